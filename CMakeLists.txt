@@ -1,0 +1,72 @@
+cmake_minimum_required(VERSION 3.25)
+project(flowstone VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+option(FLOWSTONE_SANITIZE "Build with ASan and UBSan" OFF)
+option(FLOWSTONE_TESTS "Build the unit tests" ON)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+find_program(MOLD mold)
+if(MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+# GCC 12 reports these inside libstdc++'s own string and optional code when it optimises (GCC bugs 105329 and 80635).
+add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+if(FLOWSTONE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(fmt REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(Threads REQUIRED)
+
+# One library for each folder of src/. docs/architecture.md says which may use which.
+function(layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/cli/main\\.cc$")
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC src)
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+layer(base fmt::fmt OpenSSL::Crypto Threads::Threads)
+layer(jinja base pcre2-8 utf8proc cctz)
+layer(manifest jinja)
+layer(engine manifest ${CMAKE_DL_LIBS})
+layer(context engine yaml)
+layer(project context)
+layer(graph manifest)
+layer(materialize context)
+layer(run materialize graph project)
+layer(report manifest)
+layer(cli run report)
+
+set_source_files_properties(src/base/version.cc PROPERTIES COMPILE_DEFINITIONS FLOWSTONE_VERSION="${PROJECT_VERSION}")
+include(cmake/embed.cmake)
+embed_folder(context macros builtin_macro_files)
+embed_folder(cli starter starter_files)
+
+add_executable(flowstone src/cli/main.cc)
+target_link_libraries(flowstone PRIVATE cli)
+if(NOT FLOWSTONE_SANITIZE)
+  target_link_libraries(flowstone PRIVATE -Wl,--no-as-needed mimalloc -Wl,--as-needed)
+endif()
+
+# The engine looks for DuckDB's library beside the executable.
+set(duckdb_library ${PROJECT_SOURCE_DIR}/.deps/libduckdb.so)
+if(EXISTS ${duckdb_library})
+  file(CREATE_LINK ${duckdb_library} ${PROJECT_BINARY_DIR}/libduckdb.so COPY_ON_ERROR)
+endif()
+
+if(FLOWSTONE_TESTS)
+  include(tests/unit/CMakeLists.txt)
+endif()

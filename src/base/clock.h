@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace flowstone {
+
+/// Microseconds since 1970, UTC.
+using Instant = std::int64_t;
+
+Instant now();
+double seconds_since(Instant start);
+/// "2026-01-31T09:05:00.000123Z", as dbt's artifacts have it.
+std::string iso_timestamp(Instant instant);
+
+}  // namespace flowstone

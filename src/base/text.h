@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// ASCII text helpers, for names, keywords and paths. Python's Unicode rules are in jinja/.
+namespace flowstone {
+
+using Strings = std::vector<std::string>;
+
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+std::string upper(std::string_view text);
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+bool contains(std::string_view text, std::string_view part);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+/// Keeps empty pieces: the result has one more element than the text has separators.
+Strings split(std::string_view text, char separator);
+std::string join(const Strings& parts, std::string_view separator);
+/// "1 model", "2 models".
+std::string count_of(std::size_t count, std::string_view noun);
+
+/// "Did you mean 'x'?" for the candidate nearest to a misspelt name, or "" if none is near.
+std::string suggest(std::string_view name, const Strings& candidates);
+
+}  // namespace flowstone

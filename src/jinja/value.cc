@@ -1,0 +1,137 @@
+#include "jinja/value.h"
+
+#include <cstring>
+#include <mutex>
+#include <new>
+#include <unordered_map>
+
+#include "jinja/object.h"
+
+namespace flowstone::jinja {
+namespace {
+
+Text* make_text(std::string_view text) {
+  auto* made = new (::operator new(sizeof(Text) + text.size() + 1)) Text;
+  made->size = text.size();
+  char* characters = reinterpret_cast<char*>(made + 1);
+  characters[text.copy(characters, text.size())] = '\0';
+  return made;
+}
+
+void free_container(Kind kind, Counted* counted) {
+  if (kind == Kind::kDict) {
+    delete static_cast<Dict*>(counted);
+  } else if (kind == Kind::kObject) {
+    delete static_cast<Object*>(counted);
+  } else {
+    delete static_cast<List*>(counted);
+  }
+}
+
+}  // namespace
+
+Value::Value(std::string_view text) : Value(Kind::kString, make_text(text)) {}
+
+Value Value::undefined(std::string_view reason) { return {Kind::kUndefined, make_text(reason)}; }
+
+Value Value::interned(std::string_view text) {
+  using Table = std::unordered_map<std::string_view, Text*>;
+  thread_local Table seen;
+  if (const auto found = seen.find(text); found != seen.end()) return {Kind::kString, found->second};
+
+  static std::mutex mutex;
+  static auto* const all = new Table;
+  const std::lock_guard lock(mutex);
+  auto found = all->find(text);
+  if (found == all->end()) {
+    Text* made = make_text(text);
+    made->references_ = Counted::kImmortal;
+    made->hash = hash_text(text);
+    found = all->emplace(made->view(), made).first;
+  }
+  seen.insert(*found);
+  return {Kind::kString, found->second};
+}
+
+Value Value::list(Values items) { return {Kind::kList, new List(std::move(items))}; }
+
+Value Value::list_of(const std::vector<std::string>& texts) { return list({texts.begin(), texts.end()}); }
+
+Value Value::tuple(Values items) { return {Kind::kTuple, new List(std::move(items))}; }
+
+Value Value::dict() { return {Kind::kDict, new Dict}; }
+
+Value Value::dict(std::initializer_list<std::pair<std::string_view, Value>> entries) {
+  Value made = dict();
+  made.as_dict().reserve(entries.size());
+  for (const auto& [key, value] : entries) made.as_dict().set(key, value);
+  return made;
+}
+
+Value Value::share(const Object& object) {
+  Value shared(Kind::kObject, const_cast<Object*>(&object));
+  shared.retain();
+  return shared;
+}
+
+bool Value::truthy() const {
+  switch (kind_) {
+    case Kind::kBool:
+    case Kind::kInt:
+      return payload_.integer != 0;
+    case Kind::kFloat:
+      return payload_.real != 0;
+    case Kind::kString:
+      return as_text().size != 0;
+    case Kind::kList:
+    case Kind::kTuple:
+      return !as_list().empty();
+    case Kind::kDict:
+      return !as_dict().empty();
+    case Kind::kObject:
+      return as_object().truthy();
+    default:
+      return false;
+  }
+}
+
+const Value& Value::operator[](std::string_view key) const {
+  static const Value nothing = absent();
+  const Value* found = is_dict() ? as_dict().find(key) : nullptr;
+  return found != nullptr ? *found : nothing;
+}
+
+void Value::destroy() const {
+  if (kind_ <= Kind::kString) {
+    ::operator delete(payload_.counted);
+    return;
+  }
+  // A template can nest lists a million deep in a loop, so below a fixed depth freeing goes by a queue.
+  constexpr int kDeepest = 200;
+  using Queue = std::vector<std::pair<Kind, Counted*>>;
+  thread_local int depth = 0;
+  thread_local Queue* queue = nullptr;
+  if (depth >= kDeepest) {
+    if (queue == nullptr) queue = new Queue;
+    queue->emplace_back(kind_, payload_.counted);
+    return;
+  }
+  ++depth;
+  free_container(kind_, payload_.counted);
+  if (depth == 1 && queue != nullptr) {
+    while (!queue->empty()) {
+      const auto [kind, counted] = queue->back();
+      queue->pop_back();
+      free_container(kind, counted);
+    }
+    delete std::exchange(queue, nullptr);
+  }
+  --depth;
+}
+
+std::uint32_t hash_text(std::string_view text) {
+  const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>{}(text));
+  return hash != 0 ? hash : 1;
+}
+
+}  // namespace flowstone::jinja
