@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "context/base_context.h"
+#include "context/runtime.h"
+
+namespace flowstone {
+
+class Session;
+
+/// All that dbt shows to a model, test, hook or macro. Cheap to make: each name is built when it is first used.
+class Context : public BaseContext {
+ public:
+  /// For parsing: `execute` is false, undefined values are lenient, and `adapter` reaches no database. The parser
+  /// set()s its own `ref`, `source` and `config`. `node` may be null, as for the `generate_*_name` macros.
+  Context(Runtime& runtime, const Node* node, std::string_view package);
+  /// For a run.
+  Context(Session& session, const Node* node, std::string_view package);
+  ~Context() override;
+
+  // Use these and not vm(): during a run they hold Runtime::template_lock.
+  std::string render(const jinja::Template& code);
+  /// Renders text that a template or a config gave, such as a hook. `origin` is shown with errors.
+  std::string render_text(std::string_view text, std::string_view origin);
+  Value call(const Value& callable, const jinja::Args& args);
+  /// Calls what this bare name means here: a project's macro, or else the built-in one.
+  Value call_macro(std::string_view name, std::initializer_list<Value> positional);
+
+  Value lookup(const Value& name) override;
+  Value finish_var(const Value& value) override;
+  const Node* node() const override { return node_; }
+  static Context& of(jinja::Vm& vm) { return static_cast<Context&>(vm.globals()); }
+  Runtime& runtime() const { return runtime_; }
+  const std::string& package() const { return package_; }
+  /// Null while parsing.
+  Session* session() const { return session_; }
+
+  /// The macro as a value, noted in macros_used() if the node's own code asked for it.
+  Value use(const Macro& macro);
+  /// The unique ids of the macros that the node's own code named, in order.
+  const Strings& macros_used() const { return macros_used_; }
+  /// The ephemeral models that `ref()` has given, in order.
+  std::vector<const Node*>& ephemeral_refs() { return ephemeral_refs_; }
+  /// What `store_result` keeps and `load_result` reads.
+  jinja::Dict& results() { return results_; }
+  /// Makes the name mean this value, whatever it meant: `context.update()`.
+  void assign(const Value& name, Value value) { names_.set_key(name, std::move(value)); }
+  /// For objects that need the context but are given no VM. It holds null once the context is gone.
+  const std::shared_ptr<Context*>& handle();
+
+ protected:
+  Value make_builtin(std::string_view name) override;
+
+ private:
+  Context(Runtime& runtime, Session* session, const Node* node, std::string_view package);
+
+  Runtime& runtime_;
+  Session* session_;
+  const Node* node_;
+  std::string package_;
+  jinja::Dict names_;
+  jinja::Dict results_;
+  Strings macros_used_;
+  std::vector<const Node*> ephemeral_refs_;
+  std::shared_ptr<Context*> handle_;
+};
+
+/// Read the arguments of `ref()` and `source()`, refusing what dbt refuses.
+RefTarget parse_ref_args(const jinja::Args& args);
+std::pair<std::string, std::string> parse_source_args(const jinja::Args& args);
+
+/// A relation as templates see it.
+Value relation_value(Relation relation);
+/// Null if the value is no relation.
+const Relation* as_relation(const Value& value);
+
+}  // namespace flowstone

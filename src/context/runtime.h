@@ -1,0 +1,49 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include "context/macros.h"
+#include "engine/catalog.h"
+#include "engine/engine.h"
+#include "manifest/invocation.h"
+#include "manifest/manifest.h"
+
+namespace flowstone {
+
+/// What all renders of one invocation share. Make it once the manifest has its packages and macros; nodes may follow.
+class Runtime {
+ public:
+  /// `target_path` is where artifacts go: relative to the project, or absolute.
+  Runtime(const Invocation& invocation, const Target& target, Engine& engine, Manifest& manifest, Events& events,
+          std::string target_path);
+
+  /// The node's table or view, quoted as the project (or the source) says.
+  Relation relation_of(const Node& node) const;
+  /// A relation with the project's quoting.
+  Relation make_relation(std::string database, std::string schema, std::string identifier) const;
+  /// The value of `graph` during a run. Call it only from a template, which holds `template_lock`.
+  const Value& graph();
+
+  const Invocation& invocation;
+  const Target& target;
+  Engine& engine;
+  Manifest& manifest;
+  Events& events;
+  const std::string target_path;
+  const MacroIndex macros;
+  Catalog catalog;
+  Strings selected_resources;  ///< Set before the run starts.
+
+  /// Packages write to `graph` and keep in it whatever they like, so during a run one template runs at a time.
+  /// The lock is released while a statement runs. Parsing shares nothing that changes, and does not take it.
+  std::mutex template_lock;
+
+ private:
+  Value graph_;
+};
+
+/// The value of `target`: a new dict.
+Value target_value(const Target& target, const Engine& engine);
+
+}  // namespace flowstone

@@ -1,0 +1,5 @@
+#pragma once
+#include "manifest/relation.h"
+namespace flowstone {
+class Catalog {};
+}  // namespace flowstone

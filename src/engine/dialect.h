@@ -1,0 +1,4 @@
+#pragma once
+namespace flowstone {
+class Dialect;
+}

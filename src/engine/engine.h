@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "engine/connection.h"
+#include "engine/dialect.h"
+#include "manifest/events.h"
+#include "manifest/target.h"
+
+namespace flowstone {
+
+/// A database, as a profile's target names it. Nothing is loaded or opened before the first connect().
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  virtual const Dialect& dialect() const = 0;
+  /// Where relations go unless a model says otherwise.
+  virtual const std::string& database() const = 0;
+  virtual const std::string& schema() const = 0;
+  /// A new dict of the settings that templates see in `target`, and `debug` shows. It holds no password.
+  virtual jinja::Value public_settings() const = 0;
+
+  /// Any thread may call it. Connections must be destroyed before the engine.
+  virtual std::unique_ptr<Connection> connect() = 0;
+};
+
+/// Checks the target's keys, and refuses an engine or a key that is not supported.
+std::unique_ptr<Engine> make_engine(const Target& target, Events& events);
+
+}  // namespace flowstone

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "jinja/value.h"
+
+namespace flowstone {
+
+/// What the command line and the `DBT_*` variables asked for, as far as the layers below cli/ need it.
+struct Invocation {
+  std::string id;
+  Instant started_at = 0;
+  std::string command;  ///< dbt's name for it: "run", "list" and so on.
+  /// A dict of every flag under its lower-case name, as `invocation_args_dict` and run_results.json have them.
+  /// `flags` shows the same in upper case.
+  jinja::Value args = jinja::Value::dict();
+
+  std::string project_dir;   ///< Absolute.
+  std::string profiles_dir;  ///< "" to search in dbt's order.
+  std::string profile;       ///< "" for the project's.
+  std::string target;        ///< "" for the profile's.
+  std::string target_path;   ///< As given, relative to the project or absolute; "" for the project's.
+  jinja::Value vars = jinja::Value::dict();
+  int threads = 0;  ///< 0 for the profile's.
+
+  bool full_refresh = false;
+  bool empty = false;
+  bool store_failures = false;
+  bool version_check = true;
+};
+
+}  // namespace flowstone

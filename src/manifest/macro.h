@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+#include <string>
+
+#include "base/source.h"
+#include "jinja/value.h"
+
+namespace flowstone {
+
+/// The package of the built-in macros.
+inline constexpr std::string_view kBuiltinPackage = "dbt";
+
+/// A `macro`, `test` or `materialization` block.
+struct Macro {
+  /// With dbt's prefixes: `test_unique`, `materialization_table_default`.
+  std::string name;
+  std::string package_name;
+  std::string original_file_path;  ///< Relative to the package.
+  SourcePtr source;                ///< The whole file.
+  std::size_t begin = 0;           ///< The block within it.
+  std::size_t end = 0;
+  /// A dict of the keys that a property file gave for manifest.json, or None.
+  jinja::Value fields;
+
+  std::string unique_id() const { return "macro." + package_name + "." + name; }
+  /// Compiled on first use, from any thread. Throws if the block has a syntax error.
+  const jinja::Value& callable() const;
+
+  mutable std::once_flag compile_once;
+  mutable jinja::Value compiled;
+};
+
+}  // namespace flowstone

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/source.h"
+#include "base/text.h"
+#include "jinja/template.h"
+#include "jinja/value.h"
+
+namespace flowstone {
+
+using jinja::Value;
+
+enum class ResourceType : std::uint8_t {
+  kModel,
+  kSeed,
+  kSnapshot,
+  kTest,
+  kAnalysis,
+  kOperation,     ///< An `on-run-start` or `on-run-end` hook.
+  kSqlOperation,  ///< The query of `--inline`.
+  kSource,
+  kExposure,
+  kUnitTest,
+  kMetric,
+  kSemanticModel,
+  kSavedQuery,
+  kFunction,
+};
+
+/// "model", "unit_test" and so on.
+std::string_view resource_type_name(ResourceType type);
+
+/// What rendering a node for a run gave.
+struct Compiled {
+  bool done = false;
+  std::string body;        ///< As rendered.
+  std::string code;        ///< With the ephemeral parents put in front as CTEs.
+  Strings ephemeral;       ///< The unique ids of those parents at any depth, each after its own parents.
+  std::string path;        ///< Of the file under target/compiled, relative to the project; "" if none was written.
+  std::string build_path;  ///< Likewise under target/run.
+};
+
+/// Anything in the DAG. The members are what Flowstone's own code needs often; the rest is in `fields`.
+struct Node {
+  ResourceType type = ResourceType::kModel;
+  std::string unique_id;
+  std::string name;
+  std::string package_name;
+  std::string path;                ///< Relative to the resource folder.
+  std::string original_file_path;  ///< Relative to the package.
+  Strings fqn;
+  Strings tags;
+
+  std::string database;  ///< "" on an engine that has none.
+  std::string schema;
+  std::string alias;  ///< Of a source, its identifier.
+
+  /// A dict with every default filled in, as in manifest.json. Hooks are under `pre-hook` and `post-hook`, each a
+  /// list of `{sql, transaction, index}`.
+  Value config = Value::dict();
+  /// A dict of the other keys that manifest.json has for this node, where they differ from their defaults:
+  /// `description`, `columns`, `version`, `latest_version`, `source_name`, `quoting`, `test_metadata`, `language`...
+  Value fields = Value::dict();
+
+  SourcePtr source;      ///< The raw code; null for what has none.
+  jinja::Template code;  ///< Compiled from `source`; null if that is not Jinja.
+  Place place;           ///< Where the node is declared.
+
+  Strings depends_on;  ///< Unique ids of nodes.
+  Strings depends_on_macros;
+
+  Compiled compiled;
+
+  bool enabled() const;
+  /// The `materialized` config, or "".
+  std::string_view materialized() const;
+  bool is_ephemeral() const { return materialized() == "ephemeral"; }
+  /// "model orders (models/orders.sql)": the subject of an error.
+  std::string describe() const;
+};
+
+/// The node as manifest.json, `model` and `graph` have it. Nothing in the result is shared with the node.
+Value node_value(const Node& node);
+
+}  // namespace flowstone

@@ -1,0 +1,40 @@
+#include "manifest/relation.h"
+
+#include <fmt/core.h>
+
+namespace flowstone {
+
+std::string quote_name(std::string_view name, char quote_character) {
+  std::string out(1, quote_character);
+  for (const char c : name) out.append(c == quote_character ? 2 : 1, c);
+  return out + quote_character;
+}
+
+std::string Relation::render() const {
+  if (!external.empty()) return external;
+  std::string out;
+  const auto add = [&](const std::string& part, bool included, bool quoted) {
+    if (!included || part.empty()) return;
+    if (!out.empty()) out += '.';
+    out += quoted ? quote_name(part, quote_character) : part;
+  };
+  add(database, include.database, quote.database);
+  add(schema, include.schema, quote.schema);
+  add(identifier, include.identifier, quote.identifier);
+  return out;
+}
+
+std::string Relation::str() const {
+  if (!limit) return render();
+  return fmt::format("(select * from {} {}limit {})", render(), *limit == 0 ? "where false " : "", *limit);
+}
+
+std::string Relation::display() const { return schema.empty() ? identifier : schema + "." + identifier; }
+
+Relation Relation::sibling(std::string name) const {
+  Relation other = *this;
+  other.identifier = std::move(name);
+  return other;
+}
+
+}  // namespace flowstone

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace flowstone {
+
+/// A flag for each part of a relation's name.
+struct PartPolicy {
+  bool database = true;
+  bool schema = true;
+  bool identifier = true;
+};
+
+/// The name of a table or view. A part that is "" is left out.
+struct Relation {
+  std::string database;
+  std::string schema;
+  std::string identifier;
+  std::string type;  ///< "table", "view", "cte" or "" if unknown.
+  PartPolicy quote;
+  PartPolicy include;
+  char quote_character = '"';
+  std::string external;               ///< SQL that stands in for the name, such as a file's path in quotes.
+  std::optional<std::int64_t> limit;  ///< Set by `--empty`.
+
+  bool is_table() const { return type == "table"; }
+  bool is_view() const { return type == "view"; }
+  /// The name for a statement.
+  std::string render() const;
+  /// What a template prints: the name, or a subquery if there is a limit.
+  std::string str() const;
+  /// "schema.identifier", unquoted, for messages.
+  std::string display() const;
+  /// Another relation in the same schema.
+  Relation sibling(std::string name) const;
+};
+
+/// The name between quote characters, with any inside it doubled.
+std::string quote_name(std::string_view name, char quote_character);
+
+}  // namespace flowstone

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "context/context.h"
+#include "context/session.h"
+
+// All that a run does to one node. Each function throws Error, with the node as its subject, and leaves no
+// transaction open. Different nodes may be handled at once, each with a session of its own.
+namespace flowstone {
+
+/// What the database said of a node's main statement: `adapter_response` in run_results.json.
+struct Response {
+  std::string message;              ///< For the log line: "INSERT 3", "OK".
+  std::string code;                 ///< "" if there is none.
+  std::int64_t rows_affected = -1;  ///< Negative if unknown.
+};
+
+struct TestOutcome {
+  Response response;
+  std::int64_t failures = 0;
+  bool should_warn = false;   ///< `warn_if` holds.
+  bool should_error = false;  ///< `error_if` holds. Severity is the caller's to apply.
+};
+
+/// Renders the node into Node::compiled and writes it under target/compiled; does nothing the second time. Ephemeral
+/// parents are compiled on the way if they have not been. A seed needs no compiling.
+void compile_node(Session& session, Node& node);
+
+/// Makes the schemas that these nodes will write to.
+void create_schemas(Session& session, std::span<const Node* const> nodes);
+
+/// Builds a compiled model, or loads a seed, with its hooks. Refuses by name what is not supported.
+Response materialize(Session& session, Node& node);
+
+/// Runs a compiled data test.
+TestOutcome run_data_test(Session& session, Node& node);
+
+/// Renders and runs an `on-run-start` or `on-run-end` hook. `names` is a dict of what the context gets besides:
+/// `results`, `schemas` and `database_schemas`.
+Response run_operation_hook(Session& session, Node& node, const Value& names);
+
+/// The first rows of a compiled node's query, or of a seed's file, as a table of context/table.h. A negative limit
+/// gives all.
+Value preview(Session& session, Node& node, std::int64_t limit);
+
+}  // namespace flowstone

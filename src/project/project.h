@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "context/runtime.h"
+
+namespace flowstone {
+
+/// The nearest folder, from `start` upwards, that has a dbt_project.yml; `start` if none has.
+std::string find_project_dir(const std::string& start);
+/// The folder whose profiles.yml applies, by dbt's search order.
+std::string find_profiles_dir(const Invocation& invocation);
+
+/// The root's dbt_project.yml, rendered without a profile: enough for `flags`, `log-path` and `clean-targets`.
+Value read_project_settings(const Invocation& invocation, Events& events);
+/// The target of the profile that applies. `settings` is what read_project_settings gave, or None outside a project.
+Target read_target(const Invocation& invocation, const Value& settings, Events& events);
+
+/// A project, read and parsed. Members are in the order in which they need each other.
+struct Project {
+  Target target;
+  std::unique_ptr<Engine> engine;
+  Manifest manifest;
+  std::unique_ptr<Runtime> runtime;
+};
+
+/// Reads the profile, the project and its packages, and parses every file. Touches no database. Cycles are left to
+/// graph/.
+std::unique_ptr<Project> load_project(const Invocation& invocation, Events& events);
+
+/// Parses the query of `--inline` and adds it to the manifest, as a node of type kSqlOperation named `inline_query`.
+Node& add_inline_query(Project& project, std::string sql);
+
+}  // namespace flowstone
