@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <mutex>
 #include <string>
@@ -28,8 +29,12 @@ struct Macro {
   /// Compiled on first use, from any thread. Throws if the block has a syntax error.
   const jinja::Value& callable() const;
 
-  mutable std::once_flag compile_once;
+  mutable std::mutex compiling;
+  mutable std::atomic<bool> is_compiled = false;
   mutable jinja::Value compiled;
 };
+
+/// The macro as manifest.json has it. Its lists and dicts may be shared, so only read it.
+jinja::Value macro_value(const Macro& macro);
 
 }  // namespace flowstone

@@ -30,8 +30,12 @@ enum class ResourceType : std::uint8_t {
   kFunction,
 };
 
+inline constexpr std::size_t kResourceTypeCount = static_cast<std::size_t>(ResourceType::kFunction) + 1;
+
 /// "model", "unit_test" and so on.
 std::string_view resource_type_name(ResourceType type);
+/// The key of manifest.json and of `graph` that holds the type: "nodes", "sources" and so on.
+std::string_view manifest_section(ResourceType type);
 
 /// What rendering a node for a run gave.
 struct Compiled {
@@ -59,7 +63,7 @@ struct Node {
   std::string alias;  ///< Of a source, its identifier.
 
   /// A dict with every default filled in, as in manifest.json. Hooks are under `pre-hook` and `post-hook`, each a
-  /// list of `{sql, transaction, index}`.
+  /// list of `{sql, transaction, index}`. Nodes share it and its parts, as they do those of `fields`: change a copy.
   Value config = Value::dict();
   /// A dict of the other keys that manifest.json has for this node, where they differ from their defaults:
   /// `description`, `columns`, `version`, `latest_version`, `source_name`, `quoting`, `test_metadata`, `language`...
@@ -78,11 +82,16 @@ struct Node {
   /// The `materialized` config, or "".
   std::string_view materialized() const;
   bool is_ephemeral() const { return materialized() == "ephemeral"; }
+  /// Whether `ref()` can name it: a model, a seed or a snapshot.
+  bool is_refable() const;
+  bool is_generic_test() const { return fields["test_metadata"].is_dict(); }
   /// "model orders (models/orders.sql)": the subject of an error.
   std::string describe() const;
 };
 
 /// The node as manifest.json, `model` and `graph` have it. Nothing in the result is shared with the node.
 Value node_value(const Node& node);
+/// The same, several times faster, for code that only reads it: its lists and dicts are shared with other nodes.
+Value shared_node_value(const Node& node);
 
 }  // namespace flowstone
