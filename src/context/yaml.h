@@ -1,24 +1,103 @@
 #pragma once
 
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
 #include <string>
+#include <string_view>
+#include <vector>
 
+#include "base/error.h"
 #include "base/source.h"
+#include "base/text.h"
 #include "jinja/value.h"
 
 namespace flowstone {
 
-/// A parsed YAML document that knows where its parts stand in the source.
+inline constexpr int kDeepestYaml = 200;
+/// How much aliases may add to a document. A value counts 1, and 1 more for each 32 bytes of its text.
+inline constexpr std::size_t kMostYamlRepeats = 2'000'000;
+
+/// Where the values of a document stand. An alias shares the children of its anchor.
+struct YamlLayout {
+  struct Spot {
+    jinja::Value key;        ///< None unless the value is in a mapping, and then the position is the key's.
+    std::uint32_t line = 0;  ///< From 0, as is the column, which counts characters.
+    std::uint32_t column = 0;
+    std::uint32_t first_child = 0;
+    std::uint32_t child_count = 0;
+  };
+
+  Place place_of(const Spot& spot) const;
+
+  SourcePtr source;
+  std::vector<std::size_t> line_starts;
+  std::vector<Spot> spots;  ///< The root is the last.
+};
+
+/// A value and its position, valid while a copy of its Yaml lives. What is missing has the position of its parent.
+class YamlNode {
+ public:
+  /// Absent, and nowhere.
+  YamlNode() = default;
+
+  const jinja::Value& value() const { return value_; }
+  /// Neither missing nor null.
+  bool given() const { return !value_.is_nothing(); }
+  /// The key that it is under; of a list's item, the list's.
+  std::string key() const;
+  Place place() const;
+  /// Another value at this position, such as what rendering made of this one.
+  YamlNode with(jinja::Value value) const;
+  YamlNode operator[](std::string_view key) const;
+
+  // Each of these checks the type, and throws an Error with the place. What is not given counts as empty.
+  std::vector<YamlNode> items() const;
+  std::vector<YamlNode> entries() const;
+  jinja::Value mapping() const;
+  std::string text() const;
+  /// A list of strings, or one string.
+  Strings texts() const;
+  bool flag(bool fallback) const;
+  std::string one_of(std::initializer_list<std::string_view> choices) const;
+  /// The entry, which must be given.
+  YamlNode require(std::string_view key) const;
+
+  /// A parsing error at this position.
+  Error error(std::string cause) const;
+  /// "'key' must be <what>, but is ...".
+  Error expected(std::string_view what) const;
+
+ private:
+  friend class Yaml;
+  YamlNode child(jinja::Value value, jinja::Value key, std::size_t position) const;
+
+  const YamlLayout* layout_ = nullptr;
+  const YamlLayout::Spot* spot_ = nullptr;
+  jinja::Value key_;
+  jinja::Value value_ = jinja::Value::absent();
+};
+
+/// A parsed YAML document that knows where its parts stand in the source. Copies share it.
 class Yaml {
  public:
+  Yaml() = default;
   /// As PyYAML's safe loader: YAML 1.1 scalars, anchors and merge keys. Throws an Error with its place.
   explicit Yaml(SourcePtr source);
 
   const jinja::Value& value() const { return value_; }
+  YamlNode root() const;
+  /// The keys that a mapping has for a second time. The later value is the one kept.
+  const std::vector<Place>& repeated_keys() const { return repeated_keys_; }
 
  private:
-  SourcePtr source_;
+  std::shared_ptr<const YamlLayout> layout_;
   jinja::Value value_;
+  std::vector<Place> repeated_keys_;
 };
+
+/// A value for a message: "a list", "the text 'x'", "the number 3".
+std::string describe_value(const jinja::Value& value);
 
 /// PyYAML's `safe_dump`.
 std::string to_yaml(const jinja::Value& value, bool sort_keys);
