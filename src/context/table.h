@@ -22,7 +22,7 @@ struct TableData {
   std::vector<jinja::Values> rows;
 };
 
-/// Receives all that one `print_*` call writes, with its final line break.
+/// Receives all that one `print_*` call writes, as it is: `print_json` ends with no line break, the others with one.
 using Printer = std::function<void(std::string_view)>;
 
 /// A name that comes again is numbered, as dbt does it: `a`, `a_2`, `a_3`. Integers and floats in a kNumber column

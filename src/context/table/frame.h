@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "context/table.h"
+#include "jinja/object.h"
+
+namespace flowstone::table {
+
+/// The cells that a table shares with its rows and columns.
+class Frame {
+ public:
+  Frame(TableData cells, Printer printer);
+
+  /// The position of the column that a string names.
+  std::optional<std::size_t> find(const jinja::Value& name) const;
+  /// A tuple, made at first use and then kept, since templates ask for it inside loops.
+  const jinja::Value& column_values(std::size_t column) const;
+
+  const TableData data;
+  const Printer print;
+  const jinja::Value names;  ///< A tuple.
+
+ private:
+  struct Kept {
+    std::once_flag made;
+    jinja::Value values;
+  };
+
+  std::unordered_map<std::string_view, std::size_t> positions_;
+  mutable std::vector<Kept> columns_;
+};
+
+using FramePtr = std::shared_ptr<const Frame>;
+
+// Sequences that can also be indexed by name.
+jinja::Value make_row(FramePtr frame, std::size_t row);
+jinja::Value make_rows(FramePtr frame);
+jinja::Value make_columns(FramePtr frame);
+jinja::Value make_data_type(CellType type);
+/// The name of agate's class: "Text", "DateTime" and so on.
+std::string_view type_label(CellType type);
+/// Python's `<`, but None comes after everything, also within tuples.
+bool less_with_nulls_last(const jinja::Value& a, const jinja::Value& b);
+/// A function that refuses to run, naming the method of agate that it stands for.
+jinja::Value unsupported(std::string_view type, std::string_view method);
+
+struct CsvStyle {
+  std::string delimiter = ",";
+  std::string quote = "\"";
+  std::string line_end = "\n";
+  bool quote_all = false;
+};
+
+std::string format_csv(const TableData& data, const CsvStyle& style);
+/// A dict of what JSON can hold.
+jinja::Value json_row(const TableData& data, std::size_t row);
+
+}  // namespace flowstone::table
