@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "jinja/bigint.h"
 #include "jinja/limits.h"
 #include "jinja/modules.h"
