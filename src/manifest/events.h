@@ -1,9 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "jinja/value.h"
 
 namespace flowstone {
@@ -31,6 +35,58 @@ class Events {
   virtual void warn(const Event& event) = 0;
   /// A bare line on standard output, with no time in front: `print()` and the like.
   virtual void print(std::string_view line) = 0;
+};
+
+enum class NodeStatus : std::uint8_t { kSuccess, kError, kSkipped, kPass, kWarn, kFail, kNoOp };
+
+/// "success", "no-op" and so on.
+std::string_view status_name(NodeStatus status);
+
+struct NodeTiming {
+  std::string_view name;  ///< "compile" or "execute".
+  Instant started_at = 0;
+  Instant completed_at = 0;
+};
+
+/// How one node or hook ended.
+struct NodeResult {
+  const Node* node = nullptr;
+  NodeStatus status = NodeStatus::kSuccess;
+  std::string message;
+  std::string thread = "main";
+  std::vector<NodeTiming> timing;
+  jinja::Value response = jinja::Value::dict();  ///< `adapter_response`.
+  std::optional<std::int64_t> failures;
+  bool stored_failures = false;
+  jinja::Value table;          ///< The rows that were asked for, or None.
+  std::optional<Error> error;  ///< What was thrown, if anything was.
+
+  bool failed() const { return status == NodeStatus::kError || status == NodeStatus::kFail; }
+  /// Whether it was stopped from outside, through no fault of its own.
+  bool cancelled() const { return error && error->kind == ErrorKind::kInterrupted; }
+  double seconds() const;
+};
+
+/// A new dict of the keys that run_results.json and the `results` of a hook have in common.
+jinja::Value result_value(const NodeResult& result);
+
+/// "3 of 8".
+struct Ordinal {
+  std::size_t index = 0;
+  std::size_t total = 0;
+};
+
+/// "shop.on-run-end.0", for a hook and its place among those that run at the same point.
+std::string hook_label(const Node& hook, Ordinal ordinal);
+
+/// Is told what a run is doing, by any thread. A node that is skipped finishes without having started, and an
+/// ephemeral model is mentioned only if it fails, with an index of 0.
+class RunProgress {
+ public:
+  virtual ~RunProgress() = default;
+
+  virtual void started(const Node& node, Ordinal ordinal) = 0;
+  virtual void finished(const NodeResult& result, Ordinal ordinal) = 0;
 };
 
 }  // namespace flowstone

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "jinja/json.h"
+
+namespace flowstone {
+
+inline constexpr jinja::JsonStyle kArtifactStyle{.ascii_only = false, .compact = true, .lenient = true};
+
+/// Appends JSON with no secret in it. Strings are scrubbed one by one, so that a secret such as `1` or `name` cannot
+/// break the syntax or the schema.
+void append_scrubbed_json(std::string& out, const jinja::Value& value, const jinja::JsonStyle& style = kArtifactStyle);
+
+/// A dict of the environment variables that have this prefix, under their names without it.
+jinja::Value variables_with_prefix(std::string_view prefix);
+
+}  // namespace flowstone

@@ -1,0 +1,77 @@
+#include "report/log.h"
+
+#include <pthread.h>
+
+#include <array>
+
+#include "manifest/node.h"
+#include "report/colour.h"
+
+namespace flowstone {
+namespace {
+
+bool shows(const LogStyle& style, const Event& event) {
+  return style.level && (event.level >= *style.level || is_answer(event));
+}
+
+}  // namespace
+
+Log::Log(LogSettings settings, std::FILE* terminal) : settings_(std::move(settings)), terminal_(terminal) {
+  if (!settings_.file.level) return;
+  try {
+    file_.emplace(settings_.file_path, settings_.file_max_bytes);
+  } catch (const Error& error) {
+    Log::emit({"Note", Level::kWarn, tag_warning(error.cause + " Going on without a log file; --log-path moves it.")});
+  }
+}
+
+void Log::emit(const Event& event) {
+  const bool to_terminal = shows(settings_.terminal, event);
+  const bool to_file = file_ && shows(settings_.file, event);
+  if (!to_terminal && !to_file) return;
+
+  std::array<char, 16> thread{};
+  pthread_getname_np(pthread_self(), thread.data(), thread.size());
+  const LogStamp stamp{now(), thread.data(), settings_.invocation_id};
+  const auto line = [&](const LogStyle& style) { return format_log_line(event, stamp, style.format, style.colours); };
+  const std::string shown = to_terminal ? line(settings_.terminal) : "";
+  const std::string filed = to_file ? line(settings_.file) : "";
+
+  const std::lock_guard lock(mutex_);
+  if (to_file) file_->write(filed);
+  if (!to_terminal) return;
+  std::fwrite(shown.data(), 1, shown.size(), terminal_);
+  if (!is_answer(event)) std::fflush(terminal_);
+}
+
+void Log::warn(const Event& event) {
+  switch (settings_.warnings.judge(event.name)) {
+    case WarningPolicy::Verdict::kSilence:
+      return;
+    case WarningPolicy::Verdict::kWarn:
+      return emit({event.name, Level::kWarn, tag_warning(event.message), event.node, event.data});
+    case WarningPolicy::Verdict::kError:
+      break;
+  }
+  Error error(ErrorKind::kCompilation, event.message);
+  if (event.node != nullptr) error.subject = event.node->describe();
+  throw std::move(error).hint(
+      fmt::format("This is the warning {}, made an error by --warn-error or its options.", event.name));
+}
+
+void Log::print(std::string_view line) {
+  if (settings_.print) emit({"PrintEvent", Level::kInfo, std::string(line)});
+}
+
+void Log::flush() {
+  const std::lock_guard lock(mutex_);
+  std::fflush(terminal_);
+  if (file_) file_->flush();
+}
+
+bool Log::has_json() const {
+  const auto is_json = [](const LogStyle& style) { return style.level && style.format == LogFormat::kJson; };
+  return is_json(settings_.terminal) || is_json(settings_.file);
+}
+
+}  // namespace flowstone

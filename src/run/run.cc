@@ -1,0 +1,108 @@
+#include "run/run.h"
+
+#include <algorithm>
+
+#include "base/interrupt.h"
+#include "materialize/materialize.h"
+#include "run/hooks.h"
+#include "run/scheduler.h"
+#include "run/sessions.h"
+#include "run/step.h"
+
+namespace flowstone {
+namespace {
+
+void skip_all(std::vector<const Node*> nodes, RunProgress& progress, std::vector<NodeResult>& results) {
+  std::erase_if(nodes, [](const Node* node) { return node->is_ephemeral(); });
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    results.push_back({.node = nodes[i], .status = NodeStatus::kSkipped});
+    progress.finished(results.back(), {i + 1, nodes.size()});
+  }
+}
+
+const Macro& find_operation(const Runtime& runtime, std::string_view full_name) {
+  const std::size_t dot = full_name.find('.');
+  const std::string_view package = dot < full_name.size() ? full_name.substr(0, dot) : "";
+  const std::string_view name = dot < full_name.size() ? full_name.substr(dot + 1) : full_name;
+  Strings packages;
+  for (const Package& known : runtime.manifest.packages) packages.push_back(known.name);
+  packages.emplace_back(kBuiltinPackage);
+  if (!package.empty()) packages = {std::string(package)};
+
+  Strings names;
+  for (const std::string& candidate : packages) {
+    if (const Macro* macro = runtime.macros.in_package(candidate, name)) return *macro;
+    std::ranges::move(runtime.macros.names(candidate), std::back_inserter(names));
+  }
+  throw compilation_error("Flowstone could not find a macro with the name '{}' in {}.", name,
+                          package.empty() ? "any package" : fmt::format("the package '{}'", package))
+      .hint(suggest(name, names));
+}
+
+}  // namespace
+
+bool RunOutcome::succeeded() const {
+  return !fatal && std::ranges::none_of(results, [](const NodeResult& result) {
+    return result.failed() || (result.status == NodeStatus::kSkipped && result.node->type != ResourceType::kExposure);
+  });
+}
+
+RunOutcome run_nodes(Runtime& runtime, const Graph& graph, const NodeSet& selected, const RunOptions& options,
+                     RunProgress& progress) {
+  std::vector<const Node*> nodes;
+  for (const NodeId id : graph.sorted(selected)) {
+    nodes.push_back(&graph.node(id));
+    runtime.selected_resources.push_back(graph.node(id).unique_id);
+  }
+  runtime.manifest.index();
+
+  RunOutcome outcome;
+  const Instant start = now();
+  const auto run_steps = [&] {
+    std::ranges::move(schedule(runtime, graph, selected, options, progress), std::back_inserter(outcome.results));
+    check_interrupt();
+  };
+  const auto run_between_hooks = [&] {
+    Sessions own(runtime, 1);  // Apart from the workers', which `fail_fast` may cancel before `on-run-end`.
+    create_schemas(own[0], nodes);
+    const std::vector<Node*> before = find_hooks(runtime.manifest, "on-run-start");
+    const bool go = run_hooks(own[0], before, Value::dict(), progress, outcome.results) || !options.start_hooks_gate;
+    go ? run_steps() : skip_all(nodes, progress, outcome.results);
+    const std::vector<Node*> after = find_hooks(runtime.manifest, "on-run-end");
+    if (after.empty()) return;
+    const Value names = end_hook_names(go ? outcome.results : std::span<const NodeResult>());
+    run_hooks(own[0], after, names, progress, outcome.results);
+  };
+  try {
+    options.goal == Goal::kBuild ? run_between_hooks() : run_steps();
+  } catch (const Error& error) {
+    outcome.fatal = error;
+  }
+  outcome.seconds = seconds_since(start);
+  return outcome;
+}
+
+NodeResult run_macro(Runtime& runtime, std::string_view name, const Value& arguments, Node& subject) {
+  const Macro& macro = find_operation(runtime, name);
+  subject = {.type = ResourceType::kOperation,
+             .unique_id = macro.unique_id(),
+             .name = macro.name,
+             .package_name = macro.package_name,
+             .original_file_path = macro.original_file_path};
+  std::vector<jinja::Keyword> keywords;
+  for (const auto& [key, value] : arguments.as_dict()) keywords.push_back({key, value});
+
+  runtime.manifest.index();
+  NodeResult result{.node = &subject, .timing = {{"compile", now(), now()}}};
+  Sessions own(runtime, 1);
+  const bool passed = attempt(result, "execute", [&] {
+    const bool built_in = macro.package_name == kBuiltinPackage;
+    Context context(own[0], nullptr, built_in ? runtime.manifest.root().name : macro.package_name);
+    context.call(context.use(macro), {{}, keywords});
+  });
+  own[0].rollback();  // As in dbt, a macro that begins a transaction must commit it.
+  result.failures = passed ? 0 : 1;
+  return result;
+}
+
+}  // namespace flowstone

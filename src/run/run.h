@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "context/runtime.h"
+#include "graph/graph.h"
+#include "manifest/events.h"
+#include "run/options.h"
+
+namespace flowstone {
+
+struct RunOutcome {
+  std::vector<NodeResult> results;  ///< Those of the project's hooks too.
+  double seconds = 0;
+  /// What cut the run short, such as an interrupt. The results so far are still to be reported.
+  std::optional<Error> fatal;
+
+  /// Whether nothing failed, and nothing but exposures was skipped.
+  bool succeeded() const;
+};
+
+/// One whole run: for Goal::kBuild the schemas, `on-run-start`, the nodes and `on-run-end`; else only the nodes.
+/// Every session is closed when it returns.
+RunOutcome run_nodes(Runtime& runtime, const Graph& graph, const NodeSet& selected, const RunOptions& options,
+                     RunProgress& progress);
+
+/// Calls a macro with a dict of keyword arguments. `name` may have a package in front. `subject` becomes the node that
+/// the result is about. Throws only if there is no such macro.
+NodeResult run_macro(Runtime& runtime, std::string_view name, const Value& arguments, Node& subject);
+
+}  // namespace flowstone

@@ -1,0 +1,87 @@
+#include "run/step.h"
+
+#include "graph/graph.h"
+#include "jinja/ops.h"
+#include "materialize/materialize.h"
+
+namespace flowstone {
+namespace {
+
+Value response_value(const Response& response) {
+  Value value = Value::dict({{"_message", response.message}});
+  if (!response.code.empty()) value.as_dict().set("code", response.code);
+  if (response.rows_affected >= 0) value.as_dict().set("rows_affected", response.rows_affected);
+  return value;
+}
+
+void judge(NodeResult& result, const TestOutcome& outcome, bool warnings_fail) {
+  const Value& config = result.node->config;
+  const bool is_error = outcome.should_error && equal_ignoring_case(jinja::to_string(config["severity"]), "error");
+  result.response = response_value(outcome.response);
+  if (!is_error && !outcome.should_warn) {
+    result.status = NodeStatus::kPass;
+    result.failures = 0;
+    return;
+  }
+  result.status = is_error || warnings_fail ? NodeStatus::kFail : NodeStatus::kWarn;
+  result.failures = outcome.failures;
+  result.message =
+      fmt::format("Got {} result{}, configured to {} if {}", outcome.failures, outcome.failures == 1 ? "" : "s",
+                  status_name(result.status), jinja::to_string(config[is_error ? "error_if" : "warn_if"]));
+}
+
+void build(Session& session, Node& node, const RunOptions& options, NodeResult& result) {
+  if (node.type == ResourceType::kExposure || node.type == ResourceType::kSavedQuery) {
+    result.status = NodeStatus::kNoOp;
+    result.message = "NO-OP";
+    result.failures = 0;
+  } else if (node.type == ResourceType::kTest) {
+    judge(result, run_data_test(session, node), options.warnings_fail);
+    const Value& own = node.config["store_failures"];
+    result.stored_failures = own.is_nothing() ? session.runtime().invocation.store_failures : own.truthy();
+  } else if (!node.is_ephemeral()) {
+    const Response response = materialize(session, node);
+    result.message = response.message;
+    result.response = response_value(response);
+    if (options.preview_seeds && node.type == ResourceType::kSeed) {
+      result.table = preview(session, node, options.preview_rows);
+    }
+  }
+}
+
+void record(NodeResult& result, Error error) {
+  if (error.subject.empty()) error.subject = result.node->describe();
+  result.status = NodeStatus::kError;
+  result.message = error.render();
+  result.error = std::move(error);
+}
+
+}  // namespace
+
+bool attempt(NodeResult& result, std::string_view phase, const std::function<void()>& work) {
+  const Instant start = now();
+  try {
+    work();
+  } catch (const Error& error) {
+    record(result, error);
+  } catch (const std::exception& error) {
+    record(result, internal_error("{}", error.what()));
+  }
+  result.timing.push_back({phase, start, now()});
+  return !result.error;
+}
+
+NodeResult run_step(Session& session, Node& node, const RunOptions& options) {
+  NodeResult result{.node = &node};
+  const auto compile = [&] {
+    if (is_executable(node) && node.type != ResourceType::kSeed) compile_node(session, node);
+  };
+  const auto execute = [&] {
+    if (options.goal == Goal::kBuild) build(session, node, options, result);
+    if (options.goal == Goal::kPreview) result.table = preview(session, node, options.preview_rows);
+  };
+  if (attempt(result, "compile", compile)) attempt(result, "execute", execute);
+  return result;
+}
+
+}  // namespace flowstone
