@@ -1,0 +1,32 @@
+#include "cli/commands.h"
+
+#include <array>
+
+namespace flowstone {
+
+std::span<const Command> all_commands() {
+  static constexpr auto kCommands = std::to_array<Command>({
+      {"build", build_command, "Load seeds, build models and run tests, in the order of the graph.", "-s +orders"},
+      {"run", run_command, "Build models.", "--select orders+ --full-refresh"},
+      {"seed", seed_command, "Load CSV files into tables.", "--show"},
+      {"test", test_command, "Run tests.", "--select source:raw"},
+      {"compile", compile_command, "Render SQL into target/compiled, without running it.", "--select orders"},
+      {"show", show_command, "Print the first rows of a model or a query.",
+       "--inline \"select * from {{ ref('orders') }}\""},
+      {"list", list_command, "Print the nodes of a selection.", "--select tag:daily --output name", "", "ls"},
+      {"parse", parse_command, "Check the project and write manifest.json.", "--target prod"},
+      {"run-operation", run_operation_command, "Call a macro.", "drop_old --args '{days: 30}'", "MACRO"},
+      {"init", init_command, "Write a small project to start from.", "shop", "NAME"},
+      {"debug", debug_command, "Check the profile, the project and the connection.", "--connection"},
+      {"clean", clean_command, "Delete the folders listed under clean-targets.", "--project-dir shop"},
+      {"clone"},
+      {"deps"},
+      {"docs"},
+      {"retry"},
+      {"snapshot"},
+      {"source"},
+  });
+  return kCommands;
+}
+
+}  // namespace flowstone

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "cli/job.h"
+
+namespace flowstone {
+
+struct Command {
+  std::string_view name;
+  Exit (*run)(const Job&) = nullptr;  ///< Null for one of dbt's that is not supported.
+  std::string_view summary;
+  std::string_view example;
+  std::string_view operand;  ///< Such as "MACRO"; "" if it takes none.
+  std::string_view alias;
+};
+
+std::span<const Command> all_commands();
+
+// Each is in the file of its name.
+Exit build_command(const Job& job);
+Exit clean_command(const Job& job);
+Exit compile_command(const Job& job);
+Exit debug_command(const Job& job);
+Exit init_command(const Job& job);
+Exit list_command(const Job& job);
+Exit parse_command(const Job& job);
+Exit run_command(const Job& job);
+Exit run_operation_command(const Job& job);
+Exit seed_command(const Job& job);
+Exit show_command(const Job& job);
+Exit test_command(const Job& job);
+
+}  // namespace flowstone

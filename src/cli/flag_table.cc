@@ -1,0 +1,132 @@
+#include <array>
+
+#include "cli/flags.h"
+
+namespace flowstone {
+namespace {
+
+using enum FlagType;
+using enum FlagReach;
+
+constexpr std::string_view kSelecting = "run build seed test compile list show";
+constexpr std::string_view kLevels = "debug info warn error none";
+constexpr std::string_view kFormats = "text debug json default";
+constexpr std::string_view kTypes =
+    "model seed snapshot test unit_test source exposure analysis metric semantic_model saved_query function default "
+    "all";
+
+constexpr Flag ignored(std::string_view name, FlagType type = kSwitch, std::string_view fallback = "",
+                       std::string_view commands = "") {
+  return {name, type, kProject, commands, "", fallback, "", "", FlagSupport::kIgnored};
+}
+
+constexpr Flag missing(std::string_view name, FlagType type, std::string_view commands = "",
+                       FlagReach reach = kEnvironment, std::string_view fallback = "", std::string_view aliases = "") {
+  return {name, type, reach, commands, "", fallback, aliases, "", FlagSupport::kMissing};
+}
+
+constexpr auto kFlags = std::to_array<Flag>({
+    // What to work on.
+    {"select", kWords, kCommandLine, "run build seed test compile show", "The nodes to include.", "",
+     "-s -m --models --model"},
+    {"select", kWords, kCommandLine, "list", "The nodes to include.", "", "-s"},
+    {"models", kWords, kCommandLine, "list", "As --select, but lists only models.", "", "-m --model"},
+    {"exclude", kWords, kCommandLine, kSelecting, "The nodes to leave out."},
+    {"selector", kText, kCommandLine, kSelecting, "A selection from selectors.yml."},
+    {"resource-types", kWords, kEnvironment, "build test list", "Only nodes of these types.", "", "--resource-type",
+     kTypes},
+    {"exclude-resource-types", kWords, kEnvironment, "build test list", "No nodes of these types.", "",
+     "--exclude-resource-type", kTypes},
+    {"inline", kText, kCommandLine, "compile show", "SQL with Jinja, in place of a node."},
+
+    // Of single commands.
+    {"full-refresh", kSwitch, kEnvironment, "run build seed compile show", "Rebuild incremental models and seeds.", "",
+     "-f"},
+    {"empty", kSwitch, kEnvironment, "run build seed compile", "Read no rows from refs and sources."},
+    {"store-failures", kSwitch, kEnvironment, "build test", "Keep the rows that fail a test in a table."},
+    {"show", kSwitch, kCommandLine, "build seed", "Print the first rows of each seed."},
+    {"output", kText, kCommandLine, "compile show", "How to print.", "text", "", "text json"},
+    {"output", kText, kCommandLine, "list", "What to print of each node.", "selector", "", "selector name path json"},
+    {"output-keys", kWords, kCommandLine, "list", "The keys for --output json, such as config.materialized."},
+    {"limit", kNumber, kCommandLine, "show", "How many rows to print; -1 for all.", "5"},
+    {"args", kYaml, kCommandLine, "run-operation", "The macro's keyword arguments."},
+    {"clean-project-files-only", kSwitch, kEnvironment, "clean", "Refuse folders outside the project.", "true"},
+    {"connection", kSwitch, kCommandLine, "debug", "With --profile, check no project."},
+    {"config-dir", kSwitch, kCommandLine, "debug", "Print the folder of profiles.yml."},
+    {"skip-profile-setup", kSwitch, kCommandLine, "init", "Write no profiles.yml.", "", "-s"},
+
+    // Of every command.
+    {"project-dir", kText, kEnvironment, "", "The folder of dbt_project.yml; by default the nearest one upwards."},
+    {"profiles-dir", kText, kEnvironment, "", "The folder of profiles.yml."},
+    {"profile", kText, kEnvironment, "", "A profile other than the project's."},
+    {"target", kText, kEnvironment, "", "An output other than the profile's default.", "", "-t"},
+    {"target-path", kText, kEnvironment, "", "Where artifacts go, relative to the project."},
+    {"vars", kYaml, kCommandLine, "", "Values for var()."},
+    {"threads", kNumber, kCommandLine, "", "How many nodes run at once."},
+    {"single-threaded", kSwitch, kEnvironment, "", "Run one node at a time, whatever --threads says."},
+    {"indirect-selection", kText, kProject, "", "Which tests come with selected nodes.", "eager", "",
+     "eager cautious buildable empty"},
+    {"fail-fast", kSwitch, kProject, "", "Stop at the first failure.", "", "-x"},
+    {"warn-error", kSwitch, kProject, "", "Make every warning an error."},
+    {"warn-error-options", kYaml, kProject, "", "Lists of warnings by name, under error, warn and silence."},
+    {"write-json", kSwitch, kProject, "", "Write manifest.json and run_results.json.", "true"},
+    {"version-check", kSwitch, kProject, "", "Enforce require-dbt-version.", "true"},
+    {"quiet", kSwitch, kEnvironment, "", "Print only errors and answers.", "", "-q"},
+    {"debug", kSwitch, kProject, "", "Print debug lines too, with every statement.", "", "-d"},
+    {"print", kSwitch, kEnvironment, "", "Show what templates print().", "true"},
+    {"log-level", kText, kProject, "", "The least that the terminal shows.", "info", "", kLevels},
+    {"log-level-file", kText, kProject, "", "The least that dbt.log gets.", "debug", "", kLevels},
+    {"log-format", kText, kProject, "", "The form of terminal lines.", "default", "", kFormats},
+    {"log-format-file", kText, kProject, "", "The form of lines in dbt.log.", "debug", "", kFormats},
+    {"log-path", kText, kEnvironment, "", "The folder of dbt.log; by default logs/ in the project."},
+    {"log-file-max-bytes", kNumber, kEnvironment, "", "The size at which dbt.log is rotated.", "10485760"},
+    {"use-colors", kSwitch, kProject, "", "Colour the terminal; by default if it is one and NO_COLOR is unset."},
+    {"use-colors-file", kSwitch, kProject, "", "Colour dbt.log."},
+    {"printer-width", kNumber, kProject, "", "The column at which a node's status stands.", "80"},
+    {"version", kSwitch, kCommandLine, "", "Print the version.", "", "-V -v"},
+    {"help", kSwitch, kCommandLine, "", "Print this help.", "", "-h"},
+
+    ignored("cache-selected-only"),
+    ignored("export-saved-queries", kSwitch, "", "build"),
+    ignored("hints-enabled", kSwitch, "true"),
+    ignored("include-saved-query", kSwitch, "", "build"),
+    ignored("introspect", kSwitch, "true"),
+    ignored("log-cache-events"),
+    ignored("macro-debugging"),
+    ignored("maximum-seed-size-mib", kNumber, "1"),
+    ignored("partial-parse", kSwitch, "true"),
+    ignored("partial-parse-file-diff", kSwitch, "true"),
+    ignored("partial-parse-file-path", kText),
+    ignored("populate-cache", kSwitch, "true"),
+    ignored("send-anonymous-usage-stats"),
+    ignored("show-all-deprecations"),
+    ignored("show-resource-report"),
+    ignored("skip-debug", kSwitch, "", "init"),
+    ignored("snowflake-projects-otel"),
+    ignored("sqlparse", kText),
+    ignored("static-parser", kSwitch, "true"),
+    ignored("use-experimental-parser"),
+    ignored("use-fast-test-edges"),
+    ignored("use-v2-parser"),
+    ignored("v2-parser", kText),
+
+    missing("defer", kSwitch),
+    missing("defer-state", kText),
+    missing("defer-to-state", kSwitch),
+    missing("event-time-end", kText, "run build"),
+    missing("event-time-start", kText, "run build"),
+    missing("favor-state", kSwitch),
+    missing("inject-ephemeral-ctes", kSwitch, "compile", kCommandLine, "true"),
+    missing("inline-direct", kText, "show", kCommandLine),
+    missing("record-timing-info", kText, "", kCommandLine, "", "-r"),
+    missing("sample", kText, "run build"),
+    missing("sql", kText, "run-operation", kCommandLine),
+    missing("state", kText),
+    missing("upload-to-artifacts-ingest-api", kSwitch),
+});
+
+}  // namespace
+
+std::span<const Flag> all_flags() { return kFlags; }
+
+}  // namespace flowstone

@@ -1,0 +1,79 @@
+#include "cli/help.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "cli/flags.h"
+
+namespace flowstone {
+namespace {
+
+constexpr std::size_t kNameWidth = 30;
+constexpr std::size_t kPageWidth = 100;
+
+/// Two columns, the second one wrapped.
+std::string row(std::string_view name, std::string_view text) {
+  std::string out = fmt::format("  {:<{}}", name, kNameWidth);
+  std::size_t column = name.size() > kNameWidth ? kPageWidth : out.size();
+  for (const std::string& word : words_of(text)) {
+    if (column + word.size() >= kPageWidth) {
+      column = kNameWidth + 2;
+      out += "\n" + std::string(column, ' ');
+    }
+    out += " " + word;
+    column += word.size() + 1;
+  }
+  return out + "\n";
+}
+
+std::string flag_row(const Flag& flag) {
+  static constexpr std::array kValueNames = {"", " TEXT", " N", " WORD...", " YAML"};
+  const bool on_by_default = flag.type == FlagType::kSwitch && !flag.fallback.empty();
+  const std::string name = on_by_default ? fmt::format("--[no-]{}", flag.name) : join(flag.spellings(), ", ");
+  std::string text(flag.help);
+  if (!flag.choices.empty()) text += fmt::format(" One of: {}.", join(words_of(flag.choices), ", "));
+  if (!flag.fallback.empty()) text += fmt::format(" Default: {}.", flag.fallback);
+  if (!flag.variables().empty()) text += fmt::format(" [{}]", flag.variables().back());
+  return row(name + kValueNames[static_cast<std::size_t>(flag.type)], text);
+}
+
+std::string flag_rows(std::string_view title, std::string_view command) {
+  std::string rows;
+  for (const Flag& flag : all_flags()) {
+    const bool belongs = flag.commands.empty() == command.empty() && flag.applies_to(command);
+    if (belongs && flag.support == FlagSupport::kWorks) rows += flag_row(flag);
+  }
+  return rows.empty() ? "" : fmt::format("\n{}:\n{}", title, rows);
+}
+
+std::string command_rows() {
+  std::string rows;
+  Strings missing;
+  for (const Command& command : all_commands()) {
+    if (command.run == nullptr) {
+      missing.emplace_back(command.name);
+    } else {
+      rows +=
+          row(fmt::format("{}{}{}", command.name, command.alias.empty() ? "" : ", ", command.alias), command.summary);
+    }
+  }
+  return fmt::format("\nCommands:\n{}\nNot supported yet: {}.\n", rows, join(missing, ", "));
+}
+
+}  // namespace
+
+std::string usage_line(const Command* command) {
+  if (command == nullptr) return "Usage: flowstone COMMAND [OPTIONS]";
+  return std::string(trim(fmt::format("Usage: flowstone {} [OPTIONS] {}", command->name, command->operand)));
+}
+
+std::string help_text(const Command* command) {
+  const std::string common = flag_rows("Options of every command", "");
+  if (command == nullptr)
+    return fmt::format("{}\n\nRuns dbt projects.\n{}{}", usage_line(command), command_rows(), common);
+  return fmt::format("{}\n\n{}\n\nExample:\n  flowstone {} {}\n{}{}", usage_line(command), command->summary,
+                     command->name, command->example, flag_rows("Options", command->name), common);
+}
+
+}  // namespace flowstone

@@ -1,0 +1,66 @@
+#include <algorithm>
+
+#include "cli/answer.h"
+#include "cli/commands.h"
+#include "cli/flags.h"
+#include "cli/workspace.h"
+#include "jinja/ops.h"
+#include "report/json_text.h"
+
+namespace flowstone {
+namespace {
+
+using enum ResourceType;
+
+constexpr std::string_view kUsualKeys =
+    "name resource_type package_name original_file_path unique_id source_name alias config tags depends_on "
+    "direct_parents";
+
+std::string name_of(const Node& node) {
+  return node.type == kSource ? jinja::to_string(node.fields["source_name"]) + "." + node.name : versioned_name(node);
+}
+
+/// What selects the node and no other.
+std::string selector_of(const Node& node) {
+  if (is_executable(node) || node.type == kFunction) return join(node.fqn, ".");
+  const Value& version = node.fields["version"];
+  const std::string suffix = node.type == kUnitTest && !version.is_nothing() ? "_v" + jinja::to_string(version) : "";
+  return fmt::format("{}:{}.{}{}", resource_type_name(node.type), node.package_name, name_of(node), suffix);
+}
+
+std::string json_of(const Node& node, const Strings& keys) {
+  const Value whole = jinja::to_dict(shared_node_value(node));
+  if (node.type == kModel) whole.as_dict().set("direct_parents", Value::list_of(node.depends_on));
+  const Value chosen = Value::dict();
+  for (const std::string& key : keys) {
+    const Value* value = &whole;
+    for (const std::string& part : split(key, '.')) value = &(*value)[part];
+    if (contains(key, ".") ? !value->is_nothing() : !value->is_absent()) chosen.as_dict().set(key, *value);
+  }
+  std::string line;
+  append_scrubbed_json(line, chosen, {.lenient = true});
+  return line;
+}
+
+}  // namespace
+
+Exit list_command(const Job& job) {
+  const std::vector<ResourceType> usual = {kModel,  kSnapshot,   kSeed,          kTest,     kSource,  kExposure,
+                                           kMetric, kSavedQuery, kSemanticModel, kUnitTest, kFunction};
+  const std::vector<ResourceType> types =
+      job.is_on("models") ? std::vector{kModel} : chosen_types(job, usual, {kAnalysis});
+  const Strings keys = job.is_on("output_keys") ? job.words("output_keys") : words_of(kUsualKeys);
+  const auto line_of = [&, output = job.text("output")](const Node& node) {
+    if (output == "json") return json_of(node, keys);
+    if (output == "path") return node.original_file_path;
+    return output == "name" ? name_of(node) : selector_of(node);
+  };
+  return with_workspace(job, [&](Workspace& workspace) {
+    const NodeIds ids = workspace.graph().sorted(workspace.select(types, true));
+    if (ids.empty()) job.log.warn({"NoNodesSelected", Level::kWarn, "No nodes selected!"});
+    for (const NodeId id : ids) job.say("PrintEvent", line_of(workspace.graph().node(id)));
+    return Exit::kSuccess;
+  });
+}
+
+}  // namespace flowstone

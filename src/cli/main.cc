@@ -1,0 +1,40 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/threads.h"
+#include "cli/program.h"
+
+namespace {
+
+/// A standard stream that the caller closed would lend its number to the next file opened: the database, for one.
+void fill_standard_streams() {
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  using namespace flowstone;
+  fill_standard_streams();
+  std::signal(SIGPIPE, SIG_IGN);  // `flowstone run | head` must still finish the run.
+  catch_interrupts();
+  Exit exit = Exit::kFatal;
+  try {
+    const Thread thread([&] {
+      pthread_setname_np(pthread_self(), "MainThread");
+      exit = run_program({argv + 1, argv + argc});
+    });
+  } catch (const Error& error) {
+    std::puts(("Encountered an error:\n" + error.render()).c_str());
+    std::fflush(stdout);
+  }
+  // Files and the database are closed. Freeing the rest would only take time.
+  std::_Exit(static_cast<int>(exit));
+}

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cli/command_line.h"
+#include "cli/commands.h"
+#include "manifest/invocation.h"
+#include "report/log.h"
+
+namespace flowstone {
+
+struct Setup {
+  Invocation invocation;
+  LogSettings log;
+};
+
+/// Settles every flag: from the command line, else the environment, else dbt_project.yml, else its default.
+/// `typed` is the whole command line, for the record.
+Setup make_setup(const Command& command, const CommandLine& line, const Strings& typed);
+
+}  // namespace flowstone

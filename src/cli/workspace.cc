@@ -1,0 +1,160 @@
+#include "cli/workspace.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/interrupt.h"
+#include "base/threads.h"
+#include "context/table.h"
+#include "graph/select.h"
+#include "report/manifest_json.h"
+#include "report/progress.h"
+#include "report/run_results.h"
+#include "report/summary.h"
+
+namespace flowstone {
+namespace {
+
+std::string artifact_path(const Project& project, std::string_view name) {
+  return join_path(join_path(project.runtime->invocation.project_dir, project.runtime->target_path), name);
+}
+
+void show_seeds(const Job& job, std::span<const NodeResult> results) {
+  for (const NodeResult& result : results) {
+    const TableData* table = table_data(result.table);
+    if (table == nullptr) continue;
+    job.say("Formatting", "");
+    job.say("SeedHeader", fmt::format("First rows of table: {}.{}", result.node->schema, result.node->alias));
+    job.log.emit({"PrintEvent", Level::kInfo, std::string(trim(format_table(*table, {.max_columns = std::nullopt})))});
+  }
+}
+
+/// Closing a database can take a while, as can writing the manifest, so the two overlap.
+void close_project(const Job& job, Project& project) {
+  const PartPolicy quoting = project.runtime->make_relation("", "", "").quote;
+  const Thread closer([&project] { project.engine.reset(); });
+  if (!job.is_on("write_json")) return;
+  write_manifest(artifact_path(project, "manifest.json"), project.manifest, job.invocation, project.target.type,
+                 quoting);
+}
+
+bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+bool mentions(std::string_view word, std::string_view name) {
+  for (std::size_t at = word.find(name); at < word.size(); at = word.find(name, at + 1)) {
+    const std::size_t end = at + name.size();
+    if ((at == 0 || !is_name_character(word[at - 1])) && (end == word.size() || !is_name_character(word[end]))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+NodeSet Workspace::select(std::vector<ResourceType> types, bool keep_blank) const {
+  report_contents(job_.log, project_.manifest);
+  if (job_.is_on("inline")) {
+    NodeSet query(graph_.size());
+    for (NodeId id = 0; id < graph_.size(); ++id) query[id] = graph_.node(id).type == ResourceType::kSqlOperation;
+    return query;
+  }
+  const SelectionRequest request{.select = job_.words(job_.is_on("models") ? "models" : "select"),
+                                 .exclude = job_.words("exclude"),
+                                 .selector = job_.text("selector"),
+                                 .indirect = parse_indirect(job_.text("indirect_selection")),
+                                 .types = std::move(types),
+                                 .keep_blank = keep_blank};
+  if (!request.selector.empty() && (!request.select.empty() || !request.exclude.empty())) {
+    job_.log.warn({"SelectExcludeIgnoredWithSelectorWarning", Level::kWarn,
+                   "--select and --exclude are ignored when --selector is given."});
+  }
+  return select_nodes(graph_, request, job_.log);
+}
+
+RunOptions Workspace::options(Goal goal) const {
+  const int threads = job_.invocation.threads > 0 ? job_.invocation.threads : project_.target.threads;
+  const Value& hooks_gate = job_.invocation.args["skip_nodes_if_on_run_start_fails"];
+  return {.goal = goal,
+          .threads = std::max(threads, 1),
+          .fail_fast = goal != Goal::kBuild || job_.is_on("fail_fast"),
+          .warnings_fail = job_.log.warnings().judge("LogTestResult") == WarningPolicy::Verdict::kError,
+          .start_hooks_gate = hooks_gate.is_absent() || hooks_gate.truthy(),
+          .preview_seeds = job_.is_on("show")};
+}
+
+RunOutcome Workspace::execute(const NodeSet& selected, const RunOptions& options) const {
+  const std::size_t count = std::ranges::count(selected, true);
+  if (count == 0) {
+    job_.log.warn(
+        {"NothingToDo", Level::kWarn, "Nothing to do. No enabled node that this command handles is selected."});
+    return {};
+  }
+  report_concurrency(job_.log, options.threads, project_.target.name, count);
+  ProgressLines progress(job_.log, project_.engine->database(), job_.invocation.args["printer_width"].as_int(),
+                         options.goal == Goal::kBuild);
+  return run_nodes(*project_.runtime, graph_, selected, options, progress);
+}
+
+Exit Workspace::build(const NodeSet& selected, const RunOptions& options) const {
+  const RunOutcome outcome = execute(selected, options);
+  show_seeds(job_, outcome.results);
+  if (!outcome.results.empty()) report_summary(job_.log, outcome.results, outcome.seconds, interrupted());
+  write_results(outcome.results, outcome.seconds);
+  if (outcome.fatal) throw Error(*outcome.fatal);
+  return outcome.succeeded() ? Exit::kSuccess : Exit::kFailure;
+}
+
+std::vector<NodeResult> Workspace::inspect(const NodeSet& selected, const RunOptions& options) const {
+  RunOutcome outcome = execute(selected, options);
+  write_results(outcome.results, outcome.seconds);
+  if (outcome.fatal) throw Error(*outcome.fatal);
+  for (const NodeResult& result : outcome.results) {
+    if (result.error) throw Error(*result.error);
+  }
+  return std::move(outcome.results);
+}
+
+bool Workspace::is_named(const Node& node) const {
+  return node.type == ResourceType::kSqlOperation ||
+         std::ranges::any_of(job_.words("select"), [&](const std::string& word) { return mentions(word, node.name); });
+}
+
+void Workspace::write_results(std::span<const NodeResult> results, double seconds) const {
+  if (!job_.is_on("write_json")) return;
+  write_run_results(artifact_path(project_, "run_results.json"), results, seconds, job_.invocation);
+}
+
+Exit with_workspace(const Job& job, const std::function<Exit(Workspace&)>& body) {
+  // Never freed: the process is about to end, and a large manifest is slow to take apart.
+  Project& project = *load_project(job.invocation, job.log).release();
+  Exit exit = Exit::kFatal;
+  try {
+    if (job.is_on("inline")) add_inline_query(project, job.text("inline"));
+    Workspace workspace(job, project);
+    exit = body(workspace);
+  } catch (...) {
+    close_project(job, project);
+    throw;
+  }
+  close_project(job, project);
+  return exit;
+}
+
+std::vector<ResourceType> chosen_types(const Job& job, const std::vector<ResourceType>& usual,
+                                       const std::vector<ResourceType>& extra) {
+  const Strings wanted = job.is_on("resource_types") ? job.words("resource_types") : Strings{"default"};
+  const Strings unwanted = job.words("exclude_resource_types");
+  std::vector<ResourceType> types;
+  for (const std::vector<ResourceType>* group : {&usual, &extra}) {
+    for (const ResourceType type : *group) {
+      const auto names_it = [&](const std::string& word) {
+        return word == resource_type_name(type) || word == "all" || (word == "default" && group == &usual);
+      };
+      if (std::ranges::any_of(wanted, names_it) && std::ranges::none_of(unwanted, names_it)) types.push_back(type);
+    }
+  }
+  return types;
+}
+
+}  // namespace flowstone

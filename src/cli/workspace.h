@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "cli/job.h"
+#include "graph/graph.h"
+#include "project/project.h"
+#include "run/run.h"
+
+namespace flowstone {
+
+/// A parsed project, and the steps that commands on it have in common.
+class Workspace {
+ public:
+  Workspace(const Job& job, Project& project) : job_(job), project_(project), graph_(project.manifest) {}
+
+  Project& project() const { return project_; }
+  const Graph& graph() const { return graph_; }
+
+  /// The nodes of these types that the flags select, or else the query of `--inline`.
+  NodeSet select(std::vector<ResourceType> types, bool keep_blank = false) const;
+  /// The options that the flags and the profile give.
+  RunOptions options(Goal goal) const;
+  /// Builds the nodes, with a line for each and a summary.
+  Exit build(const NodeSet& selected, const RunOptions& options) const;
+  /// Compiles or previews the nodes. Any error is fatal.
+  std::vector<NodeResult> inspect(const NodeSet& selected, const RunOptions& options) const;
+  /// Whether the command line names the node, rather than merely selects it.
+  bool is_named(const Node& node) const;
+  void write_results(std::span<const NodeResult> results, double seconds) const;
+
+ private:
+  RunOutcome execute(const NodeSet& selected, const RunOptions& options) const;
+
+  const Job& job_;
+  Project& project_;
+  Graph graph_;
+};
+
+/// Loads the project for `body`. However that ends, manifest.json is then written, once, and the database closed.
+Exit with_workspace(const Job& job, const std::function<Exit(Workspace&)>& body);
+
+/// The types that `--resource-type` and `--exclude-resource-type` leave. Those in `extra` come only when asked for.
+std::vector<ResourceType> chosen_types(const Job& job, const std::vector<ResourceType>& usual,
+                                       const std::vector<ResourceType>& extra = {});
+
+}  // namespace flowstone
