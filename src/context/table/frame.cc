@@ -218,10 +218,16 @@ class Lines final : public Sequence {
  public:
   using Sequence::Sequence;
 
+  Value iterate() const override {
+    return lines_.get([&] { return Sequence::iterate(); });
+  }
+
  private:
   std::size_t size() const override { return has_names() ? frame_->data.names.size() : frame_->data.rows.size(); }
   Value at(std::size_t position) const override { return Value::make<Line>(frame_, position); }
   bool has_names() const override { return std::is_same_v<Line, Column>; }
+
+  Kept lines_;
 };
 
 struct TypeNames {
@@ -276,14 +282,12 @@ std::optional<std::size_t> Frame::find(const Value& name) const {
 }
 
 const Value& Frame::column_values(std::size_t column) const {
-  Kept& kept = columns_[column];
-  std::call_once(kept.made, [&] {
+  return columns_[column].get([&] {
     Values values;
     values.reserve(data.rows.size());
     for (const Values& row : data.rows) values.push_back(row[column]);
-    kept.values = Value::tuple(std::move(values));
+    return Value::tuple(std::move(values));
   });
-  return kept.values;
 }
 
 Value make_row(FramePtr frame, std::size_t row) { return Value::make<Row>(std::move(frame), row); }

@@ -9,6 +9,19 @@
 
 namespace flowstone::table {
 
+/// A value that is made at first use and then kept, since templates ask for it inside loops.
+class Kept {
+ public:
+  const jinja::Value& get(const std::function<jinja::Value()>& make) const {
+    std::call_once(made_, [&] { value_ = make(); });
+    return value_;
+  }
+
+ private:
+  mutable std::once_flag made_;
+  mutable jinja::Value value_;
+};
+
 /// The cells that a table shares with its rows and columns.
 class Frame {
  public:
@@ -16,7 +29,7 @@ class Frame {
 
   /// The position of the column that a string names.
   std::optional<std::size_t> find(const jinja::Value& name) const;
-  /// A tuple, made at first use and then kept, since templates ask for it inside loops.
+  /// A tuple.
   const jinja::Value& column_values(std::size_t column) const;
 
   const TableData data;
@@ -24,13 +37,8 @@ class Frame {
   const jinja::Value names;  ///< A tuple.
 
  private:
-  struct Kept {
-    std::once_flag made;
-    jinja::Value values;
-  };
-
   std::unordered_map<std::string_view, std::size_t> positions_;
-  mutable std::vector<Kept> columns_;
+  std::vector<Kept> columns_;
 };
 
 using FramePtr = std::shared_ptr<const Frame>;
