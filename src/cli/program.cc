@@ -5,6 +5,7 @@
 #include "cli/flags.h"
 #include "cli/help.h"
 #include "cli/setup.h"
+#include "project/project.h"
 #include "report/summary.h"
 #include "run/ticker.h"
 
@@ -106,7 +107,10 @@ Exit interpret(const Strings& typed) {
 
 Exit run_program(const Strings& words) {
   Log early({.terminal = {Level::kError}});  // For what goes wrong before the flags are known.
-  return guarded(early, [&] { return interpret(words); });
+  return guarded(early, [&] {
+    load_env_file();
+    return interpret(words);
+  });
 }
 
 }  // namespace flowstone

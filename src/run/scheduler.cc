@@ -74,6 +74,8 @@ class Scheduler {
   void work(std::size_t worker) {
     const std::string name = fmt::format("Thread-{}", worker + 1);
     pthread_setname_np(pthread_self(), name.c_str());
+    Session& session = sessions_[worker];
+    session.thread_name = name + " (worker)";
     std::unique_lock lock(mutex_);
     while (!plan_.done() && !sessions_.cancelled()) {
       const std::optional<Plan::Step> step = plan_.next();
@@ -86,8 +88,8 @@ class Scheduler {
       const bool runs = step->blocked_by == nullptr;
       if (runs && ordinal.index > 0) progress_.started(node, ordinal);
       lock.unlock();
-      NodeResult result = runs ? run_step(sessions_[worker], node, options_) : skipped(node, *step->blocked_by);
-      result.thread = name + " (worker)";
+      NodeResult result = runs ? run_step(session, node, options_) : skipped(node, *step->blocked_by);
+      result.thread = session.thread_name;
       lock.lock();
       finish(step->id, std::move(result), ordinal);
       changed_.notify_all();
