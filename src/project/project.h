@@ -7,6 +7,11 @@
 
 namespace flowstone {
 
+class Parser;
+
+/// Sets the variables of the nearest `.env` file, from the working folder upwards, that are not set already. Call it
+/// before other threads start, and before `DBT_*` variables or secrets are read.
+void load_env_file();
 /// The nearest folder, from `start` upwards, that has a dbt_project.yml; `start` if none has.
 std::string find_project_dir(const std::string& start);
 /// The folder whose profiles.yml applies, by dbt's search order.
@@ -23,6 +28,7 @@ struct Project {
   std::unique_ptr<Engine> engine;
   Manifest manifest;
   std::unique_ptr<Runtime> runtime;
+  std::shared_ptr<Parser> parser;  ///< Kept for add_inline_query.
 };
 
 /// Reads the profile, the project and its packages, and parses every file. Touches no database. Cycles are left to

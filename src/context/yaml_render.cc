@@ -1,0 +1,68 @@
+#include "context/yaml_render.h"
+
+#include "jinja/modules.h"
+#include "jinja/ops.h"
+#include "jinja/template.h"
+
+namespace flowstone {
+namespace {
+
+using jinja::Value;
+using jinja::Values;
+
+/// Absent if nothing changed. If it throws, `path` leads to the leaf.
+Value map_value(const Value& value, Values& path, const LeafMapper& mapper) {
+  if (!value.is_list() && !value.is_dict()) return mapper(value, path);
+  Value copy = Value::absent();
+  const std::size_t size = value.is_list() ? value.as_list().size() : value.as_dict().size();
+  for (std::size_t i = 0; i < size; ++i) {
+    path.push_back(value.is_list() ? Value(i) : value.as_dict().entry(i).key);
+    Value mapped = map_value(value.is_list() ? value.as_list()[i] : value.as_dict().entry(i).value, path, mapper);
+    if (!mapped.is_absent() && value.is_list()) {
+      if (copy.is_absent()) copy = Value::list(value.as_list());
+      copy.as_list()[i] = std::move(mapped);
+    } else if (!mapped.is_absent()) {
+      if (copy.is_absent()) copy = jinja::to_dict(value);
+      copy.as_dict().set_key(path.back(), std::move(mapped));
+    }
+    path.pop_back();
+  }
+  return copy;
+}
+
+Place place_along(YamlNode node, KeyPath path) {
+  for (const Value& step : path)
+    node = node.value().is_list() ? node.items()[step.as_int()] : node[jinja::to_string(step)];
+  return node.place();
+}
+
+}  // namespace
+
+YamlNode map_leaves(const YamlNode& node, const LeafMapper& mapper) {
+  Values path;
+  try {
+    Value mapped = map_value(node.value(), path, mapper);
+    return mapped.is_absent() ? node : node.with(std::move(mapped));
+  } catch (Error& error) {
+    if (Place place = place_along(node, path); place.known() && error.calls.empty()) error.place = std::move(place);
+    throw;
+  }
+}
+
+Value render_setting(jinja::Vm& vm, std::string_view text) {
+  if (!jinja::has_markup(text)) return text.ends_with('\n') ? Value(text.substr(0, text.size() - 1)) : Value::absent();
+  return vm.render_native(jinja::compile(make_source("", std::string(text), 0)));
+}
+
+YamlNode render_yaml(jinja::Vm& vm, const YamlNode& node, const std::function<bool(KeyPath)>& keep_raw) {
+  return map_leaves(node, [&](const Value& leaf, KeyPath path) {
+    const bool may_change =
+        leaf.is_string() ? leaf.as_string().ends_with('\n') || jinja::has_markup(leaf.as_string()) : leaf.is_object();
+    if (!may_change || (keep_raw && keep_raw(path))) return Value::absent();
+    if (leaf.is_string()) return render_setting(vm, leaf.as_string());
+    const std::optional<std::string> date = jinja::iso_format(leaf);
+    return date ? Value(*date) : Value::absent();
+  });
+}
+
+}  // namespace flowstone
