@@ -1,5 +1,35 @@
 #pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "manifest/relation.h"
+
 namespace flowstone {
-class Catalog {};
+
+/// Which tables and views exist. Each schema is read from the database once, and then follows what the run does.
+/// Names match whatever their letter case. Any thread may call it.
+class Catalog {
+ public:
+  using Lister = std::function<std::vector<Relation>()>;
+
+  /// The type of the relation, or "" if there is none. `list` reads its schema if that has not been done.
+  std::string type_of(const Relation& relation, const Lister& list);
+  /// Records the relation's type, "" for none, and returns what it was. A schema that was never read is left so.
+  std::optional<std::string> set(const Relation& relation, std::string type);
+  /// Has a schema, or all of them, read again when next asked about.
+  void forget(const Relation& schema);
+  void forget_all();
+
+ private:
+  using Types = std::map<std::string, std::string>;
+
+  std::mutex mutex_;
+  std::map<std::pair<std::string, std::string>, Types> schemas_;
+};
+
 }  // namespace flowstone

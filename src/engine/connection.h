@@ -1,10 +1,57 @@
 #pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
 #include "jinja/value.h"
+#include "manifest/relation.h"
+
 namespace flowstone {
-enum class Fetch { kNothing, kRows };
-struct QueryResult {};
-class Connection {
- public:
-  virtual ~Connection() = default;
+
+enum class Fetch : std::uint8_t {
+  kNothing,
+  kRows,
+  kLookup,  ///< Rows too, for a question of our own that changes nothing. It is left out of target/run.
 };
+
+struct QueryResult {
+  Strings names;
+  std::vector<jinja::Values> rows;
+  std::int64_t rows_affected = -1;  ///< Negative if the statement reports none.
+};
+
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  /// Runs one or more statements; the result is the last one's. Throws an Error of kind kDatabase or kInterrupted.
+  /// Where the database points into the SQL, the error's place has that line and column, and no path.
+  virtual QueryResult execute(std::string_view sql, Fetch fetch) = 0;
+
+  void run(std::string_view sql) { execute(sql, Fetch::kNothing); }
+  std::vector<jinja::Values> lookup(std::string_view sql) { return execute(sql, Fetch::kLookup).rows; }
+};
+
+/// The cells of one row as text; an empty optional is NULL.
+using TextRow = std::span<const std::optional<std::string_view>>;
+/// Calls its argument once for each row.
+using TextRows = std::function<void(const std::function<void(TextRow)>&)>;
+
+/// One thread uses a connection at a time, but any thread may interrupt() it.
+class Connection : public Executor {
+ public:
+  /// Whether a transaction is open, whoever's SQL began it.
+  virtual bool in_transaction() const = 0;
+  /// Appends to a temporary table whose columns are all text. The cells never pass through SQL.
+  virtual void append(const Relation& table, const TextRows& rows) = 0;
+  /// Stops the statement that is running, if there is one.
+  virtual void interrupt() = 0;
+};
+
 }  // namespace flowstone

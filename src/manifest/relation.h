@@ -38,6 +38,9 @@ struct Relation {
   Relation sibling(std::string name) const;
 };
 
+/// Whether the name is ASCII letters, digits and underscores, and starts with no digit.
+bool is_plain_name(std::string_view name);
+
 /// The name between quote characters, with any inside it doubled.
 std::string quote_name(std::string_view name, char quote_character);
 

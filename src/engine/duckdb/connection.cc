@@ -1,0 +1,138 @@
+#include "engine/duckdb/connection.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "engine/duckdb/cells.h"
+#include "engine/sql_text.h"
+
+namespace flowstone::duckdb {
+namespace {
+
+/// Where in the SQL an error lies, from the `LINE 3: text` and the line of carets that end DuckDB's message.
+Place locate(std::string_view note, std::string_view sql) {
+  const Strings lines = split(note, '\n');
+  std::size_t start = lines[0].find(": ") + 2;
+  std::string_view shown = std::string_view(lines[0]).substr(std::min(start, lines[0].size()));
+  if (shown.starts_with("...")) {
+    shown.remove_prefix(3);
+    start += 3;
+  }
+  if (shown.ends_with("...")) shown.remove_suffix(3);
+
+  const Source statement{"", std::string(sql)};
+  Place place = statement.place_at_line(std::atoi(lines[0].c_str()));
+  if (!contains(place.excerpt, shown)) {  // The number may count from the start of one statement among several.
+    if (!contains(sql, shown)) return {};
+    place = statement.place_at(sql.find(shown));
+  }
+  const std::size_t caret = lines.size() > 1 ? lines[1].find('^') : std::string::npos;
+  const bool exact = caret != std::string::npos && caret >= start && contains(place.excerpt, shown);
+  place.column = exact ? static_cast<int>(place.excerpt.find(shown) + caret - start) + 1 : 0;
+  return place;
+}
+
+/// DuckDB's own excerpt is dropped: it is cut to a width, and half of a secret cannot be scrubbed.
+Error query_error(Result& result, std::string_view sql) {
+  if (api().result_error_type(&result) == kInterruptError)
+    return {ErrorKind::kInterrupted, "The statement was interrupted."};
+  const char* reported = api().result_error(&result);
+  const std::string_view message = reported != nullptr ? reported : "DuckDB failed and gave no reason.";
+  constexpr std::string_view kMark = "\n\nLINE ";
+  const std::size_t mark = message.rfind(kMark);
+  Error error(ErrorKind::kDatabase, std::string(message.substr(0, mark)));
+  if (mark != std::string_view::npos) error.place = locate(message.substr(mark + kMark.size()), sql);
+  return error;
+}
+
+class DuckConnection final : public Connection {
+ public:
+  explicit DuckConnection(Handle handle) : handle_(handle) {}
+
+  QueryResult execute(std::string_view sql, Fetch fetch) override {
+    if (contains(sql, std::string_view("\0", 1))) {
+      throw Error(ErrorKind::kDatabase, "The SQL holds a NUL byte, at which DuckDB would stop reading it.")
+          .hint("Remove it. If the file is UTF-16, save it as UTF-8.");
+    }
+    Result result{};
+    const std::unique_ptr<Result, void (*)(Result*)> guard(&result, api().destroy_result);
+    const bool failed = api().query(handle_.get(), std::string(sql).c_str(), &result) != 0;
+    const bool open = transaction_open_after(sql, in_transaction_);
+    // After a failure it is not known how many statements ran, and a needless rollback is harmless.
+    in_transaction_ = open || (failed && (in_transaction_ || contains(lower(sql), "begin")));
+    if (failed) {
+      if (api().result_error(&result) != nullptr && contains(api().result_error(&result), "no transaction is active")) {
+        in_transaction_ = false;
+      }
+      throw query_error(result, sql);
+    }
+    QueryResult out = read(result, fetch);
+    if (api().result_error(&result) != nullptr) throw query_error(result, sql);
+    return out;
+  }
+
+  bool in_transaction() const override { return in_transaction_; }
+
+  void append(const Relation& table, const TextRows& rows) override {
+    const Api& duck = api();
+    Handle appender = nullptr;
+    const State created = duck.appender_create_ext(handle_.get(), "temp", "main", table.identifier.c_str(), &appender);
+    const Owned<&Api::appender_destroy> guard(appender);
+    const auto check = [&](State state) {
+      if (state == 0) return;
+      const Owned<&Api::destroy_error_data> failure(duck.appender_error_data(appender));
+      const char* message = duck.error_data_message(failure.get());
+      throw Error(ErrorKind::kDatabase, message != nullptr ? message : "DuckDB refused the rows.");
+    };
+    check(created);
+    rows([&](TextRow row) {
+      for (const auto& cell : row) {
+        check(cell ? duck.append_varchar_length(appender, cell->data(), cell->size()) : duck.append_null(appender));
+      }
+      check(duck.appender_end_row(appender));
+    });
+    check(duck.appender_flush(appender));
+  }
+
+  void interrupt() override { api().interrupt(handle_.get()); }
+
+ private:
+  QueryResult read(Result& result, Fetch fetch) {
+    QueryResult out;
+    for (Index i = 0; i < api().column_count(&result); ++i) out.names.emplace_back(api().column_name(&result, i));
+    const int statement = api().result_statement_type(result);
+    const bool counted = statement != kSelectStatement && out.names == Strings{"Count"};
+    if (fetch == Fetch::kNothing && !counted) {
+      if (statement == kMergeStatement) out.rows_affected = count_rows(result);  // It has a RETURNING clause.
+      return out;
+    }
+    std::string zone;
+    out.rows = read_rows(result, [&] {
+      if (zone.empty()) zone = lookup("select current_setting('TimeZone')").at(0)[0].as_string();
+      return zone;
+    });
+    if (counted && out.rows.size() == 1 && out.rows[0][0].is_int()) out.rows_affected = out.rows[0][0].as_int();
+    return out;
+  }
+
+  static std::int64_t count_rows(Result& result) {
+    Index count = 0;
+    while (const Owned<&Api::destroy_data_chunk> chunk{api().fetch_chunk(result)})
+      count += api().data_chunk_get_size(chunk.get());
+    return static_cast<std::int64_t>(count);
+  }
+
+  Owned<&Api::disconnect> handle_;
+  bool in_transaction_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> connect(Handle database) {
+  Handle handle = nullptr;
+  if (api().connect(database, &handle) != 0) throw Error(ErrorKind::kDatabase, "DuckDB refused a new connection.");
+  return std::make_unique<DuckConnection>(handle);
+}
+
+}  // namespace flowstone::duckdb

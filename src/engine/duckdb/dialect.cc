@@ -1,0 +1,203 @@
+#include "engine/duckdb/dialect.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "engine/duckdb/external.h"
+#include "engine/duckdb/strategies.h"
+#include "engine/sql_text.h"
+#include "jinja/ops.h"
+
+namespace flowstone::duckdb {
+namespace {
+
+struct FamilyNames {
+  TypeFamily family;
+  std::string_view names;
+};
+
+constexpr std::array<FamilyNames, 7> kFamilies = {{
+    {TypeFamily::kNull, "|\"null\"|"},
+    {TypeFamily::kInteger,
+     "|tinyint|smallint|integer|bigint|hugeint|utinyint|usmallint|uinteger|ubigint|uhugeint|int|int1|int2|int4|int8|"
+     "int16|int32|int64|int128|short|long|signed|"},
+    {TypeFamily::kFloat, "|float|float4|float8|real|double|double precision|"},
+    {TypeFamily::kDecimal, "|decimal|numeric|"},
+    {TypeFamily::kDate, "|date|"},
+    {TypeFamily::kTimestamp,
+     "|timestamp|datetime|timestamp without time zone|timestamp with time zone|timestamptz|timestamp_s|timestamp_ms|"
+     "timestamp_ns|"},
+    {TypeFamily::kText, "|varchar|text|string|char|bpchar|character|character varying|"},
+}};
+
+/// The conditions that pick a relation's rows from the catalog functions. A part left out matches any.
+std::string located(std::string_view database, std::string_view schema) {
+  std::string sql = "true";
+  if (!database.empty()) sql += fmt::format(" and lower(database_name) = lower({})", literal(database));
+  if (!schema.empty()) sql += fmt::format(" and lower(schema_name) = lower({})", literal(schema));
+  return sql;
+}
+
+std::string relations_in(std::string_view database, std::string_view schema) {
+  return fmt::format(
+      "select table_name as name, 'table' as type from system.main.duckdb_tables() where {0} "
+      "union all select view_name, 'view' from system.main.duckdb_views() where {0}",
+      located(database, schema));
+}
+
+class DuckDialect final : public Dialect {
+ public:
+  explicit DuckDialect(bool transactions) : traits_{.transactions = transactions} {}
+
+  const Traits& traits() const override { return traits_; }
+  std::string literal(std::string_view text) const override { return duckdb::literal(text); }
+
+  std::string try_cast(std::string_view expression, std::string_view type) const override {
+    return fmt::format("try_cast({} as {})", expression, type);
+  }
+
+  TypeFamily family(std::string_view type) const override {
+    if (type.ends_with(']')) return TypeFamily::kOther;
+    const std::string name = "|" + lower(trim(type.substr(0, type.find('(')))) + "|";
+    const auto* found = std::ranges::find_if(kFamilies, [&](const FamilyNames& f) { return contains(f.names, name); });
+    return found == kFamilies.end() ? TypeFamily::kOther : found->family;
+  }
+
+  std::string_view type_name(SeedType type) const override {
+    constexpr std::array<std::string_view, 8> kNames = {"integer", "bigint", "hugeint",   "double",
+                                                        "boolean", "date",   "timestamp", "varchar"};
+    return kNames.at(static_cast<std::size_t>(type));
+  }
+
+  std::string external_source(const Node& source) const override { return external_location(source); }
+
+  Strings list_schemas(Executor& db, std::string_view database) const override {
+    Strings names;
+    for (const auto& row :
+         db.lookup("select schema_name from system.main.duckdb_schemas() where " + located(database, ""))) {
+      names.emplace_back(row[0].as_string());
+    }
+    return names;
+  }
+
+  std::vector<Relation> list_relations(Executor& db, std::string_view database,
+                                       std::string_view schema) const override {
+    std::vector<Relation> relations;
+    for (const auto& row : db.lookup(relations_in(database, schema))) {
+      relations.push_back({.identifier = std::string(row[0].as_string()), .type = std::string(row[1].as_string())});
+    }
+    return relations;
+  }
+
+  bool exists(Executor& db, const Relation& relation) const override {
+    if (!relation.external.empty()) return true;
+    const std::string candidates = relations_in(relation.include.database ? relation.database : "",
+                                                relation.include.schema ? relation.schema : "");
+    return !db.lookup(fmt::format("select 1 from ({}) where lower(name) = lower({})", candidates,
+                                  literal(relation.identifier)))
+                .empty();
+  }
+
+  Columns describe(Executor& db, std::string_view source) const override {
+    Columns columns;
+    for (const auto& row : db.lookup(fmt::format("describe select * from {}", source))) {
+      columns.push_back({std::string(row[0].as_string()), std::string(row[1].as_string())});
+    }
+    return columns;
+  }
+
+  void alter_columns(Executor& db, const Relation& table, const ColumnChanges& changes) const override {
+    // DuckDB changes or drops no column of a table that has an index, so the indexes are made again afterwards.
+    std::vector<jinja::Values> indexes;
+    if (!table.schema.empty() && !(changes.retype.empty() && changes.drop.empty())) {
+      indexes =
+          db.lookup(fmt::format("select index_name, is_unique, sql from system.main.duckdb_indexes() where {} and "
+                                "lower(table_name) = lower({})",
+                                located(table.database, table.schema), literal(table.identifier)));
+    }
+    for (const auto& index : indexes) {
+      Relation name = table.sibling(std::string(index[0].as_string()));
+      name.quote.identifier = true;
+      db.run("drop index " + name.render());
+    }
+    const std::string alter = "alter table " + table.render();
+    for (const Column& column : changes.add)
+      db.run(fmt::format("{} add column {} {}", alter, quote(column.name), column.type));
+    for (const Column& column : changes.retype)
+      db.run(fmt::format("{} alter column {} type {}", alter, quote(column.name), column.type));
+    for (const Column& column : changes.drop) db.run(fmt::format("{} drop column {}", alter, quote(column.name)));
+    for (const auto& index : indexes) recreate_index(db, table, index, changes.drop);
+  }
+
+  std::optional<std::string> changed_value(Executor& db, const Relation& table, const Column& column,
+                                           std::string_view type) const override {
+    const std::string name = quote(column.name);
+    std::string differs =
+        fmt::format("try_cast(try_cast({0} as {1}) as {2}) is distinct from {0}", name, type, column.type);
+    // 0.1 as a DOUBLE is still 0.1, though a cast back to a DECIMAL of many digits shows its binary tail.
+    if (family(type) == TypeFamily::kFloat && family(column.type) == TypeFamily::kDecimal) {
+      differs += fmt::format(" and try_cast(try_cast({0} as {1})::varchar as {2}) is distinct from {0}", name, type,
+                             column.type);
+    }
+    const auto rows = db.lookup(fmt::format("select {0}::varchar from {1} where {0} is not null and {2} limit 1", name,
+                                            table.render(), differs));
+    return rows.empty() ? std::nullopt : std::optional(jinja::to_string(rows[0][0]));
+  }
+
+  Strings wider_types(Executor& db, std::string_view a, std::string_view b) const override {
+    const TypeFamily first = family(a);
+    const TypeFamily second = family(b);
+    const auto numeric = [](TypeFamily f) {
+      return f == TypeFamily::kInteger || f == TypeFamily::kFloat || f == TypeFamily::kDecimal;
+    };
+    const auto temporal = [](TypeFamily f) { return f == TypeFamily::kDate || f == TypeFamily::kTimestamp; };
+    const auto textual = [&](std::string_view type) {
+      return family(type) == TypeFamily::kText || type.starts_with("ENUM(") || type == "JSON" || type == "UUID";
+    };
+    const auto nested = [](std::string_view type) {
+      return type.ends_with(']') || type.starts_with("STRUCT(") || type.starts_with("MAP(");
+    };
+    if (!nested(a) && !nested(b) && textual(a) && textual(b)) return {"VARCHAR"};
+    if (!(numeric(first) && numeric(second)) && !(temporal(first) && temporal(second)) && !(nested(a) && nested(b)))
+      return {};
+    // This fails for nested types that share no type but text. A union would not, and would turn 7 into '7'.
+    const std::string common = describe(db, fmt::format("(select coalesce(null::{}, null::{}))", a, b)).at(0).type;
+    return numeric(first) ? Strings{common, "DOUBLE"} : Strings{common};
+  }
+
+  jinja::Value merge_key(const jinja::Value& config) const override {
+    return config[config["merge_on_using_columns"].truthy() ? "merge_on_using_columns" : "unique_key"];
+  }
+
+  std::string strategy_sql(std::string_view strategy, const Increment& increment) const override {
+    if (strategy == "append") return append_sql(increment);
+    if (strategy == "delete+insert") return delete_insert_sql(increment, *this);
+    if (strategy == "merge") return merge_sql(increment, *this);
+    throw compilation_error("The incremental strategy '{}' is not valid for DuckDB.", strategy);
+  }
+
+ private:
+  /// An index on a dropped column goes with it.
+  static void recreate_index(Executor& db, const Relation& table, const jinja::Values& index, const Columns& dropped) {
+    // The stored statement leaves out the database's name, so only what follows the table's name is used.
+    const std::string_view sql = index[2].as_string();
+    std::string_view definition;
+    for (const SqlToken& token : tokenize_sql(sql)) {
+      if (definition.empty() && (token.is_symbol('(') || token.is_word("using")))
+        definition = sql.substr(token.text.data() - sql.data());
+      if (token.depth > 0 && token.kind != SqlToken::Kind::kString && find_column(dropped, token.name()) != nullptr)
+        return;
+    }
+    db.run(fmt::format("create {}index {} on {} {}", index[1].truthy() ? "unique " : "",
+                       duckdb::quote(index[0].as_string()), table.render(), definition));
+  }
+
+  Traits traits_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dialect> make_dialect(bool transactions) { return std::make_unique<DuckDialect>(transactions); }
+
+}  // namespace flowstone::duckdb

@@ -1,0 +1,120 @@
+#include "engine/duckdb/engine.h"
+
+#include <chrono>
+#include <mutex>
+#include <thread>
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "engine/duckdb/connection.h"
+#include "engine/duckdb/dialect.h"
+#include "engine/duckdb/profile.h"
+
+namespace flowstone::duckdb {
+namespace {
+
+using Database = Owned<&Api::close>;
+using Clock = std::chrono::steady_clock;
+
+Database open_file(const Profile& profile) {
+  Handle config = nullptr;
+  if (api().create_config(&config) != 0) throw Error(ErrorKind::kDatabase, "DuckDB cannot start.");
+  const Owned<&Api::destroy_config> guard(config);
+  for (const auto& [name, value] : profile.options) {
+    if (api().set_config(config, name.c_str(), value.c_str()) != 0) {
+      throw Error(ErrorKind::kDatabase, fmt::format("DuckDB refused the value of `{}` in `config_options`.", name));
+    }
+  }
+  Handle database = nullptr;
+  char* message = nullptr;
+  if (api().open_ext(profile.path.c_str(), &database, config, &message) != 0) {
+    throw Error(ErrorKind::kDatabase, take_text(message));
+  }
+  return Database(database);
+}
+
+void run_steps(Connection& connection, const std::vector<SetupStep>& steps) {
+  for (const SetupStep& step : steps) {
+    try {
+      connection.run(step.sql);
+    } catch (const Error& error) {
+      throw Error(error.kind, fmt::format("Cannot apply {}: {}", step.origin, error.cause));
+    }
+  }
+}
+
+bool is_locked(const Error& error) { return contains(error.cause, "Could not set lock on file"); }
+
+class DuckEngine final : public Engine {
+ public:
+  DuckEngine(const Target& target, Events& events)
+      : target_(target),
+        profile_(read_profile(target)),
+        dialect_(make_dialect(profile_.transactions)),
+        events_(events) {}
+
+  const Dialect& dialect() const override { return *dialect_; }
+  const std::string& database() const override { return profile_.database; }
+  const std::string& schema() const override { return profile_.schema; }
+  jinja::Value public_settings() const override { return duckdb::public_settings(target_, profile_); }
+
+  std::unique_ptr<Connection> connect() override {
+    const std::lock_guard lock(mutex_);
+    // Remembered, so that each node does not wait for a locked file all over again.
+    if (failure_) throw Error(*failure_);
+    try {
+      if (!database_) database_ = open_when_free();
+      std::unique_ptr<Connection> connection = duckdb::connect(database_.get());
+      run_steps(*connection, profile_.connection_setup);
+      return connection;
+    } catch (Error& error) {
+      if (error.kind == ErrorKind::kDatabase && !is_locked(error))
+        error.place = {target_.place.path, target_.place.line};
+      failure_ = error;
+      throw;
+    }
+  }
+
+ private:
+  /// Attached files can be locked too. All is closed between tries, so two runs never hold a file each and wait.
+  Database open_when_free() {
+    const auto start = Clock::now();
+    for (bool first = true;; first = false) {
+      try {
+        Database database = open_file(profile_);
+        run_steps(*duckdb::connect(database.get()), profile_.database_setup);
+        return database;
+      } catch (Error& error) {
+        if (!is_locked(error)) throw;
+        if (std::chrono::duration<double>(Clock::now() - start).count() >= profile_.lock_timeout) {
+          error.cause = fmt::format("The database is still locked by another process after {:g} s.\n{}",
+                                    profile_.lock_timeout, error.cause);
+          throw std::move(error).hint("Let that process finish or close it, or raise `lock_timeout` in the profile.");
+        }
+        if (first) {
+          events_.emit(
+              {"AdapterEventInfo", Level::kInfo,
+               fmt::format("Waiting up to {:g} s for a locked database. {}", profile_.lock_timeout, error.cause)});
+        }
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      check_interrupt();
+    }
+  }
+
+  Target target_;
+  Profile profile_;
+  std::unique_ptr<Dialect> dialect_;
+  Events& events_;
+  std::mutex mutex_;
+  Database database_;
+  std::optional<Error> failure_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> make_engine(const Target& target, Events& events) {
+  return std::make_unique<DuckEngine>(target, events);
+}
+
+}  // namespace flowstone::duckdb

@@ -1,0 +1,235 @@
+#include "engine/duckdb/profile.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "engine/duckdb/dialect.h"
+#include "jinja/ops.h"
+
+namespace flowstone::duckdb {
+namespace {
+
+using jinja::Value;
+
+/// These need Python, a remote service or an extension repository of one's own.
+constexpr std::array<std::string_view, 6> kUnsupportedKeys = {"plugins", "filesystems",  "remote",
+                                                              "flights", "capabilities", "extension_repositories"};
+
+std::string text_of(const Value& value) {
+  return value.is_bool() ? lower(jinja::to_string(value)) : jinja::to_string(value);
+}
+
+std::string text_or(const Value& value, std::string_view fallback) {
+  return value.is_nothing() ? std::string(fallback) : text_of(value);
+}
+
+const Value& expect_kind(const Value& value, jinja::Kind kind, std::string_view key) {
+  if (value.kind() == kind) return value;
+  throw runtime_error("`{}` must be {}, but is of type {}.", key, kind == jinja::Kind::kDict ? "a mapping" : "a list",
+                      jinja::type_name(value));
+}
+
+jinja::Values list_at(const Value& settings, std::string_view key) {
+  return settings[key].is_nothing() ? jinja::Values{} : expect_kind(settings[key], jinja::Kind::kList, key).as_list();
+}
+
+std::vector<std::pair<std::string, Value>> entries_at(const Value& settings, std::string_view key) {
+  std::vector<std::pair<std::string, Value>> entries;
+  if (settings[key].is_nothing()) return entries;
+  for (const auto& entry : expect_kind(settings[key], jinja::Kind::kDict, key).as_dict()) {
+    if (!entry.value.is_none()) entries.emplace_back(text_of(entry.key), entry.value);
+  }
+  return entries;
+}
+
+/// A rendered `env_var()` gives text, so "false" must not count as true.
+bool flag_at(const Value& settings, std::string_view key) {
+  const Value& value = settings[key];
+  return value.is_string() ? equal_ignoring_case(value.as_string(), "true") : value.truthy();
+}
+
+std::string required_text(const Value& entry, std::string_view key, std::string_view list) {
+  if (!entry[key].truthy()) throw runtime_error("Each entry of `{}` needs a `{}`.", list, key);
+  return text_of(entry[key]);
+}
+
+/// The name under which DuckDB opens a path: its file name up to the first dot.
+std::string database_name(std::string_view path) {
+  if (path.empty() || path.starts_with(":memory:")) return "memory";
+  const bool motherduck = path.starts_with("md:") || path.starts_with("motherduck:");
+  if (motherduck || path.starts_with("ducklake:")) path.remove_prefix(path.rfind(':') + 1);
+  if (motherduck || contains(path, "://")) path = path.substr(0, path.find('?'));
+  path.remove_prefix(path.rfind('/') + 1);
+  path.remove_prefix(std::min(path.find_first_not_of('.'), path.size()));
+  path = path.substr(0, path.find('.'));
+  return std::string(path.empty() && motherduck ? "my_db" : path);
+}
+
+std::string option_value(const Value& value) {
+  Strings items;
+  if (value.is_dict()) {
+    for (const auto& entry : value.as_dict())
+      items.push_back(literal(text_of(entry.key)) + ": " + literal(text_of(entry.value)));
+    return "map {" + join(items, ", ") + "}";
+  }
+  if (!value.is_list()) return value.is_bool() || value.is_int() ? text_of(value) : literal(text_of(value));
+  for (const Value& item : value.as_list()) items.push_back(literal(text_of(item)));
+  return "[" + join(items, ", ") + "]";
+}
+
+SetupStep extension_step(const Value& entry) {
+  const std::string name = entry.is_dict() ? required_text(entry, "name", "extensions") : text_of(entry);
+  const std::string repository = text_or(entry["repo"], "");
+  const std::string from =
+      repository.empty() ? "" : " from " + (contains(repository, "/") ? literal(repository) : quote(repository));
+  return {"the extension " + name, fmt::format("install {0}{1}; load {0}", literal(name), from)};
+}
+
+SetupStep secret_step(const Value& entry, std::size_t number) {
+  required_text(entry, "type", "secrets");
+  const std::string name = text_or(entry["name"], fmt::format("_dbt_secret_{}", number));
+  Strings options;
+  for (const auto& [key, value] : entry.as_dict()) {
+    const std::string option = text_of(key);
+    if (option == "name" || option == "persistent" || value.is_none()) continue;
+    // As text, since a password may be all digits.
+    options.push_back(quote(option) + " " + option_value(value.is_int() ? Value(text_of(value)) : value));
+  }
+  return {"the secret " + name,
+          fmt::format("create or replace {}secret {} ({})", flag_at(entry, "persistent") ? "persistent " : "",
+                      quote(name), join(options, ", "))};
+}
+
+std::string attached_name(const Value& entry) {
+  const std::string name = text_or(entry["alias"], database_name(required_text(entry, "path", "attach")));
+  return name.size() > 2 && name.starts_with('"') && name.ends_with('"') ? name.substr(1, name.size() - 2) : name;
+}
+
+SetupStep attach_step(const Value& entry, std::size_t number) {
+  Strings options;
+  for (const std::string_view key : {"type", "secret"}) {
+    if (entry[key].truthy()) options.push_back(fmt::format("{} {}", key, literal(text_of(entry[key]))));
+  }
+  if (flag_at(entry, "read_only")) options.emplace_back("read_only");
+  for (auto [key, value] : entries_at(entry, "options")) {
+    if (entry[key].truthy())
+      throw runtime_error("An entry of `attach` has `{}` both by itself and under `options`.", key);
+    // dbt-duckdb lets a value come in quotes of its own.
+    const std::string text = text_of(value);
+    if (text.size() >= 2 && text.front() == text.back() && contains("'\"", text.substr(0, 1)))
+      value = text.substr(1, text.size() - 2);
+    options.push_back(quote(key) + " " + option_value(value));
+  }
+  std::string sql = "attach if not exists " + literal(required_text(entry, "path", "attach"));
+  if (entry["alias"].truthy()) sql += " as " + quote(attached_name(entry));
+  if (!options.empty()) sql += " (" + join(options, ", ") + ")";
+  return {fmt::format("entry {} of `attach`", number), sql};
+}
+
+std::vector<SetupStep> database_setup(const Value& settings) {
+  std::vector<SetupStep> steps;
+  for (const Value& entry : list_at(settings, "extensions")) steps.push_back(extension_step(entry));
+  jinja::Values secrets = list_at(settings, "secrets");
+  if (const Value& provider = settings["use_credential_provider"]; provider.truthy()) {
+    if (text_of(provider) != "aws") throw runtime_error("`use_credential_provider` can only be 'aws'.");
+    secrets.push_back(Value::dict({{"type", "s3"}, {"provider", "credential_chain"}}));
+  }
+  for (std::size_t i = 0; i < secrets.size(); ++i) steps.push_back(secret_step(secrets[i], i + 1));
+  const jinja::Values attached = list_at(settings, "attach");
+  for (std::size_t i = 0; i < attached.size(); ++i) steps.push_back(attach_step(attached[i], i + 1));
+  return steps;
+}
+
+std::string choose_database(const Value& settings, const std::string& path) {
+  const std::string own = database_name(path);
+  if (own.empty()) throw runtime_error("`path` names no file.").hint("Give it a name such as dev.duckdb.");
+  std::string chosen = text_or(settings["database"], own);
+  const auto is_chosen = [&](const Value& entry) { return attached_name(entry) == chosen; };
+  if (chosen == own || std::ranges::any_of(list_at(settings, "attach"), is_chosen)) return chosen;
+  throw runtime_error("`database` is '{}', but DuckDB names the database of this `path` '{}'.", chosen, own)
+      .hint("Leave `database` out, or set it to that name or to the name of an attached database.");
+}
+
+Profile read_settings(const Value& settings) {
+  for (const std::string_view key : kUnsupportedKeys) {
+    if (settings[key].truthy())
+      throw runtime_error("`{}` is not supported.", key).hint("Remove it, or use a target without it.");
+  }
+  Profile profile;
+  profile.path = text_or(settings["path"], ":memory:");
+  profile.database = choose_database(settings, profile.path);
+  profile.schema = text_or(settings["schema"], "main");
+  profile.transactions = !flag_at(settings, "disable_transactions");
+  for (const auto& [key, value] : entries_at(settings, "config_options"))
+    profile.options.emplace_back(key, text_of(value));
+  if (settings["motherduck_token"].truthy())
+    profile.options.emplace_back("motherduck_token", text_of(settings["motherduck_token"]));
+  profile.database_setup = database_setup(settings);
+  for (const auto& [key, value] : entries_at(settings, "settings")) {
+    profile.connection_setup.push_back(
+        {"the setting " + key, fmt::format("set {} = {}", quote(key), option_value(value))});
+  }
+  if (const Value& timeout = settings["lock_timeout"]; !timeout.is_nothing()) {
+    const std::string text = text_of(timeout);
+    char* end = nullptr;
+    profile.lock_timeout = std::strtod(text.c_str(), &end);
+    if (text.empty() || *end != '\0' || !(profile.lock_timeout >= 0)) {
+      throw runtime_error("`lock_timeout` must be a number of seconds, but is {}.", jinja::repr(timeout));
+    }
+  }
+  return profile;
+}
+
+bool names_credential(std::string_view text) {
+  const std::string name = lower(text);
+  return std::ranges::any_of(std::array{"password", "secret", "token", "_key"},
+                             [&](const char* word) { return contains(name, word); });
+}
+
+/// A connection string or a URL can hold a password; a file's path is shown as it is.
+bool holds_credential(std::string_view text) {
+  return (contains(text, "=") && names_credential(text)) || (contains(text, "://") && contains(text, "@"));
+}
+
+Value masked(const Value& value) {
+  if (value.is_string() && holds_credential(value.as_string())) return "*****";
+  if (!value.is_dict() && !value.is_list()) return value.is_absent() ? Value() : value;
+  Value out = value.is_dict() ? Value::dict() : Value::list();
+  if (value.is_list()) {
+    for (const Value& item : value.as_list()) out.as_list().push_back(masked(item));
+    return out;
+  }
+  for (const auto& [key, item] : value.as_dict()) {
+    out.as_dict().set_key(key, item.is_string() && names_credential(text_of(key)) ? Value("*****") : masked(item));
+  }
+  return out;
+}
+
+}  // namespace
+
+Profile read_profile(const Target& target) {
+  try {
+    return read_settings(target.settings);
+  } catch (Error& error) {
+    error.subject = fmt::format("target {} of profile {}", target.name, target.profile_name);
+    throw std::move(error).at(target.place);
+  }
+}
+
+Value public_settings(const Target& target, const Profile& profile) {
+  Value shown =
+      Value::dict({{"database", profile.database}, {"schema", profile.schema}, {"path", masked(profile.path)}});
+  for (const std::string_view key :
+       {"config_options", "extensions", "use_credential_provider", "attach", "filesystems", "plugins"}) {
+    shown.as_dict().set(key, masked(target.settings[key]));
+  }
+  shown.as_dict().set("settings",
+                      target.settings["settings"].is_dict() ? masked(target.settings["settings"]) : Value::dict());
+  shown.as_dict().set("external_root", text_or(target.settings["external_root"], "."));
+  shown.as_dict().set("disable_transactions", !profile.transactions);
+  return shown;
+}
+
+}  // namespace flowstone::duckdb

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "manifest/target.h"
+
+namespace flowstone::duckdb {
+
+/// A statement that a profile asks for. It may hold secrets, so messages give only its `origin`.
+struct SetupStep {
+  std::string origin;
+  std::string sql;
+};
+
+/// A target of type `duckdb`, checked.
+struct Profile {
+  std::string path;
+  std::string database;
+  std::string schema;
+  std::vector<std::pair<std::string, std::string>> options;
+  std::vector<SetupStep> database_setup;    ///< Extensions, secrets and attached databases.
+  std::vector<SetupStep> connection_setup;  ///< Settings.
+  bool transactions = true;
+  double lock_timeout = 60;  ///< Seconds to wait for a file that another process holds.
+};
+
+Profile read_profile(const Target& target);
+
+/// The keys that dbt-duckdb shows in `target`, with credentials masked.
+jinja::Value public_settings(const Target& target, const Profile& profile);
+
+}  // namespace flowstone::duckdb

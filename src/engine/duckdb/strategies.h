@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "engine/dialect.h"
+
+namespace flowstone::duckdb {
+
+std::string append_sql(const Increment& increment);
+std::string delete_insert_sql(const Increment& increment, const Dialect& dialect);
+/// Reads dbt-duckdb's `merge_*` configs, and throws for one that is malformed.
+std::string merge_sql(const Increment& increment, const Dialect& dialect);
+
+/// The columns' names in quotes, each after `prefix`, with commas between.
+std::string column_list(const Columns& columns, std::string_view prefix = "");
+
+}  // namespace flowstone::duckdb
