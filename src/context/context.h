@@ -5,6 +5,8 @@
 #include <string_view>
 
 #include "context/base_context.h"
+#include "context/refs.h"
+#include "context/relation_object.h"
 #include "context/runtime.h"
 
 namespace flowstone {
@@ -67,14 +69,5 @@ class Context : public BaseContext {
   std::vector<const Node*> ephemeral_refs_;
   std::shared_ptr<Context*> handle_;
 };
-
-/// Read the arguments of `ref()` and `source()`, refusing what dbt refuses.
-RefTarget parse_ref_args(const jinja::Args& args);
-std::pair<std::string, std::string> parse_source_args(const jinja::Args& args);
-
-/// A relation as templates see it.
-Value relation_value(Relation relation);
-/// Null if the value is no relation.
-const Relation* as_relation(const Value& value);
 
 }  // namespace flowstone

@@ -20,8 +20,9 @@ class MacroIndex {
   const Macro* find(std::string_view name, std::string_view from_package) const;
   /// What `adapter.dispatch(name, space)` means there; `space` may be "".
   const Macro* dispatch(std::string_view name, std::string_view space, std::string_view from_package) const;
-  /// A project's own `{% materialization %}` of this name. The built-in ones are not macros.
-  const Macro* materialization(std::string_view name, std::string_view from_package) const;
+  /// A project's own `{% materialization %}`: the one for this engine, or the `default` one. The root project comes
+  /// first. The built-in ones are not macros.
+  const Macro* materialization(std::string_view name, bool for_this_engine, bool root_only) const;
   /// The names of one package's macros, for suggestions.
   Strings names(std::string_view package) const;
 

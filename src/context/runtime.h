@@ -20,6 +20,8 @@ class Runtime {
 
   /// The node's table or view, quoted as the project (or the source) says.
   Relation relation_of(const Node& node) const;
+  /// The CTE that stands for an ephemeral model.
+  Relation cte_of(const Node& node) const;
   /// A relation with the project's quoting.
   Relation make_relation(std::string database, std::string schema, std::string identifier) const;
   /// The value of `graph` during a run. Call it only from a template, which holds `template_lock`.

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "context/runtime.h"
 
@@ -12,27 +12,70 @@ namespace flowstone {
 
 /// One worker's line to the database. It connects at the first statement, logs each one, and keeps Runtime::catalog
 /// true. One thread uses it at a time, but any thread may call cancel().
-class Session {
+class Session final : public Executor {
  public:
   explicit Session(Runtime& runtime);
-  ~Session();
+  ~Session() override;
 
   Runtime& runtime() const { return runtime_; }
+  const Dialect& dialect() const { return runtime_.engine.dialect(); }
   Connection& connection();
-  /// Runs one or more statements. The result is the last one's.
-  QueryResult execute(std::string_view sql, Fetch fetch = Fetch::kNothing);
+  QueryResult execute(std::string_view sql, Fetch fetch) override;
 
   /// Each does nothing if there is nothing to do.
   void begin();
   void commit();
   void rollback() noexcept;
+  bool in_transaction() const { return connection_ && connection_->in_transaction(); }
+
+  /// The type of the table or view of this name, or "" if there is none.
+  std::string type_of(const Relation& relation);
+  /// Tells the catalog that the relation now has this type, or none. A rollback takes that back.
+  void note(const Relation& relation, std::string type);
+  /// Drops the table or view of this name, if there is one.
+  void drop(const Relation& relation);
+  void rename(const Relation& from, const Relation& to);
+  /// None if there is no such relation.
+  Columns columns_of(const Relation& relation);
+
+  /// Says whose statements follow, and starts a new transcript. Each node gets a fresh connection, or the settings and
+  /// temporary tables of one model's hooks would reach whichever model this worker takes next.
+  void start_node(const Node* node);
+  /// The statements sent since then, without lookups and the edges of transactions.
+  const std::string& transcript() const { return transcript_; }
+  /// The last statement that failed, into which its error's place points.
+  const std::string& failed_sql() const { return failed_sql_; }
 
   /// Stops the running statement, and makes every later one fail with an Error of kind kInterrupted. A statement that
   /// is just starting can miss it, so call it again every few milliseconds until the worker is back.
   void cancel();
 
+  /// Holds Runtime::template_lock while it lives, except during statements. Scopes may nest.
+  class TemplateScope {
+   public:
+    explicit TemplateScope(Session* session);
+    TemplateScope(const TemplateScope&) = delete;
+    TemplateScope& operator=(const TemplateScope&) = delete;
+    ~TemplateScope();
+
+   private:
+    Session* locked_;
+  };
+
+  std::string thread_name = "MainThread";
+
  private:
+  QueryResult send(std::string_view sql, Fetch fetch);
+
   Runtime& runtime_;
+  std::unique_lock<std::mutex> template_lock_;
+  std::mutex cancel_mutex_;  ///< Guards the next two against cancel().
+  std::unique_ptr<Connection> connection_;
+  bool cancelled_ = false;
+  std::vector<Relation> undo_;  ///< With the types that they had before the open transaction.
+  const Node* node_ = nullptr;
+  std::string transcript_;
+  std::string failed_sql_;
 };
 
 }  // namespace flowstone

@@ -1,0 +1,296 @@
+#include "context/adapter.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "context/column_object.h"
+#include "context/context.h"
+#include "context/record.h"
+#include "context/results.h"
+#include "context/session.h"
+#include "engine/sql_text.h"
+#include "engine/unique_key.h"
+#include "jinja/ops.h"
+
+namespace flowstone {
+namespace {
+
+using jinja::Args;
+using jinja::Vm;
+
+std::string text_of(const Value& value) { return value.is_nothing() ? "" : jinja::to_string(value); }
+const Dialect& dialect_of(Vm& vm) { return Context::of(vm).runtime().engine.dialect(); }
+
+// What needs no database.
+
+Value dispatch(Vm& vm, const Value& /*self*/, const Args& args) {
+  const auto [name, space, packages] = args.bind("dispatch", {"macro_name", "macro_namespace", "packages"}, 1);
+  const std::string_view macro_name = jinja::expect_string(name, "the name of a macro");
+  if (!packages.is_nothing() || (!space.is_nothing() && !space.is_string()) || contains(macro_name, ".")) {
+    throw compilation_error("adapter.dispatch() takes a macro's name without dots, and the name of one package.")
+        .hint(
+            "Write adapter.dispatch('name', 'package'), and put a search order under `dispatch:` in dbt_project.yml.");
+  }
+  Context& context = Context::of(vm);
+  const Runtime& runtime = context.runtime();
+  if (const Macro* macro = runtime.macros.dispatch(macro_name, text_of(space), context.package()))
+    return context.use(*macro);
+  throw compilation_error("In dispatch: No macro named '{}' found within namespace: '{}'", macro_name,
+                          space.is_nothing() ? "None" : text_of(space))
+      .hint(fmt::format("Define {0}__{1} or default__{1}.", runtime.target.type, macro_name));
+}
+
+Value quote(Vm& vm, const Value& /*self*/, const Args& args) {
+  return dialect_of(vm).quote(jinja::to_string(args.bind("quote", {"identifier"})[0]));
+}
+
+Value quote_as_configured(Vm& vm, const Value& /*self*/, const Args& args) {
+  const auto [name, key] = args.bind("quote_as_configured", {"identifier", "quote_key"});
+  const PartPolicy policy = Context::of(vm).runtime().make_relation("", "", "").quote;
+  const std::string part = text_of(key);
+  const bool quoted = (part == "database" && policy.database) || (part == "schema" && policy.schema) ||
+                      (part == "identifier" && policy.identifier);
+  return quoted ? Value(dialect_of(vm).quote(text_of(name))) : name;
+}
+
+Value quote_seed_column(Vm& vm, const Value& /*self*/, const Args& args) {
+  const auto [name, config] = args.bind("quote_seed_column", {"column", "quote_config"});
+  return config.is_nothing() || config.truthy() ? Value(dialect_of(vm).quote(text_of(name))) : name;
+}
+
+Value escape_sql_string(Vm& vm, const Value& /*self*/, const Args& args) {
+  const std::string literal = dialect_of(vm).literal(jinja::to_string(args.bind("escape_sql_string", {"value"})[0]));
+  return literal.substr(1, literal.size() - 2);
+}
+
+Value convert_type(Vm& vm, const Value& /*self*/, const Args& args) {
+  const auto [table, index] = args.bind("convert_type", {"agate_table", "col_idx"});
+  const TableData* data = table_data(table);
+  const auto column = static_cast<std::size_t>(jinja::expect_int(index, "col_idx"));
+  if (data == nullptr || column >= data->types.size()) return {};
+  constexpr std::array kTypes = {SeedType::kText, SeedType::kInteger,   SeedType::kFloat, SeedType::kBoolean,
+                                 SeedType::kDate, SeedType::kTimestamp, SeedType::kText};
+  return dialect_of(vm).type_name(kTypes.at(static_cast<std::size_t>(data->types[column])));
+}
+
+Value strategy_sql(Vm& vm, const Value& /*self*/, const Args& args) {
+  const auto [strategy, target, source, key, columns, predicates] =
+      args.bind("strategy_sql", {"strategy", "target", "source", "unique_key", "dest_columns", "predicates"}, 5);
+  const Node* node = Context::of(vm).node();
+  return dialect_of(vm).strategy_sql(
+      text_of(strategy), {text_of(target), text_of(source), key, to_columns(columns),
+                          text_list(predicates, "incremental_predicates"), node != nullptr ? node->config : Value()});
+}
+
+Value strategy_macro(Vm& vm, const Value& /*self*/, const Args& args) {
+  const std::string strategy = text_of(args.bind("get_incremental_strategy_macro", {"model_context", "strategy"})[1]);
+  Value macro =
+      Context::of(vm).lookup(Value::interned(fmt::format("get_incremental_{}_sql", replace_all(strategy, "+", "_"))));
+  if (macro.is_absent()) throw runtime_error("The incremental strategy '{}' is not valid for this adapter.", strategy);
+  return macro;
+}
+
+Value trim_statement(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
+  return without_terminator(text_of(args.bind("trim_statement", {"sql"})[0]));
+}
+
+// What needs one.
+
+using DatabaseMethod = Value (*)(Context& context, Session& session, const Args& args);
+enum class Idle { kNone, kList, kFalse, kResult };
+
+template <DatabaseMethod Method, Idle WhileParsing>
+Value with_session(Vm& vm, const Value& /*self*/, const Args& args) {
+  Context& context = Context::of(vm);
+  if (context.session() != nullptr) return Method(context, *context.session(), args);
+  if (WhileParsing == Idle::kResult) return Value::tuple({"", result_table({}, context.events())});
+  if (WhileParsing == Idle::kList) return Value::list();
+  return WhileParsing == Idle::kFalse ? Value(false) : Value();
+}
+
+Value run_statement(Context& context, Session& session, const std::string& sql, bool begin, bool fetch,
+                    const Value& limit) {
+  if (begin) session.begin();
+  QueryResult result = session.execute(sql, fetch ? Fetch::kRows : Fetch::kNothing);
+  const std::int64_t count = result.rows_affected;
+  if (!fetch) result = {};
+  if (limit.is_int() && limit.as_int() > 0 && result.rows.size() > static_cast<std::size_t>(limit.as_int()))
+    result.rows.resize(limit.as_int());
+  const Value response =
+      count < 0 ? response_value("OK", {}, {}) : response_value(fmt::format("OK {}", count), {}, count);
+  return Value::tuple({response, result_table(std::move(result), context.events())});
+}
+
+Value execute(Context& context, Session& session, const Args& args) {
+  const auto [sql, begin, fetch, limit] = args.bind("execute", {"sql", "auto_begin", "fetch", "limit"}, 1);
+  return run_statement(context, session, text_of(sql), begin.truthy(), fetch.truthy(), limit);
+}
+
+Value add_query(Context& context, Session& session, const Args& args) {
+  const auto [sql, begin, bindings, abridge] =
+      args.bind("add_query", {"sql", "auto_begin", "bindings", "abridge_sql_log"}, 1);
+  if (bindings.truthy())
+    throw compilation_error("adapter.add_query() does not support `bindings`.")
+        .hint("Write the values into the statement.");
+  return run_statement(context, session, text_of(sql), begin.is_absent() || begin.truthy(), false, {});
+}
+
+Value commit(Context& /*context*/, Session& session, const Args& /*args*/) {
+  session.commit();
+  return "";
+}
+
+Value get_relation(Context& context, Session& session, const Args& args) {
+  const auto [database, schema, identifier] = args.bind("get_relation", {"database", "schema", "identifier"});
+  Relation relation = context.runtime().make_relation(text_of(database), text_of(schema), text_of(identifier));
+  if (relation.database.empty()) relation.database = context.runtime().engine.database();
+  relation.type = relation.schema.empty() ? "" : session.type_of(relation);
+  return relation.type.empty() ? Value() : relation_value(std::move(relation));
+}
+
+Value already_exists(Context& context, Session& session, const Args& args) {
+  const auto [schema, name] = args.bind("already_exists", {"schema", "name"});
+  return !session.type_of({context.runtime().engine.database(), text_of(schema), text_of(name)}).empty();
+}
+
+Value list_relations(Context& context, Session& session, const Args& args) {
+  const auto [given] = args.bind("list_relations_without_caching", {"schema_relation"});
+  const Relation& schema = expect_relation(given, "list_relations_without_caching");
+  jinja::Values relations;
+  for (const Relation& found : session.dialect().list_relations(session, schema.database, schema.schema)) {
+    Relation relation = context.runtime().make_relation(schema.database, schema.schema, found.identifier);
+    relation.type = found.type;
+    relations.push_back(relation_value(std::move(relation)));
+  }
+  return Value::list(std::move(relations));
+}
+
+Value list_schemas(Context& /*context*/, Session& session, const Args& args) {
+  return Value::list_of(session.dialect().list_schemas(session, text_of(args.bind("list_schemas", {"database"})[0])));
+}
+
+Value check_schema_exists(Context& /*context*/, Session& session, const Args& args) {
+  const auto bound = args.bind("check_schema_exists", {"database", "schema"});
+  return std::ranges::any_of(session.dialect().list_schemas(session, text_of(bound[0])),
+                             [&](const std::string& name) { return equal_ignoring_case(name, text_of(bound[1])); });
+}
+
+Value get_columns_in_relation(Context& /*context*/, Session& session, const Args& args) {
+  const auto [relation] = args.bind("get_columns_in_relation", {"relation"});
+  return columns_value(session.columns_of(expect_relation(relation, "get_columns_in_relation")), session.dialect());
+}
+
+Value get_missing_columns(Context& /*context*/, Session& session, const Args& args) {
+  const auto [from, to] = args.bind("get_missing_columns", {"from_relation", "to_relation"});
+  Columns missing = session.columns_of(expect_relation(from, "get_missing_columns"));
+  const Columns present = session.columns_of(expect_relation(to, "get_missing_columns"));
+  std::erase_if(missing, [&](const Column& column) { return find_column(present, column.name) != nullptr; });
+  return columns_value(missing, session.dialect());
+}
+
+Value describe_query(Context& /*context*/, Session& session, const Args& args) {
+  const std::string sql = text_of(args.bind("get_column_schema_from_query", {"sql"})[0]);
+  return columns_value(session.dialect().describe(session, fmt::format("(\n{}\n)", without_terminator(sql))),
+                       session.dialect());
+}
+
+Value alter_columns(Context& /*context*/, Session& session, const Args& args) {
+  const auto [relation, add, retype, drop] = args.bind("alter_columns", {"relation", "add", "retype", "drop"}, 1);
+  session.dialect().alter_columns(session, expect_relation(relation, "alter_columns"),
+                                  {to_columns(add), to_columns(retype), to_columns(drop)});
+  return "";
+}
+
+/// Text has no size limit to raise.
+Value expand_target_column_types(Context& /*context*/, Session& /*session*/, const Args& args) {
+  args.bind("expand_target_column_types", {"from_relation", "to_relation"});
+  return {};
+}
+
+Value drop_relation(Context& context, Session& session, const Args& args) {
+  const auto [given] = args.bind("drop_relation", {"relation"});
+  Relation relation = expect_relation(given, "drop_relation");
+  if (relation.type.empty()) relation.type = session.type_of(relation);
+  if (relation.type.empty()) relation.type = "table";
+  context.call_macro("drop_relation", {relation_value(relation)});
+  session.note(relation, "");
+  return {};
+}
+
+Value truncate_relation(Context& context, Session& /*session*/, const Args& args) {
+  context.call_macro("truncate_relation", {args.bind("truncate_relation", {"relation"})[0]});
+  return {};
+}
+
+Value rename_relation(Context& /*context*/, Session& session, const Args& args) {
+  const auto [from, to] = args.bind("rename_relation", {"from_relation", "to_relation"});
+  session.begin();
+  session.rename(expect_relation(from, "rename_relation"), expect_relation(to, "rename_relation"));
+  return {};
+}
+
+template <bool Create>
+Value change_schema(Context& context, Session& session, const Args& args) {
+  const std::string_view name = Create ? "create_schema" : "drop_schema";
+  const Relation schema = expect_relation(args.bind(name, {"relation"})[0], name).sibling("");
+  context.call_macro(name, {relation_value(schema)});
+  session.commit();
+  if (!Create) context.runtime().catalog.forget(schema);
+  return {};
+}
+
+template <bool Added>
+Value note_relation(Context& /*context*/, Session& session, const Args& args) {
+  const auto [given] = args.bind("cache", {"relation"});
+  const Relation& relation = expect_relation(given, Added ? "cache_added" : "cache_dropped");
+  session.note(relation, Added ? (relation.type.empty() ? "table" : relation.type) : "");
+  return "";
+}
+
+constexpr auto kMethods = std::to_array<jinja::NamedMethod>({
+    {"dispatch", dispatch},
+    {"type", [](Vm& vm, const Value&, const Args&) -> Value { return Context::of(vm).runtime().target.type; }},
+    {"quote", quote},
+    {"quote_as_configured", quote_as_configured},
+    {"quote_seed_column", quote_seed_column},
+    {"escape_sql_string", escape_sql_string},
+    {"convert_type", convert_type},
+    {"get_incremental_strategy_macro", strategy_macro},
+    {"execute", with_session<execute, Idle::kResult>},
+    {"add_query", with_session<add_query, Idle::kResult>},
+    {"commit", with_session<commit, Idle::kNone>},
+    {"get_relation", with_session<get_relation, Idle::kNone>},
+    {"already_exists", with_session<already_exists, Idle::kFalse>},
+    {"list_relations_without_caching", with_session<list_relations, Idle::kList>},
+    {"list_schemas", with_session<list_schemas, Idle::kList>},
+    {"check_schema_exists", with_session<check_schema_exists, Idle::kFalse>},
+    {"get_columns_in_relation", with_session<get_columns_in_relation, Idle::kList>},
+    {"get_missing_columns", with_session<get_missing_columns, Idle::kList>},
+    {"get_column_schema_from_query", with_session<describe_query, Idle::kList>},
+    {"expand_target_column_types", with_session<expand_target_column_types, Idle::kNone>},
+    {"drop_relation", with_session<drop_relation, Idle::kNone>},
+    {"truncate_relation", with_session<truncate_relation, Idle::kNone>},
+    {"rename_relation", with_session<rename_relation, Idle::kNone>},
+    {"create_schema", with_session<change_schema<true>, Idle::kNone>},
+    {"drop_schema", with_session<change_schema<false>, Idle::kNone>},
+    {"cache_added", with_session<note_relation<true>, Idle::kNone>},
+    {"cache_dropped", with_session<note_relation<false>, Idle::kNone>},
+    // Not dbt's: the built-in macros reach the engine through these.
+    {"strategy_sql", strategy_sql},
+    {"trim_statement", trim_statement},
+    {"alter_columns", with_session<alter_columns, Idle::kNone>},
+});
+
+}  // namespace
+
+Value adapter_value(const Runtime& runtime) {
+  const Value& flags = runtime.manifest.root().settings["flags"];
+  return make_record(
+      "adapter",
+      Value::dict(
+          {{"Relation", relation_class()}, {"Column", column_class()}, {"behavior", make_record("Behavior", flags)}}),
+      kMethods);
+}
+
+}  // namespace flowstone

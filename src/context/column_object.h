@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/dialect.h"
+
+namespace flowstone {
+
+/// A list of columns as templates see them.
+jinja::Value columns_value(const Columns& columns, const Dialect& dialect);
+/// The other way. A name will do for a column.
+Columns to_columns(const jinja::Value& values);
+
+/// The value of `api.Column`.
+jinja::Value column_class();
+
+}  // namespace flowstone

@@ -1,0 +1,62 @@
+#include "context/config_object.h"
+
+#include <array>
+
+#include "base/error.h"
+#include "context/context.h"
+#include "context/record.h"
+#include "jinja/ops.h"
+
+namespace flowstone {
+namespace {
+
+using jinja::Args;
+using jinja::Vm;
+
+/// A copy, since nodes share their configs. Absent if it is not set.
+Value find(Vm& vm, const Value& name, bool in_meta) {
+  const Node* node = Context::of(vm).node();
+  if (node == nullptr) return Value::absent();
+  std::string key = jinja::to_string(name);
+  if (!in_meta && (key == "pre_hook" || key == "post_hook")) key = replace_all(key, "_", "-");
+  return jinja::deep_copy(in_meta ? node->config["meta"][key] : node->config[key]);
+}
+
+template <bool InMeta>
+Value get(Vm& vm, const Value& /*self*/, const Args& args) {
+  const auto [name, fallback, validator] = args.bind("get", {"name", "default", "validator"}, 1);
+  Value found = find(vm, name, InMeta);
+  if (found.is_absent()) return fallback.is_absent() ? Value() : fallback;
+  if (!validator.is_nothing() && !fallback.is_nothing()) vm.call(validator, {found});
+  return found;
+}
+
+template <bool InMeta>
+Value require(Vm& vm, const Value& /*self*/, const Args& args) {
+  const auto [name, validator] = args.bind("require", {"name", "validator"}, 1);
+  Value found = find(vm, name, InMeta);
+  if (found.is_absent())
+    throw compilation_error("The node does not define a required config parameter '{}'.", jinja::to_string(name));
+  if (!validator.is_nothing()) vm.call(validator, {found});
+  return found;
+}
+
+Value ignore(Vm& /*vm*/, const Value& /*self*/, const Args& /*args*/) { return ""; }
+
+constexpr std::array<jinja::NamedMethod, 7> kMethods = {{
+    {"get", get<false>},
+    {"meta_get", get<true>},
+    {"require", require<false>},
+    {"meta_require", require<true>},
+    {"set", ignore},
+    {"persist_relation_docs",
+     [](Vm& vm, const Value&, const Args&) -> Value { return find(vm, "persist_docs", false)["relation"].truthy(); }},
+    {"persist_column_docs",
+     [](Vm& vm, const Value&, const Args&) -> Value { return find(vm, "persist_docs", false)["columns"].truthy(); }},
+}};
+
+}  // namespace
+
+Value config_value() { return make_callable("config", ignore, kMethods); }
+
+}  // namespace flowstone

@@ -1,0 +1,156 @@
+#include "context/session.h"
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/secrets.h"
+#include "engine/sql_text.h"
+
+namespace flowstone {
+namespace {
+
+/// Lets other threads' templates run meanwhile.
+class Unlocked {
+ public:
+  explicit Unlocked(std::unique_lock<std::mutex>& lock) : lock_(lock.owns_lock() ? &lock : nullptr) {
+    if (lock_ != nullptr) lock_->unlock();
+  }
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked() {
+    if (lock_ != nullptr) lock_->lock();
+  }
+
+ private:
+  std::unique_lock<std::mutex>* lock_;
+};
+
+}  // namespace
+
+Session::Session(Runtime& runtime) : runtime_(runtime), template_lock_(runtime.template_lock, std::defer_lock) {}
+
+Session::~Session() { rollback(); }
+
+Connection& Session::connection() {
+  if (!connection_) {
+    std::unique_ptr<Connection> opened = runtime_.engine.connect();
+    const std::lock_guard lock(cancel_mutex_);
+    connection_ = std::move(opened);
+  }
+  return *connection_;
+}
+
+QueryResult Session::execute(std::string_view sql, Fetch fetch) {
+  if (fetch != Fetch::kLookup) {
+    transcript_.append(transcript_.empty() ? "" : "\n").append(trim(without_terminator(sql))).append(";\n");
+  }
+  return send(sql, fetch);
+}
+
+QueryResult Session::send(std::string_view sql, Fetch fetch) {
+  const Unlocked unlocked(template_lock_);
+  Connection& line = connection();
+  check_interrupt();
+  if (const std::lock_guard lock(cancel_mutex_); cancelled_)
+    throw Error(ErrorKind::kInterrupted, "The run was cancelled.");
+  runtime_.events.emit({"SQLQuery", Level::kDebug,
+                        fmt::format("On {}: {}", node_ != nullptr ? node_->unique_id : "master", trim(sql)), node_});
+  try {
+    QueryResult result = line.execute(sql, fetch);
+    if (!line.in_transaction()) undo_.clear();
+    return result;
+  } catch (Error& error) {
+    failed_sql_ = sql;
+    if (error.place.line > 0) {
+      constexpr std::size_t kLongestShown = 200;
+      const std::string shown = scrub_secrets(trim(error.place.excerpt)).substr(0, kLongestShown);
+      error.next_step = fmt::format("At line {} of the statement: {}", error.place.line, shown);
+    }
+    throw;
+  }
+}
+
+void Session::begin() {
+  if (dialect().traits().transactions && !in_transaction()) send("begin", Fetch::kNothing);
+}
+
+void Session::commit() {
+  if (in_transaction()) send("commit", Fetch::kNothing);
+}
+
+void Session::rollback() noexcept {
+  for (; !undo_.empty(); undo_.pop_back()) runtime_.catalog.set(undo_.back(), undo_.back().type);
+  if (!in_transaction()) return;
+  // Under the lock, so that cancel() cannot interrupt it.
+  const std::lock_guard lock(cancel_mutex_);
+  try {
+    connection_->run("rollback");
+  } catch (const Error&) {
+    connection_.reset();  // Closing it ends whatever is left.
+  }
+}
+
+std::string Session::type_of(const Relation& relation) {
+  return runtime_.catalog.type_of(relation,
+                                  [&] { return dialect().list_relations(*this, relation.database, relation.schema); });
+}
+
+void Session::note(const Relation& relation, std::string type) {
+  const std::optional<std::string> before = runtime_.catalog.set(relation, std::move(type));
+  if (!before || !in_transaction()) return;
+  undo_.push_back(relation);
+  undo_.back().type = *before;
+}
+
+void Session::drop(const Relation& relation) {
+  const std::string type = type_of(relation);
+  if (type.empty()) return;
+  run(fmt::format("drop {} if exists {}", type, relation.render()));
+  note(relation, "");
+}
+
+void Session::rename(const Relation& from, const Relation& to) {
+  const std::string type = from.type.empty() ? type_of(from) : from.type;
+  Relation name = to;
+  name.include = {.database = false, .schema = false};
+  run(fmt::format("alter {} {} rename to {}", type.empty() ? "table" : type, from.render(), name.render()));
+  note(from, "");
+  note(to, type);
+}
+
+Columns Session::columns_of(const Relation& relation) {
+  if (in_transaction() && !dialect().exists(*this, relation)) return {};
+  try {
+    return dialect().describe(*this, relation.render());
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kDatabase || in_transaction() || dialect().exists(*this, relation)) throw;
+    return {};
+  }
+}
+
+void Session::start_node(const Node* node) {
+  if (node != node_) {
+    rollback();
+    const std::lock_guard lock(cancel_mutex_);
+    connection_.reset();
+  }
+  node_ = node;
+  transcript_.clear();
+  failed_sql_.clear();
+}
+
+void Session::cancel() {
+  const std::lock_guard lock(cancel_mutex_);
+  cancelled_ = true;
+  if (connection_) connection_->interrupt();
+}
+
+Session::TemplateScope::TemplateScope(Session* session)
+    : locked_(session != nullptr && !session->template_lock_.owns_lock() ? session : nullptr) {
+  if (locked_ != nullptr) locked_->template_lock_.lock();
+}
+
+Session::TemplateScope::~TemplateScope() {
+  if (locked_ != nullptr) locked_->template_lock_.unlock();
+}
+
+}  // namespace flowstone
