@@ -1,0 +1,148 @@
+#include "materialize/build.h"
+
+#include "context/node_files.h"
+#include "engine/sql_text.h"
+#include "jinja/ops.h"
+#include "materialize/errors.h"
+
+namespace flowstone {
+namespace {
+
+constexpr std::string_view kDraftSuffix = "__dbt_tmp";
+constexpr std::string_view kBackupSuffix = "__dbt_backup";
+
+Relation with_type(Relation relation, std::string_view type) {
+  relation.type = type;
+  return relation;
+}
+
+}  // namespace
+
+Build::Build(Session& session, Node& node)
+    : session(session),
+      node(node),
+      dialect(session.dialect()),
+      context(session, &node, node.package_name),
+      relation(session.runtime().relation_of(node)) {}
+
+Response Build::run(std::string_view type, const std::function<Response()>& main) {
+  // What a killed run of dbt left. Our own drafts never outlive their transaction.
+  for (const std::string_view suffix : {kDraftSuffix, kBackupSuffix})
+    session.drop(relation.sibling(relation.identifier + std::string(suffix)));
+  const bool existed = !session.type_of(relation).empty();
+
+  run_hooks("pre-hook", false);
+  run_hooks("pre-hook", true);
+  session.begin();
+  Response response = main();
+
+  const Value target = relation_value(with_type(relation, type));
+  // As in dbt, the hooks of an incremental model's first run find is_incremental() false, as its query did.
+  if (existed || node.materialized() != "incremental") session.note(relation, std::string(type));
+  if (replaced_ && type == "table") context.call_macro("create_indexes", {target});
+  context.call_macro(
+      "apply_grants",
+      {target, jinja::deep_copy(node.config["grants"].is_dict() ? node.config["grants"] : Value()), !replaced_});
+  context.call_macro("persist_docs", {target, context.lookup(Value::interned("model"))});
+  run_hooks("post-hook", true);
+  session.commit();
+  try {
+    run_hooks("post-hook", false);
+    session.commit();
+  } catch (const Error&) {
+    session.rollback();
+    session.note(relation, std::string(type));
+    throw;
+  }
+  session.note(relation, std::string(type));
+  return response;
+}
+
+void Build::run_hooks(std::string_view config, bool in_transaction) {
+  if (!node.config[config].is_list()) return;
+  for (const Value& hook : node.config[config].as_list()) {
+    if (hook["transaction"].truthy() != in_transaction) continue;
+    if (in_transaction) session.begin();
+    const std::string sql =
+        context.render_text(jinja::to_string(hook["sql"]), fmt::format("a {} of {}", config, node.place.path));
+    if (without_terminator(sql).empty()) continue;
+    try {
+      session.run(sql);
+    } catch (Error& error) {
+      error.cause = fmt::format("In a {}: {}", config, error.cause);
+      throw;
+    }
+  }
+}
+
+void Build::replace(std::string_view type, const std::function<void(const Relation&)>& create) {
+  replaced_ = true;
+  if (session.type_of(relation).empty()) return create(with_type(relation, type));
+  const Relation draft = with_type(relation.sibling(relation.identifier + std::string(kDraftSuffix)), type);
+  create(draft);
+  session.drop(relation);
+  session.rename(draft, relation);
+}
+
+std::int64_t Build::create_table(const Relation& table, std::string_view sql, bool temporary) {
+  const std::int64_t rows =
+      session.execute(macro_sql("create_table_as", {temporary, relation_value(table), sql}), Fetch::kNothing)
+          .rows_affected;
+  return rows >= 0 ? rows : count_rows(table);
+}
+
+void Build::create_view(const Relation& view, std::string_view sql) {
+  session.run(macro_sql("get_create_view_as_sql", {relation_value(view), sql}));
+}
+
+Relation Build::temporary(std::string_view purpose) const {
+  Relation table = with_type(session.runtime().make_relation("", "", fmt::format("_flowstone_{}", purpose)), "table");
+  table.quote.identifier = true;
+  return table;
+}
+
+std::int64_t Build::count_rows(const Relation& table) {
+  return session.lookup("select count(*) from " + table.render()).at(0).at(0).as_int();
+}
+
+std::string_view Build::query() const {
+  const std::string_view sql = without_terminator(node.compiled.code);
+  if (sql.empty())
+    throw compilation_error("The query is empty once it is rendered.").hint("Write a `select`, or disable the node.");
+  return sql;
+}
+
+bool Build::full_refresh() { return context.call_macro("should_full_refresh", {}).truthy(); }
+
+std::string Build::macro_sql(std::string_view name, std::initializer_list<Value> arguments) {
+  return jinja::to_string(context.call_macro(name, arguments));
+}
+
+void Build::warn(std::string message) const {
+  context.events().warn({"AdapterEventWarning", Level::kWarn, std::move(message), &node});
+}
+
+void Build::inform(std::string message) const {
+  context.events().emit({"AdapterEventInfo", Level::kInfo, std::move(message), &node});
+}
+
+void on_build(Session& session, Node& node, const std::function<void(Build&)>& work) {
+  const auto write_transcript = [&] {
+    if (session.transcript().empty()) return;
+    std::string path = write_node_file(session.runtime(), node, "run", session.transcript());
+    const Session::TemplateScope scope(&session);
+    node.compiled.build_path = std::move(path);
+  };
+  on_node(session, node, [&] {
+    try {
+      Build build(session, node);
+      work(build);
+    } catch (const Error&) {
+      write_transcript();
+      throw;
+    }
+    write_transcript();
+  });
+}
+
+}  // namespace flowstone

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "materialize/materialize.h"
+
+namespace flowstone {
+
+/// One node being materialized, and the steps that the built-in materializations share.
+class Build {
+ public:
+  Build(Session& session, Node& node);
+
+  /// The life cycle of every built-in materialization. `main` makes or changes the relation. It runs in one transaction
+  /// with the hooks that ask for one, and with the indexes, grants and comments.
+  Response run(std::string_view type, const std::function<Response()>& main);
+
+  /// Has `create` make a relation of this type under a name that is free, then puts it in the place of what is there.
+  /// Until the commit, and for good if anything fails, readers have the old one.
+  void replace(std::string_view type, const std::function<void(const Relation&)>& create);
+  /// Each runs the macro that projects may override. The first returns how many rows it wrote.
+  std::int64_t create_table(const Relation& table, std::string_view sql, bool temporary = false);
+  void create_view(const Relation& view, std::string_view sql);
+
+  /// A name for a table that only this connection sees.
+  Relation temporary(std::string_view purpose) const;
+  std::int64_t count_rows(const Relation& table);
+  /// The compiled query, fit to stand inside a statement.
+  std::string_view query() const;
+  bool full_refresh();
+  /// The text that a macro gives.
+  std::string macro_sql(std::string_view name, std::initializer_list<Value> arguments);
+  void warn(std::string message) const;
+  void inform(std::string message) const;
+
+  Session& session;
+  Node& node;
+  const Dialect& dialect;
+  Context context;
+  const Relation relation;
+
+ private:
+  void run_hooks(std::string_view config, bool in_transaction);
+
+  bool replaced_ = false;
+};
+
+Response build_view(Build& build);
+Response build_table(Build& build);
+Response build_incremental(Build& build);
+Response build_seed(Build& build);
+
+/// Runs a project's own `{% materialization %}`, and gives what it stored as `main`.
+Value run_custom(Build& build, const Macro& macro);
+/// The project's own materialization for this node, or null if the built-in one applies.
+const Macro* find_custom(const Runtime& runtime, const Node& node);
+Response to_response(const Value& response);
+
+/// Runs `work` as on_node does, then writes the statements that were sent under target/run, also if it failed.
+void on_build(Session& session, Node& node, const std::function<void(Build&)>& work);
+
+}  // namespace flowstone

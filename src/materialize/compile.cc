@@ -1,0 +1,79 @@
+#include "materialize/compile.h"
+
+#include <unordered_set>
+
+#include "context/context.h"
+#include "context/node_files.h"
+#include "context/test_kwargs.h"
+#include "engine/sql_text.h"
+#include "materialize/errors.h"
+#include "materialize/materialize.h"
+
+namespace flowstone {
+namespace {
+
+// Node::compiled is read and written only under the template lock: several children may want one ephemeral parent at
+// once, and `graph` reads every node.
+
+/// The ephemeral parents at any depth, each after its own, compiling those that have not been.
+Strings ephemeral_ancestors(Session& session, const std::vector<const Node*>& parents) {
+  Strings ordered;
+  std::unordered_set<std::string> seen;
+  for (const Node* given : parents) {
+    Node& parent = *session.runtime().manifest.find(given->unique_id);
+    try {
+      if (!parent.compiled.done) render_node(session, parent);
+    } catch (Error& error) {
+      if (error.subject.empty()) error.subject = parent.describe();
+      throw;
+    }
+    for (const std::string& id : parent.compiled.ephemeral) {
+      if (seen.insert(id).second) ordered.push_back(id);
+    }
+    if (seen.insert(parent.unique_id).second) ordered.push_back(parent.unique_id);
+  }
+  return ordered;
+}
+
+std::string with_ctes(const Runtime& runtime, const Compiled& compiled) {
+  if (compiled.ephemeral.empty()) return compiled.body;
+  Strings ctes;
+  for (const std::string& id : compiled.ephemeral) {
+    const Node& parent = *runtime.manifest.find(id);
+    ctes.push_back(
+        fmt::format("{} as (\n{}\n)", runtime.cte_of(parent).render(), without_terminator(parent.compiled.body)));
+  }
+  return prepend_ctes(compiled.body, join(ctes, ", "));
+}
+
+}  // namespace
+
+void render_node(Session& session, Node& node, const Value& names) {
+  const Session::TemplateScope scope(&session);
+  Context context(session, &node, node.package_name);
+  if (names.is_dict()) {
+    for (const auto& entry : names.as_dict()) context.set(entry.key.as_string(), entry.value);
+  }
+  if (node.is_generic_test()) add_test_kwargs(context, node);
+  Compiled compiled{.done = true, .body = context.render(node.code)};
+  compiled.ephemeral = ephemeral_ancestors(session, context.ephemeral_refs());
+  compiled.code = with_ctes(session.runtime(), compiled);
+  compiled.path = write_node_file(session.runtime(), node, "compiled", compiled.code);
+  node.compiled = std::move(compiled);
+}
+
+void compile_node(Session& session, Node& node) {
+  on_node(session, node, [&] {
+    if (const Session::TemplateScope scope(&session); node.compiled.done || !node.code) return;
+    render_node(session, node);
+    // A `statement` in the model may have begun a transaction. Commands that only look keep none of its work.
+    const std::string& command = session.runtime().invocation.command;
+    if (command == "compile" || command == "show") {
+      session.rollback();
+    } else {
+      session.commit();
+    }
+  });
+}
+
+}  // namespace flowstone

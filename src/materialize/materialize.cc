@@ -1,0 +1,135 @@
+#include "materialize/materialize.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "context/results.h"
+#include "engine/sql_text.h"
+#include "jinja/ops.h"
+#include "materialize/build.h"
+#include "materialize/compile.h"
+#include "materialize/errors.h"
+#include "materialize/seed/seed.h"
+
+namespace flowstone {
+namespace {
+
+struct Builtin {
+  std::string_view name;
+  Response (*build)(Build&);
+};
+
+constexpr std::array<Builtin, 3> kModelBuiltins = {
+    {{"view", build_view}, {"table", build_table}, {"incremental", build_incremental}}};
+constexpr std::array<std::string_view, 3> kNotYetSupported = {"external", "table_function", "materialized_view"};
+/// dbt-duckdb applies these to lakehouse catalogs alone.
+constexpr std::array<std::string_view, 3> kIgnoredConfigs = {"partitioned_by", "sorted_by", "table_properties"};
+
+Error unsupported(std::string_view what, const Node& node) {
+  return runtime_error("{} not supported.", what)
+      .hint(fmt::format("Leave it out with --exclude {}, or build it with dbt.", node.name));
+}
+
+void refuse_unsupported(const Runtime& runtime, const Node& node) {
+  if (node.type == ResourceType::kSnapshot) throw unsupported("Snapshots are", node);
+  if (node.type == ResourceType::kUnitTest) throw unsupported("Unit tests are", node);
+  if (node.type == ResourceType::kFunction) throw unsupported("User-defined functions are", node);
+  if (jinja::to_string(node.fields["language"]) == "python") throw unsupported("Python models are", node);
+  if (node.config["contract"]["enforced"].truthy()) throw unsupported("Enforced contracts are", node);
+  if (node.materialized() == "incremental" && jinja::to_string(node.config["incremental_strategy"]) == "microbatch") {
+    throw unsupported("The incremental strategy 'microbatch' is", node);
+  }
+  const Value& pointer = node.config["latest_version_pointer"]["enabled"];
+  const bool points =
+      pointer.is_nothing()
+          ? runtime.manifest.root().settings["flags"]["latest_version_pointer_enabled_by_default"].truthy()
+          : pointer.truthy();
+  if (points && !node.fields["version"].is_nothing() && has_version(node, {}))
+    throw unsupported("Latest-version pointers are", node);
+}
+
+Response build_node(Build& build) {
+  const Node& node = build.node;
+  refuse_unsupported(build.session.runtime(), node);
+  if (const Macro* custom = find_custom(build.session.runtime(), node))
+    return to_response(run_custom(build, *custom)["response"]);
+  for (const std::string_view name : kIgnoredConfigs) {
+    if (node.config[name].truthy())
+      build.warn(fmt::format("The config `{}` of {} is not supported, and has no effect.", name, node.describe()));
+  }
+  if (node.type == ResourceType::kSeed) return build_seed(build);
+
+  const std::string_view name = node.materialized();
+  const auto* builtin = std::ranges::find(kModelBuiltins, name, &Builtin::name);
+  if (builtin != kModelBuiltins.end()) return builtin->build(build);
+  if (std::ranges::find(kNotYetSupported, name) != kNotYetSupported.end())
+    throw unsupported(fmt::format("The materialization '{}' is", name), node);
+  throw compilation_error("No materialization '{}' was found for adapter {}.", name,
+                          build.session.runtime().target.type)
+      .hint(suggest(name, {"view", "table", "incremental", "ephemeral"}));
+}
+
+bool writes_relation(const Runtime& runtime, const Node& node) {
+  if (node.type != ResourceType::kTest) return node.is_refable() && !node.is_ephemeral();
+  const Value& stores = node.config["store_failures"];
+  return stores.is_nothing() ? runtime.invocation.store_failures : stores.truthy();
+}
+
+}  // namespace
+
+void create_schemas(Session& session, std::span<const Node* const> nodes) {
+  const Runtime& runtime = session.runtime();
+  std::map<std::string, std::set<std::string>> existing;
+  session.start_node(nullptr);
+  for (const Node* node : nodes) {
+    if (!writes_relation(runtime, *node)) continue;
+    const auto [schemas, first] = existing.try_emplace(lower(node->database));
+    for (const std::string& name : first ? session.dialect().list_schemas(session, node->database) : Strings{})
+      schemas->second.insert(lower(name));
+    if (!schemas->second.insert(lower(node->schema)).second) continue;
+    on_node(session, *node, [&] {
+      Context(session, nullptr, runtime.manifest.root().name)
+          .call_macro("create_schema", {relation_value(runtime.relation_of(*node).sibling(""))});
+      session.commit();
+    });
+  }
+}
+
+Response materialize(Session& session, Node& node) {
+  Response response;
+  on_build(session, node, [&](Build& build) { response = build_node(build); });
+  return response;
+}
+
+Response run_operation_hook(Session& session, Node& node, const Value& names) {
+  on_node(session, node, [&] {
+    render_node(session, node, names);
+    if (!without_terminator(node.compiled.code).empty()) session.run(node.compiled.code);
+    session.commit();
+  });
+  // No other node runs beside a hook, and its SQL may have made or dropped anything.
+  session.runtime().catalog.forget_all();
+  return {"OK"};
+}
+
+Value preview(Session& session, Node& node, std::int64_t limit) {
+  Value table;
+  on_node(session, node, [&] {
+    if (node.type == ResourceType::kSeed) {
+      table = seed_table(session, node, limit);
+      return;
+    }
+    if (!node.compiled.done) refuse_unsupported(session.runtime(), node);
+    Build build(session, node);
+    const Value header = node.config["sql_header"].is_string() ? node.config["sql_header"] : Value();
+    QueryResult result = session.execute(
+        build.macro_sql("get_show_sql", {build.query(), header, limit < 0 ? Value() : Value(limit)}), Fetch::kRows);
+    table = result_table(std::move(result), session.runtime().events);
+    session.rollback();
+  });
+  return table;
+}
+
+}  // namespace flowstone

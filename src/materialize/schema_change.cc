@@ -1,0 +1,152 @@
+#include "materialize/schema_change.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "jinja/ops.h"
+#include "materialize/build.h"
+
+namespace flowstone {
+namespace {
+
+constexpr std::array<std::string_view, 4> kPolicyNames = {"fail", "ignore", "append_new_columns", "sync_all_columns"};
+
+Columns missing_from(Columns columns, const Columns& other) {
+  std::erase_if(columns, [&](const Column& column) { return find_column(other, column.name) != nullptr; });
+  return columns;
+}
+
+Error mismatch(const Columns& added, const Columns& removed) {
+  std::string cause;
+  for (const Column& column : added)
+    cause += fmt::format("Schema mismatch: column {} exists in model but not in target table\n", column.name);
+  for (const Column& column : removed)
+    cause += fmt::format("Schema mismatch: column {} exists in target table but not in model\n", column.name);
+  return Error(ErrorKind::kCompilation, cause + "The model and its table are out of sync, so nothing was written.")
+      .hint(
+          "Do one of these:\n"
+          "  - run with --full-refresh, to rebuild the table;\n"
+          "  - set on_schema_change='append_new_columns', to add new columns and keep removed ones;\n"
+          "  - set on_schema_change='sync_all_columns', to add new columns and drop removed ones;\n"
+          "  - set on_schema_change='ignore', to write only the columns that both have.");
+}
+
+/// Decides the type of one column that the table and the batch type differently. It goes by the values, not the types:
+/// a batch of whole DOUBLEs fits an INTEGER, and 2^53 + 1 does not fit a DOUBLE.
+class TypeFitter {
+ public:
+  TypeFitter(Build& build, const Relation& batch, const Column& old, const Column& fresh)
+      : build_(build), dialect_(build.dialect), batch_(batch), old_(old), fresh_(fresh) {}
+
+  std::string choose(bool sync) {
+    if (dialect_.family(fresh_.type) == TypeFamily::kNull) return old_.type;
+    try {
+      if (sync && !is_narrowing() && !changed_in_table(fresh_.type)) return fresh_.type;
+      misfit_ = dialect_.changed_value(build_.session, batch_, fresh_, old_.type);
+      if (!misfit_) return old_.type;
+      if (table_has_only_nulls()) return fresh_.type;
+      for (const std::string& type : dialect_.wider_types(build_.session, old_.type, fresh_.type)) {
+        if (!dialect_.changed_value(build_.session, batch_, fresh_, type) && !changed_in_table(type)) return type;
+      }
+    } catch (const Error& error) {
+      // The database has no cast between the two types at all.
+      if (error.kind != ErrorKind::kDatabase) throw;
+      throw refusal(error.cause);
+    }
+    throw refusal("");
+  }
+
+ private:
+  bool changed_in_table(const std::string& type) const {
+    return dialect_.changed_value(build_.session, build_.relation, old_, type).has_value();
+  }
+
+  bool is_narrowing() const {
+    const Strings wider = dialect_.wider_types(build_.session, old_.type, fresh_.type);
+    return !wider.empty() && wider.front() == old_.type;
+  }
+
+  bool table_has_only_nulls() const {
+    return build_.session
+        .lookup(fmt::format("select 1 from {} where {} is not null limit 1", build_.relation.render(),
+                            dialect_.quote(old_.name)))
+        .empty();
+  }
+
+  Error refusal(const std::string& detail) const {
+    constexpr std::size_t kLongestValue = 200;
+    const bool shown = misfit_ && misfit_->size() <= kLongestValue;
+    return compilation_error(
+               "Type mismatch: column {} is {} in the target table and {} in the model. {} would be changed to fit, "
+               "and no wider "
+               "type holds both the old and the new values, so nothing was written.\n{}",
+               old_.name, old_.type, fresh_.type, shown ? "The value " + *misfit_ : "A value", detail)
+        .hint(fmt::format("Cast {} to {} in the model, or run with --full-refresh to rebuild the table.", old_.name,
+                          old_.type));
+  }
+
+  Build& build_;
+  const Dialect& dialect_;
+  const Relation& batch_;
+  const Column& old_;
+  const Column& fresh_;
+  std::optional<std::string> misfit_;
+};
+
+}  // namespace
+
+OnSchemaChange parse_on_schema_change(const Value& config) {
+  if (config.is_nothing()) return OnSchemaChange::kFail;
+  const std::string name = jinja::to_string(config);
+  const auto* found = std::ranges::find(kPolicyNames, name);
+  if (found != kPolicyNames.end()) return static_cast<OnSchemaChange>(found - kPolicyNames.begin());
+  const Strings names(kPolicyNames.begin(), kPolicyNames.end());
+  throw compilation_error("`on_schema_change` is '{}', but must be one of: {}.", name, join(names, ", "))
+      .hint(suggest(name, names));
+}
+
+ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch) {
+  const Columns added = missing_from(batch, table);
+  const Columns removed = missing_from(table, batch);
+  switch (policy) {
+    case OnSchemaChange::kAppendNewColumns:
+      return {.add = added};
+    case OnSchemaChange::kSyncAllColumns:
+      return {.add = added, .drop = removed};
+    case OnSchemaChange::kIgnore:
+      if (added.size() < batch.size()) return {};
+      break;  // No column is shared, so there is nothing to write.
+    case OnSchemaChange::kFail:
+      if (added.empty() && removed.empty()) return {};
+      break;
+  }
+  throw mismatch(added, removed);
+}
+
+Columns fit_table(Build& build, const Relation& batch, const Columns& batch_columns, OnSchemaChange policy) {
+  const Columns table_columns = build.dialect.describe(build.session, build.relation.render());
+  ColumnChanges changes = plan_columns(policy, table_columns, batch_columns);
+  ColumnChanges batch_changes;
+  Columns written;
+  for (const Column& old : table_columns) {
+    const Column* fresh = find_column(batch_columns, old.name);
+    if (fresh == nullptr) continue;
+    written.push_back(old);
+    if (fresh->type == old.type) continue;
+    Column& column = written.back();
+    column.type = TypeFitter(build, batch, old, *fresh).choose(policy == OnSchemaChange::kSyncAllColumns);
+    // The batch follows, so that keys are compared in one type, and a project's own strategy casts nothing.
+    if (column.type != fresh->type) batch_changes.retype.push_back(column);
+    if (column.type == old.type) continue;
+    changes.retype.push_back(column);
+    build.inform(fmt::format("Changing column {} of {} from {} to {}; no value changes.", old.name,
+                             build.relation.display(), old.type, column.type));
+  }
+  written.insert(written.end(), changes.add.begin(), changes.add.end());
+  if (!changes.empty()) build.dialect.alter_columns(build.session, build.relation, changes);
+  if (!batch_changes.empty()) build.dialect.alter_columns(build.session, batch, batch_changes);
+  return written;
+}
+
+}  // namespace flowstone

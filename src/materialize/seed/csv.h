@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/source.h"
+
+namespace flowstone {
+
+/// One row of a CSV file. The cells are valid until the next one is read into it.
+struct CsvRecord {
+  std::size_t offset = 0;  ///< Of its first byte in the file.
+  std::vector<std::string_view> cells;
+  std::deque<std::string> unescaped;
+
+  /// How many cells hold more than space.
+  std::size_t filled() const;
+};
+
+/// Reads RFC 4180 records, ended by LF, CRLF or CR. It guesses nothing, and knows the place of each record, so that
+/// every message about a seed can name its line.
+class CsvReader {
+ public:
+  /// If `unix_breaks`, a CRLF inside a cell is read as LF.
+  CsvReader(const Source& file, std::size_t offset, std::string_view delimiter, bool unix_breaks);
+
+  /// False at the end of the file. Throws for a quote that is out of place.
+  bool next(CsvRecord& record);
+  std::size_t offset() const { return at_; }
+
+ private:
+  std::string_view quoted_cell(CsvRecord& record);
+  std::size_t after_spaces(std::size_t at) const;
+  bool ends_cell(std::size_t at) const;
+
+  const Source& file_;
+  std::string_view text_;
+  std::size_t at_;
+  std::string_view delimiter_;
+  bool unix_breaks_;
+};
+
+}  // namespace flowstone

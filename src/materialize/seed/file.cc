@@ -1,0 +1,122 @@
+#include "materialize/seed/file.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/interrupt.h"
+
+namespace flowstone {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::string_view kTitleAdvice = "The first line must name the columns: remove any title above it.";
+
+/// The first of the usual separators that stands outside quotes in the line, with the comma before all.
+std::string detect_delimiter(std::string_view text) {
+  std::string seen;
+  bool quoted = false;
+  for (const char c : text.substr(std::min(text.find_first_not_of("\r\n"), text.size()))) {
+    if (c == '"') quoted = !quoted;
+    if (!quoted && (c == '\n' || c == '\r')) break;
+    if (!quoted) seen += c;
+  }
+  for (const char candidate : {',', ';', '\t', '|'}) {
+    if (seen.find(candidate) != std::string::npos) return {candidate};
+  }
+  return ",";
+}
+
+}  // namespace
+
+SeedFile::SeedFile(Source source, std::string delimiter)
+    : source_(std::move(source)), delimiter_(std::move(delimiter)) {
+  if (delimiter_.empty() || delimiter_.find_first_of("\"\r\n") != std::string::npos) {
+    throw compilation_error("The seed's `delimiter` must be a character other than a quote or a line break.");
+  }
+  if (source_.text.starts_with(kByteOrderMark)) source_.text.erase(0, kByteOrderMark.size());
+  check_encoding();
+  read_header();
+}
+
+void SeedFile::check_encoding() const {
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(source_.text.data());
+  const auto size = static_cast<utf8proc_ssize_t>(source_.text.size());
+  for (utf8proc_ssize_t at = 0, length = 0; at < size; at += length) {
+    utf8proc_int32_t character = bytes[at];
+    length = character < 0x80 ? 1 : utf8proc_iterate(bytes + at, size - at, &character);
+    if (character > 0) continue;
+    throw compilation_error(
+        "The seed is not UTF-8 text: it has the byte 0x{:02X} here, as a file in UTF-16 or Windows-1252 would.",
+        bytes[at])
+        .at({source_.path, source_.place_at(at).line})
+        .hint("Save it with the UTF-8 encoding, which spreadsheets call \"CSV UTF-8\".");
+  }
+}
+
+void SeedFile::read_header() {
+  const std::string_view text = source_.text;
+  // Excel reads, and some programs write, a first line that names the separator.
+  const bool declared =
+      text.size() > 5 && equal_ignoring_case(text.substr(0, 4), "sep=") && text.find_first_of("\r\n") == 5;
+  if (declared) {
+    delimiter_ = text.substr(4, 1);
+  } else if (delimiter_ == ",") {
+    delimiter_ = detect_delimiter(text);
+  }
+  CsvReader reader(source_, declared ? 5 : 0, delimiter_, true);
+  CsvRecord record;
+  do {
+    if (!reader.next(record))
+      throw compilation_error("The seed is empty.").at({source_.path}).hint("Its first line must name the columns.");
+  } while (record.filled() == 0);
+  if (record.cells.size() > kMostSeedColumns) {
+    throw compilation_error("The seed has {} columns, and the limit is {}.", record.cells.size(), kMostSeedColumns)
+        .at({source_.path});
+  }
+  header_.assign(record.cells.begin(), record.cells.end());
+  header_offset_ = record.offset;
+  rows_offset_ = reader.offset();
+  crlf_ = text.substr(0, rows_offset_).ends_with("\r\n");
+}
+
+void SeedFile::each_row(bool blank_rows, const std::function<void(const CsvRecord&)>& visit) const {
+  CsvReader reader(source_, rows_offset_, delimiter_, crlf_);
+  CsvRecord row;
+  for (bool first = true; reader.next(row);) {
+    check_interrupt();
+    const bool blank = trim(row.cells[0]).empty() && row.filled() == 0;
+    if (blank && (!blank_rows || row.cells.size() == 1)) continue;
+    if (blank) row.cells.resize(header_.size());
+    if (first || row.cells.size() != header_.size()) check_width(row, first);
+    first = first && blank;
+    visit(row);
+  }
+}
+
+void SeedFile::check_width(CsvRecord& row, bool first) const {
+  const auto named = static_cast<std::size_t>(
+      std::ranges::count_if(header_, [](const std::string& name) { return !trim(name).empty(); }));
+  // A spreadsheet pads a title with separators, so it has the width of the table.
+  if (first && named == 1 && !trim(header_[0]).empty() && header_.size() > 1 && row.filled() > 1) {
+    throw compilation_error("This line names one column, but the rows below it have {}.", row.filled())
+        .at(header_place())
+        .hint(std::string(kTitleAdvice));
+  }
+  // Separators at the end of a line that nothing stands between, in the row or in the header, mean nothing.
+  while (row.cells.size() > header_.size() && trim(row.cells.back()).empty()) row.cells.pop_back();
+  while (row.cells.size() < header_.size() && trim(header_[row.cells.size()]).empty()) row.cells.emplace_back();
+  if (row.cells.size() == header_.size()) return;
+
+  std::string advice = row.cells.size() > header_.size()
+                           ? fmt::format("Put a cell in quotes if it holds the delimiter '{}'.", delimiter_)
+                           : "Give the row a cell for each column, or remove it if it is a note or a total.";
+  if (first) advice = fmt::format("{} Check the seed's `delimiter`. {}", kTitleAdvice, advice);
+  throw compilation_error("This row has {}, but the header on line {} has {}.", count_of(row.cells.size(), "cell"),
+                          header_place().line, header_.size())
+      .at(source_.place_at(row.offset))
+      .hint(std::move(advice));
+}
+
+}  // namespace flowstone

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/text.h"
+#include "materialize/seed/csv.h"
+
+namespace flowstone {
+
+inline constexpr std::size_t kMostSeedColumns = 20'000;
+
+/// A seed's file as a header and rows, whatever program saved it.
+class SeedFile {
+ public:
+  /// `delimiter` is the configured one. If it is the comma and the header has none, `;`, tab and `|` are tried.
+  SeedFile(Source source, std::string delimiter);
+
+  const Source& source() const { return source_; }
+  const std::string& delimiter() const { return delimiter_; }
+  /// As written: some may be blank or the same.
+  const Strings& header() const { return header_; }
+  Place header_place() const { return source_.place_at(header_offset_); }
+
+  /// Calls `visit` for each row, with one cell for each name of the header. Empty lines are no rows, and neither are
+  /// rows of blank cells unless `blank_rows`. Throws for a row of another width.
+  void each_row(bool blank_rows, const std::function<void(const CsvRecord&)>& visit) const;
+
+ private:
+  void check_encoding() const;
+  void read_header();
+  void check_width(CsvRecord& row, bool first) const;
+
+  Source source_;
+  std::string delimiter_;
+  Strings header_;
+  std::size_t header_offset_ = 0;
+  std::size_t rows_offset_ = 0;
+  bool crlf_ = false;
+};
+
+}  // namespace flowstone

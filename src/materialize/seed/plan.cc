@@ -1,0 +1,248 @@
+#include "materialize/seed/plan.h"
+
+#include <algorithm>
+#include <array>
+#include <unordered_set>
+
+#include "base/error.h"
+#include "jinja/ops.h"
+
+namespace flowstone {
+namespace {
+
+using namespace reading;
+
+struct Sample {
+  std::string text;
+  std::size_t offset = 0;
+};
+
+/// What all the cells of one column have shown.
+struct Survey {
+  Readings shared = kAll;
+  std::size_t filled = 0;
+  bool has_blank = false;
+  bool has_point = false;
+  bool has_digit = false;
+  Sample first;
+  Sample not_plain;   ///< The first cell that ruled out a plain number.
+  Sample short_year;  ///< SQL would read `01/02/24` as a date in the year 1.
+
+  bool can_be(Readings readings) const { return (shared & readings) != 0; }
+
+  void add(std::string_view cell, std::size_t offset) {
+    if (filled++ == 0) first = {std::string(cell), offset};
+    const Readings readings = readings_of(cell);
+    constexpr Readings kPlain = kInt128 | kFloat;
+    if (can_be(kPlain) && (shared & readings & kPlain) == 0) not_plain = {std::string(cell), offset};
+    if (readings == kShortYear && short_year.text.empty()) short_year = {std::string(cell), offset};
+    shared &= readings;
+    if (!can_be(kNumberLike)) return;
+    has_point = has_point || contains(cell, ".");
+    has_digit = has_digit || cell.find_first_of("0123456789") != std::string_view::npos;
+  }
+};
+
+/// In a text column only these exact spellings are NULL, as under dbt-duckdb.
+bool is_null(std::string_view cell, bool is_text) {
+  if (is_text) return cell.empty() || cell == "null" || cell == "NULL" || cell == "Null";
+  return cell.empty() || equal_ignoring_case(cell, "null");
+}
+
+/// dbt's name for a column that has none: `a` to `z`, then `aa`, `bb` and so on.
+std::string letter_name(std::size_t position) {
+  return std::string(position / 26 + 1, static_cast<char>('a' + position % 26));
+}
+
+class Planner {
+ public:
+  Planner(const SeedFile& file, const jinja::Value& config, const Dialect& dialect)
+      : file_(file), config_(config), dialect_(dialect), surveys_(file.header().size()) {}
+
+  SeedPlan plan() {
+    survey();
+    name_columns();
+    declare_types();
+    decide_blank_rows();
+    decimal_comma_ =
+        file_.delimiter() != "," && std::ranges::any_of(surveys_, [](const Survey& s) {
+          return s.can_be(kDecimalComma) && !s.can_be(kGrouped | kFloat | kInt128) && contains(s.not_plain.text, ",");
+        });
+    for (SeedColumn& column : plan_.columns) {
+      infer(column, surveys_[column.position]);
+      if (!column.declared.empty()) follow_declaration(column, surveys_[column.position]);
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  void survey() {
+    file_.each_row(true, [&](const CsvRecord& row) {
+      if (trim(row.cells[0]).empty() && row.filled() == 0) {
+        ++blank_rows_;
+        return;
+      }
+      for (std::size_t i = 0; i < surveys_.size(); ++i) {
+        const std::string_view cell = trim(row.cells[i]);
+        surveys_[i].has_blank = surveys_[i].has_blank || cell.empty();
+        if (!is_null(cell, false)) surveys_[i].add(cell, row.offset);
+      }
+    });
+  }
+
+  void name_columns() {
+    const bool quoted = config_["quote_columns"].is_nothing() || config_["quote_columns"].truthy();
+    std::unordered_set<std::string> taken;
+    for (std::size_t i = 0; i < surveys_.size(); ++i) {
+      const std::string& written = file_.header()[i];
+      const bool unnamed = trim(written).empty();
+      if (unnamed && surveys_[i].filled == 0) continue;
+      const std::string base = unnamed ? letter_name(i) : std::string(quoted ? written : trim(written));
+      std::string name = base;
+      for (int copy = 2; !taken.insert(lower(name)).second; ++copy) name = fmt::format("{}_{}", base, copy);
+      if (unnamed || name != base) {
+        plan_.warnings.push_back(fmt::format("column {} has {} in the header, and is loaded as '{}'.", i + 1,
+                                             unnamed ? "no name" : "a repeated name", name));
+      } else if (name != trim(name)) {
+        plan_.notes.push_back(fmt::format(
+            "the name of column '{}' has a space at one end, which is kept. Set `quote_columns: false` to trim it.",
+            name));
+      }
+      plan_.columns.push_back({i, std::move(name)});
+    }
+  }
+
+  void declare_types() {
+    if (!config_["column_types"].is_dict()) return;
+    for (const auto& entry : config_["column_types"].as_dict()) {
+      const std::string name = jinja::to_string(entry.key);
+      const auto column = std::ranges::find_if(
+          plan_.columns, [&](const SeedColumn& c) { return equal_ignoring_case(trim(c.name), trim(name)); });
+      if (column != plan_.columns.end()) {
+        column->declared = jinja::to_string(entry.value);
+      } else {
+        plan_.warnings.emplace_back(trim(fmt::format("`column_types` names '{}', which is not in the header. {}", name,
+                                                     suggest(name, file_.header()))));
+      }
+    }
+  }
+
+  /// Spreadsheets save an empty row as a line of separators. Where some column is filled in every other row, such a
+  /// line cannot be a record. Where each column has blanks elsewhere, it may well be one, and dbt loads it.
+  void decide_blank_rows() {
+    if (blank_rows_ == 0) return;
+    plan_.blank_rows =
+        std::ranges::all_of(plan_.columns, [&](const SeedColumn& c) { return surveys_[c.position].has_blank; });
+    plan_.notes.push_back(fmt::format(
+        fmt::runtime(plan_.blank_rows ? "{} loaded as NULLs, since every column has blank cells in other rows too."
+                                      : "{} left out."),
+        count_of(blank_rows_, "blank row")));
+  }
+
+  void infer(SeedColumn& column, const Survey& survey) {
+    constexpr std::array<std::pair<Readings, SeedType>, 7> kTypes = {{
+        {kInt32, SeedType::kInteger},
+        {kInt64, SeedType::kBigInteger},
+        {kInt128, SeedType::kHugeInteger},
+        {kFloat, SeedType::kFloat},
+        {kBoolean, SeedType::kBoolean},
+        {kDate, SeedType::kDate},
+        {kTimestamp | kIsoTimestamp, SeedType::kTimestamp},
+    }};
+    // `NaN` and `Inf` are numbers only among numbers.
+    if (survey.filled > 0 && survey.can_be(kNumberLike) && !survey.has_digit) return;
+    const bool plain = survey.can_be(kInt128 | kFloat);
+    if (decimal_comma_ && survey.can_be(kDecimalComma) && (!plain || survey.has_point)) {
+      column.spelling = kDecimalComma;
+      column.inferred = plain ? SeedType::kBigInteger : SeedType::kFloat;
+      const Sample& sample = plain ? survey.first : survey.not_plain;
+      plan_.notes.push_back(
+          fmt::format("column '{}' is read with a decimal comma, as in {}.", column.name, describe(sample)));
+    } else if (!plain && survey.can_be(kGrouped) && !survey.can_be(kDecimalComma) && survey.has_point &&
+               contains(survey.not_plain.text, ",")) {
+      column.spelling = kGrouped;
+      column.inferred = SeedType::kFloat;
+    } else if (const auto* type = std::ranges::find_if(kTypes, [&](const auto& t) { return survey.can_be(t.first); });
+               type != kTypes.end()) {
+      column.inferred = type->second;
+      if (type->second == SeedType::kTimestamp) column.spelling = kIsoTimestamp;
+    } else if (column.declared.empty()) {
+      explain_text(column, survey);
+    }
+    column.is_text = column.inferred == SeedType::kText;
+  }
+
+  void explain_text(const SeedColumn& column, const Survey& survey) {
+    std::string reason;
+    if (survey.can_be(kDayFirst | kMonthFirst | kShortYear)) {
+      reason = describe(survey.first) + " is not spelled YYYY-MM-DD. If it is a date, declare that in `column_types`";
+    } else if (survey.can_be(kNumberLike)) {
+      const std::string& text = survey.not_plain.text;
+      const std::size_t digit = text.find_first_of("0123456789");
+      const bool padded = text.size() > digit + 1 && text[digit] == '0' &&
+                          std::isdigit(static_cast<unsigned char>(text[digit + 1])) != 0;
+      reason = describe(survey.not_plain) + " as a number ";
+      if (padded || contains(text, "_")) {
+        reason += padded ? "would lose its leading zero" : "would lose its underscore";
+      } else {
+        reason += contains(text, ",") ? "is ambiguous: its comma may mark thousands or decimals"
+                                      : "would lose a sign or a digit";
+      }
+    }
+    if (!reason.empty()) plan_.notes.push_back(fmt::format("column '{}' is kept as text: {}.", column.name, reason));
+  }
+
+  void follow_declaration(SeedColumn& column, const Survey& survey) const {
+    const TypeFamily family = dialect_.family(column.declared);
+    const bool numeric =
+        family == TypeFamily::kInteger || family == TypeFamily::kFloat || family == TypeFamily::kDecimal;
+    column.is_text = family == TypeFamily::kText;
+    if (!numeric) column.spelling = family == TypeFamily::kTimestamp ? kIsoTimestamp : 0;
+    if (family != TypeFamily::kDate && family != TypeFamily::kTimestamp) return;
+
+    const Readings orders = survey.filled == 0 ? 0 : survey.shared & (kDayFirst | kMonthFirst);
+    if (orders == kDayFirst || orders == kMonthFirst) column.spelling = orders;
+    if (orders != (kDayFirst | kMonthFirst) && survey.short_year.text.empty()) return;
+    const Sample& sample = survey.short_year.text.empty() ? survey.first : survey.short_year;
+    throw compilation_error("The date '{}' in column '{}' is ambiguous: {}.", sample.text, column.name,
+                            survey.short_year.text.empty() ? "no row shows whether the day or the month comes first"
+                                                           : "its year has two digits")
+        .at(file_.source().place_at(sample.offset))
+        .hint("Write the dates as YYYY-MM-DD, or declare the column as text and parse it in a model.");
+  }
+
+  std::string describe(const Sample& sample) const {
+    return fmt::format("'{}' (line {})", sample.text, file_.source().place_at(sample.offset).line);
+  }
+
+  const SeedFile& file_;
+  const jinja::Value& config_;
+  const Dialect& dialect_;
+  std::vector<Survey> surveys_;
+  std::size_t blank_rows_ = 0;
+  bool decimal_comma_ =
+      false;  ///< Some column can be read in no other way, which settles it for `1,234` and `1.234` too.
+  SeedPlan plan_;
+};
+
+}  // namespace
+
+SeedPlan plan_seed(const SeedFile& file, const jinja::Value& config, const Dialect& dialect) {
+  return Planner(file, config, dialect).plan();
+}
+
+void SeedPlan::each_row(const SeedFile& file, const std::function<void(std::size_t, TextRow)>& visit) const {
+  std::vector<std::optional<std::string_view>> cells(columns.size());
+  Strings buffers(columns.size());
+  file.each_row(blank_rows, [&](const CsvRecord& row) {
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const SeedColumn& column = columns[i];
+      const std::string_view cell = column.is_text ? row.cells[column.position] : trim(row.cells[column.position]);
+      cells[i] =
+          is_null(cell, column.is_text) ? std::nullopt : std::optional(respell(cell, column.spelling, buffers[i]));
+    }
+    visit(row.offset, cells);
+  });
+}
+
+}  // namespace flowstone

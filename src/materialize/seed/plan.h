@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/dialect.h"
+#include "materialize/seed/cell.h"
+#include "materialize/seed/file.h"
+
+namespace flowstone {
+
+struct SeedColumn {
+  std::size_t position = 0;  ///< In the file's rows.
+  std::string name;
+  std::string declared;  ///< The type that `column_types` gives, or "".
+  SeedType inferred = SeedType::kText;
+  bool is_text = true;
+  Readings spelling = 0;  ///< For respell().
+};
+
+/// How a seed will be loaded, decided from every row.
+struct SeedPlan {
+  std::vector<SeedColumn> columns;
+  bool blank_rows = false;  ///< Whether a row of blank cells is a row of NULLs, or no row.
+  Strings notes;            ///< For the log: each column kept as text, and all else that is not read as it stands.
+  Strings warnings;
+
+  /// Calls `visit` with each row's offset in the file and its cells, one for each column, as SQL can cast them.
+  void each_row(const SeedFile& file, const std::function<void(std::size_t, TextRow)>& visit) const;
+};
+
+/// `config` is the seed's. Throws where a declared date cannot be read in just one way.
+SeedPlan plan_seed(const SeedFile& file, const jinja::Value& config, const Dialect& dialect);
+
+}  // namespace flowstone
