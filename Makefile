@@ -1,0 +1,70 @@
+# Each target installs what it needs first. CMake does the building.
+
+VENV := .deps/venv
+PYTEST := $(VENV)/bin/pytest -q -n auto
+CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
+
+# Lets checkouts in different folders share compiled objects.
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := true
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
+
+.PHONY: all demo test test-sanitize test-full lint format clean
+
+all: build/build.ninja
+	cmake --build build --target flowstone
+
+demo: all
+	examples/demo.sh build/flowstone
+
+test: all $(VENV)/.installed
+	cmake --build build --target unit_tests jinja_render
+	ctest --test-dir build --output-on-failure
+	$(PYTEST)
+
+test-sanitize: build/sanitize/build.ninja
+	cmake --build build/sanitize --target unit_tests
+	ctest --test-dir build/sanitize --output-on-failure
+
+# Ten times the seeds, then the whole suite against a binary with ASan and UBSan. The program does not free its
+# manifest before it exits, so leaks are left to the unit tests.
+test-full: test test-sanitize
+	FLOWSTONE_SEEDS=10 $(PYTEST) -k property
+	cmake --build build/sanitize --target flowstone jinja_render
+	FLOWSTONE_BUILD=build/sanitize ASAN_OPTIONS=detect_leaks=0 $(PYTEST)
+
+lint: build/build.ninja .deps/lint.installed $(VENV)/.installed
+	clang-format --dry-run --Werror $(CXX_FILES)
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy scripts
+	$(VENV)/bin/python scripts/check_layers.py src
+	printf '%s\n' $(filter %.cc,$(CXX_FILES)) | \
+	  xargs -n 4 -P $(CMAKE_BUILD_PARALLEL_LEVEL) clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option \
+	  --extra-arg=-fno-caret-diagnostics
+
+format: .deps/lint.installed $(VENV)/.installed
+	clang-format -i $(CXX_FILES)
+	$(VENV)/bin/ruff format .
+
+clean:
+	rm -rf build
+
+build/build.ninja: | .deps/build.installed .deps/libduckdb.so
+	cmake --preset release
+
+build/sanitize/build.ninja: | .deps/build.installed .deps/libduckdb.so
+	cmake --preset sanitize
+
+.PRECIOUS: .deps/%.installed
+.deps/%.installed: scripts/install-packages.sh
+	scripts/install-packages.sh $*
+	mkdir -p .deps && touch $@
+
+.deps/libduckdb.so: scripts/fetch-duckdb.sh
+	scripts/fetch-duckdb.sh $@
+
+$(VENV)/.installed: tests/requirements.txt | .deps/python.installed
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r $<
+	touch $@

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Takes a copy of the shop project through the life of an incremental model.
+set -euo pipefail
+
+flowstone=$(realpath "$1")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp -R "$(dirname "$0")/shop/." "$work"
+cd "$work"
+rm -f shop.duckdb
+
+step() {
+  printf '\n=== %s\n$ flowstone %s\n' "$1" "${*:2}"
+  "$flowstone" "${@:2}" --project-dir . --profiles-dir .
+}
+
+step "First load" build
+step "Nothing new" run --select fact_orders
+echo "6,3,placed,3200,2026-03-04 11:00:00" >>seeds/raw_orders.csv
+step "One new order arrives" seed --select raw_orders
+step "Only that order is written" run --select fact_orders+
+step "A full refresh" run --select fact_orders --full-refresh
+step "The result" show --select customers

@@ -1,0 +1,3 @@
+{% macro to_dollars(cents) -%}
+cast({{ cents }} / 100 as decimal(12, 2))
+{%- endmacro %}

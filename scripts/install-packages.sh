@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Installs the Debian packages of one group that are missing.
+set -euo pipefail
+
+case "${1:-}" in
+  build)
+    packages=(g++ cmake ninja-build ccache mold tzdata libfmt-dev libssl-dev libyaml-dev rapidjson-dev libpcre2-dev
+      libutf8proc-dev libcctz-dev libmimalloc-dev libgtest-dev librapidcheck-dev) ;;
+  lint) packages=(clang-format clang-tidy) ;;
+  python) packages=(python3 python3-venv ca-certificates) ;;
+  npm) packages=(npm ca-certificates) ;;
+  *) echo "Usage: $0 build|lint|python|npm" >&2; exit 2 ;;
+esac
+
+if ! command -v apt-get >/dev/null; then
+  echo "This is not Debian, so nothing is installed. The equivalents of these are needed: ${packages[*]}" >&2
+  exit 0
+fi
+
+missing=()
+for package in "${packages[@]}"; do
+  [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+done
+((${#missing[@]})) || exit 0
+
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+echo "Installing ${missing[*]}"
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"
