@@ -22,6 +22,8 @@ std::string float_repr(double number);
 bool equal(const Value& a, const Value& b);
 /// Python's `a < b`.
 bool less(const Value& a, const Value& b);
+enum class Comparison : std::uint8_t { kEqual, kNotEqual, kLess, kLessEqual, kGreater, kGreaterEqual, kIn, kNotIn };
+bool compare(Comparison comparison, const Value& a, const Value& b);
 std::size_t hash(const Value& value);
 Value binary(BinaryOp op, const Value& a, const Value& b);
 Value unary(UnaryOp op, const Value& value);
@@ -30,6 +32,10 @@ bool contains(const Value& container, const Value& needle);
 /// `value.name` and `value[key]` by Jinja's rules: undefined if there is none.
 Value get_attribute(const Value& value, std::string_view name);
 Value get_item(const Value& value, const Value& key);
+/// As get_attribute, and faster for a name that is already a string value.
+Value get_member(const Value& value, const Value& name);
+/// The method that `value.name` would give, without binding it; or null.
+Method method_of(const Value& value, std::string_view name);
 /// `value[start:stop:step]`; None leaves a bound out.
 Value get_slice(const Value& value, const Value& start, const Value& stop, const Value& step);
 

@@ -4,10 +4,13 @@
 #include <string>
 
 #include "base/source.h"
+#include "jinja/limits.h"
 #include "jinja/object.h"
 #include "jinja/template.h"
 
 namespace flowstone::jinja {
+
+class Machine;
 
 /// The names that a host gives to templates. Jinja's own (`range`, `dict`, `namespace` and so on) come after them.
 class Globals {
@@ -18,8 +21,10 @@ class Globals {
 };
 
 struct VmOptions {
-  /// An attribute, an item or a call of an undefined value is undefined, instead of an error.
+  /// An attribute, an item or a call of an undefined value is undefined, instead of an error. As in dbt, the
+  /// exception is its attribute `name`, which is the missing name.
   bool lenient_undefined = false;
+  std::uint64_t max_steps = kMaxSteps;
 };
 
 /// Runs templates and macros on one thread. Cheap to make: one per render. It may be entered again from a host
@@ -32,9 +37,10 @@ class Vm {
   ~Vm();
 
   std::string render(const Template& code);
-  /// As render, but a template that is one `{{ expression }}` whose last filter is `as_native`, `as_bool` or
-  /// `as_number` gives the value that its text spells as a Python literal. In any other place these filters and
-  /// `as_text` change nothing.
+  /// As render, but if the whole output comes from one `{{ expression }}`, the result is that expression's value,
+  /// which may be undefined. As in dbt, an expression of literals alone, or whose last filter is `as_text`, gives its
+  /// text. After `as_native`, `as_bool` or `as_number` the text is read as a Python literal; the last two throw if it
+  /// is not of their type. In any other place these filters change nothing.
   Value render_native(const Template& code);
   Value call(const Value& callable, const Args& args);
   Value call(const Value& callable, std::initializer_list<Value> positional) {
@@ -48,11 +54,10 @@ class Vm {
   std::vector<std::string> macro_stack() const;
 
  private:
-  struct State;
+  friend class Macro;
 
   Globals& globals_;
-  VmOptions options_;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<Machine> machine_;
 };
 
 }  // namespace flowstone::jinja
