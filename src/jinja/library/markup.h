@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "jinja/value.h"
+
+// Jinja's Markup: a string that is not escaped again, and that escapes the strings that are added to it.
+namespace flowstone::jinja {
+
+Value make_markup(std::string_view text);
+bool is_markup(const Value& value);
+/// The string inside a Markup, or else the value itself.
+const Value& without_markup(const Value& value);
+/// Python's `str()` as a Value, which for a string is no copy.
+Value text_of(const Value& value);
+/// A string, or Markup if `original` is.
+Value text_like(const Value& original, std::string_view text);
+
+std::string escape_html(std::string_view text);
+/// The value as Markup, escaped unless it was Markup already.
+Value escape(const Value& value);
+/// Drops tags and comments, joins the words by single spaces and resolves character references.
+std::string strip_tags(std::string_view html);
+
+struct LinkStyle {
+  std::string attributes;             ///< Of each link to the web, with a space before each.
+  std::optional<std::int64_t> limit;  ///< Of the characters that such a link shows.
+  std::vector<std::string> schemes;   ///< Prefixes that make a link too, such as `tel:`.
+};
+
+/// Turns the web and mail addresses in escaped text into links.
+std::string link_addresses(std::string_view html, const LinkStyle& style);
+
+}  // namespace flowstone::jinja

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "jinja/object.h"
+
+// Going through values, picking keys out of them and ordering them.
+namespace flowstone::jinja {
+
+/// Reads an iterable one item at a time, and gives up on an endless one after kMaxItems.
+class Cursor {
+ public:
+  explicit Cursor(Value iterable) : source_(std::move(iterable)) {}
+
+  /// Absent at the end. A list may change between calls.
+  Value next();
+
+ private:
+  Value source_;
+  Iterator* iterator_ = nullptr;
+  std::size_t position_ = 0;
+};
+
+template <typename Visit>
+void for_each_item(const Value& iterable, Visit visit) {
+  Cursor cursor(iterable);
+  for (Value item; !(item = cursor.next()).is_absent();) visit(item);
+}
+
+/// An Iterator over what `step` returns before its first absent value.
+Value make_generator(std::function<Value()> step);
+/// The entry of a dict or a mapping object, or absent.
+Value mapping_entry(const Value& mapping, const Value& key);
+/// The `(key, value)` tuples of a dict or a mapping object.
+Values mapping_items(const Value& mapping);
+/// Where an index points among `size` items, from the end if it is negative; nothing if it is outside or no integer.
+std::optional<std::size_t> position_in(const Value& index, std::size_t size);
+/// A random position among `size` items, of which there must be some.
+std::size_t random_below(std::size_t size);
+/// Whether the value has a length and takes a subscript.
+bool is_sequence(const Value& value);
+
+/// The `attribute` argument of a filter: `'a.0.b'` picks `item['a'][0]['b']`, and None picks the item itself.
+class Picker {
+ public:
+  /// `fallback`, unless absent or None, stands in for each undefined step.
+  explicit Picker(const Value& attribute, Value fallback = {});
+
+  Value pick(Value item) const;
+  /// As pick, with a string put in lower case unless `case_sensitive`.
+  Value key(const Value& item, bool case_sensitive) const;
+
+ private:
+  Values path_;
+  Value fallback_;
+};
+
+/// The items in the stable order of their keys. Keys without a consistent order, such as NaN, give some permutation.
+Values sort_by_keys(const Values& items, const Values& keys, bool reverse = false);
+
+}  // namespace flowstone::jinja

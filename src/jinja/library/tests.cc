@@ -1,0 +1,121 @@
+// What follows `is` in a template.
+
+#include "jinja/bigint.h"
+#include "jinja/library/markup.h"
+#include "jinja/library/sequences.h"
+#include "jinja/library/tables.h"
+#include "jinja/library/unicode.h"
+#include "jinja/ops.h"
+
+namespace flowstone::jinja {
+namespace {
+
+template <bool (*Passes)(const Value&)>
+Value check(const Value& self, const Args& args) {
+  args.expect_none("this test");
+  return Passes(self);
+}
+
+template <Kind Wanted>
+bool has_kind(const Value& value) {
+  return value.kind() == Wanted;
+}
+
+template <bool Wanted>
+bool is_flag(const Value& value) {
+  return value.is_bool() && value.as_bool() == Wanted;
+}
+
+template <int Remainder>
+bool has_parity(const Value& value) {
+  return equal(binary(BinaryOp::kModulo, value, 2), Remainder);
+}
+
+template <bool (*Passes)(std::string_view)>
+bool text_is(const Value& value) {
+  return Passes(text_of(value).as_string());
+}
+
+template <const BuiltinIndex& (*Index)()>
+bool is_name_in(const Value& value) {
+  return value.is_string() && Index().find(value.as_string()) != nullptr;
+}
+
+bool is_defined(const Value& value) { return !value.is_undefined(); }
+
+bool is_string(const Value& value) { return without_markup(value).is_string(); }
+
+bool is_number(const Value& value) {
+  return value.is_bool() || value.is_float() || is_integer(value) ||
+         (value.is_object() && value.as_object().to_float());
+}
+
+bool is_callable(const Value& value) {
+  return value.is_undefined() || (value.is_object() && value.as_object().callable());
+}
+
+template <bool (*Holds)(const Value&, const Value&)>
+Value relate(const Value& self, const Args& args) {
+  return Holds(self, args.bind("this test", {"other"})[0]);
+}
+
+bool differs(const Value& a, const Value& b) { return !equal(a, b); }
+bool greater(const Value& a, const Value& b) { return less(b, a); }
+bool at_most(const Value& a, const Value& b) { return less(a, b) || equal(a, b); }
+bool at_least(const Value& a, const Value& b) { return at_most(b, a); }
+bool same(const Value& a, const Value& b) { return a.same_as(b); }
+
+Value divisibleby(const Value& self, const Args& args) {
+  return equal(binary(BinaryOp::kModulo, self, args.bind("divisibleby", {"num"})[0]), 0);
+}
+
+Value is_in(const Value& self, const Args& args) { return contains(args.bind("in", {"seq"})[0], without_markup(self)); }
+
+}  // namespace
+
+Builtins tests() {
+  static constexpr std::array kTable{
+      builtin<check<is_defined>>("defined"),
+      builtin<check<has_kind<Kind::kUndefined>>>("undefined"),
+      builtin<check<has_kind<Kind::kNone>>>("none"),
+      builtin<check<has_kind<Kind::kBool>>>("boolean"),
+      builtin<check<has_kind<Kind::kFloat>>>("float"),
+      builtin<check<is_flag<true>>>("true"),
+      builtin<check<is_flag<false>>>("false"),
+      builtin<check<is_integer>>("integer"),
+      builtin<check<is_number>>("number"),
+      builtin<check<is_string>>("string"),
+      builtin<check<is_mapping>>("mapping"),
+      builtin<check<is_sequence>>("sequence"),
+      builtin<check<is_iterable>>("iterable"),
+      builtin<check<is_callable>>("callable"),
+      builtin<check<is_markup>>("escaped"),
+      builtin<check<has_parity<1>>>("odd"),
+      builtin<check<has_parity<0>>>("even"),
+      builtin<check<text_is<unicode::is_lower_text>>>("lower"),
+      builtin<check<text_is<unicode::is_upper_text>>>("upper"),
+      builtin<check<is_name_in<all_filters>>>("filter"),
+      builtin<check<is_name_in<all_tests>>>("test"),
+      builtin<divisibleby>("divisibleby"),
+      builtin<is_in>("in"),
+      builtin<relate<same>>("sameas"),
+      builtin<relate<equal>>("=="),
+      builtin<relate<equal>>("eq"),
+      builtin<relate<equal>>("equalto"),
+      builtin<relate<differs>>("!="),
+      builtin<relate<differs>>("ne"),
+      builtin<relate<less>>("<"),
+      builtin<relate<less>>("lt"),
+      builtin<relate<less>>("lessthan"),
+      builtin<relate<greater>>(">"),
+      builtin<relate<greater>>("gt"),
+      builtin<relate<greater>>("greaterthan"),
+      builtin<relate<at_most>>("<="),
+      builtin<relate<at_most>>("le"),
+      builtin<relate<at_least>>(">="),
+      builtin<relate<at_least>>("ge"),
+  };
+  return kTable;
+}
+
+}  // namespace flowstone::jinja
