@@ -39,7 +39,7 @@ Value nothing() { return make_generator(Value::absent); }
 
 template <typename Change>
 Value mapped(const Value& source, Change change) {
-  return make_generator([cursor = Cursor(source), change = std::move(change)]() mutable {
+  return make_generator([cursor = BoundedCursor(source), change = std::move(change)]() mutable {
     const Value item = cursor.next();
     return item.is_absent() ? item : change(item);
   });
@@ -47,7 +47,7 @@ Value mapped(const Value& source, Change change) {
 
 template <typename Keeps>
 Value filtered(const Value& source, Keeps keeps) {
-  return make_generator([cursor = Cursor(source), keeps = std::move(keeps)]() mutable {
+  return make_generator([cursor = BoundedCursor(source), keeps = std::move(keeps)]() mutable {
     for (;;) {
       Value item = cursor.next();
       if (item.is_absent() || keeps(item)) return item;
@@ -93,7 +93,7 @@ Value items(const Value& self, const Args& args) {
 
 Value batch(const Value& self, const Args& args) {
   const auto given = args.bind("batch", {"linecount", "fill_with"}, 1);
-  return make_generator([cursor = Cursor(self), size = given[0], fill = given[1]]() mutable {
+  return make_generator([cursor = BoundedCursor(self), size = given[0], fill = given[1]]() mutable {
     Values row;
     for (Value item; !(item = cursor.next()).is_absent();) {
       row.push_back(item);

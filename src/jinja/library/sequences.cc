@@ -12,7 +12,6 @@
 #include "jinja/library/set.h"
 #include "jinja/library/strings.h"
 #include "jinja/library/unicode.h"
-#include "jinja/limits.h"
 #include "jinja/ops.h"
 
 namespace flowstone::jinja {
@@ -24,8 +23,7 @@ class Generator final : public Iterator {
 
   Value next() override {
     if (!step_) return Value::absent();
-    // Generators can be chained without end. The step is held here, so one that reads itself finds itself finished.
-    const DataNesting nesting;
+    // The step is held here, so that a generator which reads itself finds itself finished.
     std::function<Value()> step = std::exchange(step_, nullptr);
     Value item = step();
     if (!item.is_absent()) step_ = std::move(step);
@@ -56,20 +54,6 @@ void sort_order(Order& order, const Values& keys) {
 }
 
 }  // namespace
-
-Value Cursor::next() {
-  if (source_.is_list_or_tuple()) {
-    const Values& items = source_.as_list();
-    return position_ < items.size() ? items[position_++] : Value::absent();
-  }
-  if (iterator_ == nullptr) {
-    source_ = make_iterator(source_);
-    iterator_ = source_.as<Iterator>();
-  }
-  check_item_count(position_++);
-  check_interrupt();
-  return iterator_->next();
-}
 
 Value make_generator(std::function<Value()> step) { return Value::make<Generator>(std::move(step)); }
 

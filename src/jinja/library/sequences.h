@@ -3,28 +3,31 @@
 #include <functional>
 #include <optional>
 
+#include "jinja/limits.h"
 #include "jinja/object.h"
+#include "jinja/ops/cursor.h"
 
 // Going through values, picking keys out of them and ordering them.
 namespace flowstone::jinja {
 
-/// Reads an iterable one item at a time, and gives up on an endless one after kMaxItems.
-class Cursor {
+/// A Cursor that gives up on an endless iterable.
+class BoundedCursor {
  public:
-  explicit Cursor(Value iterable) : source_(std::move(iterable)) {}
+  explicit BoundedCursor(const Value& iterable) : cursor_(iterable) {}
 
-  /// Absent at the end. A list may change between calls.
-  Value next();
+  Value next() {
+    check_item_count(taken_++);
+    return cursor_.next();
+  }
 
  private:
-  Value source_;
-  Iterator* iterator_ = nullptr;
-  std::size_t position_ = 0;
+  Cursor cursor_;
+  std::size_t taken_ = 0;
 };
 
 template <typename Visit>
 void for_each_item(const Value& iterable, Visit visit) {
-  Cursor cursor(iterable);
+  BoundedCursor cursor(iterable);
   for (Value item; !(item = cursor.next()).is_absent();) visit(item);
 }
 

@@ -171,7 +171,10 @@ bool set_like(const Value& value) {
 
 }  // namespace
 
-bool Collection::equals(const Value& other) const { return Object::equals(other) || compare(other) == 0; }
+bool Collection::equals(const Value& other) const {
+  if (!is_set_like() || !set_like(other)) return Object::equals(other);
+  return length() == other.as_object().length() && is_subset(Value::share(*this), other);
+}
 
 std::size_t Collection::hash() const {
   if (is_set_like()) throw compilation_error("unhashable type: '{}'", type_name());
@@ -180,9 +183,11 @@ std::size_t Collection::hash() const {
 
 std::optional<int> Collection::compare(const Value& other) const {
   if (!is_set_like() || !set_like(other)) return std::nullopt;
-  const DataNesting nesting;
-  if (length() > other.as_object().length() || !is_subset(Value::share(*this), other)) return 1;
-  return length() == other.as_object().length() ? 0 : -1;
+  const Value self = Value::share(*this);
+  if (is_subset(self, other)) return length() == other.as_object().length() ? 0 : -1;
+  if (is_subset(other, self)) return 1;
+  throw compilation_error("Neither set includes the other, so they cannot be compared with < or >")
+      .hint("Use issubset() or issuperset().");
 }
 
 Value Collection::binary(BinaryOp op, const Value& other, bool reflected) const {

@@ -12,7 +12,7 @@ class Collection : public Object {
 
   bool equals(const Value& other) const override;
   std::size_t hash() const override;
-  /// Negative for a proper subset and zero for an equal set. Positive otherwise, so that `<` is false both ways.
+  /// By inclusion. Throws if neither includes the other, which an order of three outcomes cannot express.
   std::optional<int> compare(const Value& other) const override;
   Value binary(BinaryOp op, const Value& other, bool reflected) const override;
 };

@@ -59,10 +59,11 @@ Value relate(const Value& self, const Args& args) {
   return Holds(self, args.bind("this test", {"other"})[0]);
 }
 
-bool differs(const Value& a, const Value& b) { return !equal(a, b); }
-bool greater(const Value& a, const Value& b) { return less(b, a); }
-bool at_most(const Value& a, const Value& b) { return less(a, b) || equal(a, b); }
-bool at_least(const Value& a, const Value& b) { return at_most(b, a); }
+template <Comparison How>
+bool holds(const Value& a, const Value& b) {
+  return compare(How, a, b);
+}
+
 bool same(const Value& a, const Value& b) { return a.same_as(b); }
 
 Value divisibleby(const Value& self, const Args& args) {
@@ -99,21 +100,21 @@ Builtins tests() {
       builtin<divisibleby>("divisibleby"),
       builtin<is_in>("in"),
       builtin<relate<same>>("sameas"),
-      builtin<relate<equal>>("=="),
-      builtin<relate<equal>>("eq"),
-      builtin<relate<equal>>("equalto"),
-      builtin<relate<differs>>("!="),
-      builtin<relate<differs>>("ne"),
-      builtin<relate<less>>("<"),
-      builtin<relate<less>>("lt"),
-      builtin<relate<less>>("lessthan"),
-      builtin<relate<greater>>(">"),
-      builtin<relate<greater>>("gt"),
-      builtin<relate<greater>>("greaterthan"),
-      builtin<relate<at_most>>("<="),
-      builtin<relate<at_most>>("le"),
-      builtin<relate<at_least>>(">="),
-      builtin<relate<at_least>>("ge"),
+      builtin<relate<holds<Comparison::kEqual>>>("=="),
+      builtin<relate<holds<Comparison::kEqual>>>("eq"),
+      builtin<relate<holds<Comparison::kEqual>>>("equalto"),
+      builtin<relate<holds<Comparison::kNotEqual>>>("!="),
+      builtin<relate<holds<Comparison::kNotEqual>>>("ne"),
+      builtin<relate<holds<Comparison::kLess>>>("<"),
+      builtin<relate<holds<Comparison::kLess>>>("lt"),
+      builtin<relate<holds<Comparison::kLess>>>("lessthan"),
+      builtin<relate<holds<Comparison::kGreater>>>(">"),
+      builtin<relate<holds<Comparison::kGreater>>>("gt"),
+      builtin<relate<holds<Comparison::kGreater>>>("greaterthan"),
+      builtin<relate<holds<Comparison::kLessEqual>>>("<="),
+      builtin<relate<holds<Comparison::kLessEqual>>>("le"),
+      builtin<relate<holds<Comparison::kGreaterEqual>>>(">="),
+      builtin<relate<holds<Comparison::kGreaterEqual>>>("ge"),
   };
   return kTable;
 }
