@@ -43,9 +43,9 @@ const Flag* find_flag(std::string_view spelling, std::string_view command) {
   throw UsageError(std::string(trim(fmt::format("No such option: {}. {}", spelling, suggest(spelling, known)))));
 }
 
-class Parser {
+class WordReader {
  public:
-  Parser(std::string_view command, std::span<const std::string> words) : command_(command), words_(words) {}
+  WordReader(std::string_view command, std::span<const std::string> words) : command_(command), words_(words) {}
 
   CommandLine parse() {
     while (next_ < words_.size()) {
@@ -159,7 +159,7 @@ std::string take_command(Strings& words, const Strings& command_names) {
 }
 
 CommandLine parse_command_line(std::string_view command, std::span<const std::string> words) {
-  return Parser(command, words).parse();
+  return WordReader(command, words).parse();
 }
 
 void add_environment_flags(Value& given, std::string_view command, const Value& variables) {

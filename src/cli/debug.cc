@@ -3,8 +3,10 @@
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "cli/commands.h"
+#include "cli/setup.h"
 #include "jinja/ops.h"
 #include "project/project.h"
+#include "project/settings.h"
 #include "report/colour.h"
 
 namespace flowstone {
@@ -17,21 +19,24 @@ class Checks {
 
   void say(std::string line) const { job_.say("DebugCmdOut", std::move(line)); }
 
-  bool check(std::string_view what, std::string_view good, std::string_view bad, const std::function<void()>& body) {
+  /// `step` names what is done, and `label` starts the line that gives the verdict.
+  bool check(std::string_view step, std::string_view label, std::string_view good, std::string_view bad,
+             const std::function<void()>& body) {
     try {
       body();
-      say(fmt::format("  {} [{}]", what, paint(good, Colour::kGreen)));
+      say(fmt::format("  {} [{}]", label, paint(good, Colour::kGreen)));
       return true;
     } catch (const Error& error) {
       check_interrupt();
-      say(fmt::format("  {} [{}]", what, paint(bad, Colour::kRed)));
-      failures_.push_back(error.render());
+      say(fmt::format("  {} [{}]", label, paint(bad, Colour::kRed)));
+      failures_.push_back(fmt::format("{} failed for the following reason:\n{}", step, error.render()));
       return false;
     }
   }
 
-  bool check_file(const std::string& folder, std::string_view name, const std::function<void()>& body) {
-    return check(fmt::format("{} file", name), "OK found and valid",
+  bool check_file(std::string_view step, const std::string& folder, std::string_view name,
+                  const std::function<void()>& body) {
+    return check(step, fmt::format("{} file", name), "OK found and valid",
                  is_file(join_path(folder, name)) ? "ERROR invalid" : "ERROR not found", body);
   }
 
@@ -57,7 +62,8 @@ void check_connection(Checks& checks, const Target& target, Engine& engine) {
   for (const auto& [key, value] : settings.as_dict()) {
     checks.say(fmt::format("  {}: {}", jinja::to_string(key), jinja::to_string(value)));
   }
-  checks.check("Connection test:", "OK connection ok", "ERROR", [&] { engine.connect()->run("select 1"); });
+  checks.check("Connecting", "Connection test:", "OK connection ok", "ERROR",
+               [&] { engine.connect()->run("select 1"); });
 }
 
 }  // namespace
@@ -73,17 +79,23 @@ Exit debug_command(const Job& job) {
   checks.say("Using profiles.yml file at " + join_path(profiles_dir, "profiles.yml"));
   checks.say("Using dbt_project.yml file at " + join_path(invocation.project_dir, "dbt_project.yml"));
   checks.say("Configuration:");
-  Value settings;
-  if (!job.is_on("connection") || invocation.profile.empty()) {
-    checks.check_file(invocation.project_dir, "dbt_project.yml",
-                      [&] { settings = read_project_settings(invocation, job.log); });
-  }
   Target target;
   std::unique_ptr<Engine> engine;
-  const bool has_profile = checks.check_file(profiles_dir, "profiles.yml", [&] {
-    target = read_target(invocation, settings, job.log);
+  const bool has_profile = checks.check_file("Profile loading", profiles_dir, "profiles.yml", [&] {
+    target = read_target(invocation, peek_at_project(invocation), job.log);
     engine = make_engine(target, job.log);
   });
+  if (job.is_on("connection")) {
+    checks.say("Skipping steps before connection verification");
+  } else {
+    checks.check_file("Project loading", invocation.project_dir, "dbt_project.yml", [&] {
+      if (has_profile) {
+        read_root_settings(invocation, target_value(target, *engine), job.log);
+      } else {
+        read_project_settings(invocation, job.log);
+      }
+    });
+  }
   if (has_profile) {
     check_connection(checks, target, *engine);
   } else {

@@ -51,7 +51,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"limit", kNumber, kCommandLine, "show", "How many rows to print; -1 for all.", "5"},
     {"args", kYaml, kCommandLine, "run-operation", "The macro's keyword arguments."},
     {"clean-project-files-only", kSwitch, kEnvironment, "clean", "Refuse folders outside the project.", "true"},
-    {"connection", kSwitch, kCommandLine, "debug", "With --profile, check no project."},
+    {"connection", kSwitch, kCommandLine, "debug", "Check only the profile and the connection."},
     {"config-dir", kSwitch, kCommandLine, "debug", "Print the folder of profiles.yml."},
     {"skip-profile-setup", kSwitch, kCommandLine, "init", "Write no profiles.yml.", "", "-s"},
 

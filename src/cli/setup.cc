@@ -50,18 +50,8 @@ void fill(Invocation& invocation, const Value& given) {
   invocation.version_check = args["version_check"].truthy();
 }
 
-// These two look at files before there is a log. What is wrong with them is reported when the command reads them.
-
-Value peek_at_project(const Invocation& invocation) {
-  try {
-    Log nowhere({});
-    return read_project_settings(invocation, nowhere);
-  } catch (const Error&) {
-    return {};
-  }
-}
-
-/// Before `flags:`, dbt had the same keys under `config:` in profiles.yml.
+/// Before `flags:`, dbt had the same keys under `config:` in profiles.yml. What is wrong with that file is reported
+/// when the command reads it.
 Value peek_at_profile_flags(const Invocation& invocation) {
   try {
     const std::string path = join_path(find_profiles_dir(invocation), "profiles.yml");
@@ -104,6 +94,15 @@ LogSettings log_settings(const Invocation& invocation, bool keeps_file) {
 
 }  // namespace
 
+Value peek_at_project(const Invocation& invocation) {
+  try {
+    Log nowhere({});
+    return read_project_settings(invocation, nowhere);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 Setup make_setup(const Command& command, const CommandLine& line, const Strings& typed) {
   const Value variables = variables_with_prefix("");
   Value given = jinja::to_dict(line.flags);
@@ -111,6 +110,10 @@ Setup make_setup(const Command& command, const CommandLine& line, const Strings&
   Invocation invocation{.id = random_uuid(), .started_at = now(), .command = std::string(command.name)};
   fill(invocation, given);
 
+  if (command.name != "init" && !is_folder(invocation.project_dir)) {
+    throw UsageError(
+        fmt::format("Invalid value for '--project-dir': Path '{}' does not exist.", invocation.project_dir));
+  }
   const bool in_project = command.name != "init" && is_file(join_path(invocation.project_dir, "dbt_project.yml"));
   const Value settings = in_project ? peek_at_project(invocation) : Value();
   const Value project_flags = settings["flags"].truthy() ? settings["flags"] : peek_at_profile_flags(invocation);

@@ -86,6 +86,12 @@ def test_debug(shop):
     assert "Connection test: [ERROR]" in shop.run("debug", code=1).out
 
 
+def test_debug_checks_the_project_unless_told_not_to(shop):
+    shop.write({"dbt_project.yml": "profile: shop"})
+    assert "dbt_project.yml file [ERROR invalid]" in shop.run("debug", code=1).out
+    assert "All checks passed!" in shop.run("debug", "--connection").out
+
+
 def test_init_writes_a_project_that_builds_and_never_overwrites(project):
     project.run("init", "store")
     inside = ["--project-dir", "store", "--profiles-dir", "store"]
@@ -108,6 +114,7 @@ def test_init_writes_a_project_that_builds_and_never_overwrites(project):
         ("run --threads -1", "Invalid value for '--threads'"),
         ("ls --resource-type modle", "Did you mean 'model'?"),
         ("compile -s a --inline x", "not allowed with"),
+        ("run --project-dir nowhere", "does not exist"),
         ("run-operation", "Missing argument 'MACRO'"),
         ("--debug", "Missing command"),
     ],
