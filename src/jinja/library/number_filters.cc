@@ -102,9 +102,10 @@ Value filesizeformat(const Value& self, const Args& args) {
   if (*bytes < base) return fmt::format("{} Byte{}", to_string(integer_from_double(*bytes)), *bytes == 1 ? "" : "s");
   const std::string_view prefixes = two ? "KMGTPEZY" : "kMGTPEZY";
   std::size_t step = 0;
-  double next_unit = base * base;
+  long double next_unit = base * base;  // Exact even for 10 ** 24.
   for (; step + 1 < prefixes.size() && !(*bytes < next_unit); ++step) next_unit *= base;
-  return fmt::format("{} {}{}", float_digits(base * *bytes / next_unit, 'f', 1), prefixes[step], two ? "iB" : "B");
+  return fmt::format("{} {}{}", float_digits(base * *bytes / static_cast<double>(next_unit), 'f', 1), prefixes[step],
+                     two ? "iB" : "B");
 }
 
 }  // namespace

@@ -13,6 +13,10 @@ namespace flowstone::jinja {
 namespace {
 
 constexpr std::size_t kNotFound = std::string_view::npos;
+/// `rfind` may compare the whole part at each offset, so a longer one is looked for in the mirror image.
+constexpr std::size_t kShortPart = 16;
+
+std::string mirror_of(std::string_view bytes) { return {bytes.rbegin(), bytes.rend()}; }
 
 /// `text[start:end]`, or nothing if the start lies past the end, where not even "" is found.
 std::optional<std::string_view> window(std::string_view text, const Value& start, const Value& end) {
@@ -26,7 +30,10 @@ std::optional<std::string_view> window(std::string_view text, const Value& start
 
 template <Side From>
 std::size_t offset_of(std::string_view text, std::string_view part) {
-  return From == Side::kLeft ? find_text(text, part) : text.rfind(part);
+  if (From == Side::kLeft) return find_text(text, part);
+  if (part.size() <= kShortPart) return text.rfind(part);
+  const std::size_t from_end = find_text(mirror_of(text), mirror_of(part));
+  return from_end == kNotFound ? kNotFound : text.size() - from_end - part.size();
 }
 
 template <Side From>
@@ -124,8 +131,8 @@ Pieces split_words_from_right(std::string_view text, std::size_t limit) {
 
 /// Splits the mirror image of the bytes, since separators that overlap are matched from the right.
 Pieces split_text_from_right(std::string_view text, std::string_view separator, std::size_t limit) {
-  const std::string mirror(text.rbegin(), text.rend());
-  Pieces pieces = split_text(mirror, std::string(separator.rbegin(), separator.rend()), limit);
+  const std::string mirror = mirror_of(text);
+  Pieces pieces = split_text(mirror, mirror_of(separator), limit);
   for (std::string_view& piece : pieces) {
     piece = text.substr(text.size() - (piece.data() - mirror.data()) - piece.size(), piece.size());
   }

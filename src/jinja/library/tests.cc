@@ -36,14 +36,15 @@ bool text_is(const Value& value) {
   return Passes(text_of(value).as_string());
 }
 
+bool is_string(const Value& value) { return without_markup(value).is_string(); }
+
 template <const BuiltinIndex& (*Index)()>
 bool is_name_in(const Value& value) {
-  return value.is_string() && Index().find(value.as_string()) != nullptr;
+  hash(value);  // Jinja looks the value up in a dict, which refuses a list.
+  return is_string(value) && Index().find(text_of(value).as_string()) != nullptr;
 }
 
 bool is_defined(const Value& value) { return !value.is_undefined(); }
-
-bool is_string(const Value& value) { return without_markup(value).is_string(); }
 
 bool is_number(const Value& value) {
   return value.is_bool() || value.is_float() || is_integer(value) ||
