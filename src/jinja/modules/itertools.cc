@@ -48,7 +48,8 @@ class Stream final : public Iterator {
 /// What a stream reads from. Copies share their position.
 class Input {
  public:
-  explicit Input(const Value& iterable) : iterator_(make_iterator(iterable)) {}
+  explicit Input(const Value& iterable)
+      : iterator_(iterable.as<Stream>() != nullptr ? iterable : make_iterator(iterable)) {}
 
   Value next() const { return static_cast<Iterator&>(iterator_.as_object()).next(); }
   int depth() const {
