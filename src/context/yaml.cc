@@ -83,8 +83,9 @@ class Loader {
       return parsing_error("The file is not valid YAML: {}.", problem).at(place).hint("Save it as plain UTF-8 text.");
     }
     // What is never closed fails at the end of the file, but is mended where it opens.
-    const bool unclosed = parser_.context != nullptr && parser_.problem_mark.line + 1 >= layout_.line_starts.size() &&
-                          parser_.problem_mark.column == 0;
+    const bool past_last_line =
+        parser_.problem_mark.line + 1 >= layout_.line_starts.size() && parser_.problem_mark.column == 0;
+    const bool unclosed = contains(problem, "end of stream") || (past_last_line && contains(problem, "',' or"));
     const Place place = layout_.place_of(spot_at(unclosed ? parser_.context_mark : parser_.problem_mark));
     const std::string context = parser_.context == nullptr ? ""
                                                            : fmt::format(" {} that starts on line {}", parser_.context,

@@ -7,6 +7,21 @@ namespace flowstone {
 
 using jinja::Value;
 
+namespace {
+
+/// The block, with the white space that a `-` in its outer tags removes, which dbt counts as part of it.
+std::string_view written_text(const Macro& macro) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const std::string_view text = macro.source->text;
+  const std::string_view block = text.substr(macro.begin, macro.end - macro.begin);
+  std::size_t begin = block.starts_with("{%-") ? text.substr(0, macro.begin).find_last_not_of(kSpace) + 1 : macro.begin;
+  if (text.substr(0, begin).ends_with("-%}")) begin = macro.begin;
+  const std::size_t next = text.find_first_not_of(kSpace, macro.end);
+  return text.substr(begin, (block.ends_with("-%}") && next != std::string_view::npos ? next : macro.end) - begin);
+}
+
+}  // namespace
+
 const Value& Macro::callable() const {
   // Not std::call_once, which hangs under some C libraries and sanitizers once its function has thrown.
   if (!is_compiled.load(std::memory_order_acquire)) {
@@ -29,7 +44,7 @@ Value macro_value(const Macro& macro) {
       {"path", macro.original_file_path},
       {"original_file_path", macro.original_file_path},
       {"unique_id", macro.unique_id()},
-      {"macro_sql", std::string_view(macro.source->text).substr(macro.begin, macro.end - macro.begin)},
+      {"macro_sql", written_text(macro)},
   });
   value.as_dict().update(defaults.as_dict());
   if (macro.fields.is_dict()) value.as_dict().update(macro.fields.as_dict());

@@ -61,7 +61,9 @@ class Linker {
   }
 
   void resolve(Node& node, std::vector<Need>& needs) {
-    std::ranges::stable_partition(needs, [](const Need& need) { return need.type == ResourceType::kSource; });
+    // dbt lists sources first, then refs, metrics and functions.
+    std::ranges::stable_sort(needs, {},
+                             [](const Need& need) { return std::pair(need.type != ResourceType::kSource, need.type); });
     std::unordered_set<const Node*> seen;
     for (const Need& need : needs) {
       try {

@@ -24,6 +24,12 @@ Value arguments_of(const Macro& macro) {
   return arguments;
 }
 
+Value languages_of(const Macro& materialization) {
+  const std::string_view block = std::string_view(materialization.source->text).substr(materialization.begin);
+  const std::string_view tag = block.substr(0, block.find("%}"));
+  return contains(tag, "python") ? Value::list({"sql", "python"}) : Value::list({"sql"});
+}
+
 Strings macros_called(const MacroIndex& index, const Macro& macro) {
   Strings ids;
   for (const std::string& name : jinja::called_names(macro.callable())) {
@@ -76,6 +82,7 @@ void check_macros(Parser& parser) {
     Macro& macro = manifest.macros[index];
     if (macro.package_name == kBuiltinPackage) return;
     macro.fields = record({{"arguments", arguments_of(macro)}});
+    if (macro.name.starts_with("materialization_")) put(macro.fields, "supported_languages", languages_of(macro));
     if (macro.package_name != manifest.root().name) return;
     try {
       put(macro.fields, "depends_on",

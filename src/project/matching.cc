@@ -76,21 +76,19 @@ class Matcher {
     return parser_.worker().configs.resolve(*draft.package, draft.node, draft.own).config["enabled"].truthy();
   }
 
-  /// The nodes of the entry's own package before another's. Of several, the enabled one, or else all.
+  /// The enabled node of the entry's package, else that of another package, else the disabled ones of its own.
   std::vector<Draft*> find(const Entry& entry, const std::string& name, ResourceType type) {
     const auto named = by_name_.find(name);
     if (named == by_name_.end()) return {};
     std::vector<Draft*> found = named->second;
     std::erase_if(found, [type](const Draft* draft) { return draft->node.type != type; });
     const auto is_foreign = [&](const Draft* draft) { return draft->package != entry.file->package; };
-    const auto is_off = [this](const Draft* draft) { return !is_enabled(*draft); };
-    if (std::ranges::all_of(found, is_foreign)) std::erase_if(found, is_off);
-    if (found.size() <= 1) return found;
-    if (!std::ranges::all_of(found, is_foreign)) std::erase_if(found, is_foreign);
-    if (!std::ranges::all_of(found, is_off)) {
-      std::erase_if(found, is_off);
-      found.resize(1);
-    } else if (found.size() > 1 && entry.node["config"]["enabled"].value().truthy()) {
+    if (found.size() == 1 && !is_foreign(found.front())) return found;
+    std::ranges::stable_sort(found, {}, is_foreign);
+    const auto enabled = std::ranges::find_if(found, [this](const Draft* draft) { return is_enabled(*draft); });
+    if (enabled != found.end()) return {*enabled};
+    std::erase_if(found, is_foreign);
+    if (found.size() > 1 && entry.node["config"]["enabled"].value().truthy()) {
       throw entry.node.error(fmt::format("Found {} matching disabled nodes for '{}'.", found.size(), name))
           .hint("Enable the one that is meant in its own file, or in dbt_project.yml.");
     }

@@ -40,7 +40,7 @@ void take_config(const Parser& parser, Draft& draft) {
   if (!config.truthy()) return;
   if (draft.own.properties.given()) config = overlay(draft.own.properties.value(), config);
   draft.own.properties = either(entry.node["config"], entry.node).with(config);
-  if (parser.flag("state_modified_compare_more_unrendered_values", true)) {
+  if (draft.node.type != ResourceType::kTest && parser.flag("state_modified_compare_more_unrendered_values", true)) {
     draft.own.raw_properties = deep_overlay(config, raw);
   }
 }

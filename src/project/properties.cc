@@ -44,7 +44,9 @@ void warn_of_mistakes(Parser& parser, const Yaml& yaml) {
 }
 
 void read_entries(Worker& worker, PropertyFile& into) {
-  into.yaml = Yaml(into.file.read());
+  // dbt drops the white space at the end, and with it the last line break of a description that ends the file.
+  const SourcePtr whole = into.file.read();
+  into.yaml = Yaml(make_source(whole->path, whole->text.substr(0, whole->text.find_last_not_of(" \t\n") + 1)));
   const YamlNode root = into.yaml.root();
   if (root.given() && !root.value().is_dict()) {
     throw root.error(fmt::format("A property file must be a mapping, but this is {}.", describe_value(root.value())))

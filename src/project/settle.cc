@@ -63,6 +63,7 @@ std::string builtin_alias(const Node& node, const Value& custom) {
 }
 
 bool has_relation(const Node& node, const Invocation& invocation) {
+  if (node.type == ResourceType::kFunction) return true;
   if (node.type != ResourceType::kTest) return node.is_refable() && !node.is_ephemeral();
   const Value& store = node.config["store_failures"];
   return store.is_none() ? invocation.store_failures : store.truthy();
@@ -102,6 +103,11 @@ ResolvedConfig configure(Worker& worker, Draft& draft) {
   const Value& config = node.config = resolved.config;
   draft.set("created_at", static_cast<double>(worker.parser.runtime.invocation.started_at) / 1e6);
   if (node.type != ResourceType::kUnitTest) draft.set("unrendered_config", resolved.unrendered);
+  if (draft.own.properties.value()["tags"].truthy() && draft.own.calls["tags"].truthy()) {
+    // dbt lists the tags that a node had before its properties were applied first.
+    const Value earlier = worker.configs.resolve(*draft.package, node, {.calls = draft.own.calls}).config["tags"];
+    add_missing(node.tags, YamlNode().with(earlier).texts());
+  }
   if (config["tags"].truthy()) add_missing(node.tags, YamlNode().with(config["tags"]).texts());
   const bool has_meta = node.type != ResourceType::kUnitTest && node.type != ResourceType::kSemanticModel &&
                         node.type != ResourceType::kSavedQuery;
