@@ -1,5 +1,6 @@
 #include <bit>
 
+#include "jinja/library/markup.h"
 #include "jinja/ops.h"
 #include "jinja/value.h"
 
@@ -16,12 +17,15 @@ std::uint32_t hash_of(const Value& key) {
     if (known == 0) text.hash.store(known = hash_text(text.view()), std::memory_order_relaxed);
     return known;
   }
+  if (is_markup(key)) return hash_of(without_markup(key));
   // Mixed, since the hash of an integer is the integer, and runs of them would crowd the slots.
   return static_cast<std::uint32_t>((hash(key) * 0x9E3779B97F4A7C15ULL) >> 32U);
 }
 
 auto same_text(std::string_view text) {
-  return [text](const Value& key) { return key.is_string() && key.as_string() == text; };
+  return [text](const Value& key) {
+    return key.is_string() ? key.as_string() == text : key.is_object() && equal(key, text);
+  };
 }
 
 auto same_key(const Value& wanted) {

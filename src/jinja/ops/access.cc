@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "jinja/bigint.h"
 #include "jinja/builtins.h"
+#include "jinja/library/bytes.h"
+#include "jinja/library/markup.h"
 #include "jinja/ops.h"
 #include "jinja/utf8.h"
 
@@ -169,6 +171,13 @@ Value get_slice(const Value& value, const Value& start, const Value& stop, const
   if (value.is_list_or_tuple()) {
     Values items = slice_items(value.as_list(), {value.as_list().size(), start, stop, step});
     return value.is_list() ? Value::list(std::move(items)) : Value::tuple(std::move(items));
+  }
+  if (is_markup(value)) return make_markup(get_slice(without_markup(value), start, stop, step).as_string());
+  if (const auto* bytes = value.as<Bytes>()) {
+    const Stride stride(bytes->data().size(), start, stop, step);
+    std::string picked;
+    for (std::int64_t i = 0; i < stride.count; ++i) picked += bytes->data()[stride[i]];
+    return Value::make<Bytes>(std::move(picked));
   }
   // An object is a sequence if it has a length and its items have positions.
   const std::optional<std::size_t> size = value.is_object() ? length(value) : std::nullopt;

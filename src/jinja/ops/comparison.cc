@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "jinja/bigint.h"
+#include "jinja/library/markup.h"
+#include "jinja/library/set.h"
 #include "jinja/limits.h"
 #include "jinja/ops.h"
 #include "jinja/ops/cursor.h"
@@ -40,6 +42,18 @@ std::optional<int> order_objects(const Value& a, const Value& b) {
   return std::nullopt;
 }
 
+/// Two sets of which neither includes the other: every ordering of them is false, which Object::compare cannot say.
+bool are_unordered_sets(const Value& a, const Value& b) {
+  const auto is_set_like = [](const Value& value) {
+    const auto* collection = value.as<Collection>();
+    return collection != nullptr && collection->is_set_like();
+  };
+  const auto exceeds = [](const Value& set, const Value& other) {
+    return binary(BinaryOp::kSubtract, set, other).truthy();
+  };
+  return is_set_like(a) && is_set_like(b) && exceeds(a, b) && exceeds(b, a);
+}
+
 std::partial_ordering order(const Value& a, const Value& b, std::string_view symbol) {
   if (is_plain_number(a) && is_plain_number(b)) return order_numbers(a, b);
   if (a.is_string() && b.is_string()) return a.as_string() <=> b.as_string();
@@ -51,6 +65,7 @@ std::partial_ordering order(const Value& a, const Value& b, std::string_view sym
   }
   expect_defined(a);
   expect_defined(b);
+  if (are_unordered_sets(a, b)) return std::partial_ordering::unordered;
   if (const auto found = order_objects(a, b)) return *found <=> 0;
   if ((is_integer(a) && b.is_float()) || (a.is_float() && is_integer(b))) return std::partial_ordering::unordered;
   throw compilation_error("'{}' not supported between instances of '{}' and '{}'", symbol, type_name(a), type_name(b));
@@ -137,7 +152,7 @@ std::size_t hash(const Value& value) {
 }
 
 bool contains(const Value& container, const Value& needle) {
-  if (container.is_string()) return has_substring(container.as_string(), needle);
+  if (container.is_string()) return has_substring(container.as_string(), without_markup(needle));
   if (container.is_dict()) return container.as_dict().find_key(needle) != nullptr;
   if (container.is_list_or_tuple()) {
     return std::ranges::any_of(container.as_list(), [&needle](const Value& item) { return same_item(item, needle); });

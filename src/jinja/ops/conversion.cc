@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "jinja/bigint.h"
+#include "jinja/library/markup.h"
 #include "jinja/limits.h"
 #include "jinja/ops.h"
 
@@ -65,6 +66,7 @@ double expect_number(const Value& value, std::string_view what) {
 
 std::string_view expect_string(const Value& value, std::string_view what) {
   if (value.is_string()) return value.as_string();
+  if (is_markup(value)) return without_markup(value).as_string();
   refuse(value, what, "a string");
 }
 

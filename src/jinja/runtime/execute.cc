@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "jinja/builtins.h"
+#include "jinja/library/markup.h"
 #include "jinja/ops.h"
 #include "jinja/runtime/loop.h"
 #include "jinja/runtime/machine.h"
@@ -113,13 +114,12 @@ Value Machine::arithmetic(BinaryOp op, const Value& a, const Value& b) {
 }
 
 Value Machine::concat(std::span<const Value> parts, bool may_escape) {
-  const auto is_markup = [this](const Value& part) { return find_test("escaped")(vm_, part, {}).truthy(); };
   const bool escapes = may_escape && autoescape_ && std::ranges::any_of(parts, is_markup);
   // The end of the output serves as a buffer that is already allocated.
   const std::size_t start = output_.size();
   for (const Value& part : parts) {
     if (escapes) {
-      append_string(output_, apply_filter("escape", part));
+      append_string(output_, escape(part));
     } else {
       append_string(output_, part);
     }
@@ -332,7 +332,7 @@ Value Machine::execute(Frame& frame) {
         write(frame, static_cast<Native>(instruction.mode), pop());
         break;
       case Op::kEscape:
-        if (autoescape_) top[-1] = apply_filter("escape", top[-1]);
+        if (autoescape_) top[-1] = escape(top[-1]);
         break;
       case Op::kAutoescape:
         top[-1] = std::exchange(autoescape_, top[-1].truthy());

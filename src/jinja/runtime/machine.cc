@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "jinja/bigint.h"
 #include "jinja/builtins.h"
+#include "jinja/library/markup.h"
 #include "jinja/ops.h"
 
 namespace flowstone::jinja {
@@ -125,12 +126,11 @@ Value Machine::run(Frame& frame) {
 }
 
 Value Machine::take_output(std::size_t start, bool as_markup) {
-  Value text = std::string_view(output_).substr(start);
+  const std::string_view text = std::string_view(output_).substr(start);
+  Value taken = as_markup ? make_markup(text) : Value(text);
   output_.resize(start);
-  return as_markup ? apply_filter("safe", text) : std::move(text);
+  return taken;
 }
-
-Value Machine::apply_filter(std::string_view name, const Value& value) { return find_filter(name)(vm_, value, {}); }
 
 std::string Machine::render(const Template& program) {
   Frame frame(*this, program, program->routines.back(), nullptr);

@@ -73,7 +73,6 @@ class Machine {
   Value run(Frame& frame);
   void spend(std::uint64_t steps);
   Value take_output(std::size_t start, bool as_markup);
-  Value apply_filter(std::string_view name, const Value& value);
 
   // execute.cc
   Value execute(Frame& frame);
