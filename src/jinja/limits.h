@@ -19,7 +19,7 @@ inline constexpr std::size_t kMaxIntegerBits = 65'536;
 inline constexpr std::size_t kMaxCallDepth = 500;
 /// Of blocks and expressions within each other in a template's source.
 inline constexpr int kMaxSourceDepth = 400;
-/// Of loop iterations and macro calls in one render. A hook that walks every column of 5,000 models takes 3%.
+/// Of loop iterations and macro calls in one render. 20 calls for each of 30 columns of 5,000 models are 3%.
 inline constexpr std::uint64_t kMaxSteps = 100'000'000;
 
 // Each throws an Error past its limit. Call it with the size to come, before allocating.
