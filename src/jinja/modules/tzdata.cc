@@ -71,7 +71,8 @@ std::int64_t saving_seconds(const std::vector<Change>& changes, std::size_t inde
   while (before > 0 && changes[before].after.is_dst) --before;
   std::int64_t saving = changes[index].after.offset - changes[before].after.offset;
   for (std::size_t later = index + 1; later < changes.size() && !plausible(saving); ++later) {
-    if (!changes[later].after.is_dst) saving = changes[index].after.offset - changes[later].after.offset;
+    const std::int64_t ahead = changes[index].after.offset - changes[later].after.offset;
+    if (!changes[later].after.is_dst && plausible(ahead)) saving = ahead;
   }
   return saving;
 }
