@@ -15,7 +15,7 @@ std::string_view written_text(const Macro& macro) {
   const std::string_view text = macro.source->text;
   const std::string_view block = text.substr(macro.begin, macro.end - macro.begin);
   std::size_t begin = block.starts_with("{%-") ? text.substr(0, macro.begin).find_last_not_of(kSpace) + 1 : macro.begin;
-  if (text.substr(0, begin).ends_with("-%}")) begin = macro.begin;
+  if (begin == 0 || text.substr(0, begin).ends_with("-%}")) begin = macro.begin;
   const std::size_t next = text.find_first_not_of(kSpace, macro.end);
   return text.substr(begin, (block.ends_with("-%}") && next != std::string_view::npos ? next : macro.end) - begin);
 }

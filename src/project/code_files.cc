@@ -72,7 +72,14 @@ void read_code(Worker& worker, ResourceType type, ProjectFile file, Drafts& draf
       .hint("Write it in SQL, or list it in .dbtignore.");
 }
 
+/// Whether a line of YAML ends in `|`, `>-` or the like, so that its value starts on the next.
+bool opens_block_scalar(std::string_view line) {
+  const std::size_t last = line.find_last_not_of(" +-");
+  return last != std::string_view::npos && (line[last] == '|' || line[last] == '>');
+}
+
 void read_run_hooks(Worker& worker, const Settings& package, Drafts& drafts) {
+  const Value checksum = checksum_value(read_text_file(join_path(package.root, kProjectFile)));
   for (const std::string_view kind : {"on-run-start", "on-run-end"}) {
     const YamlNode listed = package.rendered[kind];
     int index = 0;
@@ -83,10 +90,9 @@ void read_run_hooks(Worker& worker, const Settings& package, Drafts& drafts) {
       const Place& place = draft.node.place = hook.place();
       draft.node.tags.emplace_back(kind);
       draft.set("index", index++);
-      draft.set("checksum", checksum_value(file.read()->text));
+      draft.set("checksum", checksum);
       const std::string sql = hook.text();
-      const bool starts_below = trim(place.excerpt).find_last_of("|>") + 2 >= trim(place.excerpt).size() &&
-                                !contains(place.excerpt, trim(sql));
+      const bool starts_below = opens_block_scalar(place.excerpt);
       parse_sql(worker, draft, make_source(place.path, sql, place.line + (starts_below ? 1 : 0)));
     }
   }

@@ -47,7 +47,7 @@ void add_exposure(Worker& worker, const Entry& entry, Drafts& drafts) {
   draft.set("maturity", text_or_none(given["maturity"].one_of({"low", "medium", "high"})));
   draft.set("owner", owner_of(given));
   draft.set("description", Describer{worker, *draft.package, node.enabled()}(given["description"]));
-  for (const std::string_view key : {"label", "url"}) draft.set(key, text_or_none(given[key].text()));
+  for (const std::string_view key : {"label", "url"}) draft.set(key, given[key].given() ? given[key].text() : Value());
   for (const YamlNode& call : given["depends_on"].items()) add_needs(worker, draft, call);
   draft.record_needs();
 }

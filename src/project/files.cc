@@ -124,7 +124,7 @@ Strings ProjectFile::test_fqn(std::initializer_list<std::string_view> names) con
 IgnoreRules::IgnoreRules(std::string_view text) {
   for (const std::string& line : split(text, '\n')) {
     std::string_view pattern = trim(line);
-    if (pattern.empty() || pattern.starts_with('#')) continue;
+    if (pattern.find_first_not_of("!/") == kNone || pattern.starts_with('#')) continue;
     Rule& rule = rules_.emplace_back();
     rule.keeps = pattern.starts_with('!');
     pattern.remove_prefix(rule.keeps ? 1 : 0);

@@ -21,7 +21,7 @@ constexpr std::array<Section, 6> kDescribed{{{"models", ResourceType::kModel},
                                              {"data_tests", ResourceType::kTest},
                                              {"functions", ResourceType::kFunction}}};
 
-void add_yaml_snapshot(Worker& worker, const Entry& entry, Drafts& drafts) {
+void add_yaml_snapshot(Worker& worker, const Entry& entry, const Value& checksum, Drafts& drafts) {
   const YamlNode relation = entry.node["relation"];
   if (!read_need(relation.text(), relation.place())) {
     throw relation.expected("a call of ref() or source()").hint("For example: relation: source('shop', 'orders')");
@@ -29,7 +29,7 @@ void add_yaml_snapshot(Worker& worker, const Entry& entry, Drafts& drafts) {
   Draft& draft = add_draft(drafts, ResourceType::kSnapshot, *entry.file, entry.name);
   draft.node.path = entry.name + ".sql";
   const Place& place = draft.node.place = relation.place();
-  draft.set("checksum", checksum_value(entry.file->read()->text));
+  draft.set("checksum", checksum);
   parse_sql(worker, draft, make_source(place.path, "select * from {{ " + relation.text() + " }}", place.line));
 }
 
@@ -159,9 +159,11 @@ class Matcher {
 
 void match_entries(Parser& parser, std::deque<PropertyFile>& files, Drafts& drafts) {
   for (const PropertyFile& file : files) {
+    Value checksum;
     for (const Entry& entry : file.entries) {
-      if (entry.section == "snapshots" && entry.node["relation"].given())
-        add_yaml_snapshot(parser.worker(), entry, drafts);
+      if (entry.section != "snapshots" || !entry.node["relation"].given()) continue;
+      if (checksum.is_none()) checksum = checksum_value(file.file.read()->text);
+      add_yaml_snapshot(parser.worker(), entry, checksum, drafts);
     }
   }
   Matcher matcher(parser, drafts);

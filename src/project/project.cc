@@ -18,6 +18,15 @@ std::string target_path_of(const Invocation& invocation, const Settings& root) {
   return root.rendered["target-path"].given() ? root.rendered["target-path"].text() : "target";
 }
 
+/// An error that has no more exact place gets the entry's.
+void at_entry(const Entry& entry, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (Error& error) {
+    throw std::move(error).at(entry.node.place());
+  }
+}
+
 /// The nodes that an entry declares.
 void add_declared(Worker& worker, const Entry& entry, const SourceOverrides& overrides, Drafts& drafts) {
   const std::string_view section = entry.section;
@@ -41,7 +50,7 @@ Drafts read_unit_tests(Parser& parser, std::vector<FileFinder>& finders, std::ve
   parser.runtime.manifest.index();
   Drafts drafts;
   parser.collect(drafts, entries.size(), [&](std::size_t index, Worker& worker, Drafts& made) {
-    add_unit_tests(worker, *entries[index], fixtures, made);
+    at_entry(*entries[index], [&] { add_unit_tests(worker, *entries[index], fixtures, made); });
   });
   return drafts;
 }
@@ -67,7 +76,7 @@ void parse_files(Parser& parser, std::vector<FileFinder>& finders) {
   describe_macros(parser, entries);
   const SourceOverrides overrides(parser, entries);
   parser.collect(drafts, entries.size(), [&](std::size_t index, Worker& worker, Drafts& made) {
-    add_declared(worker, *entries[index], overrides, made);
+    at_entry(*entries[index], [&] { add_declared(worker, *entries[index], overrides, made); });
   });
 
   link(parser, std::move(drafts));

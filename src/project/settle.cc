@@ -69,6 +69,19 @@ bool has_relation(const Node& node, const Invocation& invocation) {
   return store.is_none() ? invocation.store_failures : store.truthy();
 }
 
+/// Any key is allowed, since macros read configs of their own, so a misspelt one would otherwise pass in silence.
+void warn_of_near_configs(Parser& parser, const Draft& draft, const Value& given, const Place& place) {
+  if (!given.is_dict()) return;
+  const jinja::Dict& known = default_config(draft.node.type).as_dict();
+  for (const auto& [key, value] : given.as_dict()) {
+    if (!key.is_string() || known.contains(config_name(key.as_string()))) continue;
+    Strings names;
+    for (const jinja::Dict::Entry& entry : known) names.emplace_back(entry.key.as_string());
+    const std::string near = suggest(key.as_string(), names);
+    if (!near.empty()) parser.warn("", fmt::format("'{}' is no built-in config. {}", key.as_string(), near), place);
+  }
+}
+
 void parse_hooks(Worker& worker, Draft& draft) {
   std::optional<ParseContext> context;
   for (const std::string_view kind : {"pre-hook", "post-hook"}) {
@@ -137,6 +150,10 @@ void settle(Worker& worker, Draft& draft) {
   const ResolvedConfig resolved = configure(worker, draft);
   Node& node = draft.node;
   const Value config = node.config;
+  if (draft.package == &worker.parser.packages.front()) {
+    warn_of_near_configs(worker.parser, draft, draft.own.calls, draft.own.call_place);
+    warn_of_near_configs(worker.parser, draft, draft.own.properties.value(), draft.own.properties.place());
+  }
   if (node.type != ResourceType::kTest) {
     draft.set("docs", config["docs"]);
     if (node.type == ResourceType::kModel) draft.set("access", config["access"]);

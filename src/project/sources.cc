@@ -111,6 +111,17 @@ Value external_of(const YamlNode& given) {
   return overlay(defaults, given.mapping());
 }
 
+/// As in dbt, the project's quoting applies to this name, though not to what `source()` gives.
+std::string relation_name(const Runtime& runtime, const Node& source) {
+  Relation relation = runtime.relation_of(source);
+  const PartPolicy project = runtime.make_relation("", "", "").quote;
+  const Value& own = source.fields["quoting"];
+  if (own["database"].is_none()) relation.quote.database = project.database;
+  if (own["schema"].is_none()) relation.quote.schema = project.schema;
+  if (own["identifier"].is_none()) relation.quote.identifier = project.identifier;
+  return relation.render();
+}
+
 std::string text_or(const YamlNode& given, const std::string& fallback) {
   return given.value().truthy() ? given.text() : fallback;
 }
@@ -141,7 +152,7 @@ Draft& add_table(Worker& worker, const Entry& entry, const YamlNode& source, con
   draft.set("unrendered_schema", or_none(entry.raw["schema"].value()));
   for (const std::string_view key : {"loaded_at_field", "loaded_at_query", "freshness"})
     draft.set(key, node.config[key]);
-  draft.set("relation_name", worker.parser.runtime.relation_of(node).render());
+  draft.set("relation_name", relation_name(worker.parser.runtime, node));
   return draft;
 }
 

@@ -102,7 +102,12 @@ def test_a_misspelt_test_warns_and_then_fails_when_it_runs(project):
 
 def test_slips_that_dbt_accepts_are_warnings(project):
     text = "models:\n- name: ordres\n- name: orders\n  colums: []\n  description: a\n  description: b"
-    project.write({"models/orders.sql": "select 1", **properties(text)})
+    project.write({"models/orders.sql": "{{ config(materialised='table') }} select 1", **properties(text)})
     out = project.run("parse").out
-    for expected in "Did you mean 'orders'?", "Did you mean 'columns'?", "Duplicate key":
+    for expected in (
+        "Did you mean 'orders'?",
+        "Did you mean 'columns'?",
+        "Did you mean 'materialized'?",
+        "Duplicate key",
+    ):
         assert expected in out
