@@ -1,96 +1,62 @@
-"""Drives the real binary on a scratch project."""
+"""Scratch projects on each engine, and the ClickHouse server that they need."""
 
-import json
 import os
-import subprocess
-import textwrap
-from dataclasses import dataclass
-from pathlib import Path
 
-import duckdb
 import pytest
 
-ROOT = Path(__file__).parents[2]
-BINARY = ROOT / os.environ.get("FLOWSTONE_BUILD", "build") / "flowstone"
+pytest.register_assert_rewrite("support")
 
-
-@dataclass
-class Outcome:
-    code: int
-    out: str
-    err: str
-
-
-class Project:
-    binary = BINARY
-
-    def __init__(self, root):
-        self.root = root
-        self.database = root / "dev.duckdb"
-        self.write({"dbt_project.yml": "name: shop\nprofile: shop\n"})
-        self.profile()
-
-    def write(self, files):
-        """Text loses its common indent; bytes are written as they are."""
-        for name, content in files.items():
-            path = self.root / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
-
-    def profile(self, **keys):
-        output = {"type": "duckdb", "path": str(self.database), "threads": 2, **keys}
-        self.write({"profiles.yml": json.dumps({"shop": {"target": "dev", "outputs": {"dev": output}}}, indent=2)})
-
-    def start(self, *args, env=None, cwd=None):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("DBT_")}
-        return subprocess.Popen(
-            [BINARY, *map(str, args)],
-            cwd=cwd or self.root,
-            env={**inherited, "HOME": str(self.root.parent), "TZ": "UTC", **(env or {})},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-        )
-
-    def run(self, *args, code=0, env=None, cwd=None):
-        """Checks the exit code, unless `code` is None. An internal error fails even a test that expects an error."""
-        with self.start(*args, env=env, cwd=cwd) as process:
-            try:
-                out, err = process.communicate(timeout=300)
-            finally:
-                process.kill()
-        assert "Internal Error" not in out, out
-        assert process.returncode == code or (code is None and process.returncode in (0, 1, 2)), out + err
-        return Outcome(process.returncode, out, err)
-
-    def connect(self):
-        return duckdb.connect(self.database, config={"threads": 1, "autoinstall_known_extensions": False})
-
-    def query(self, sql, parameters=None):
-        with self.connect() as connection:
-            return connection.execute(sql, parameters).fetchall()
-
-    def rows(self, table):
-        return self.query(f"select * from {table} order by all")
-
-    def columns(self, table):
-        return {row[0]: row[1] for row in self.query(f"describe {table}")}
-
-    def relations(self):
-        return dict(self.query("select table_name, table_type from information_schema.tables"))
-
-    def read(self, path):
-        return (self.root / path).read_text(encoding="utf-8")
-
-    def manifest(self):
-        return json.loads(self.read("target/manifest.json"))
-
-    def results(self):
-        return json.loads(self.read("target/run_results.json"))
+from support.clickhouse_project import EmbeddedProject, ServerProject  # noqa: E402
+from support.clickhouse_server import Server, running_server  # noqa: E402
+from support.project import Project  # noqa: E402
+from support.proxy import Proxy  # noqa: E402
 
 
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "shop")
+
+
+@pytest.fixture(scope="session")
+def own_server(tmp_path_factory):
+    """Always started by this process, so it has the restricted users."""
+    with running_server(tmp_path_factory.mktemp("clickhouse")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def server(request):
+    """FLOWSTONE_TEST_PORT names one that is already running on loopback."""
+    port = os.environ.get("FLOWSTONE_TEST_PORT")
+    return Server(int(port)) if port else request.getfixturevalue("own_server")
+
+
+@pytest.fixture
+def server_project(tmp_path, server):
+    project = ServerProject(tmp_path / "shop", server)
+    yield project
+    project.drop_databases()
+
+
+@pytest.fixture
+def embedded_project(tmp_path):
+    project = EmbeddedProject(tmp_path / "shop")
+    yield project
+    project.release()
+
+
+@pytest.fixture(params=["server", "embedded"])
+def clickhouse_project(request):
+    return request.getfixturevalue(f"{request.param}_project")
+
+
+@pytest.fixture(params=["duckdb", "server", "embedded"])
+def any_project(request):
+    return request.getfixturevalue("project" if request.param == "duckdb" else f"{request.param}_project")
+
+
+@pytest.fixture
+def proxy(server_project):
+    """Stands between the binary and the server of `server_project`. The test's own queries do not pass through it."""
+    with Proxy(server_project) as proxy:
+        yield proxy

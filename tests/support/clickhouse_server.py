@@ -1,0 +1,110 @@
+"""A real ClickHouse on loopback: chDB's build of it, told to listen. Its database `default` is not an Atomic one."""
+
+import contextlib
+import ctypes
+import http.client
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlencode
+
+LISTEN = (
+    "SYSTEM START LISTEN HTTP; SYSTEM START LISTEN TCP; "
+    "SELECT sleepEachRow(1) FROM numbers(1000000) SETTINGS max_block_size = 1 FORMAT Null"
+)
+PASSWORD = "s3cret: p@ss'wörd"
+PR_SET_PDEATHSIG = 1
+
+# This build has no CREATE USER. `guarded` has a password, `reader` is read-only, and `limited` may only select.
+USERS = f"""
+<clickhouse>
+  <profiles><default/><reading><readonly>1</readonly></reading></profiles>
+  <quotas><default/></quotas>
+  <users>
+    <default><password/><profile>default</profile></default>
+    <guarded><password>{PASSWORD}</password><profile>default</profile></guarded>
+    <reader><password/><profile>reading</profile></reader>
+    <limited><password/><profile>default</profile><grants><query>GRANT SELECT ON *.*</query></grants></limited>
+  </users>
+</clickhouse>
+"""
+
+
+class QueryError(Exception):
+    """ClickHouse refused a statement of the test's own."""
+
+
+@dataclass
+class Server:
+    port: int
+    native_port: int | None = None
+
+    def send(self, sql, **settings):
+        """The reply to one statement, as text."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)) as connection:
+            connection.request("POST", "/?" + urlencode({"wait_end_of_query": 1, **settings}), sql.encode())
+            reply = connection.getresponse()
+            text = reply.read().decode(errors="replace")
+        if reply.status != 200:
+            raise QueryError(text)
+        return text
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as stack:
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+@contextlib.contextmanager
+def running_server(folder, library=None, logs=("query_log", "part_log")):
+    """Runs chdb-core's ClickHouse, or that of a libchdb.so, with its data in the folder."""
+    server = Server(*free_ports(2))
+    (folder / "users.xml").write_text(USERS, encoding="utf-8")
+    (folder / "config.xml").write_text(
+        f"<clickhouse><listen_host>127.0.0.1</listen_host><http_port>{server.port}</http_port>"
+        f"<tcp_port>{server.native_port}</tcp_port><users_config>{folder}/users.xml</users_config>"
+        + "".join(f"<{log}><database>system</database><table>{log}</table></{log}>" for log in logs)
+        + "</clickhouse>"
+    )
+    output = folder / "server.log"
+    command = [sys.executable, "-I", __file__, *([library] if library else [])]
+    with (
+        output.open("w") as log,
+        subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process,
+    ):
+        try:
+            while not answers(server):
+                assert process.poll() is None, output.read_text()
+                time.sleep(0.05)
+            yield server
+        finally:
+            process.kill()
+
+
+def answers(server):
+    try:
+        return server.send("select 1") == "1\n"
+    except ConnectionError:
+        return False
+
+
+def serve(library=None):
+    """Reads config.xml from the current folder, and ends when its parent does."""
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    data = Path.cwd() / "data"
+    if library:
+        argv = [b"clickhouse", b"--path=" + os.fsencode(data), f"--query={LISTEN}".encode()]
+        ctypes.CDLL(library).chdb_query_cmdline(len(argv), (ctypes.c_char_p * len(argv))(*argv))
+    else:
+        from chdb import _chdb
+
+        _chdb.query(LISTEN, "TabSeparated", path=str(data))
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])

@@ -1,0 +1,201 @@
+"""A loopback proxy in front of ClickHouse, which records statements and makes faults."""
+
+import contextlib
+import http.client
+import re
+import signal
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+READ = re.compile(
+    r"(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(?:select|with|show|desc|describe|exists|explain|set|use|kill|system\s+flush)\b",
+    re.IGNORECASE | re.DOTALL,
+)
+ACTIONS = {
+    "kill_before": "kills the binary, and the server never sees the statement",
+    "kill_after": "kills the binary once the server has run the statement",
+    "drop_request": "closes the connection, and the server never sees the statement",
+    "drop_reply": "closes the connection once the server has run the statement",
+    "disconnect": "closes the connection at once, and the server runs the statement",
+    "gateway_timeout": "answers 504 at once as a load balancer would, and the server runs the statement",
+    "fail": "answers with an error of ClickHouse's, and the server never sees the statement",
+    "hold": "forwards the statement only after release()",
+    "hold_reply": "passes the reply on only after release()",
+}
+FAILURE = b"Code: 241. DB::Exception: The proxy failed this statement. (MEMORY_LIMIT_EXCEEDED)\n"
+HOP_HEADERS = {"connection", "content-length", "expect", "keep-alive", "transfer-encoding"}
+
+
+@dataclass
+class Statement:
+    sql: str
+    url: str
+    parameters: dict
+    headers: dict
+
+    @property
+    def is_write(self):
+        return not READ.match(self.sql)
+
+
+@dataclass
+class Fault:
+    action: str
+    matches: Callable[[Statement], bool]
+    remaining: int
+    statement: Statement | None = None
+    reached: threading.Event = field(default_factory=threading.Event)
+    released: threading.Event = field(default_factory=threading.Event)
+
+    def wait(self):
+        assert self.reached.wait(120), "no statement met the fault"
+
+    def release(self):
+        self.released.set()
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *args):
+        pass
+
+    def handle(self):
+        self.server.connections += 1
+        with contextlib.suppress(ConnectionError):
+            super().handle()
+
+    def read_body(self):
+        if "Content-Length" in self.headers:
+            return self.rfile.read(int(self.headers["Content-Length"]))
+        chunks = []
+        while chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]:
+            chunks.append(chunk)
+        return b"".join(chunks)
+
+    def forward(self, body):
+        """The status, headers and body of the reply, and whether the server ended it properly."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.server.project.server.port)) as upstream:
+            upstream.request("POST", self.path, body, end_to_end(self.headers))
+            reply = upstream.getresponse()
+            try:
+                return reply.status, end_to_end(reply.headers), reply.read(), True
+            except http.client.IncompleteRead as cut:
+                return reply.status, end_to_end(reply.headers), cut.partial, False
+
+    def answer(self, status, headers, body, whole=True):
+        self.send_response_only(status)
+        for name, value in {**headers, "Content-Length": len(body) + (not whole)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+        self.close_connection = not whole
+
+    def do_POST(self):
+        body = self.read_body()
+        parameters = dict(parse_qsl(urlsplit(self.path).query))
+        sql = parameters.get("query") or body.decode(errors="replace")
+        fault = self.server.record(Statement(sql, self.path, parameters, dict(self.headers)))
+        if fault:
+            self.misbehave(fault, body)
+        else:
+            self.answer(*self.forward(body))
+
+    def misbehave(self, fault, body):
+        reply = self.forward(body) if fault.action in ("kill_after", "drop_reply", "hold_reply") else None
+        if fault.action in ("disconnect", "gateway_timeout"):
+            threading.Thread(target=self.forward, args=[body], daemon=True).start()
+        fault.reached.set()
+        self.close_connection = True
+        if fault.action.startswith("kill"):
+            self.server.project.process.kill()
+        elif fault.action.startswith("hold"):
+            fault.released.wait()
+            if not self.server.closed:
+                self.answer(*(reply or self.forward(body)))
+        elif fault.action == "fail":
+            self.answer(500, {"X-ClickHouse-Exception-Code": 241}, FAILURE)
+        elif fault.action == "gateway_timeout":
+            self.answer(504, {}, b"<html>Gateway Time-out</html>")
+
+
+def end_to_end(headers):
+    return {name: value for name, value in headers.items() if name.lower() not in HOP_HEADERS}
+
+
+class Proxy(ThreadingHTTPServer):
+    """Points the project's profile at itself. With an ssl.SSLContext, it speaks HTTPS."""
+
+    request_queue_size = 64
+
+    def __init__(self, project, tls=None):
+        super().__init__(("127.0.0.1", 0), Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.project = project
+        self.statements = []
+        self.connections = 0
+        self.faults = []
+        self.closed = False
+        self.lock = threading.Lock()
+        project.port = self.server_port
+        project.profile()
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def __exit__(self, *exception):
+        self.closed = True
+        self.reset()
+        self.shutdown()
+        self.server_close()
+
+    @property
+    def writes(self):
+        return [statement for statement in self.statements if statement.is_write]
+
+    def fault(self, action, nth=1, match=None):
+        """Does one of ACTIONS at the nth matching statement from now.
+
+        `match` is a regular expression to search for, in any letter case, or a function of a Statement. Without it,
+        each write matches.
+        """
+        assert action in ACTIONS
+
+        def matches(statement):
+            if isinstance(match, str):
+                return re.search(match, statement.sql, re.IGNORECASE | re.DOTALL)
+            return match(statement) if match else statement.is_write
+
+        self.faults.append(Fault(action, matches, nth))
+        return self.faults[-1]
+
+    def reset(self):
+        """Forgets the statements and the faults."""
+        with self.lock:
+            for fault in self.faults:
+                fault.release()
+            self.faults, self.statements = [], []
+
+    def run_killed(self, *args, nth, match=None, action="kill_after"):
+        """Runs the binary and kills it at the nth matching statement. False if it succeeded before that."""
+        fault = self.fault(action, nth, match)
+        with self.project.start(*args) as process:
+            out, err = process.communicate()
+        self.faults.remove(fault)
+        assert process.returncode == (-signal.SIGKILL if fault.reached.is_set() else 0), out + err
+        return fault.reached.is_set()
+
+    def record(self, statement):
+        """Returns the fault that is due, if one is."""
+        due = None
+        with self.lock:
+            self.statements.append(statement)
+            for fault in self.faults:
+                if fault.remaining > 0 and fault.matches(statement):
+                    fault.remaining -= 1
+                    if fault.remaining == 0:
+                        fault.statement, due = statement, fault
+        return due
