@@ -8,5 +8,5 @@
 {%- endmacro %}
 
 {% macro get_show_sql(compiled_code, sql_header, limit) -%}
-  {{ adapter.trim_statement(sql_header) ~ ';\n' if sql_header }}{{ get_limit_subquery_sql(compiled_code, limit) }}
+  {{ sql_header ~ '\n' if sql_header }}{{ get_limit_subquery_sql(compiled_code, limit) }}
 {%- endmacro %}

@@ -9,7 +9,6 @@
 #include "context/record.h"
 #include "context/results.h"
 #include "context/session.h"
-#include "engine/sql_text.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
 
@@ -91,8 +90,8 @@ Value strategy_macro(Vm& vm, const Value& /*self*/, const Args& args) {
   return macro;
 }
 
-Value trim_statement(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
-  return without_terminator(text_of(args.bind("trim_statement", {"sql"})[0]));
+Value trim_statement(Vm& vm, const Value& /*self*/, const Args& args) {
+  return dialect_of(vm).trim_query(text_of(args.bind("trim_statement", {"sql"})[0]));
 }
 
 // What needs one.
@@ -185,13 +184,14 @@ Value get_missing_columns(Context& /*context*/, Session& session, const Args& ar
   const auto [from, to] = args.bind("get_missing_columns", {"from_relation", "to_relation"});
   Columns missing = session.columns_of(expect_relation(from, "get_missing_columns"));
   const Columns present = session.columns_of(expect_relation(to, "get_missing_columns"));
-  std::erase_if(missing, [&](const Column& column) { return find_column(present, column.name) != nullptr; });
+  std::erase_if(missing,
+                [&](const Column& column) { return session.dialect().find_column(present, column.name) != nullptr; });
   return columns_value(missing, session.dialect());
 }
 
 Value describe_query(Context& /*context*/, Session& session, const Args& args) {
   const std::string sql = text_of(args.bind("get_column_schema_from_query", {"sql"})[0]);
-  return columns_value(session.dialect().describe(session, fmt::format("(\n{}\n)", without_terminator(sql))),
+  return columns_value(session.dialect().describe(session, fmt::format("(\n{}\n)", session.dialect().trim_query(sql))),
                        session.dialect());
 }
 

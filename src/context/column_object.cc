@@ -73,8 +73,9 @@ class ColumnObject final : public jinja::Object {
     Columns members;
     const std::size_t open = column.type.find('(');
     if (!is_struct() || open == std::string::npos || !column.type.ends_with(')')) return members;
-    for (const std::string& member : split_list(column.type.substr(open + 1, column.type.size() - open - 2))) {
-      const SqlToken name = tokenize_sql(member).at(0);
+    for (const std::string& member :
+         split_list(column.type.substr(open + 1, column.type.size() - open - 2), dialect.traits().syntax)) {
+      const SqlToken name = tokenize_sql(member, dialect.traits().syntax).at(0);
       members.push_back({name.name(), std::string(trim(std::string_view(member).substr(name.text.size())))});
     }
     return members;

@@ -1,6 +1,7 @@
 #include "context/runtime.h"
 
 #include "context/relation_object.h"
+#include "jinja/ops.h"
 
 namespace flowstone {
 namespace {
@@ -21,11 +22,14 @@ Runtime::Runtime(const Invocation& invocation, const Target& target, Engine& eng
       manifest(manifest),
       events(events),
       target_path(std::move(target_path)),
-      macros(manifest, target.type) {}
+      macros(manifest, target.type),
+      catalog(engine.dialect().traits().case_sensitive) {}
 
 Relation Runtime::make_relation(std::string database, std::string schema, std::string identifier) const {
   const Traits& traits = engine.dialect().traits();
   Relation relation{std::move(database), std::move(schema), std::move(identifier)};
+  relation.include.database = traits.databases;
+  if (!traits.databases) relation.database.clear();
   relation.quote_character = traits.quote_character;
   relation.quote = traits.quoting;
   apply_quoting(relation.quote, manifest.root().settings["quoting"]);
@@ -38,6 +42,10 @@ Relation Runtime::relation_of(const Node& node) const {
     apply_quoting(relation.quote, node.config["quoting"]);
     return relation;
   }
+  // With one level of names, a source that gives `database` and no `schema` means that one.
+  if (!relation.include.database && !node.database.empty() &&
+      node.schema == jinja::to_string(node.fields["source_name"]))
+    relation.schema = node.database;
   // The project's quoting is for what the project builds.
   relation.quote = engine.dialect().traits().quoting;
   apply_quoting(relation.quote, node.fields["quoting"]);

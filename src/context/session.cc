@@ -1,9 +1,10 @@
 #include "context/session.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/secrets.h"
-#include "engine/sql_text.h"
 
 namespace flowstone {
 namespace {
@@ -40,18 +41,29 @@ Connection& Session::connection() {
 }
 
 QueryResult Session::execute(std::string_view sql, Fetch fetch) {
-  if (fetch != Fetch::kLookup) {
-    transcript_.append(transcript_.empty() ? "" : "\n").append(trim(without_terminator(sql))).append(";\n");
+  if (fetch == Fetch::kLookup) return send(sql, fetch);
+  for (const auto& [relation, claim] : claims_) {
+    if (claim) claim->check();
   }
-  return send(sql, fetch);
+  transcript_.append(transcript_.empty() ? "" : "\n").append(trim(dialect().trim_query(sql))).append(";\n");
+  QueryResult result = send(sql, fetch);
+  query_id_ = result.query_id;
+  return result;
+}
+
+void Session::shield(bool shielded) {
+  const std::lock_guard lock(cancel_mutex_);
+  shielded_ = shielded;
+  if (connection_) connection_->shield(shielded);
 }
 
 QueryResult Session::send(std::string_view sql, Fetch fetch) {
   const Unlocked unlocked(template_lock_);
   Connection& line = connection();
-  check_interrupt();
-  if (const std::lock_guard lock(cancel_mutex_); cancelled_)
-    throw Error(ErrorKind::kInterrupted, "The run was cancelled.");
+  if (const std::lock_guard lock(cancel_mutex_); !shielded_) {
+    check_interrupt();
+    if (cancelled_) throw Error(ErrorKind::kInterrupted, "The run was cancelled.");
+  }
   runtime_.events.emit({"SQLQuery", Level::kDebug,
                         fmt::format("On {}: {}", node_ != nullptr ? node_->unique_id : "master", trim(sql)), node_});
   try {
@@ -102,19 +114,53 @@ void Session::note(const Relation& relation, std::string type) {
 }
 
 void Session::drop(const Relation& relation) {
-  const std::string type = type_of(relation);
-  if (type.empty()) return;
-  run(fmt::format("drop {} if exists {}", type, relation.render()));
+  const Relation found = relation.as(type_of(relation));
+  if (found.type.empty()) return;
+  run(dialect().drop_sql(found));
   note(relation, "");
 }
 
 void Session::rename(const Relation& from, const Relation& to) {
-  const std::string type = from.type.empty() ? type_of(from) : from.type;
-  Relation name = to;
-  name.include = {.database = false, .schema = false};
-  run(fmt::format("alter {} {} rename to {}", type.empty() ? "table" : type, from.render(), name.render()));
+  std::string type = from.type.empty() ? type_of(from) : from.type;
+  if (type.empty()) type = "table";
+  run(dialect().rename_sql(from.as(type), to));
   note(from, "");
   note(to, type);
+}
+
+void Session::swap(const Relation& draft, const Relation& target) {
+  const std::string type = type_of(target);
+  if (type.empty()) return rename(draft, target);
+  dialect().swap(*this, draft, target.as(type));
+  note(draft, "");
+  note(target, draft.type);
+}
+
+bool Session::claim(const Relation& relation) {
+  if (std::ranges::any_of(claims_, [&](const auto& held) { return held.first.display() == relation.display(); }))
+    return false;
+  const Unlocked unlocked(template_lock_);
+  claims_.emplace_back(relation, dialect().claim(runtime_.engine, runtime_.events, relation, connection().tag()));
+  return true;
+}
+
+void Session::release(bool failed) noexcept {
+  for (const auto& [relation, claim] : claims_) {
+    if (!failed || dialect().traits().transactions) break;
+    try {
+      if (claim) claim->note_failure();
+      if (claim) claim->check();
+      // Our own connection may be cancelled, or still busy.
+      const std::unique_ptr<Connection> spare = runtime_.engine.connect();
+      spare->shield(true);
+      dialect().recover(*spare, relation, Unfinished::kKeep);
+    } catch (const Error& error) {
+      runtime_.events.emit(
+          {"AdapterEventDebug", Level::kDebug, "Work tables are left for the next run: " + error.cause, node_});
+    }
+  }
+  claims_.clear();
+  shield(false);
 }
 
 Columns Session::columns_of(const Relation& relation) {
@@ -128,20 +174,23 @@ Columns Session::columns_of(const Relation& relation) {
 }
 
 void Session::start_node(const Node* node) {
+  if (node == node_ && node != nullptr) return;
   if (node != node_) {
     rollback();
+    release(false);
     const std::lock_guard lock(cancel_mutex_);
     connection_.reset();
   }
   node_ = node;
   transcript_.clear();
+  query_id_.clear();
   failed_sql_.clear();
 }
 
 void Session::cancel() {
   const std::lock_guard lock(cancel_mutex_);
   cancelled_ = true;
-  if (connection_) connection_->interrupt();
+  if (connection_ && !shielded_) connection_->interrupt();
 }
 
 Session::TemplateScope::TemplateScope(Session* session)

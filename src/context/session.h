@@ -21,6 +21,7 @@ class Session final : public Executor {
   const Dialect& dialect() const { return runtime_.engine.dialect(); }
   Connection& connection();
   QueryResult execute(std::string_view sql, Fetch fetch) override;
+  void shield(bool shielded) override;
 
   /// Each does nothing if there is nothing to do.
   void begin();
@@ -35,14 +36,23 @@ class Session final : public Executor {
   /// Drops the table or view of this name, if there is one.
   void drop(const Relation& relation);
   void rename(const Relation& from, const Relation& to);
+  /// Puts the draft, which has its type, in the place of whatever has the target's name, if anything has.
+  void swap(const Relation& draft, const Relation& target);
   /// None if there is no such relation.
   Columns columns_of(const Relation& relation);
+
+  /// Waits until no other run is writing the relation, and keeps them out until release(). False if it is held already.
+  bool claim(const Relation& relation);
+  /// Ends all claims. After a failure, it first drops their work tables, as far as the database can be reached.
+  void release(bool failed) noexcept;
 
   /// Says whose statements follow, and starts a new transcript. Each node gets a fresh connection, or the settings and
   /// temporary tables of one model's hooks would reach whichever model this worker takes next.
   void start_node(const Node* node);
   /// The statements sent since then, without lookups and the edges of transactions.
   const std::string& transcript() const { return transcript_; }
+  /// The id of the last of them, where the server gives ids.
+  const std::string& query_id() const { return query_id_; }
   /// The last statement that failed, into which its error's place points.
   const std::string& failed_sql() const { return failed_sql_; }
 
@@ -69,12 +79,15 @@ class Session final : public Executor {
 
   Runtime& runtime_;
   std::unique_lock<std::mutex> template_lock_;
-  std::mutex cancel_mutex_;  ///< Guards the next two against cancel().
+  std::mutex cancel_mutex_;  ///< Guards the next three against cancel().
   std::unique_ptr<Connection> connection_;
   bool cancelled_ = false;
+  bool shielded_ = false;
+  std::vector<std::pair<Relation, std::unique_ptr<Claim>>> claims_;
   std::vector<Relation> undo_;  ///< With the types that they had before the open transaction.
   const Node* node_ = nullptr;
   std::string transcript_;
+  std::string query_id_;
   std::string failed_sql_;
 };
 

@@ -12,10 +12,12 @@
 namespace flowstone {
 
 /// Which tables and views exist. Each schema is read from the database once, and then follows what the run does.
-/// Names match whatever their letter case. Any thread may call it.
+/// Any thread may call it.
 class Catalog {
  public:
   using Lister = std::function<std::vector<Relation>()>;
+
+  explicit Catalog(bool case_sensitive) : case_sensitive_(case_sensitive) {}
 
   /// The type of the relation, or "" if there is none. `list` reads its schema if that has not been done.
   std::string type_of(const Relation& relation, const Lister& list);
@@ -28,6 +30,10 @@ class Catalog {
  private:
   using Types = std::map<std::string, std::string>;
 
+  std::string fold(const std::string& name) const;
+  std::pair<std::string, std::string> schema_key(const Relation& relation) const;
+
+  bool case_sensitive_;
   std::mutex mutex_;
   std::map<std::pair<std::string, std::string>, Types> schemas_;
 };

@@ -24,6 +24,7 @@ struct QueryResult {
   Strings names;
   std::vector<jinja::Values> rows;
   std::int64_t rows_affected = -1;  ///< Negative if the statement reports none.
+  std::string query_id;             ///< The server's, or "".
 };
 
 class Executor {
@@ -33,6 +34,9 @@ class Executor {
   /// Runs one or more statements; the result is the last one's. Throws an Error of kind kDatabase or kInterrupted.
   /// Where the database points into the SQL, the error's place has that line and column, and no path.
   virtual QueryResult execute(std::string_view sql, Fetch fetch) = 0;
+
+  /// While `shielded`, Ctrl-C and --fail-fast wait: for the few writes between which a table is incomplete.
+  virtual void shield(bool /*shielded*/) {}
 
   void run(std::string_view sql) { execute(sql, Fetch::kNothing); }
   std::vector<jinja::Values> lookup(std::string_view sql) { return execute(sql, Fetch::kLookup).rows; }
@@ -48,7 +52,9 @@ class Connection : public Executor {
  public:
   /// Whether a transaction is open, whoever's SQL began it.
   virtual bool in_transaction() const = 0;
-  /// Appends to a temporary table whose columns are all text. The cells never pass through SQL.
+  /// What the id of each of its statements starts with, where the server has such ids.
+  virtual std::string tag() const { return ""; }
+  /// Appends to a work table whose columns are all text. The cells never pass through SQL.
   virtual void append(const Relation& table, const TextRows& rows) = 0;
   /// Stops the statement that is running, if there is one.
   virtual void interrupt() = 0;

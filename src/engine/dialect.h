@@ -1,15 +1,19 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "engine/connection.h"
+#include "engine/sql_text.h"
 
 namespace flowstone {
 
+class Engine;
+class Events;
 struct Node;
 
 struct Column {
@@ -19,8 +23,6 @@ struct Column {
 
 using Columns = std::vector<Column>;
 
-/// Null if there is none. Names match whatever their letter case.
-const Column* find_column(const Columns& columns, std::string_view name);
 Strings column_names(const Columns& columns);
 
 struct ColumnChanges {
@@ -49,9 +51,29 @@ struct Increment {
 /// The facts that shared code may ask about an engine.
 struct Traits {
   char quote_character = '"';
+  SqlSyntax syntax = SqlSyntax::kStandard;
   PartPolicy quoting;
+  bool databases = true;        ///< Whether there is a level above schemas.
+  bool case_sensitive = false;  ///< Of names.
+  /// Whether DDL and writes can be rolled back together. Without that, work tables are ordinary tables, a relation is
+  /// replaced by one atomic swap, and Dialect::apply keeps a journal.
   bool transactions = false;
+  bool insert_triggers = false;  ///< Whether a materialized view runs on each block inserted into its source.
 };
+
+/// The sole right, among the runs that share a server, to write one relation. It ends when this is destroyed.
+class Claim {
+ public:
+  virtual ~Claim() = default;
+
+  /// Throws if it lapsed and another run took over. Call it before each write.
+  virtual void check() = 0;
+  /// Says that the work failed, so that one of its statements may still be running.
+  virtual void note_failure() = 0;
+};
+
+/// What to do about a batch whose apply was cut off.
+enum class Unfinished : std::uint8_t { kFinish, kKeep, kDrop };
 
 /// The SQL of one engine. It holds no connection, so parsing can use it, and all threads share it.
 class Dialect {
@@ -60,10 +82,18 @@ class Dialect {
 
   virtual const Traits& traits() const = 0;
   std::string quote(std::string_view name) const { return quote_name(name, traits().quote_character); }
+  /// The query without a final semicolon or comment.
+  std::string_view trim_query(std::string_view sql) const { return without_terminator(sql, traits().syntax); }
+  /// Null if there is none.
+  const Column* find_column(const Columns& columns, std::string_view name) const;
   /// A string literal that holds exactly this text.
   virtual std::string literal(std::string_view text) const = 0;
   /// A cast that gives NULL where it cannot be made.
   virtual std::string try_cast(std::string_view expression, std::string_view type) const = 0;
+  /// The value as text, and NULL for NULL.
+  virtual std::string to_text(std::string_view expression) const = 0;
+  /// The type that also holds NULL, if there is one.
+  virtual std::string nullable(std::string_view type) const { return std::string(type); }
   virtual TypeFamily family(std::string_view type) const = 0;
   virtual std::string_view type_name(SeedType type) const = 0;
 
@@ -78,6 +108,11 @@ class Dialect {
   virtual bool exists(Executor& db, const Relation& relation) const = 0;
   /// The columns of a relation's name, or of a query in parentheses.
   virtual Columns describe(Executor& db, std::string_view source) const = 0;
+  /// Each relation has its type.
+  virtual std::string drop_sql(const Relation& relation) const = 0;
+  virtual std::string rename_sql(const Relation& from, const Relation& to) const = 0;
+  /// Puts the draft in the place of the target, which is dropped. Readers see one or the other.
+  virtual void swap(Executor& db, const Relation& draft, const Relation& target) const = 0;
   virtual void alter_columns(Executor& db, const Relation& table, const ColumnChanges& changes) const = 0;
 
   /// One value of the column that would not be the same in the other type, as text; nothing if all would be.
@@ -86,10 +121,29 @@ class Dialect {
   /// The types to try, narrowest first, for a column that must hold values of both types.
   virtual Strings wider_types(Executor& db, std::string_view a, std::string_view b) const = 0;
 
-  /// The key by which a `merge` matches rows: `unique_key`, unless a config of the engine's names another.
-  virtual jinja::Value merge_key(const jinja::Value& config) const = 0;
-  /// The statements of a built-in strategy, the one that writes rows last. In a key, NULL matches NULL.
-  virtual std::string strategy_sql(std::string_view strategy, const Increment& increment) const = 0;
+  /// The name of the model's incremental strategy, with the default filled in. Throws for configs that do not go
+  /// together.
+  virtual std::string strategy(const jinja::Value& config) const = 0;
+  /// The key by which the strategy matches rows; None if it matches none.
+  virtual jinja::Value key(std::string_view strategy, const jinja::Value& config) const = 0;
+  /// With transactions: the statements of a built-in strategy, the one that writes rows last. NULL matches NULL in a
+  /// key.
+  virtual std::string strategy_sql(std::string_view strategy, const Increment& increment) const;
+
+  // The rest is for engines without transactions.
+
+  /// Makes a work table for the query's rows, and fills it.
+  virtual Relation stage(Executor& db, const Relation& target, std::string_view query,
+                         const jinja::Value& config) const;
+  /// Applies what stage() holds, such that recover() can finish it from any point. `columns` are those to write.
+  virtual void apply(Executor& db, std::string_view strategy, const Relation& target, const Columns& columns,
+                     const jinja::Value& config) const;
+  /// Drops the relation's work tables, and returns the type that it has now, if that was looked up. Needs the claim.
+  virtual std::optional<std::string> recover(Executor& db, const Relation& relation, Unfinished unfinished) const;
+  /// Waits for other runs, and ends the statements that a dead one left running. Null if no other run can reach the
+  /// database. `holder` is the tag of the connection that will write.
+  virtual std::unique_ptr<Claim> claim(Engine& engine, Events& events, const Relation& relation,
+                                       const std::string& holder) const;
 };
 
 }  // namespace flowstone

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 namespace flowstone {
 namespace {
@@ -15,8 +16,9 @@ bool is_word_character(char c) {
 
 // Each of these gives the length of what the text starts with.
 
-std::size_t comment_length(std::string_view text) {
-  if (text.starts_with("--")) return std::min(text.find_first_of("\r\n"), text.size());
+std::size_t comment_length(std::string_view text, bool backslashes) {
+  if (text.starts_with("--") || (backslashes && (text.starts_with("# ") || text.starts_with("#!"))))
+    return std::min(text.find_first_of("\r\n"), text.size());
   if (!text.starts_with("/*")) return 0;
   std::size_t at = 2;
   for (int depth = 1; depth > 0 && at < text.size();) {
@@ -56,10 +58,10 @@ std::size_t dollar_string_length(std::string_view text) {
   return close == std::string_view::npos ? text.size() : close + tag.size();
 }
 
-std::pair<SqlToken::Kind, std::size_t> next_token(std::string_view text) {
+std::pair<SqlToken::Kind, std::size_t> next_token(std::string_view text, bool backslashes) {
   using Kind = SqlToken::Kind;
-  if (text[0] == '\'') return {Kind::kString, quoted_length(text, false)};
-  if (text[0] == '"' || text[0] == '`') return {Kind::kQuotedName, quoted_length(text, false)};
+  if (text[0] == '\'') return {Kind::kString, quoted_length(text, backslashes)};
+  if (text[0] == '"' || text[0] == '`') return {Kind::kQuotedName, quoted_length(text, backslashes)};
   if (text.starts_with("e'") || text.starts_with("E'")) return {Kind::kString, 1 + quoted_length(text.substr(1), true)};
   if (is_word_character(text[0])) return {Kind::kWord, word_length(text)};
   if (const std::size_t length = text[0] == '$' ? dollar_string_length(text) : 0) return {Kind::kString, length};
@@ -70,6 +72,17 @@ std::size_t end_of(const SqlToken& token, std::string_view sql) {
   return static_cast<std::size_t>(token.text.data() - sql.data()) + token.text.size();
 }
 
+std::vector<std::string_view> split_at(std::string_view sql, SqlSyntax syntax, bool (*separates)(const SqlToken&)) {
+  std::vector<std::string_view> parts;
+  bool open = false;
+  for (const SqlToken& token : tokenize_sql(sql, syntax)) {
+    const bool continues = std::exchange(open, !separates(token));
+    if (open && continues) parts.back() = {parts.back().data(), token.text.data() + token.text.size()};
+    if (open && !continues) parts.push_back(token.text);
+  }
+  return parts;
+}
+
 }  // namespace
 
 std::string SqlToken::name() const {
@@ -77,13 +90,14 @@ std::string SqlToken::name() const {
   return replace_all(text.substr(1, text.size() - 2), std::string(2, text[0]), text.substr(0, 1));
 }
 
-std::vector<SqlToken> tokenize_sql(std::string_view sql) {
+std::vector<SqlToken> tokenize_sql(std::string_view sql, SqlSyntax syntax) {
+  const bool backslashes = syntax == SqlSyntax::kBackslashes;
   std::vector<SqlToken> tokens;
   int depth = 0;
   while (!sql.empty()) {
-    std::size_t length = std::isspace(static_cast<unsigned char>(sql[0])) != 0 ? 1 : comment_length(sql);
+    std::size_t length = std::isspace(static_cast<unsigned char>(sql[0])) != 0 ? 1 : comment_length(sql, backslashes);
     if (length == 0) {
-      const auto token = next_token(sql);
+      const auto token = next_token(sql, backslashes);
       length = token.second;
       if (contains(")]}", sql.substr(0, 1))) --depth;
       tokens.push_back({token.first, sql.substr(0, length), depth});
@@ -94,31 +108,24 @@ std::vector<SqlToken> tokenize_sql(std::string_view sql) {
   return tokens;
 }
 
-std::string_view without_terminator(std::string_view query) {
-  std::vector<SqlToken> tokens = tokenize_sql(query);
+std::string_view without_terminator(std::string_view query, SqlSyntax syntax) {
+  std::vector<SqlToken> tokens = tokenize_sql(query, syntax);
   while (!tokens.empty() && tokens.back().is_symbol(';')) tokens.pop_back();
   return query.substr(0, tokens.empty() ? 0 : end_of(tokens.back(), query));
 }
 
-Strings split_list(std::string_view sql) {
-  Strings parts;
-  const char* begin = nullptr;
-  for (const SqlToken& token : tokenize_sql(sql)) {
-    if (token.depth == 0 && token.is_symbol(',')) {
-      begin = nullptr;
-      continue;
-    }
-    if (begin == nullptr) {
-      begin = token.text.data();
-      parts.emplace_back();
-    }
-    parts.back().append(begin + parts.back().size(), token.text.data() + token.text.size());
-  }
-  return parts;
+Strings split_list(std::string_view sql, SqlSyntax syntax) {
+  const auto parts =
+      split_at(sql, syntax, [](const SqlToken& token) { return token.depth == 0 && token.is_symbol(','); });
+  return {parts.begin(), parts.end()};
 }
 
-std::string prepend_ctes(std::string_view query, std::string_view ctes) {
-  const std::vector<SqlToken> tokens = tokenize_sql(query);
+std::vector<std::string_view> split_statements(std::string_view sql, SqlSyntax syntax) {
+  return split_at(sql, syntax, [](const SqlToken& token) { return token.is_symbol(';'); });
+}
+
+std::string prepend_ctes(std::string_view query, std::string_view ctes, SqlSyntax syntax) {
+  const std::vector<SqlToken> tokens = tokenize_sql(query, syntax);
   if (tokens.empty()) return std::string(query);
   if (!tokens[0].is_word("with")) {
     const std::size_t at = end_of(tokens[0], query) - tokens[0].text.size();
@@ -132,7 +139,7 @@ std::string prepend_ctes(std::string_view query, std::string_view ctes) {
 bool transaction_open_after(std::string_view statements, bool open_before) {
   bool open = open_before;
   bool first = true;
-  for (const SqlToken& token : tokenize_sql(statements)) {
+  for (const SqlToken& token : tokenize_sql(statements, SqlSyntax::kStandard)) {
     if (first && (token.is_word("begin") || token.is_word("start"))) open = true;
     if (first &&
         (token.is_word("commit") || token.is_word("end") || token.is_word("rollback") || token.is_word("abort"))) {

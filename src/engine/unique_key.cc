@@ -18,8 +18,8 @@ bool is_name(const SqlToken& token) {
 }
 
 /// `(a, b)` is the key `a, b`. Compared as one value, the row would not match on NULL in every engine.
-std::string_view without_parentheses(std::string_view text) {
-  const Tokens tokens = tokenize_sql(text);
+std::string_view without_parentheses(std::string_view text, SqlSyntax syntax) {
+  const Tokens tokens = tokenize_sql(text, syntax);
   const bool wrapped = tokens.size() > 2 && tokens.front().is_symbol('(') && tokens.back().is_symbol(')') &&
                        std::ranges::count(tokens, 0, &SqlToken::depth) == 2 && !tokens[1].is_word("select");
   return wrapped ? std::string_view(tokens.front().text.data() + 1, tokens.back().text.data()) : text;
@@ -30,10 +30,10 @@ KeyPart column_part(const Column& column, const Dialect& dialect) {
 }
 
 KeyPart parse_part(const std::string& text, const Columns& columns, const Dialect& dialect) {
-  if (const Column* column = find_column(columns, text)) return column_part(*column, dialect);
-  const Tokens tokens = tokenize_sql(text);
+  if (const Column* column = dialect.find_column(columns, text)) return column_part(*column, dialect);
+  const Tokens tokens = tokenize_sql(text, dialect.traits().syntax);
   if (tokens.size() == 1 && is_name(tokens[0])) {
-    const Column* column = find_column(columns, tokens[0].name());
+    const Column* column = dialect.find_column(columns, tokens[0].name());
     return column != nullptr ? column_part(*column, dialect) : KeyPart{text, tokens[0].name(), {}};
   }
   KeyPart part{"(" + text + ")", "", {}};
@@ -49,10 +49,11 @@ KeyPart parse_part(const std::string& text, const Columns& columns, const Dialec
 }  // namespace
 
 Key parse_key(const jinja::Value& config, const Columns& columns, const Dialect& dialect) {
+  const SqlSyntax syntax = dialect.traits().syntax;
   Key key;
   for (const std::string& entry : text_list(config, "unique_key")) {
-    const bool one_name = find_column(columns, entry) != nullptr;
-    for (const std::string& text : one_name ? Strings{entry} : split_list(without_parentheses(entry))) {
+    const bool one_name = dialect.find_column(columns, entry) != nullptr;
+    for (const std::string& text : one_name ? Strings{entry} : split_list(without_parentheses(entry, syntax), syntax)) {
       key.push_back(parse_part(text, columns, dialect));
     }
   }

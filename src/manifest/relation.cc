@@ -14,7 +14,7 @@ bool is_plain_name(std::string_view name) {
 
 std::string quote_name(std::string_view name, char quote_character) {
   std::string out(1, quote_character);
-  for (const char c : name) out.append(c == quote_character ? 2 : 1, c);
+  for (const char c : name) out.append(c == quote_character || (c == '\\' && quote_character == '`') ? 2 : 1, c);
   return out + quote_character;
 }
 
@@ -38,6 +38,12 @@ std::string Relation::str() const {
 }
 
 std::string Relation::display() const { return schema.empty() ? identifier : schema + "." + identifier; }
+
+Relation Relation::as(std::string_view new_type) const {
+  Relation other = *this;
+  other.type = new_type;
+  return other;
+}
 
 Relation Relation::sibling(std::string name) const {
   Relation other = *this;

@@ -7,6 +7,10 @@
 
 namespace flowstone {
 
+/// dbt's names for a relation being built and for the one that it replaced. Each tool clears up after the other.
+inline constexpr std::string_view kDraftSuffix = "__dbt_tmp";
+inline constexpr std::string_view kBackupSuffix = "__dbt_backup";
+
 /// A flag for each part of a relation's name.
 struct PartPolicy {
   bool database = true;
@@ -34,14 +38,17 @@ struct Relation {
   std::string str() const;
   /// "schema.identifier", unquoted, for messages.
   std::string display() const;
+  /// The same name with this type.
+  Relation as(std::string_view new_type) const;
   /// Another relation in the same schema.
   Relation sibling(std::string name) const;
+  Relation suffixed(std::string_view suffix) const { return sibling(identifier + std::string(suffix)); }
 };
 
 /// Whether the name is ASCII letters, digits and underscores, and starts with no digit.
 bool is_plain_name(std::string_view name);
 
-/// The name between quote characters, with any inside it doubled.
+/// The name between quote characters, with any inside it doubled. Between backticks, so is a backslash.
 std::string quote_name(std::string_view name, char quote_character);
 
 }  // namespace flowstone

@@ -1,22 +1,10 @@
 #include "materialize/build.h"
 
 #include "context/node_files.h"
-#include "engine/sql_text.h"
 #include "jinja/ops.h"
 #include "materialize/errors.h"
 
 namespace flowstone {
-namespace {
-
-constexpr std::string_view kDraftSuffix = "__dbt_tmp";
-constexpr std::string_view kBackupSuffix = "__dbt_backup";
-
-Relation with_type(Relation relation, std::string_view type) {
-  relation.type = type;
-  return relation;
-}
-
-}  // namespace
 
 Build::Build(Session& session, Node& node)
     : session(session),
@@ -26,9 +14,8 @@ Build::Build(Session& session, Node& node)
       relation(session.runtime().relation_of(node)) {}
 
 Response Build::run(std::string_view type, const std::function<Response()>& main) {
-  // What a killed run of dbt left. Our own drafts never outlive their transaction.
-  for (const std::string_view suffix : {kDraftSuffix, kBackupSuffix})
-    session.drop(relation.sibling(relation.identifier + std::string(suffix)));
+  // What a killed run of dbt left.
+  for (const std::string_view suffix : {kDraftSuffix, kBackupSuffix}) session.drop(relation.suffixed(suffix));
   const bool existed = !session.type_of(relation).empty();
 
   run_hooks("pre-hook", false);
@@ -36,7 +23,7 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
   session.begin();
   Response response = main();
 
-  const Value target = relation_value(with_type(relation, type));
+  const Value target = relation_value(relation.as(type));
   // As in dbt, the hooks of an incremental model's first run find is_incremental() false, as its query did.
   if (existed || node.materialized() != "incremental") session.note(relation, std::string(type));
   if (replaced_ && type == "table") context.call_macro("create_indexes", {target});
@@ -65,7 +52,7 @@ void Build::run_hooks(std::string_view config, bool in_transaction) {
     if (in_transaction) session.begin();
     const std::string sql =
         context.render_text(jinja::to_string(hook["sql"]), fmt::format("a {} of {}", config, node.place.path));
-    if (without_terminator(sql).empty()) continue;
+    if (dialect.trim_query(sql).empty()) continue;
     try {
       session.run(sql);
     } catch (Error& error) {
@@ -77,11 +64,16 @@ void Build::run_hooks(std::string_view config, bool in_transaction) {
 
 void Build::replace(std::string_view type, const std::function<void(const Relation&)>& create) {
   replaced_ = true;
-  if (session.type_of(relation).empty()) return create(with_type(relation, type));
-  const Relation draft = with_type(relation.sibling(relation.identifier + std::string(kDraftSuffix)), type);
+  const bool transactions = dialect.traits().transactions;
+  const std::string existing = session.type_of(relation);
+  // Without transactions, a view is made or replaced by one statement, but a table is seen while it is being filled.
+  if (transactions ? existing.empty() : type == "view" && (existing.empty() || existing == "view"))
+    return create(relation.as(type));
+  const Relation draft = relation.suffixed(kDraftSuffix).as(type);
   create(draft);
-  session.drop(relation);
-  session.rename(draft, relation);
+  session.swap(draft, relation);
+  if (existing.empty()) session.note(relation, "");  // run() notes it, at the moment that the hooks expect.
+  if (existing == "table") dialect.recover(session, relation, Unfinished::kDrop);
 }
 
 std::int64_t Build::create_table(const Relation& table, std::string_view sql, bool temporary) {
@@ -96,7 +88,7 @@ void Build::create_view(const Relation& view, std::string_view sql) {
 }
 
 Relation Build::temporary(std::string_view purpose) const {
-  Relation table = with_type(session.runtime().make_relation("", "", fmt::format("_flowstone_{}", purpose)), "table");
+  Relation table = session.runtime().make_relation("", "", fmt::format("_flowstone_{}", purpose)).as("table");
   table.quote.identifier = true;
   return table;
 }
@@ -106,7 +98,7 @@ std::int64_t Build::count_rows(const Relation& table) {
 }
 
 std::string_view Build::query() const {
-  const std::string_view sql = without_terminator(node.compiled.code);
+  const std::string_view sql = dialect.trim_query(node.compiled.code);
   if (sql.empty())
     throw compilation_error("The query is empty once it is rendered.").hint("Write a `select`, or disable the node.");
   return sql;
@@ -126,6 +118,25 @@ void Build::inform(std::string message) const {
   context.events().emit({"AdapterEventInfo", Level::kInfo, std::move(message), &node});
 }
 
+void take_over(Session& session, const Node& node) {
+  if (session.dialect().traits().transactions || !writes_relation(session.runtime(), node)) return;
+  const Relation relation = session.runtime().relation_of(node);
+  const std::string known = session.type_of(relation);
+  if (node.materialized() == "view" && (known.empty() || known == "view")) return;
+  if (!session.claim(relation)) return;
+  // A rebuild leaves the batch alone until its new table is in place, since it may yet fail.
+  const bool continues = node.materialized() == "incremental" &&
+                         !Context(session, &node, node.package_name).call_macro("should_full_refresh", {}).truthy();
+  const auto type = session.dialect().recover(session, relation, continues ? Unfinished::kFinish : Unfinished::kKeep);
+  if (type) session.note(relation, *type);
+}
+
+bool writes_relation(const Runtime& runtime, const Node& node) {
+  if (node.type != ResourceType::kTest) return node.is_refable() && !node.is_ephemeral();
+  const Value& stores = node.config["store_failures"];
+  return stores.is_nothing() ? runtime.invocation.store_failures : stores.truthy();
+}
+
 void on_build(Session& session, Node& node, const std::function<void(Build&)>& work) {
   const auto write_transcript = [&] {
     if (session.transcript().empty()) return;
@@ -135,6 +146,7 @@ void on_build(Session& session, Node& node, const std::function<void(Build&)>& w
   };
   on_node(session, node, [&] {
     try {
+      take_over(session, node);
       Build build(session, node);
       work(build);
     } catch (const Error&) {
@@ -143,6 +155,7 @@ void on_build(Session& session, Node& node, const std::function<void(Build&)>& w
     }
     write_transcript();
   });
+  session.release(false);
 }
 
 }  // namespace flowstone

@@ -57,6 +57,11 @@ Value run_custom(Build& build, const Macro& macro);
 const Macro* find_custom(const Runtime& runtime, const Node& node);
 Response to_response(const Value& response);
 
+bool writes_relation(const Runtime& runtime, const Node& node);
+/// On an engine without transactions: claims the node's relation, and finishes or clears up what an earlier run left.
+/// It comes before the node is rendered, since the query may read that relation. The second call does nothing.
+void take_over(Session& session, const Node& node);
+
 /// Runs `work` as on_node does, then writes the statements that were sent under target/run, also if it failed.
 void on_build(Session& session, Node& node, const std::function<void(Build&)>& work);
 

@@ -6,6 +6,7 @@
 #include "context/node_files.h"
 #include "context/test_kwargs.h"
 #include "engine/sql_text.h"
+#include "materialize/build.h"
 #include "materialize/errors.h"
 #include "materialize/materialize.h"
 
@@ -40,10 +41,10 @@ std::string with_ctes(const Runtime& runtime, const Compiled& compiled) {
   Strings ctes;
   for (const std::string& id : compiled.ephemeral) {
     const Node& parent = *runtime.manifest.find(id);
-    ctes.push_back(
-        fmt::format("{} as (\n{}\n)", runtime.cte_of(parent).render(), without_terminator(parent.compiled.body)));
+    ctes.push_back(fmt::format("{} as (\n{}\n)", runtime.cte_of(parent).render(),
+                               runtime.engine.dialect().trim_query(parent.compiled.body)));
   }
-  return prepend_ctes(compiled.body, join(ctes, ", "));
+  return prepend_ctes(compiled.body, join(ctes, ", "), runtime.engine.dialect().traits().syntax);
 }
 
 }  // namespace
@@ -65,10 +66,12 @@ void render_node(Session& session, Node& node, const Value& names) {
 void compile_node(Session& session, Node& node) {
   on_node(session, node, [&] {
     if (const Session::TemplateScope scope(&session); node.compiled.done || !node.code) return;
-    render_node(session, node);
-    // A `statement` in the model may have begun a transaction. Commands that only look keep none of its work.
     const std::string& command = session.runtime().invocation.command;
-    if (command == "compile" || command == "show") {
+    const bool only_looks = command == "compile" || command == "show";
+    if (!only_looks) take_over(session, node);
+    render_node(session, node);
+    // A `statement` in the model may have begun a transaction.
+    if (only_looks) {
       session.rollback();
     } else {
       session.commit();

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/sql_text.h"
-
 namespace flowstone {
 namespace {
 
@@ -26,7 +24,7 @@ std::size_t literal_match(std::string_view line, std::string_view output) {
 
 void point_at_source(Error& error, const Session& session, const Node& node) {
   const std::string& sent = session.failed_sql();
-  const std::string_view query = trim(without_terminator(node.compiled.code));
+  const std::string_view query = trim(session.dialect().trim_query(node.compiled.code));
   const std::size_t start = query.empty() ? std::string::npos : sent.find(query);
   if (start == std::string::npos || error.place.line == 0) return;
 
@@ -81,6 +79,7 @@ void on_node(Session& session, const Node& node, const std::function<void()>& wo
     work();
   } catch (Error& error) {
     session.rollback();
+    session.release(true);
     if (error.subject.empty()) error.subject = node.describe();
     if (error.kind == ErrorKind::kInterrupted || error.place.known()) throw;
     if (error.kind == ErrorKind::kDatabase && node.source) point_at_source(error, session, node);
@@ -88,6 +87,7 @@ void on_node(Session& session, const Node& node, const std::function<void()>& wo
     throw;
   } catch (...) {
     session.rollback();
+    session.release(true);
     throw;
   }
 }

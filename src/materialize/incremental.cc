@@ -13,7 +13,7 @@ namespace {
 
 constexpr int kSampleKeys = 5;
 
-/// One run of an incremental model. All of it is inside Build::run's transaction.
+/// One run of an incremental model. With transactions, all of it is inside Build::run's.
 class Incremental {
  public:
   /// Checks the configs, so that a first run finds the mistakes that would otherwise stop only the second.
@@ -22,22 +22,23 @@ class Incremental {
         session_(build.session),
         config_(build.node.config),
         policy_(parse_on_schema_change(config_["on_schema_change"])),
-        strategy_(config_["incremental_strategy"].truthy() ? jinja::to_string(config_["incremental_strategy"])
-                                                           : "default"),
-        macro_(fmt::format("get_incremental_{}_sql", replace_all(strategy_, "+", "_"))) {
-    if (build.context.lookup(Value::interned(macro_)).is_absent()) {
+        strategy_(build.dialect.strategy(config_)),
+        transactions_(build.dialect.traits().transactions) {
+    if (transactions_ && build.context.lookup(Value::interned(macro())).is_absent()) {
       throw compilation_error("The incremental strategy '{}' is not valid for this adapter.", strategy_)
-          .hint(fmt::format("Use 'delete+insert', 'append' or 'merge', or define the macro {}.", macro_));
+          .hint(fmt::format("Use 'delete+insert', 'append' or 'merge', or define the macro {}.", macro()));
     }
     text_list(config_["unique_key"], "unique_key");
   }
 
   std::int64_t run() {
     if (session_.type_of(build_.relation) != "table" || build_.full_refresh()) return build_whole();
-    const Relation batch = build_.temporary("batch");
-    const std::int64_t staged = build_.create_table(batch, build_.query(), true);
+    const Relation batch = transactions_ ? build_.temporary("batch")
+                                         : build_.dialect.stage(session_, build_.relation, with_header(), config_);
+    const std::int64_t staged =
+        transactions_ ? build_.create_table(batch, build_.query(), true) : build_.count_rows(batch);
     const std::int64_t written = staged == 0 && is_stuck_empty() ? start_over() : apply(batch, staged);
-    session_.run("drop table if exists " + batch.render());
+    session_.run(build_.dialect.drop_sql(batch));
     return written;
   }
 
@@ -64,42 +65,81 @@ class Incremental {
     return session_.lookup(fmt::format("select 1 from {} limit 1", build_.relation.render())).empty();
   }
 
-  /// With the table gone, every way in which a template asks whether it exists gets the answer of a first run.
+  /// The template is told that there is no table, and so answers as on a first run.
   std::int64_t start_over() {
-    session_.drop(build_.relation);
-    render_node(session_, build_.node);
+    session_.note(build_.relation, "");
+    try {
+      render_node(session_, build_.node);
+    } catch (const Error&) {
+      session_.note(build_.relation, "table");
+      throw;
+    }
+    session_.note(build_.relation, "table");
     return build_whole();
   }
 
   std::int64_t apply(const Relation& batch, std::int64_t staged) {
     const Columns batch_columns = build_.dialect.describe(session_, batch.render());
-    const Columns columns = fit_table(build_, batch, batch_columns, policy_);
-    const Key key = parse_key(key_config(), columns, build_.dialect);
-    if (strategy_ == "default" || strategy_ == "delete+insert" || strategy_ == "merge") check_key(batch, key, columns);
+    const Fit fit = fit_table(build_, batch, batch_columns, policy_);
+    const Key key = parse_key(key_config(), fit.written, build_.dialect);
+    if (!transactions_ || strategy_ == "default" || strategy_ == "delete+insert" || strategy_ == "merge")
+      check_key(batch, key, fit.written);
     refuse_repeated_keys(batch, key);
-    // A merge may delete the rows that the batch lacks, and under --empty it lacks them all.
-    if (staged == 0 && build_.context.invocation().empty) return 0;
+    for (const Column& column : fit.changes.retype) {
+      build_.inform(fmt::format("Changing the type of column {} of {} to {}; no value changes.", column.name,
+                                build_.relation.display(), column.type));
+    }
+    if (transactions_) {
+      alter(build_.relation, fit.changes);
+      // A merge may delete the rows that the batch lacks, and under --empty it lacks them all.
+      return staged == 0 && build_.context.invocation().empty
+                 ? 0
+                 : run_strategy_macro(batch, batch_columns, fit.written).value_or(staged);
+    }
+    // Nothing can be rolled back, so what loses nothing comes first, and dropping columns last.
+    alter(build_.relation, {.add = fit.changes.add, .retype = fit.changes.retype});
+    if (staged > 0) build_.dialect.apply(session_, strategy_, build_.relation, fit.written, config_);
+    alter(build_.relation, {.drop = fit.changes.drop});
+    return staged;
+  }
 
-    Relation target = build_.relation;
-    target.type = "table";
+  /// Returns the number of rows written, if the last statement reports one.
+  std::optional<std::int64_t> run_strategy_macro(const Relation& batch, const Columns& batch_columns,
+                                                 const Columns& columns) {
+    // The batch takes the table's types, so that keys are compared in one type, and a project's own strategy casts
+    // nothing.
+    Columns retyped = columns;
+    std::erase_if(retyped, [&](const Column& column) {
+      return build_.dialect.find_column(batch_columns, column.name)->type == column.type;
+    });
+    alter(batch, {.retype = retyped});
     const auto copy = [&](std::string_view name) {
       return config_[name].truthy() ? jinja::deep_copy(config_[name]) : Value();
     };
     const Value arguments = Value::dict({
-        {"target_relation", relation_value(target)},
+        {"target_relation", relation_value(build_.relation.as("table"))},
         {"temp_relation", relation_value(batch)},
         {"unique_key", copy("unique_key")},
         {"dest_columns", columns_value(columns, build_.dialect)},
         {"incremental_predicates", copy(config_["predicates"].truthy() ? "predicates" : "incremental_predicates")},
     });
-    const std::int64_t written = session_.execute(build_.macro_sql(macro_, {arguments}), Fetch::kNothing).rows_affected;
-    return written >= 0 ? written : staged;
+    const std::int64_t written =
+        session_.execute(build_.macro_sql(macro(), {arguments}), Fetch::kNothing).rows_affected;
+    return written >= 0 ? std::optional(written) : std::nullopt;
   }
 
-  Value key_config() const {
-    if (strategy_ == "append") return {};
-    return strategy_ == "merge" ? build_.dialect.merge_key(config_) : config_["unique_key"];
+  void alter(const Relation& table, const ColumnChanges& changes) const {
+    if (!changes.empty()) build_.dialect.alter_columns(session_, table, changes);
   }
+
+  /// Runs the model's `sql_header`, and gives its query.
+  std::string_view with_header() const {
+    if (config_["sql_header"].truthy()) session_.run(jinja::to_string(config_["sql_header"]));
+    return build_.query();
+  }
+
+  std::string macro() const { return fmt::format("get_incremental_{}_sql", replace_all(strategy_, "+", "_")); }
+  Value key_config() const { return build_.dialect.key(strategy_, config_); }
 
   static std::optional<Error> missing_key(const Key& key, const Columns& columns) {
     const auto part = std::ranges::find_if(key, [](const KeyPart& p) { return p.is_column() && p.reads.empty(); });
@@ -125,8 +165,7 @@ class Incremental {
   void refuse_repeated_keys(const Relation& rows, const Key& key) const {
     if (strategy_ != "merge" || key.empty()) return;
     Strings texts;
-    for (const KeyPart& part : key)
-      texts.push_back(fmt::format("cast({} as {})", part.sql, build_.dialect.type_name(SeedType::kText)));
+    for (const KeyPart& part : key) texts.push_back(build_.dialect.to_text(part.sql));
     const auto repeats = session_.lookup(
         fmt::format("select count(*), {0} from {1} group by {2} having count(*) > 1 order by {2} limit {3}",
                     join(texts, ", "), rows.render(), key_sql(key), kSampleKeys));
@@ -154,7 +193,7 @@ class Incremental {
   const Value& config_;
   OnSchemaChange policy_;
   std::string strategy_;
-  std::string macro_;
+  bool transactions_;
 };
 
 }  // namespace

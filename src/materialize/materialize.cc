@@ -6,7 +6,6 @@
 #include <set>
 
 #include "context/results.h"
-#include "engine/sql_text.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
 #include "materialize/compile.h"
@@ -71,12 +70,6 @@ Response build_node(Build& build) {
       .hint(suggest(name, {"view", "table", "incremental", "ephemeral"}));
 }
 
-bool writes_relation(const Runtime& runtime, const Node& node) {
-  if (node.type != ResourceType::kTest) return node.is_refable() && !node.is_ephemeral();
-  const Value& stores = node.config["store_failures"];
-  return stores.is_nothing() ? runtime.invocation.store_failures : stores.truthy();
-}
-
 }  // namespace
 
 void create_schemas(Session& session, std::span<const Node* const> nodes) {
@@ -106,7 +99,7 @@ Response materialize(Session& session, Node& node) {
 Response run_operation_hook(Session& session, Node& node, const Value& names) {
   on_node(session, node, [&] {
     render_node(session, node, names);
-    if (!without_terminator(node.compiled.code).empty()) session.run(node.compiled.code);
+    if (!session.dialect().trim_query(node.compiled.code).empty()) session.run(node.compiled.code);
     session.commit();
   });
   // No other node runs beside a hook, and its SQL may have made or dropped anything.

@@ -12,8 +12,8 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kPolicyNames = {"fail", "ignore", "append_new_columns", "sync_all_columns"};
 
-Columns missing_from(Columns columns, const Columns& other) {
-  std::erase_if(columns, [&](const Column& column) { return find_column(other, column.name) != nullptr; });
+Columns missing_from(Columns columns, const Columns& other, const Dialect& dialect) {
+  std::erase_if(columns, [&](const Column& column) { return dialect.find_column(other, column.name) != nullptr; });
   return columns;
 }
 
@@ -45,6 +45,8 @@ class TypeFitter {
       if (sync && !is_narrowing() && !changed_in_table(fresh_.type)) return fresh_.type;
       misfit_ = dialect_.changed_value(build_.session, batch_, fresh_, old_.type);
       if (!misfit_) return old_.type;
+      if (build_.node.config["contract"]["enforced"].truthy() && !sync)
+        throw refusal("The enforced contract fixes the type.");
       if (table_has_only_nulls()) return fresh_.type;
       for (const std::string& type : dialect_.wider_types(build_.session, old_.type, fresh_.type)) {
         if (!dialect_.changed_value(build_.session, batch_, fresh_, type) && !changed_in_table(type)) return type;
@@ -76,7 +78,7 @@ class TypeFitter {
 
   Error refusal(const std::string& detail) const {
     constexpr std::size_t kLongestValue = 200;
-    const bool shown = misfit_ && misfit_->size() <= kLongestValue;
+    const bool shown = misfit_ && !misfit_->empty() && misfit_->size() <= kLongestValue;
     return compilation_error(
                "Type mismatch: column {} is {} in the target table and {} in the model. {} would be changed to fit, "
                "and no wider "
@@ -106,9 +108,9 @@ OnSchemaChange parse_on_schema_change(const Value& config) {
       .hint(suggest(name, names));
 }
 
-ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch) {
-  const Columns added = missing_from(batch, table);
-  const Columns removed = missing_from(table, batch);
+ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch, const Dialect& dialect) {
+  const Columns added = missing_from(batch, table, dialect);
+  const Columns removed = missing_from(table, batch, dialect);
   switch (policy) {
     case OnSchemaChange::kAppendNewColumns:
       return {.add = added};
@@ -124,29 +126,24 @@ ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Co
   throw mismatch(added, removed);
 }
 
-Columns fit_table(Build& build, const Relation& batch, const Columns& batch_columns, OnSchemaChange policy) {
-  const Columns table_columns = build.dialect.describe(build.session, build.relation.render());
-  ColumnChanges changes = plan_columns(policy, table_columns, batch_columns);
-  ColumnChanges batch_changes;
-  Columns written;
+Fit fit_table(Build& build, const Relation& batch, const Columns& batch_columns, OnSchemaChange policy) {
+  const Dialect& dialect = build.dialect;
+  const Columns table_columns = dialect.describe(build.session, build.relation.render());
+  Fit fit{plan_columns(policy, table_columns, batch_columns, dialect)};
   for (const Column& old : table_columns) {
-    const Column* fresh = find_column(batch_columns, old.name);
+    const Column* fresh = dialect.find_column(batch_columns, old.name);
     if (fresh == nullptr) continue;
-    written.push_back(old);
-    if (fresh->type == old.type) continue;
-    Column& column = written.back();
-    column.type = TypeFitter(build, batch, old, *fresh).choose(policy == OnSchemaChange::kSyncAllColumns);
-    // The batch follows, so that keys are compared in one type, and a project's own strategy casts nothing.
-    if (column.type != fresh->type) batch_changes.retype.push_back(column);
-    if (column.type == old.type) continue;
-    changes.retype.push_back(column);
-    build.inform(fmt::format("Changing column {} of {} from {} to {}; no value changes.", old.name,
-                             build.relation.display(), old.type, column.type));
+    Column& column = fit.written.emplace_back(old);
+    if (fresh->type != old.type)
+      column.type = TypeFitter(build, batch, old, *fresh).choose(policy == OnSchemaChange::kSyncAllColumns);
+    if (column.type != old.type) fit.changes.retype.push_back(column);
   }
-  written.insert(written.end(), changes.add.begin(), changes.add.end());
-  if (!changes.empty()) build.dialect.alter_columns(build.session, build.relation, changes);
-  if (!batch_changes.empty()) build.dialect.alter_columns(build.session, batch, batch_changes);
-  return written;
+  for (Column& column : fit.changes.add) {
+    // Old rows get NULL, unless a contract says what the column is.
+    if (!build.node.config["contract"]["enforced"].truthy()) column.type = dialect.nullable(column.type);
+    fit.written.push_back(column);
+  }
+  return fit;
 }
 
 }  // namespace flowstone

@@ -14,10 +14,15 @@ enum class OnSchemaChange : std::uint8_t { kFail, kIgnore, kAppendNewColumns, kS
 OnSchemaChange parse_on_schema_change(const jinja::Value& config);
 
 /// The columns to add to the table and to drop from it. Throws where the policy is to fail.
-ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch);
+ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch, const Dialect& dialect);
 
-/// Makes the model's table able to hold the batch with no value changed, or throws and names the column.
-/// Returns the columns to write, with the types that they then have on both sides.
-Columns fit_table(Build& build, const Relation& batch, const Columns& batch_columns, OnSchemaChange policy);
+struct Fit {
+  ColumnChanges changes;
+  Columns written;  ///< The batch's columns that go into the table, with the types that they have after the changes.
+};
+
+/// What lets the model's table hold the batch with no value changed. It changes nothing; where nothing would do, it
+/// throws and names the column.
+Fit fit_table(Build& build, const Relation& batch, const Columns& batch_columns, OnSchemaChange policy);
 
 }  // namespace flowstone

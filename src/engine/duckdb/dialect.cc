@@ -48,13 +48,15 @@ std::string relations_in(std::string_view database, std::string_view schema) {
 
 class DuckDialect final : public Dialect {
  public:
-  explicit DuckDialect(bool transactions) : traits_{.transactions = transactions} {}
-
   const Traits& traits() const override { return traits_; }
   std::string literal(std::string_view text) const override { return duckdb::literal(text); }
 
   std::string try_cast(std::string_view expression, std::string_view type) const override {
     return fmt::format("try_cast({} as {})", expression, type);
+  }
+
+  std::string to_text(std::string_view expression) const override {
+    return fmt::format("cast({} as varchar)", expression);
   }
 
   TypeFamily family(std::string_view type) const override {
@@ -105,6 +107,21 @@ class DuckDialect final : public Dialect {
       columns.push_back({std::string(row[0].as_string()), std::string(row[1].as_string())});
     }
     return columns;
+  }
+
+  std::string drop_sql(const Relation& relation) const override {
+    return fmt::format("drop {} if exists {}", relation.type, relation.render());
+  }
+
+  std::string rename_sql(const Relation& from, const Relation& to) const override {
+    Relation name = to;
+    name.include = {.database = false, .schema = false};
+    return fmt::format("alter {} {} rename to {}", from.type, from.render(), name.render());
+  }
+
+  void swap(Executor& db, const Relation& draft, const Relation& target) const override {
+    db.run(drop_sql(target));
+    db.run(rename_sql(draft, target));
   }
 
   void alter_columns(Executor& db, const Relation& table, const ColumnChanges& changes) const override {
@@ -166,8 +183,14 @@ class DuckDialect final : public Dialect {
     return numeric(first) ? Strings{common, "DOUBLE"} : Strings{common};
   }
 
-  jinja::Value merge_key(const jinja::Value& config) const override {
-    return config[config["merge_on_using_columns"].truthy() ? "merge_on_using_columns" : "unique_key"];
+  std::string strategy(const jinja::Value& config) const override {
+    return config["incremental_strategy"].truthy() ? jinja::to_string(config["incremental_strategy"]) : "default";
+  }
+
+  jinja::Value key(std::string_view strategy, const jinja::Value& config) const override {
+    if (strategy == "append") return {};
+    return config[strategy == "merge" && config["merge_on_using_columns"].truthy() ? "merge_on_using_columns"
+                                                                                   : "unique_key"];
   }
 
   std::string strategy_sql(std::string_view strategy, const Increment& increment) const override {
@@ -179,11 +202,11 @@ class DuckDialect final : public Dialect {
 
  private:
   /// An index on a dropped column goes with it.
-  static void recreate_index(Executor& db, const Relation& table, const jinja::Values& index, const Columns& dropped) {
+  void recreate_index(Executor& db, const Relation& table, const jinja::Values& index, const Columns& dropped) const {
     // The stored statement leaves out the database's name, so only what follows the table's name is used.
     const std::string_view sql = index[2].as_string();
     std::string_view definition;
-    for (const SqlToken& token : tokenize_sql(sql)) {
+    for (const SqlToken& token : tokenize_sql(sql, traits_.syntax)) {
       if (definition.empty() && (token.is_symbol('(') || token.is_word("using")))
         definition = sql.substr(token.text.data() - sql.data());
       if (token.depth > 0 && token.kind != SqlToken::Kind::kString && find_column(dropped, token.name()) != nullptr)
@@ -193,11 +216,11 @@ class DuckDialect final : public Dialect {
                        duckdb::quote(index[0].as_string()), table.render(), definition));
   }
 
-  Traits traits_;
+  Traits traits_{.transactions = true};
 };
 
 }  // namespace
 
-std::unique_ptr<Dialect> make_dialect(bool transactions) { return std::make_unique<DuckDialect>(transactions); }
+std::unique_ptr<Dialect> make_dialect() { return std::make_unique<DuckDialect>(); }
 
 }  // namespace flowstone::duckdb

@@ -9,6 +9,6 @@ namespace flowstone::duckdb {
 inline std::string quote(std::string_view name) { return quote_name(name, '"'); }
 inline std::string literal(std::string_view text) { return quote_name(text, '\''); }
 
-std::unique_ptr<Dialect> make_dialect(bool transactions);
+std::unique_ptr<Dialect> make_dialect();
 
 }  // namespace flowstone::duckdb

@@ -48,10 +48,7 @@ bool is_locked(const Error& error) { return contains(error.cause, "Could not set
 class DuckEngine final : public Engine {
  public:
   DuckEngine(const Target& target, Events& events)
-      : target_(target),
-        profile_(read_profile(target)),
-        dialect_(make_dialect(profile_.transactions)),
-        events_(events) {}
+      : target_(target), profile_(read_profile(target)), dialect_(make_dialect()), events_(events) {}
 
   const Dialect& dialect() const override { return *dialect_; }
   const std::string& database() const override { return profile_.database; }

@@ -162,7 +162,7 @@ class MergeWriter {
       }
     }
     for (const Column& column : copies ? copied_columns(clause["update"]) : Columns{}) {
-      if (find_column(assigned, column.name) == nullptr)
+      if (dialect_.find_column(assigned, column.name) == nullptr)
         assignments.push_back(fmt::format("{0} = {1}{0}", quote(column.name), kSource));
     }
     return assignments.empty() ? "do nothing" : "update set\n  " + join(assignments, ",\n  ");
@@ -176,7 +176,8 @@ class MergeWriter {
           .hint("Keep one of them.");
     }
     Columns columns = included.empty() ? increment_.columns : included;
-    std::erase_if(columns, [&](const Column& column) { return find_column(excluded, column.name) != nullptr; });
+    std::erase_if(columns,
+                  [&](const Column& column) { return dialect_.find_column(excluded, column.name) != nullptr; });
     return columns;
   }
 

@@ -1,0 +1,145 @@
+#include "engine/clickhouse/dialect.h"
+
+#include <array>
+
+#include "engine/clickhouse/claim.h"
+#include "engine/clickhouse/increment.h"
+#include "engine/clickhouse/tables.h"
+#include "engine/clickhouse/types.h"
+#include "jinja/ops.h"
+
+namespace flowstone::clickhouse {
+namespace {
+
+using jinja::Value;
+
+class ClickHouseDialect final : public Dialect {
+ public:
+  explicit ClickHouseDialect(DialectOptions options) : options_(std::move(options)) {}
+
+  const Traits& traits() const override { return traits_; }
+  std::string literal(std::string_view text) const override { return clickhouse::literal(text); }
+  std::string to_text(std::string_view expression) const override { return fmt::format("toString({})", expression); }
+  std::string nullable(std::string_view type) const override { return nullable_type(type); }
+  TypeFamily family(std::string_view type) const override { return type_family(type); }
+  std::string external_source(const Node& /*source*/) const override { return ""; }
+
+  std::string try_cast(std::string_view expression, std::string_view type) const override {
+    return fmt::format("accurateCastOrNull({}, {})", expression, literal(base_type(type)));
+  }
+
+  std::string_view type_name(SeedType type) const override {
+    constexpr std::array<std::string_view, 8> kNames = {"Int32", "Int64", "Int128",   "Float64",
+                                                        "Bool",  "Date",  "DateTime", "String"};
+    return kNames.at(static_cast<std::size_t>(type));
+  }
+
+  Strings list_schemas(Executor& db, std::string_view /*database*/) const override {
+    Strings names;
+    for (const auto& row : db.lookup("select name from system.databases")) names.emplace_back(row[0].as_string());
+    return names;
+  }
+
+  std::vector<Relation> list_relations(Executor& db, std::string_view /*database*/,
+                                       std::string_view schema) const override {
+    std::vector<Relation> relations;
+    for (const auto& row : db.lookup("select name, engine from system.tables where database = " + literal(schema))) {
+      relations.push_back({.identifier = std::string(row[0].as_string()), .type = relation_type(row[1].as_string())});
+    }
+    return relations;
+  }
+
+  bool exists(Executor& db, const Relation& relation) const override {
+    return db.lookup("exists " + relation.render()).at(0).at(0).truthy();
+  }
+
+  Columns describe(Executor& db, std::string_view source) const override { return describe_source(db, source); }
+  std::string drop_sql(const Relation& relation) const override { return drop_statement(relation); }
+
+  std::string rename_sql(const Relation& from, const Relation& to) const override {
+    return fmt::format("rename table {} to {}", from.render(), to.render());
+  }
+
+  void swap(Executor& db, const Relation& draft, const Relation& target) const override {
+    swap_relations(db, draft, target);
+  }
+  void alter_columns(Executor& db, const Relation& table, const ColumnChanges& changes) const override {
+    change_columns(db, table, changes);
+  }
+
+  std::optional<std::string> changed_value(Executor& db, const Relation& table, const Column& column,
+                                           std::string_view type) const override {
+    return find_changed_value(db, table, column, type);
+  }
+
+  Strings wider_types(Executor& db, std::string_view a, std::string_view b) const override {
+    return common_types(db, a, b);
+  }
+
+  std::string strategy(const Value& config) const override { return choose_strategy(config, options_.use_lw_deletes); }
+  Value key(std::string_view strategy, const Value& config) const override {
+    return strategy == "append" ? Value() : config["unique_key"];
+  }
+
+  Relation stage(Executor& db, const Relation& target, std::string_view query, const Value& config) const override {
+    return stage_batch(db, target, query, config);
+  }
+
+  void apply(Executor& db, std::string_view strategy, const Relation& target, const Columns& columns,
+             const Value& config) const override {
+    apply_batch(db, *this, strategy, target, columns, config);
+  }
+
+  std::optional<std::string> recover(Executor& db, const Relation& relation, Unfinished unfinished) const override {
+    return recover_relation(db, relation, unfinished);
+  }
+
+  std::unique_ptr<Claim> claim(Engine& engine, Events& events, const Relation& relation,
+                               const std::string& holder) const override {
+    // Embedded, the lock on the folder keeps other runs out.
+    return options_.embedded ? nullptr : take_claim(engine, events, relation, holder, options_.lock_timeout);
+  }
+
+ private:
+  DialectOptions options_;
+  Traits traits_{.quote_character = '`',
+                 .syntax = SqlSyntax::kBackslashes,
+                 .databases = false,
+                 .case_sensitive = true,
+                 .insert_triggers = true};
+};
+
+}  // namespace
+
+std::string literal(std::string_view text) {
+  return "'" + replace_all(replace_all(replace_all(text, "\\", "\\\\"), "'", "\\'"), std::string_view("\0", 1), "\\0") +
+         "'";
+}
+
+std::string located(const Relation& relation, std::string_view name_column) {
+  return fmt::format("database = {} and {} = {}", literal(relation.schema), name_column, literal(relation.identifier));
+}
+
+std::string settings_clause(const Value& settings) {
+  if (!settings.truthy()) return "";
+  if (!settings.is_dict())
+    throw compilation_error("Settings must be a dictionary of names and values, but are {}.", jinja::repr(settings));
+  Strings pairs;
+  for (const auto& [name, value] : settings.as_dict()) {
+    std::string text = value.is_bool() ? lower(jinja::to_string(value)) : jinja::to_string(value);
+    // dbt-clickhouse lets a string come in quotes of its own.
+    if (value.is_string() && !(text.size() > 1 && text.starts_with('\'') && text.ends_with('\''))) text = literal(text);
+    pairs.push_back(fmt::format("{} = {}", jinja::to_string(name), text));
+  }
+  return "\nsettings " + join(pairs, ", ");
+}
+
+bool has_code(const Error& error, int code) {
+  return error.kind == ErrorKind::kDatabase && contains(error.cause, fmt::format("Code: {}.", code));
+}
+
+std::unique_ptr<Dialect> make_dialect(const DialectOptions& options) {
+  return std::make_unique<ClickHouseDialect>(options);
+}
+
+}  // namespace flowstone::clickhouse

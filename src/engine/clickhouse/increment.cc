@@ -1,0 +1,233 @@
+#include "engine/clickhouse/increment.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/journal.h"
+#include "engine/clickhouse/tables.h"
+#include "engine/clickhouse/types.h"
+#include "engine/unique_key.h"
+#include "jinja/ops.h"
+
+namespace flowstone::clickhouse {
+namespace {
+
+using jinja::Value;
+
+Strings predicates_of(const Value& config) {
+  return text_list(config[config["predicates"].truthy() ? "predicates" : "incremental_predicates"],
+                   "incremental_predicates");
+}
+
+/// One staged batch on its way into the target.
+class Apply {
+ public:
+  Apply(Executor& db, const Dialect& dialect, const Relation& target, const Columns& columns, const Value& config)
+      : db_(db),
+        dialect_(dialect),
+        target_(target),
+        columns_(columns),
+        config_(config),
+        settings_(settings_clause(config["query_settings"])) {
+    const jinja::Values row =
+        db.lookup("select engine, toString(uuid), notEmpty(dependencies_table) from system.tables where " +
+                  located(target))
+            .at(0);
+    engine_ = row[0].as_string();
+    uuid_ = row[1].as_string();
+    feeds_views_ = row[2].truthy();
+
+    const Columns staged = describe_source(db, batch_table(target).render());
+    Strings cells;
+    for (const Column& column : columns) {
+      const std::string name = quote(column.name);
+      cells.push_back(dialect.find_column(staged, column.name)->type == column.type
+                          ? name
+                          : fmt::format("cast({0}, {1}) as {0}", name, literal(column.type)));
+    }
+    rows_ = fmt::format("select {} from {}", join(cells, ", "), batch_table(target).render());
+  }
+
+  /// A new table is filled and swapped in, so there is nothing to finish after a kill.
+  void by_copy() {
+    if (!is_merge_tree() && !engine_.ends_with("Log") && engine_ != "Memory") refuse("legacy");
+    const Relation draft = target_.suffixed(kDraftSuffix).as("table");
+    db_.run(fmt::format("create table {} as {}", draft.render(), target_.render()));
+    // The old rows first: where the engine keeps the last of two rows, that must be the batch's.
+    db_.run(fmt::format("insert into {0} ({1})\nselect {1} from {2}\nwhere not ifNull({3}, 0){4}", draft.render(),
+                        column_list(describe_source(db_, target_.render())), target_.render(), replaced_rows(),
+                        any_number_of_partitions()));
+    db_.run(fmt::format("insert into {} ({})\n{}{}", draft.render(), column_list(columns_), rows_, settings_));
+    swap_relations(db_, draft, target_.as("table"));
+  }
+
+  void in_place(std::string_view strategy) {
+    if (!is_merge_tree() && strategy != "append") refuse(strategy);
+    const Relation stage = stage_table(target_);
+    // A copy of a Distributed or S3 table would write to the same place.
+    db_.run(fmt::format("create table {} as {}{}", stage.render(), target_.render(),
+                        is_merge_tree() ? "" : " engine = MergeTree order by tuple()"));
+    db_.run(fmt::format("insert into {} ({})\n{}{}", stage.render(), column_list(columns_), rows_, settings_));
+
+    Journal journal{.target_uuid = uuid_};
+    if (strategy == "delete_insert") {
+      const std::string condition = replaced_rows();
+      // Asking first spares a mutation when all rows are new, and makes a bad predicate fail before there is a journal.
+      if (!db_.lookup(fmt::format("select 1 from {} where {} limit 1{}", target_.render(), condition, settings_))
+               .empty()) {
+        journal.remove = fmt::format("delete from {}\nwhere {}{}", target_.render(), condition, settings_);
+      }
+    }
+    if (strategy == "insert_overwrite") {
+      journal.mode = Journal::Mode::kReplace;
+    } else if (feeds_views_ || !is_merge_tree()) {
+      // Only an insert fires the materialized views that read the target.
+      const bool merges =
+          is_merge_tree() && engine_ != "MergeTree" && engine_ != "ReplicatedMergeTree" && engine_ != "SharedMergeTree";
+      journal = {Journal::Mode::kInsert, uuid_, journal.remove, column_list(columns_), rows_, settings_, merges};
+    }
+    journal.save(db_, target_);
+    finish_or_abandon(journal);
+  }
+
+ private:
+  bool is_merge_tree() const { return engine_.ends_with("MergeTree"); }
+
+  [[noreturn]] void refuse(std::string_view strategy) const {
+    throw compilation_error("The strategy '{}' does not work on {}, whose engine is {}.", strategy, target_.display(),
+                            engine_)
+        .hint("Use a MergeTree engine, or the strategy 'append'.");
+  }
+
+  /// The history may span more partitions than the server lets one insert write.
+  std::string any_number_of_partitions() const {
+    const Value settings = Value::dict({{"max_partitions_per_insert_block", 0}});
+    if (config_["query_settings"].is_dict()) settings.as_dict().update(config_["query_settings"].as_dict());
+    return settings_clause(settings);
+  }
+
+  /// A delete that the server refuses outright, for want of a privilege or because of a projection, has changed
+  /// nothing. Kept, its journal would stop every later run, even one with another strategy.
+  void finish_or_abandon(Journal& journal) {
+    constexpr std::array kRefusals = {344 /* SUPPORT_IS_DISABLED */, 497 /* ACCESS_DENIED */, 48 /* NOT_IMPLEMENTED */,
+                                      36 /* BAD_ARGUMENTS */};
+    try {
+      journal.finish(db_, target_);
+    } catch (const Error& error) {
+      if (!journal.remove.empty() && std::ranges::any_of(kRefusals, [&](int code) { return has_code(error, code); }))
+        db_.run(drop_statement(stage_table(target_)));
+      throw;
+    }
+  }
+
+  /// The condition for the target's rows that the batch replaces.
+  std::string replaced_rows() const {
+    const Key key = parse_key(config_["unique_key"], columns_, dialect_);
+    Strings aliased;
+    for (const KeyPart& part : key) aliased.push_back(fmt::format("{} as _flowstone_key_{}", part.sql, aliased.size()));
+    const Columns types =
+        describe_source(db_, fmt::format("(select {} from {})", join(aliased, ", "), target_.render()));
+    // IN matches no NULL, and inside a tuple not even with `transform_null_in`. So NULL is spelled out as values.
+    Strings parts;
+    for (std::size_t i = 0; i < key.size(); ++i) {
+      const std::string& type = types.at(i).type;
+      if (is_nullable(type)) {
+        parts.push_back(
+            fmt::format("isNull({0}), ifNull({0}, defaultValueOfTypeName({1}))", key[i].sql, literal(base_type(type))));
+      } else {
+        parts.push_back(contains(type, "Nullable(") ? fmt::format("toString({})", key[i].sql) : key[i].sql);
+      }
+    }
+    std::string condition = fmt::format("({0}) in (select {0} from ({1}))", join(parts, ", "), rows_);
+    for (const std::string& predicate : predicates_of(config_)) condition += fmt::format("\n  and ({}\n  )", predicate);
+    return condition;
+  }
+
+  Executor& db_;
+  const Dialect& dialect_;
+  const Relation& target_;
+  const Columns& columns_;
+  const Value& config_;
+  std::string settings_;
+  std::string engine_;
+  std::string uuid_;
+  bool feeds_views_ = false;
+  std::string rows_;  ///< The query for the batch, in the target's types.
+};
+
+}  // namespace
+
+std::string choose_strategy(const Value& config, bool use_lw_deletes) {
+  const Strings names = {"legacy", "append", "delete_insert", "insert_overwrite"};
+  const std::string given =
+      config["incremental_strategy"].truthy() ? jinja::to_string(config["incremental_strategy"]) : "default";
+  std::string strategy =
+      given != "default" ? replace_all(given, "+", "_") : (use_lw_deletes ? "delete_insert" : "legacy");
+  if (std::ranges::find(names, strategy) == names.end()) {
+    throw compilation_error("The incremental strategy '{}' is not valid for ClickHouse.", given)
+        .hint("Use 'legacy', 'delete+insert', 'append' or 'insert_overwrite'.");
+  }
+  const bool keyed = !text_list(config["unique_key"], "unique_key").empty();
+  if (config["inserts_only"].truthy()) return "append";
+  if (strategy != "insert_overwrite") return keyed ? strategy : "append";
+  if (!config["partition_by"].truthy())
+    throw compilation_error("The strategy 'insert_overwrite' requires a non-empty `partition_by`.");
+  if (keyed || !predicates_of(config).empty()) {
+    throw compilation_error("The strategy 'insert_overwrite' replaces whole partitions, and does not support `{}`.",
+                            keyed ? "unique_key" : "incremental_predicates");
+  }
+  return strategy;
+}
+
+Relation stage_batch(Executor& db, const Relation& target, std::string_view query, const Value& config) {
+  Relation batch = batch_table(target);
+  db.run(fmt::format("create table {} engine = MergeTree order by tuple() as (\n{}\n){}", batch.render(), query,
+                     settings_clause(config["query_settings"])));
+  return batch;
+}
+
+void apply_batch(Executor& db, const Dialect& dialect, std::string_view strategy, const Relation& target,
+                 const Columns& columns, const Value& config) {
+  Apply apply(db, dialect, target, columns, config);
+  if (strategy == "legacy") return apply.by_copy();
+  apply.in_place(strategy);
+}
+
+std::string recover_relation(Executor& db, const Relation& relation, Unfinished unfinished) {
+  const std::string stage = stage_table(relation).identifier;
+  const std::string batch = batch_table(relation).identifier;
+  const std::string backup = relation.suffixed(kBackupSuffix).identifier;
+  // The stage comes before the batch, which its journal needs. `__dbt_new_data` is what dbt stages a batch in.
+  const auto rows =
+      db.lookup(fmt::format("select name, engine, comment, toString(uuid) from system.tables where database = {0} and "
+                            "(name in ({1}, {2}, {3}, {4}, {5}) or "
+                            "(startsWith(name, {6}) and match(substring(name, length({6}) + 1), "
+                            "'^(_[0-9a-f_]{{36}})?$'))) order by name != {1}, name != {2}",
+                            literal(relation.schema), literal(relation.identifier), literal(stage), literal(batch),
+                            literal(relation.suffixed(kDraftSuffix).identifier), literal(backup),
+                            literal(relation.identifier + "__dbt_new_data")));
+  const bool exists = !rows.empty() && rows[0][0].as_string() == relation.identifier;
+  std::string type = exists ? relation_type(rows[0][1].as_string()) : "";
+  bool keeps_batch = false;
+  for (const jinja::Values& row : rows) {
+    const Relation found = relation.sibling(std::string(row[0].as_string())).as(relation_type(row[1].as_string()));
+    if (found.identifier == relation.identifier || (found.identifier == batch && keeps_batch)) continue;
+    std::optional<Journal> journal = found.identifier == stage && unfinished != Unfinished::kDrop
+                                         ? Journal::parse(row[2].as_string())
+                                         : std::nullopt;
+    if (journal && exists && journal->target_uuid == rows[0][3].as_string()) {
+      keeps_batch = unfinished == Unfinished::kKeep;
+      if (!keeps_batch) journal->finish(db, relation);
+    } else if (found.identifier == backup && !exists) {
+      // dbt was killed between two renames, and this is the only copy.
+      db.run(fmt::format("rename table {} to {}", found.render(), relation.render()));
+      type = found.type;
+    } else {
+      db.run(drop_statement(found));
+    }
+  }
+  return type;
+}
+
+}  // namespace flowstone::clickhouse

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/dialect.h"
+
+namespace flowstone::clickhouse {
+
+/// The query's rows, in the query's types.
+Relation batch_table(const Relation& target);
+/// The same rows in a copy of the target's structure, which proves that they fit. Its comment is the journal.
+Relation stage_table(const Relation& target);
+
+/// The writes that apply a staged batch to its target. Once it is saved, any run can finish them, each exactly once.
+struct Journal {
+  enum class Mode : std::uint8_t {
+    kMove,     ///< The stage's partitions are moved over. What has been moved is gone from the stage.
+    kReplace,  ///< They replace the target's, which can be done twice.
+    kInsert,   ///< For a target that views read, or that has no partitions. Its progress has to be worked out.
+  };
+
+  Mode mode = Mode::kMove;
+  std::string target_uuid;  ///< A journal for a table that has since been rebuilt is void.
+  std::string remove;       ///< The delete that comes first; "" if there is none or it is done.
+
+  // For kInsert.
+  std::string columns;  ///< As SQL, like the next two.
+  std::string rows;
+  std::string settings;
+  bool merges = false;                 ///< Whether the target's engine merges rows, so that they cannot be counted.
+  std::optional<std::int64_t> before;  ///< The target's measure just before the insert; nothing if that was never sent.
+  bool refused = false;                ///< Whether the insert is known to have failed.
+
+  /// Nothing if the comment is no journal. Throws for one in a later format.
+  static std::optional<Journal> parse(std::string_view comment);
+  void save(Executor& db, const Relation& target) const;
+  /// Does what is left, and drops the stage.
+  void finish(Executor& db, const Relation& target);
+};
+
+}  // namespace flowstone::clickhouse

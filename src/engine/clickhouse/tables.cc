@@ -1,0 +1,115 @@
+#include "engine/clickhouse/tables.h"
+
+#include <algorithm>
+
+#include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/types.h"
+
+namespace flowstone::clickhouse {
+namespace {
+
+constexpr int kUnsupportedMethod = 1;
+constexpr int kNotImplemented = 48;
+constexpr int kAlterOfColumnForbidden = 524;
+
+/// The table's own `CREATE` statement, for another name and with other types for some columns.
+std::string edited_definition(Executor& db, const Relation& table, const Relation& draft, const Columns& retyped) {
+  const jinja::Value stored =
+      db.lookup("select create_table_query from system.tables where " + located(table)).at(0).at(0);
+  const std::string_view sql = stored.as_string();
+  const std::vector<SqlToken> tokens = tokenize_sql(sql, SqlSyntax::kBackslashes);
+  const auto open = std::ranges::find_if(tokens, [](const SqlToken& token) { return token.is_symbol('('); });
+  const auto settings = std::find_if(
+      open, tokens.end(), [](const SqlToken& token) { return token.depth == 0 && token.is_word("settings"); });
+  if (settings == tokens.end())
+    throw runtime_error("{} has an engine whose key columns cannot be given another type.", table.display());
+
+  const auto offset = [&](const SqlToken& token) { return static_cast<std::size_t>(token.text.data() - sql.data()); };
+  std::string head(sql.substr(offset(*open), offset(*settings) - offset(*open)));
+  const Columns columns = describe_source(db, table.render());
+  for (const Column& column : retyped) {
+    const auto old = std::ranges::find(columns, column.name, &Column::name);
+    // The server writes a backtick in a name after a backslash, and does not double it.
+    const std::string name = "`" + replace_all(replace_all(column.name, "\\", "\\\\"), "`", "\\`") + "` ";
+    const std::size_t at = old == columns.end() ? std::string::npos : head.find(name + old->type);
+    if (at == std::string::npos)
+      throw runtime_error("The column {} is not in the definition of {}.", column.name, table.display());
+    head.replace(at + name.size(), old->type.size(), column.type);
+  }
+  const bool nullable_key =
+      std::ranges::any_of(retyped, [](const Column& column) { return is_nullable(column.type); }) &&
+      !contains(sql, "allow_nullable_key");
+  return fmt::format("create table {} {}settings{}{}", draft.render(), head,
+                     nullable_key ? " allow_nullable_key = 1," : "",
+                     sql.substr(offset(*settings) + settings->text.size()));
+}
+
+/// `ALTER` changes the type of no column of a key or an index, so the table is copied and swapped.
+void retype_by_copy(Executor& db, const Relation& table, const Columns& retyped) {
+  const Relation draft = table.suffixed(kDraftSuffix).as("table");
+  db.run(edited_definition(db, table, draft, retyped));
+  db.run(fmt::format("insert into {0} ({1})\nselect {1} from {2}\nsettings max_partitions_per_insert_block = 0",
+                     draft.render(), column_list(describe_source(db, table.render())), table.render()));
+  swap_relations(db, draft, table.as("table"));
+}
+
+void alter(Executor& db, const Relation& table, const Columns& columns, std::string_view action, bool typed) {
+  Strings commands;
+  for (const Column& column : columns)
+    commands.push_back(fmt::format("{} {}{}", action, quote(column.name), typed ? " " + column.type : ""));
+  if (!commands.empty()) db.run(fmt::format("alter table {}\n  {}", table.render(), join(commands, ",\n  ")));
+}
+
+}  // namespace
+
+std::string relation_type(std::string_view engine) {
+  if (engine == "View") return "view";
+  if (engine == "MaterializedView") return "materialized_view";
+  return engine == "Dictionary" ? "dictionary" : "table";
+}
+
+Columns describe_source(Executor& db, std::string_view source) {
+  Columns columns;
+  for (const auto& row :
+       db.lookup(fmt::format("describe (select * from {}) settings print_pretty_type_names = 0", source))) {
+    columns.push_back({std::string(row[0].as_string()), std::string(row[1].as_string())});
+  }
+  return columns;
+}
+
+std::string drop_statement(const Relation& relation) {
+  return fmt::format("drop {} if exists {}", relation.type == "dictionary" ? "dictionary" : "table", relation.render());
+}
+
+void swap_relations(Executor& db, const Relation& draft, const Relation& target) {
+  Relation old = draft.as(target.type);
+  try {
+    db.run(fmt::format("exchange tables {} and {}", draft.render(), target.render()));
+  } catch (const Error& error) {
+    // A database that is not Atomic, or a file system that cannot swap two names. A reader may then find the name
+    // missing for an instant, but the server runs both renames even if we are killed.
+    if (!has_code(error, kNotImplemented) && !has_code(error, kUnsupportedMethod)) throw;
+    old = target.suffixed(kBackupSuffix);
+    db.run(fmt::format("rename table {0} to {1}, {2} to {0}", target.render(), old.render(), draft.render()));
+  }
+  db.run(drop_statement(old));
+}
+
+void change_columns(Executor& db, const Relation& table, const ColumnChanges& changes) {
+  alter(db, table, changes.add, "add column", true);
+  try {
+    alter(db, table, changes.retype, "modify column", true);
+  } catch (const Error& error) {
+    if (!has_code(error, kAlterOfColumnForbidden) && !contains(error.cause, "allow_nullable_key")) throw;
+    retype_by_copy(db, table, changes.retype);
+  }
+  alter(db, table, changes.drop, "drop column", false);
+}
+
+std::string column_list(const Columns& columns) {
+  Strings names;
+  for (const Column& column : columns) names.push_back(quote(column.name));
+  return join(names, ", ");
+}
+
+}  // namespace flowstone::clickhouse
