@@ -1,0 +1,47 @@
+{# Databases, views, and changes to relations that exist. A schema of dbt's is a database here. #}
+
+{% macro clickhouse__generate_database_name(custom_database_name=none, node=none) %}{{ return('') }}{% endmacro %}
+
+{# A profile with a `cluster` is refused, so there is never a clause. #}
+{% macro on_cluster_clause(relation=none, force_sync=false) %}{% endmacro %}
+
+{% macro clickhouse__create_schema(relation) -%}
+  {%- set engine = ' engine = ' ~ target.database_engine if target.database_engine else '' -%}
+  {%- do adapter.execute('create database if not exists ' ~ relation.without_identifier().render() ~ engine) -%}
+{%- endmacro %}
+
+{% macro clickhouse__drop_schema(relation) -%}
+  {%- do adapter.execute('drop database if exists ' ~ relation.without_identifier().render()) -%}
+{%- endmacro %}
+
+{# A view keeps only the settings that are inside its query, and the query may have a `settings` clause already. #}
+{% macro clickhouse__create_view_as(relation, sql) -%}
+  {%- set own = _dict_config('settings') if config.get('materialized') == 'view' else {} -%}
+  {%- set settings = _settings_clause(dict(own, **_dict_config('query_settings'))) -%}
+{{ _with_sql_header() }}create or replace view {{ relation.render() }}{{ get_sql_security_clause(relation) }} as {{ 'select * from ' if settings }}(
+{{ adapter.trim_statement(sql) }}
+){{ settings }};
+{%- endmacro %}
+
+{# With a space in front, or nothing. #}
+{% macro get_sql_security_clause(relation=none) -%}
+  {%- set security = config.get('sql_security') -%}
+  {%- if security == 'definer' -%}
+    {%- if not config.require('definer') -%}
+      {%- do exceptions.raise_compiler_error('Invalid config parameter `definer`. No value was provided.') -%}
+    {%- endif -%}
+    {{ ' definer = %s sql security definer' % config.get('definer') }}
+  {%- elif security == 'invoker' -%}
+    {{ ' sql security invoker' }}
+  {%- elif security -%}
+    {%- do exceptions.raise_compiler_error('Invalid config parameter `sql_security`. Got: `%s`, but only definer | invoker allowed.' % (security,)) -%}
+  {%- endif -%}
+{%- endmacro %}
+
+{% macro clickhouse__get_drop_sql(relation) -%}
+  drop {{ 'dictionary' if relation.type == 'dictionary' else 'table' }} if exists {{ relation.render() }}
+{%- endmacro %}
+
+{% macro exchange_tables_atomic(old_relation, target_relation, obj_types='TABLES') -%}
+  {%- do adapter.execute('exchange %s %s and %s' % (obj_types, old_relation.render(), target_relation.render())) -%}
+{%- endmacro %}

@@ -1,0 +1,129 @@
+{# Making a table from a model's configs. #}
+
+{# The statements that make the table and fill it. The last one is the insert. #}
+{% macro clickhouse__create_table_as(temporary, relation, compiled_code, language='sql') -%}
+  {%- if temporary -%}
+{{ _with_sql_header() }}create temporary table {{ adapter.quote(relation.identifier) }} engine = Memory as (
+{{ adapter.trim_statement(compiled_code) }}
+){{ _settings_clause(config.get('query_settings')) }};
+  {%- else -%}
+{{ create_empty_table(relation, compiled_code) }}
+{{ _insert_query(relation, compiled_code) }};
+  {%- endif -%}
+{%- endmacro %}
+
+{# The statements that make a table for the query's rows, each with its semicolon. #}
+{% macro create_empty_table(relation, sql) -%}
+{{ _with_sql_header() }}create table {{ relation.render() }}
+{{ _storage_clauses() }}
+empty as (
+{{ adapter.trim_statement(sql) }}
+){{ _settings_clause(config.get('query_settings')) }};
+{{- _table_additions(relation) }}
+{%- endmacro %}
+
+{# The query stays outermost, so that its own `settings` reach the insert. The table has the query's order of columns. #}
+{% macro _insert_query(relation, sql) -%}
+insert into {{ relation.render() }} (*){{ _settings_clause(config.get('query_settings')) }}
+{{ adapter.trim_statement(sql) }}
+{%- endmacro %}
+
+{# All that follows the columns in `create table`. #}
+{% macro _storage_clauses() -%}
+  {{ [engine_clause(), order_cols('order by'), primary_key_clause('primary key'), partition_cols('partition by'), ttl_config('ttl')]
+     | select | join('\n') }}{{ _settings_clause(_table_settings()) }}
+{%- endmacro %}
+
+{% macro engine_clause() -%}
+  engine = {{ config.get('engine') or 'MergeTree()' }}
+{%- endmacro %}
+
+{% macro order_cols(label) -%}
+  {%- set engine = config.get('engine') or 'MergeTree' -%}
+  {%- if 'MergeTree' in engine or engine in ('EmbeddedRocksDB', 'HDFS', 'Hive', 'MaterializedPostgreSQL', 'S3') -%}
+    {{ _key_clause(label, 'order_by') or label ~ ' tuple()' }}
+  {%- endif -%}
+{%- endmacro %}
+
+{% macro partition_cols(label) %}{{ _key_clause(label, 'partition_by') }}{% endmacro %}
+{% macro primary_key_clause(label) %}{{ _key_clause(label, 'primary_key') }}{% endmacro %}
+
+{% macro ttl_config(label) -%}
+  {{ label ~ ' ' ~ _expressions('ttl') if config.get('ttl') }}
+{%- endmacro %}
+
+{% macro _key_clause(label, name) -%}
+  {{ '%s (%s)' % (label, _expressions(name)) if config.get(name) }}
+{%- endmacro %}
+
+{% macro _expressions(name) -%}
+  {%- set given = config.get(name) -%}
+  {%- if given is mapping or given is not iterable -%}
+    {%- do exceptions.raise_compiler_error('The config `%s` must be SQL or a list of SQL expressions, but is %s.' % (name, given)) -%}
+  {%- endif -%}
+  {{ given if given is string else given | join(', ') }}
+{%- endmacro %}
+
+{# A replicated table would drop a block that equals a recent one, and so lose rows that were deleted and inserted again. #}
+{% macro _table_settings() -%}
+  {%- set window = 'replicated_deduplication_window' -%}
+  {%- set settings = _dict_config('settings') -%}
+  {%- if 'MergeTree' not in engine_clause() -%}
+    {%- do settings.pop(window, none) -%}
+  {%- elif config.get('materialized') not in ('seed', 'test') and not target.allow_automatic_deduplication -%}
+    {%- do settings.setdefault(window, '0') -%}
+  {%- endif -%}
+  {{ return(settings) }}
+{%- endmacro %}
+
+{% macro _dict_config(name) -%}
+  {%- set given = config.get(name) or {} -%}
+  {%- if given is not mapping -%}
+    {%- do exceptions.raise_compiler_error('The config `%s` must be a dictionary of names and values, but is %s.' % (name, given)) -%}
+  {%- endif -%}
+  {{ return(given) }}
+{%- endmacro %}
+
+{# On a line of its own, or nothing. A string may come in quotes of its own. #}
+{% macro _settings_clause(settings) -%}
+  {%- for name, value in (settings or {}).items() -%}
+    {{ '\nsettings ' if loop.first else ', ' }}{{ name }} = {{ _literal(value) if value is string and not value.startswith("'") else value }}
+  {%- endfor -%}
+{%- endmacro %}
+
+{% macro _literal(text) %}'{{ adapter.escape_sql_string(text) }}'{% endmacro %}
+
+{# What `create table ... empty as` has no place for. It is one `alter`, which runs while the table is empty. #}
+{% macro _table_additions(relation) -%}
+  {%- set commands = [] -%}
+  {%- for column in (model.columns or {}).values() if column.codec -%}
+    {%- do commands.append('modify column if exists %s codec(%s)' % (adapter.quote(column.name), column.codec)) -%}
+  {%- endfor -%}
+  {%- for projection in config.get('projections') or [] -%}
+    {%- do commands.append('add ' ~ clickhouse_projection_ddl(projection)) -%}
+  {%- endfor -%}
+  {%- for index in config.get('indexes') or [] -%}
+    {%- if index is not mapping or not index.name or not index.definition -%}
+      {%- do exceptions.raise_compiler_error('Each entry of `indexes` needs a `name` and a `definition`, but one is %s.' % (index,)) -%}
+    {%- endif -%}
+    {%- do commands.append('add index %s %s' % (index.name, index.definition)) -%}
+  {%- endfor -%}
+  {{ '\nalter table %s\n  %s;' % (relation.render(), commands | join(',\n  ')) if commands }}
+{%- endmacro %}
+
+{% macro clickhouse_projection_ddl(projection) -%}
+  {%- if projection is not mapping or not projection.name -%}
+    {%- do exceptions.raise_compiler_error('Each entry of `projections` needs a `name`, but one is %s.' % (projection,)) -%}
+  {%- endif -%}
+  {%- set key = projection.get('index') -%}
+  {%- if projection.query and key -%}
+    {%- do exceptions.raise_compiler_error("Projection '%s' cannot specify both 'query' and 'index'." % projection.name) -%}
+  {%- elif not projection.query and not key -%}
+    {%- do exceptions.raise_compiler_error("Projection '%s' must specify either 'query' or 'index'." % projection.name) -%}
+  {%- endif -%}
+  {#- Every server takes this spelling of an index, and recent ones turn `index ... type basic` into it. -#}
+  projection {{ projection.name }} ({{ projection.query or 'select _part_offset order by ' ~ (key if key is string else key | join(', ')) }})
+{%- endmacro %}
+
+{# The table has had its indexes since before its first row. #}
+{% macro clickhouse__create_indexes(relation) %}{% endmacro %}
