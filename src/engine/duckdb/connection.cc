@@ -22,7 +22,7 @@ Place locate(std::string_view note, std::string_view sql) {
   if (shown.ends_with("...")) shown.remove_suffix(3);
 
   const Source statement{"", std::string(sql)};
-  Place place = statement.place_at_line(std::atoi(lines[0].c_str()));
+  Place place = statement.place_at_line(std::atoi(lines[0].c_str() + lines[0].find(' ')));
   if (!contains(place.excerpt, shown)) {  // The number may count from the start of one statement among several.
     if (!contains(sql, shown)) return {};
     place = statement.place_at(sql.find(shown));
@@ -42,7 +42,7 @@ Error query_error(Result& result, std::string_view sql) {
   constexpr std::string_view kMark = "\n\nLINE ";
   const std::size_t mark = message.rfind(kMark);
   Error error(ErrorKind::kDatabase, std::string(message.substr(0, mark)));
-  if (mark != std::string_view::npos) error.place = locate(message.substr(mark + kMark.size()), sql);
+  if (mark != std::string_view::npos) error.place = locate(message.substr(mark + 2), sql);
   return error;
 }
 

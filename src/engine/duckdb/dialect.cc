@@ -125,25 +125,22 @@ class DuckDialect final : public Dialect {
   }
 
   void alter_columns(Executor& db, const Relation& table, const ColumnChanges& changes) const override {
-    // DuckDB changes or drops no column of a table that has an index, so the indexes are made again afterwards.
-    std::vector<jinja::Values> indexes;
-    if (!table.schema.empty() && !(changes.retype.empty() && changes.drop.empty())) {
-      indexes =
-          db.lookup(fmt::format("select index_name, is_unique, sql from system.main.duckdb_indexes() where {} and "
-                                "lower(table_name) = lower({})",
-                                located(table.database, table.schema), literal(table.identifier)));
-    }
-    for (const auto& index : indexes) {
-      Relation name = table.sibling(std::string(index[0].as_string()));
-      name.quote.identifier = true;
-      db.run("drop index " + name.render());
-    }
-    const std::string alter = "alter table " + table.render();
-    for (const Column& column : changes.add)
-      db.run(fmt::format("{} add column {} {}", alter, quote(column.name), column.type));
-    for (const Column& column : changes.retype)
-      db.run(fmt::format("{} alter column {} type {}", alter, quote(column.name), column.type));
-    for (const Column& column : changes.drop) db.run(fmt::format("{} drop column {}", alter, quote(column.name)));
+    const std::string rows = fmt::format("{} and lower(table_name) = lower({})", located(table.database, table.schema),
+                                         literal(table.identifier));
+    const bool only_adds = changes.retype.empty() && changes.drop.empty();
+    const auto indexes =
+        only_adds || table.schema.empty()
+            ? std::vector<jinja::Values>{}
+            : db.lookup("select index_name, is_unique, sql from system.main.duckdb_indexes() where " + rows);
+    if (indexes.empty()) return alter_in_place(db, table, changes);
+
+    // An index forbids these changes, and one that was dropped still does until the commit. So the table is copied.
+    const Relation draft = table.suffixed(kDraftSuffix).as("table");
+    const jinja::Value stored = db.lookup("select sql from system.main.duckdb_tables() where " + rows).at(0).at(0);
+    db.run(fmt::format("create table {} {}", draft.render(), after_name(stored.as_string())));
+    db.run(fmt::format("insert into {} select * from {}", draft.render(), table.render()));
+    alter_in_place(db, draft, changes);
+    swap(db, draft, table.as("table"));
     for (const auto& index : indexes) recreate_index(db, table, index, changes.drop);
   }
 
@@ -201,16 +198,28 @@ class DuckDialect final : public Dialect {
   }
 
  private:
+  void alter_in_place(Executor& db, const Relation& table, const ColumnChanges& changes) const {
+    const std::string alter = "alter table " + table.render();
+    for (const Column& column : changes.add)
+      db.run(fmt::format("{} add column {} {}", alter, quote(column.name), column.type));
+    for (const Column& column : changes.retype)
+      db.run(fmt::format("{} alter column {} type {}", alter, quote(column.name), column.type));
+    for (const Column& column : changes.drop) db.run(fmt::format("{} drop column {}", alter, quote(column.name)));
+  }
+
+  /// What follows the table's name in a stored `CREATE TABLE` or `CREATE INDEX`, whose name lacks the database.
+  std::string_view after_name(std::string_view sql) const {
+    for (const SqlToken& token : tokenize_sql(sql, traits_.syntax)) {
+      if (token.is_symbol('(') || token.is_word("using")) return sql.substr(token.text.data() - sql.data());
+    }
+    return "";
+  }
+
   /// An index on a dropped column goes with it.
   void recreate_index(Executor& db, const Relation& table, const jinja::Values& index, const Columns& dropped) const {
-    // The stored statement leaves out the database's name, so only what follows the table's name is used.
-    const std::string_view sql = index[2].as_string();
-    std::string_view definition;
-    for (const SqlToken& token : tokenize_sql(sql, traits_.syntax)) {
-      if (definition.empty() && (token.is_symbol('(') || token.is_word("using")))
-        definition = sql.substr(token.text.data() - sql.data());
-      if (token.depth > 0 && token.kind != SqlToken::Kind::kString && find_column(dropped, token.name()) != nullptr)
-        return;
+    const std::string_view definition = after_name(index[2].as_string());
+    for (const SqlToken& token : tokenize_sql(definition, traits_.syntax)) {
+      if (token.kind != SqlToken::Kind::kString && find_column(dropped, token.name()) != nullptr) return;
     }
     db.run(fmt::format("create {}index {} on {} {}", index[1].truthy() ? "unique " : "",
                        duckdb::quote(index[0].as_string()), table.render(), definition));
