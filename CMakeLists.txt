@@ -26,6 +26,7 @@ if(FLOWSTONE_SANITIZE)
 endif()
 
 find_package(fmt REQUIRED)
+find_package(CURL 7.80 REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -42,6 +43,7 @@ layer(base fmt::fmt OpenSSL::Crypto Threads::Threads)
 layer(jinja base pcre2-8 utf8proc cctz)
 layer(manifest jinja)
 layer(engine manifest ${CMAKE_DL_LIBS})
+target_include_directories(engine SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})  # libcurl itself is loaded on first use.
 layer(context engine yaml)
 layer(project context)
 layer(graph manifest)
@@ -61,11 +63,12 @@ if(NOT FLOWSTONE_SANITIZE)
   target_link_libraries(flowstone PRIVATE -Wl,--no-as-needed mimalloc -Wl,--as-needed)
 endif()
 
-# The engine looks for DuckDB's library beside the executable.
+# The engines look for their libraries beside the executable. chDB's may be fetched later, so its link may dangle.
 set(duckdb_library ${PROJECT_SOURCE_DIR}/.deps/libduckdb.so)
 if(EXISTS ${duckdb_library})
   file(CREATE_LINK ${duckdb_library} ${PROJECT_BINARY_DIR}/libduckdb.so COPY_ON_ERROR)
 endif()
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/.deps/libchdb.so ${PROJECT_BINARY_DIR}/libchdb.so SYMBOLIC)
 
 if(FLOWSTONE_TESTS)
   include(tests/unit/CMakeLists.txt)

@@ -43,6 +43,8 @@ class Database:
         result = chdb.chdb_query_n(self.handle[0], text, len(text), output_format.encode(), len(output_format))
         try:
             if error := chdb.chdb_result_error(result):
+                # Or the rows that it gave before it failed would come in front of the next statement's.
+                chdb.chdb_destroy_query_result(chdb.chdb_query_n(self.handle[0], b"select 1", 8, b"CSV", 3))
                 raise QueryError(error.decode(errors="replace"))
             reply = ctypes.string_at(chdb.chdb_result_buffer(result), chdb.chdb_result_length(result))
             return reply.decode(errors="replace")

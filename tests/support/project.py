@@ -53,7 +53,7 @@ class Project:
         self.process = subprocess.Popen(
             [BINARY, *map(str, args)],
             cwd=cwd or self.root,
-            env={**inherited, "HOME": str(self.root.parent), "TZ": "UTC", **(env or {})},
+            env={**inherited, "HOME": str(self.root.parent), "TZ": "UTC", "no_proxy": "*", **(env or {})},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

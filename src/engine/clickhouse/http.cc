@@ -1,0 +1,207 @@
+#include "engine/clickhouse/http.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+
+#include "base/hash.h"
+#include "engine/clickhouse/http_reply.h"
+#include "engine/clickhouse/inquiry.h"
+#include "engine/clickhouse/server_error.h"
+
+namespace flowstone::clickhouse {
+namespace {
+
+constexpr int kSessionIsLocked = 373;
+constexpr int kInvalidSessionTimeout = 374;
+/// The longest that a server allows by default.
+constexpr int kSessionSeconds = 3600;
+/// A session stays locked for a moment after the end of a statement whose reply was lost.
+constexpr double kLockedSessionSeconds = 5;
+constexpr double kFirstRetrySeconds = 0.25;
+constexpr double kLongestRetrySeconds = 4;
+constexpr double kClosingSeconds = 1;
+
+Error interruption() { return {ErrorKind::kInterrupted, "The statement was interrupted."}; }
+
+void pause(double seconds, const Request& request) {
+  for (const Instant start = now(); seconds_since(start) < seconds;) {
+    if (request.stopped()) throw interruption();
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+class HttpTransport final : public Transport {
+ public:
+  HttpTransport(const Profile& profile, Events& events) : profile(profile), events(events) {}
+
+  Settings preferred_settings() const override {
+    // Progress headers keep load balancers from taking a long statement for an idle one.
+    const int interval = static_cast<int>(std::clamp(profile.send_receive_timeout / 3, 0.1, 20.0) * 1000);
+    Settings settings = {{"send_progress_in_http_headers", "1"},
+                         {"http_headers_progress_interval_ms", std::to_string(interval)}};
+    if (profile.compression) settings.emplace_back("enable_http_compression", "1");
+    return settings;
+  }
+
+  std::unique_ptr<Channel> open(const std::string& tag, const Settings& settings) override;
+
+  void give_back(std::unique_ptr<HttpClient> client) {
+    const std::lock_guard lock(mutex_);
+    if (profile.reuse_connections) idle_.push_back(std::move(client));
+  }
+
+  const Profile& profile;
+  Events& events;
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<HttpClient>> idle_;
+};
+
+/// The server's session starts with the first statement that leaves something in it. Most nodes never need one.
+class HttpChannel final : public Channel {
+ public:
+  HttpChannel(HttpTransport& transport, std::unique_ptr<HttpClient> client, std::string tag, Settings settings)
+      : transport_(transport),
+        profile_(transport.profile),
+        client_(std::move(client)),
+        tag_(std::move(tag)),
+        settings_(std::move(settings)) {
+    // So that an error cannot hide among rows, also on a server that does not frame it.
+    const auto buffers = [](const auto& setting) { return setting.first == "wait_end_of_query"; };
+    if (std::ranges::none_of(settings_, buffers)) settings_.emplace_back("wait_end_of_query", "1");
+  }
+
+  ~HttpChannel() override {
+    try {
+      if (in_session_) close_session();
+      transport_.give_back(std::move(client_));
+    } catch (const std::exception&) {
+      // The session expires by itself.
+    }
+  }
+
+  Reply send(const Request& request) override {
+    for (const Instant start = now();;) {
+      try {
+        Reply reply = send_with_retries(request);
+        in_session_ = in_session_ || request.keeps_state;
+        return reply;
+      } catch (const Error& error) {
+        // The server says both of these before it reads the statement.
+        if (error_code(error.cause) == kInvalidSessionTimeout && shorten_session(error.cause)) continue;
+        if (!in_session_ || error_code(error.cause) != kSessionIsLocked || seconds_since(start) > kLockedSessionSeconds)
+          throw;
+        pause(kFirstRetrySeconds, request);
+      }
+    }
+  }
+
+  void release_setting(std::string_view name) override {
+    std::erase_if(settings_, [&](const auto& setting) { return setting.first == name; });
+  }
+
+ private:
+  Reply send_with_retries(const Request& request) {
+    double wait = kFirstRetrySeconds;
+    for (int retries = profile_.retries;; --retries) {
+      const std::string id = tag_ + random_uuid().substr(kTagSize);
+      Inquiry inquiry(profile_, request, id);
+      Exchange exchange = client_->post(parameters(request, id), request.data.empty() ? request.sql : request.data,
+                                        in_session_, [&](double silence) { return inquiry.keep_waiting(silence); });
+      std::optional<Reply> reply = read_reply(exchange, profile_);
+      if (!reply && request.stopped()) throw interruption();
+      if (!reply && exchange.sent && request.writes) reply = recover(inquiry, exchange, id);
+      if (reply) return {std::move(reply->body), reply->written_rows, id};
+      if (retries == 0 || !exchange.next_step.empty()) throw no_reply(exchange);
+      if (exchange.sent) inquiry.kill();
+      transport_.events.emit({"AdapterEventDebug", Level::kDebug, fmt::format("Trying again: {}.", exchange.failure)});
+      pause(wait, request);
+      wait = std::min(wait * 2, kLongestRetrySeconds);
+    }
+  }
+
+  /// A write of which the server has no trace is not sent again: it may still be on its way, or on another replica.
+  Reply recover(Inquiry& inquiry, const Exchange& exchange, const std::string& id) {
+    transport_.events.emit(
+        {"AdapterEventInfo", Level::kInfo,
+         fmt::format("Lost the reply to query {} ({}). Asking the server what became of it.", id, exchange.failure)});
+    if (std::optional<Reply> reply = inquiry.outcome()) return *reply;
+    throw Error(ErrorKind::kDatabase,
+                fmt::format("The connection to ClickHouse at {} was lost during a write: {}.\nThe outcome of query {} "
+                            "is unknown, so it was not sent again. {}",
+                            profile_.address(), exchange.failure, id, inquiry.doubt()))
+        .hint(
+            "Run again once the server answers. If the statement was a hook's or a macro's, first check whether it "
+            "took effect.");
+  }
+
+  Error no_reply(const Exchange& exchange) const {
+    Error error(ErrorKind::kDatabase,
+                fmt::format("{} ClickHouse at {}: {}.", exchange.sent ? "No whole reply from" : "Cannot connect to",
+                            profile_.address(), exchange.failure));
+    error.next_step = exchange.next_step;
+    if (error.next_step.empty()) {
+      error.next_step =
+          fmt::format("Check that the server is running, and that `host`, `port`{} in the profile are right.",
+                      profile_.secure ? ", `secure` and `client_cert`" : " and `secure`");
+    }
+    return error;
+  }
+
+  Settings parameters(const Request& request, const std::string& id) const {
+    Settings all = {{"query_id", id}, {"default_format", std::string(kReplyFormat)}};
+    if (!request.database.empty()) all.emplace_back("database", request.database);
+    if (!request.data.empty()) all.emplace_back("query", fmt::format("{} format {}", request.sql, kDataFormat));
+    if (in_session_ || request.keeps_state) {
+      all.insert(all.end(), {{"session_id", tag_}, {"session_timeout", std::to_string(session_seconds_)}});
+    }
+    if (in_session_)
+      all.emplace_back("session_check", "1");  // A session that is gone must not start afresh in silence.
+    all.insert(all.end(), settings_.begin(), settings_.end());
+    return all;
+  }
+
+  bool shorten_session(const std::string& message) {
+    constexpr std::string_view kMark = "max_session_timeout: ";
+    const std::size_t at = message.find(kMark);
+    const int allowed = at == std::string::npos ? 0 : std::atoi(message.c_str() + at + kMark.size());
+    if (allowed <= 0 || allowed >= session_seconds_) return false;
+    session_seconds_ = allowed;
+    return true;
+  }
+
+  void close_session() {
+    const Settings closing = {
+        {"query_id", tag_ + random_uuid().substr(kTagSize)}, {"session_id", tag_}, {"close_session", "1"}};
+    const Instant start = now();
+    client_->post(closing, "select 1", true, [&](double) { return seconds_since(start) < kClosingSeconds; });
+  }
+
+  HttpTransport& transport_;
+  const Profile& profile_;
+  std::unique_ptr<HttpClient> client_;
+  std::string tag_;
+  Settings settings_;
+  bool in_session_ = false;
+  int session_seconds_ = kSessionSeconds;
+};
+
+std::unique_ptr<Channel> HttpTransport::open(const std::string& tag, const Settings& settings) {
+  const std::lock_guard lock(mutex_);
+  if (idle_.empty()) idle_.push_back(make_http_client(profile));
+  std::unique_ptr<HttpClient> client = std::move(idle_.back());
+  idle_.pop_back();
+  return std::make_unique<HttpChannel>(*this, std::move(client), tag, settings);
+}
+
+}  // namespace
+
+std::unique_ptr<Transport> open_http(const Profile& profile, Events& events) {
+  return std::make_unique<HttpTransport>(profile, events);
+}
+
+}  // namespace flowstone::clickhouse

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/clock.h"
+#include "engine/clickhouse/http_client.h"
+#include "engine/clickhouse/transport.h"
+#include "engine/connection.h"
+
+namespace flowstone::clickhouse {
+
+/// Looks after one statement from the side, by its query id, on a socket of its own.
+class Inquiry {
+ public:
+  Inquiry(const Profile& profile, const Request& request, std::string id)
+      : profile_(profile), request_(request), id_(std::move(id)) {}
+
+  /// A Watcher. It waits as long as the server lists the statement as running, and kills one that is stopped.
+  bool keep_waiting(double silence);
+  /// After its reply was lost: waits for its end, and gives its reply or throws its error. Nothing if the server cannot
+  /// tell, and doubt() then says why.
+  std::optional<Reply> outcome();
+  /// Whether the server took the order.
+  bool kill();
+
+  const std::string& doubt() const { return doubt_; }
+
+ private:
+  enum class Status : std::uint8_t { kRunning, kNotRunning, kUnknown };
+
+  Status status();
+  bool keep_killing();
+  std::optional<Reply> logged_outcome(bool& flushed);
+  /// Nothing if there is no answer, or an error. `refused_` tells which.
+  std::optional<QueryResult> ask(const std::string& sql);
+
+  const Profile& profile_;
+  const Request& request_;
+  std::string id_;
+  std::unique_ptr<HttpClient> client_;
+  Instant last_checked_ = 0;
+  Instant stopped_at_ = 0;
+  int misses_ = 0;
+  bool refused_ = false;
+  std::string doubt_;
+};
+
+}  // namespace flowstone::clickhouse
