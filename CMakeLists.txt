@@ -60,7 +60,9 @@ embed_folder(cli starter starter_files)
 add_executable(flowstone src/cli/main.cc)
 target_link_libraries(flowstone PRIVATE cli)
 if(NOT FLOWSTONE_SANITIZE)
-  target_link_libraries(flowstone PRIVATE -Wl,--no-as-needed mimalloc -Wl,--as-needed)
+  # With libc first, mimalloc replaces `new` and `delete` but not `malloc`. chDB hands what libc's functions allocate
+  # straight to libc's own `free`, and would crash if another allocator had made it.
+  target_link_libraries(flowstone PRIVATE -Wl,--no-as-needed,-lc mimalloc -Wl,--as-needed)
 endif()
 
 # The engines look for their libraries beside the executable. chDB's may be fetched later, so its link may dangle.

@@ -9,15 +9,21 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: all demo test test-sanitize test-full lint format clean
+.PHONY: all chdb demo demo-clickhouse test test-sanitize test-full lint format clean
 
 all: build/build.ninja
 	cmake --build build --target flowstone
 
+# Embedded ClickHouse is 566 MB, so only these and the tests fetch it.
+chdb: .deps/libchdb.so
+
 demo: all
 	examples/demo.sh build/flowstone
 
-test: all $(VENV)/.installed
+demo-clickhouse: all chdb
+	examples/demo-clickhouse.sh build/flowstone
+
+test: all chdb $(VENV)/.installed .deps/dbt/.installed
 	cmake --build build --target unit_tests jinja_render
 	ctest --test-dir build --output-on-failure
 	$(PYTEST)
@@ -61,10 +67,15 @@ build/sanitize/build.ninja: | .deps/build.installed .deps/libduckdb.so
 	scripts/install-packages.sh $*
 	mkdir -p .deps && touch $@
 
-.deps/libduckdb.so: scripts/fetch-duckdb.sh
-	scripts/fetch-duckdb.sh $@
+.deps/libduckdb.so .deps/libchdb.so: scripts/fetch-library.sh
+	scripts/fetch-library.sh $@
 
 $(VENV)/.installed: tests/requirements.txt | .deps/python.installed
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet -r $<
+	touch $@
+
+.deps/dbt/.installed: tests/requirements-dbt.txt | .deps/python.installed
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --no-deps -r $<
 	touch $@

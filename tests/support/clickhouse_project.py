@@ -58,7 +58,7 @@ class ServerProject(ClickHouseProject):
 
     def drop_databases(self):
         for name in self.server.send(f"show databases like '{self.schema}%'").splitlines():
-            self.server.send(f"drop database `{name}` sync", check_table_dependencies=0)
+            self.server.send("drop database {name:Identifier} sync", param_name=name, check_table_dependencies=0)
 
 
 class EmbeddedProject(ClickHouseProject):

@@ -26,7 +26,8 @@ ACTIONS = {
     "hold_reply": "passes the reply on only after release()",
 }
 FAILURE = b"Code: 241. DB::Exception: The proxy failed this statement. (MEMORY_LIMIT_EXCEEDED)\n"
-HOP_HEADERS = {"connection", "content-length", "expect", "keep-alive", "transfer-encoding"}
+# The server never sees a client's certificate: TLS ends here.
+HOP_HEADERS = {"connection", "content-length", "keep-alive", "transfer-encoding", "x-clickhouse-ssl-certificate-auth"}
 
 
 @dataclass
@@ -66,7 +67,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def handle(self):
         self.server.connections += 1
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(OSError):
             super().handle()
 
     def read_body(self):
@@ -88,12 +89,14 @@ class Handler(BaseHTTPRequestHandler):
                 return reply.status, end_to_end(reply.headers), cut.partial, False
 
     def answer(self, status, headers, body, whole=True):
+        self.close_connection = not whole
         self.send_response_only(status)
+        if not self.server.listening:
+            self.send_header("Connection", "close")
         for name, value in {**headers, "Content-Length": len(body) + (not whole)}.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
-        self.close_connection = not whole
 
     def do_POST(self):
         body = self.read_body()
@@ -132,14 +135,15 @@ class Proxy(ThreadingHTTPServer):
 
     request_queue_size = 64
 
-    def __init__(self, project, tls=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, project, tls=None, port=0):
+        super().__init__(("127.0.0.1", port), Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.project = project
         self.statements = []
         self.connections = 0
         self.faults = []
+        self.listening = True
         self.closed = False
         self.lock = threading.Lock()
         project.port = self.server_port
@@ -148,7 +152,13 @@ class Proxy(ThreadingHTTPServer):
 
     def __exit__(self, *exception):
         self.closed = True
-        self.reset()
+        self.stop_listening()
+        for fault in self.faults:
+            fault.release()
+
+    def stop_listening(self):
+        """Each connection that is open is closed after its next reply."""
+        self.listening = False
         self.shutdown()
         self.server_close()
 
