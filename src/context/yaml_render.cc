@@ -14,18 +14,22 @@ using jinja::Values;
 Value map_value(const Value& value, Values& path, const LeafMapper& mapper) {
   if (!value.is_list() && !value.is_dict()) return mapper(value, path);
   Value copy = Value::absent();
-  const std::size_t size = value.is_list() ? value.as_list().size() : value.as_dict().size();
-  for (std::size_t i = 0; i < size; ++i) {
-    path.push_back(value.is_list() ? Value(i) : value.as_dict().entry(i).key);
-    Value mapped = map_value(value.is_list() ? value.as_list()[i] : value.as_dict().entry(i).value, path, mapper);
+  const auto visit = [&](Value step, const Value& item) {
+    path.push_back(std::move(step));
+    Value mapped = map_value(item, path, mapper);
     if (!mapped.is_absent() && value.is_list()) {
       if (copy.is_absent()) copy = Value::list(value.as_list());
-      copy.as_list()[i] = std::move(mapped);
+      copy.as_list()[path.back().as_int()] = std::move(mapped);
     } else if (!mapped.is_absent()) {
       if (copy.is_absent()) copy = jinja::to_dict(value);
       copy.as_dict().set_key(path.back(), std::move(mapped));
     }
     path.pop_back();
+  };
+  if (value.is_dict()) {
+    for (const jinja::Dict::Entry& entry : value.as_dict()) visit(entry.key, entry.value);
+  } else {
+    for (std::size_t i = 0; i < value.as_list().size(); ++i) visit(i, value.as_list()[i]);
   }
   return copy;
 }

@@ -145,7 +145,7 @@ Selection parse_selector_definition(const Value& definition, Indirect indirect) 
     return parse_full_form(definition, indirect);
   }
   if (definition.is_dict() && definition.as_dict().size() == 1) {
-    const jinja::Dict::Entry& entry = definition.as_dict().entry(0);
+    const jinja::Dict::Entry& entry = definition.as_dict().front();
     return leaf({.value = entry.value}, jinja::to_string(entry.key), indirect);
   }
   throw runtime_error("Cannot read the selector definition {}.", jinja::repr(definition))

@@ -43,7 +43,11 @@ double finite(double number) {
 
 class BigInt final : public Object {
  public:
-  explicit BigInt(Number number) : number(std::move(number)) {}
+  explicit BigInt(Number made) : number(std::move(made)) {
+    // Multiplying and dividing, which may have made it, are quadratic.
+    const auto bytes = static_cast<std::size_t>(BN_num_bytes(number.get()));
+    spend_work(bytes * bytes / 8);
+  }
 
   std::string_view type_name() const override { return "int"; }
   std::string repr() const override { return integer_digits(Value::share(*this), 10); }
@@ -55,6 +59,7 @@ class BigInt final : public Object {
   Value to_int() const override { return Value::share(*this); }
 
   const Number number;
+  const Holding holding{static_cast<std::size_t>(BN_num_bytes(number.get()))};
 };
 
 Number number_of(const Value& integer) {

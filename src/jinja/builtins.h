@@ -8,10 +8,7 @@
 // The library that the compiler and the VM look names up in. Its code is in library/ and modules/.
 namespace flowstone::jinja {
 
-/// Null if there is none of this name.
-Method find_filter(std::string_view name);
-Method find_test(std::string_view name);
-/// A method of a string, number, list, tuple or dict.
+/// A method of a string, number, list, tuple or dict; or null.
 Method find_builtin_method(const Value& self, std::string_view name);
 /// `range`, `dict`, `namespace`, `cycler`, `joiner` or `lipsum`; else absent.
 Value find_builtin_global(std::string_view name);

@@ -19,8 +19,11 @@ inline constexpr std::size_t kMaxIntegerBits = 65'536;
 inline constexpr std::size_t kMaxCallDepth = 500;
 /// Of blocks and expressions within each other in a template's source.
 inline constexpr int kMaxSourceDepth = 400;
-/// Of loop iterations and macro calls in one render. 20 calls for each of 30 columns of 5,000 models are 3%.
-inline constexpr std::uint64_t kMaxSteps = 100'000'000;
+/// Of the VM's instructions in one render, and of work that takes as long (meter.h). 20 calls of 50 instructions for
+/// each of 30 columns of 5,000 models are 30%.
+inline constexpr std::uint64_t kMaxSteps = 500'000'000;
+/// Of all the values that one render has made and still holds, the results of its queries among them.
+inline constexpr std::size_t kMaxHeldBytes = std::size_t{2} << 30U;
 
 // Each throws an Error past its limit. Call it with the size to come, before allocating.
 void check_string_size(std::size_t bytes);

@@ -75,6 +75,11 @@ class Object : public Counted {
   virtual Value attribute(std::string_view /*name*/) const { return Value::absent(); }
   virtual Value item(const Value& /*key*/) const { return Value::absent(); }
 
+  /// `self[start:stop:step]`, with the bounds brought within the length. By default a list or tuple of the items.
+  virtual Value slice(std::int64_t /*start*/, std::int64_t /*stop*/, std::int64_t /*step*/) const {
+    return Value::absent();
+  }
+
   virtual bool callable() const { return false; }
   virtual Value call(Vm& vm, const Args& args);
 
@@ -83,6 +88,8 @@ class Object : public Counted {
   virtual Value iterate() const { return Value::absent(); }
   /// A mapping works with `**`, `dict()`, `tojson` and the `mapping` test, through iterate() and item().
   virtual bool is_mapping() const { return false; }
+  /// What `dict()` and `**` take items by: a mapping's keys, or the names of a row's cells. Absent if there are none.
+  virtual Value keys() const { return is_mapping() ? iterate() : Value::absent(); }
   /// Python's `in`. By default a search through iterate().
   virtual std::optional<bool> contains(const Value& /*needle*/) const { return std::nullopt; }
 

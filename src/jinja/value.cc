@@ -1,22 +1,29 @@
 #include "jinja/value.h"
 
 #include <cstring>
+#include <memory>
 #include <mutex>
 #include <new>
 #include <unordered_map>
 
 #include "jinja/object.h"
+#include "jinja/utf8.h"
 
 namespace flowstone::jinja {
 namespace {
 
+std::size_t text_bytes(std::size_t size) { return sizeof(Text) + size + 1; }
+
 Text* make_text(std::string_view text) {
-  auto* made = new (::operator new(sizeof(Text) + text.size() + 1)) Text;
+  auto* made = ::new (Counted::operator new(text_bytes(text.size()))) Text;
   made->size = text.size();
   char* characters = reinterpret_cast<char*>(made + 1);
   characters[text.copy(characters, text.size())] = '\0';
   return made;
 }
+
+/// Shared by all ASCII strings.
+constinit const Text::Offsets kNoOffsets;
 
 void free_container(Kind kind, Counted* counted) {
   if (kind == Kind::kDict) {
@@ -29,6 +36,26 @@ void free_container(Kind kind, Counted* counted) {
 }
 
 }  // namespace
+
+void* Counted::operator new(std::size_t bytes) { return Metered<char>().allocate(bytes); }
+
+void Counted::operator delete(void* memory, std::size_t bytes) noexcept {
+  Metered<char>().deallocate(static_cast<char*>(memory), bytes);
+}
+
+const Text::Offsets& Text::starts() const {
+  const Offsets* known = starts_.load(std::memory_order_acquire);
+  if (known != nullptr) return *known;
+  if (utf8::is_ascii(view())) {
+    starts_.store(&kNoOffsets, std::memory_order_release);
+    return kNoOffsets;
+  }
+  auto found = std::make_unique<Offsets>();
+  for (std::size_t at = 0; at < size; at += utf8::first(view().substr(at)).size) found->push_back(at);
+  found->push_back(size);
+  // Another thread may have got there first.
+  return starts_.compare_exchange_strong(known, found.get(), std::memory_order_acq_rel) ? *found.release() : *known;
+}
 
 Value::Value(std::string_view text) : Value(Kind::kString, make_text(text)) {}
 
@@ -74,8 +101,14 @@ Value Value::share(const Object& object) {
   return shared;
 }
 
+Value Value::marked(bool markup) const {
+  Value copy = *this;
+  copy.tag_.markup = markup && is_string();
+  return copy;
+}
+
 bool Value::truthy() const {
-  switch (kind_) {
+  switch (tag_.kind) {
     case Kind::kBool:
     case Kind::kInt:
       return payload_.integer != 0;
@@ -102,8 +135,10 @@ const Value& Value::operator[](std::string_view key) const {
 }
 
 void Value::destroy() const {
-  if (kind_ <= Kind::kString) {
-    ::operator delete(payload_.counted);
+  if (tag_.kind <= Kind::kString) {
+    const Text::Offsets* starts = as_text().starts_.load(std::memory_order_relaxed);
+    if (starts != &kNoOffsets) delete starts;
+    Counted::operator delete(payload_.counted, text_bytes(as_text().size));
     return;
   }
   // A template can nest lists a million deep in a loop, so below a fixed depth freeing goes by a queue.
@@ -113,11 +148,11 @@ void Value::destroy() const {
   thread_local Queue* queue = nullptr;
   if (depth >= kDeepest) {
     if (queue == nullptr) queue = new Queue;
-    queue->emplace_back(kind_, payload_.counted);
+    queue->emplace_back(tag_.kind, payload_.counted);
     return;
   }
   ++depth;
-  free_container(kind_, payload_.counted);
+  free_container(tag_.kind, payload_.counted);
   if (depth == 1 && queue != nullptr) {
     while (!queue->empty()) {
       const auto [kind, counted] = queue->back();

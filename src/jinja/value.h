@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "jinja/meter.h"
+
 // Python's data model. Copying a Value shares what it holds, as assignment does in Python.
 //
 // Reference counts are atomic, so threads may read and copy the same value. Nothing else is locked: whoever shares a
@@ -18,6 +20,9 @@ namespace flowstone::jinja {
 class Dict;
 class List;
 class Object;
+class Value;
+
+using Values = std::vector<Value, Metered<Value>>;
 
 /// The header of all that a Value points to.
 class Counted {
@@ -25,6 +30,9 @@ class Counted {
   Counted() = default;
   Counted(const Counted&) = delete;
   Counted& operator=(const Counted&) = delete;
+
+  static void* operator new(std::size_t bytes);
+  static void operator delete(void* memory, std::size_t bytes) noexcept;
 
  private:
   friend class Value;
@@ -38,7 +46,16 @@ struct Text : Counted {
   mutable std::atomic<std::uint32_t> hash{0};  ///< 0 until it is first needed.
   std::size_t size = 0;
 
+  using Offsets = std::vector<std::uint32_t, Metered<std::uint32_t>>;
+
   std::string_view view() const { return {reinterpret_cast<const char*>(this + 1), size}; }
+  /// Where each character starts, and then the size; empty for ASCII. Found once, so that a loop over positions is
+  /// linear.
+  const Offsets& starts() const;
+
+ private:
+  friend class Value;
+  mutable std::atomic<const Offsets*> starts_{nullptr};
 };
 
 enum class Kind : std::uint8_t {
@@ -59,11 +76,11 @@ class Value {
  public:
   Value() = default;  ///< None.
   template <std::same_as<bool> B>
-  Value(B flag) : kind_(Kind::kBool), payload_{.integer = flag} {}
+  Value(B flag) : tag_{Kind::kBool}, payload_{.integer = flag} {}
   template <std::integral I>
   requires(!std::same_as<I, bool> && !std::same_as<I, char>) Value(I number)
-      : kind_(Kind::kInt), payload_{.integer = static_cast<std::int64_t>(number)} {}
-  Value(double number) : kind_(Kind::kFloat), payload_{.real = number} {}
+      : tag_{Kind::kInt}, payload_{.integer = static_cast<std::int64_t>(number)} {}
+  Value(double number) : tag_{Kind::kFloat}, payload_{.real = number} {}
   Value(std::string_view text);
   Value(const std::string& text) : Value(std::string_view(text)) {}
   Value(const char* text) : Value(std::string_view(text)) {}
@@ -73,9 +90,9 @@ class Value {
   static Value undefined(std::string_view reason);
   /// A string that is never freed, with one copy per spelling: for names, which are few and shared by all threads.
   static Value interned(std::string_view text);
-  static Value list(std::vector<Value> items = {});
+  static Value list(Values items = {});
   static Value list_of(const std::vector<std::string>& texts);
-  static Value tuple(std::vector<Value> items = {});
+  static Value tuple(Values items = {});
   static Value dict();
   static Value dict(std::initializer_list<std::pair<std::string_view, Value>> entries);
   template <std::derived_from<Object> T, typename... Args>
@@ -85,10 +102,10 @@ class Value {
   /// Another reference to an object that a Value already holds.
   static Value share(const Object& object);
 
-  Value(const Value& other) : kind_(other.kind_), payload_(other.payload_) { retain(); }
-  Value(Value&& other) noexcept : kind_(std::exchange(other.kind_, Kind::kNone)), payload_(other.payload_) {}
+  Value(const Value& other) : tag_(other.tag_), payload_(other.payload_) { retain(); }
+  Value(Value&& other) noexcept : tag_(std::exchange(other.tag_, {})), payload_(other.payload_) {}
   Value& operator=(Value other) noexcept {
-    std::swap(kind_, other.kind_);
+    std::swap(tag_, other.tag_);
     std::swap(payload_, other.payload_);
     return *this;
   }
@@ -96,21 +113,23 @@ class Value {
     if (is_counted() && payload_.counted->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy();
   }
 
-  Kind kind() const { return kind_; }
-  bool is_absent() const { return kind_ == Kind::kAbsent; }
-  bool is_none() const { return kind_ == Kind::kNone; }
-  bool is_undefined() const { return kind_ == Kind::kUndefined; }
+  Kind kind() const { return tag_.kind; }
+  bool is_absent() const { return tag_.kind == Kind::kAbsent; }
+  bool is_none() const { return tag_.kind == Kind::kNone; }
+  bool is_undefined() const { return tag_.kind == Kind::kUndefined; }
   /// Absent, None or undefined: a setting or argument that was not given.
   bool is_nothing() const { return is_absent() || is_none() || is_undefined(); }
-  bool is_bool() const { return kind_ == Kind::kBool; }
-  bool is_int() const { return kind_ == Kind::kInt; }
-  bool is_float() const { return kind_ == Kind::kFloat; }
-  bool is_string() const { return kind_ == Kind::kString; }
-  bool is_list() const { return kind_ == Kind::kList; }
-  bool is_tuple() const { return kind_ == Kind::kTuple; }
+  bool is_bool() const { return tag_.kind == Kind::kBool; }
+  bool is_int() const { return tag_.kind == Kind::kInt; }
+  bool is_float() const { return tag_.kind == Kind::kFloat; }
+  bool is_string() const { return tag_.kind == Kind::kString; }
+  /// Jinja's Markup: a string that is not escaped again. To all but library/markup.h it is a string like any other.
+  bool is_markup() const { return tag_.markup; }
+  bool is_list() const { return tag_.kind == Kind::kList; }
+  bool is_tuple() const { return tag_.kind == Kind::kTuple; }
   bool is_list_or_tuple() const { return is_list() || is_tuple(); }
-  bool is_dict() const { return kind_ == Kind::kDict; }
-  bool is_object() const { return kind_ == Kind::kObject; }
+  bool is_dict() const { return tag_.kind == Kind::kDict; }
+  bool is_object() const { return tag_.kind == Kind::kObject; }
 
   // Unchecked: test the kind first. ops.h has conversions that check.
   bool as_bool() const { return payload_.integer != 0; }
@@ -118,7 +137,7 @@ class Value {
   double as_float() const { return payload_.real; }
   const Text& as_text() const { return *static_cast<const Text*>(payload_.counted); }
   std::string_view as_string() const { return as_text().view(); }  ///< Of an undefined value, its reason.
-  std::vector<Value>& as_list() const;                             ///< Also of a tuple.
+  Values& as_list() const;                                         ///< Also of a tuple.
   Dict& as_dict() const;
   Object& as_object() const;
   /// The object if it is a T, else null.
@@ -126,10 +145,12 @@ class Value {
   T* as() const {
     return is_object() ? dynamic_cast<T*>(&as_object()) : nullptr;
   }
+  /// The same string, as Markup or as plain text.
+  Value marked(bool markup) const;
 
   /// Python's `is`.
   bool same_as(const Value& other) const {
-    return kind_ == other.kind_ && (kind_ <= Kind::kNone || payload_.integer == other.payload_.integer);
+    return tag_.kind == other.tag_.kind && (tag_.kind <= Kind::kNone || payload_.integer == other.payload_.integer);
   }
   /// Python's `bool()`. Absent and undefined are false.
   bool truthy() const;
@@ -137,9 +158,9 @@ class Value {
   const Value& operator[](std::string_view key) const;
 
  private:
-  Value(Kind kind, Counted* counted) : kind_(kind), payload_{.counted = counted} {}
+  Value(Kind kind, Counted* counted) : tag_{kind}, payload_{.counted = counted} {}
   bool is_counted() const {
-    return kind_ >= Kind::kUndefined &&
+    return tag_.kind >= Kind::kUndefined &&
            payload_.counted->references_.load(std::memory_order_relaxed) < Counted::kImmortal;
   }
   void retain() const {
@@ -147,15 +168,16 @@ class Value {
   }
   void destroy() const;
 
-  Kind kind_ = Kind::kNone;
+  struct alignas(2) Tag {
+    Kind kind = Kind::kNone;
+    bool markup = false;
+  } tag_;
   union Payload {
     std::int64_t integer;
     double real;
     Counted* counted;
   } payload_{};
 };
-
-using Values = std::vector<Value>;
 
 class List : public Counted {
  public:
@@ -171,11 +193,41 @@ class Dict : public Counted {
     Value value;
   };
 
-  std::size_t size() const { return entries_.size(); }
+  /// Goes through the entries, past the holes that erasing leaves.
+  class Walker {
+   public:
+    using iterator_category = std::forward_iterator_tag;
+    using value_type = Entry;
+    using difference_type = std::ptrdiff_t;
+    using pointer = const Entry*;
+    using reference = const Entry&;
+
+    Walker() = default;
+    Walker(const Entry* at, const Entry* end) : at_(at), end_(end) {}
+
+    const Entry& operator*() const { return *at_; }
+    const Entry* operator->() const { return at_; }
+    Walker& operator++() {
+      while (++at_ != end_ && at_->key.is_absent()) {
+      }
+      return *this;
+    }
+    Walker operator++(int) { return std::exchange(*this, ++Walker(*this)); }
+    bool operator==(const Walker& other) const { return at_ == other.at_; }
+
+   private:
+    const Entry* at_ = nullptr;
+    const Entry* end_ = nullptr;
+  };
+
+  std::size_t size() const { return entries_.size() - holes_; }
   bool empty() const { return entries_.empty(); }
-  auto begin() const { return entries_.begin(); }
-  auto end() const { return entries_.end(); }
-  const Entry& entry(std::size_t position) const { return entries_[position]; }
+  Walker begin() const { return {entries_.data() + first_, entries_.data() + entries_.size()}; }
+  Walker end() const { return {entries_.data() + entries_.size(), nullptr}; }
+  const Entry& front() const { return entries_[first_]; }
+  const Entry& back() const { return entries_.back(); }
+  /// For a walk during which the dict may change: the next entry, or null. `place` starts at 0, and is moved on.
+  const Entry* next(std::size_t& place) const;
 
   /// Null if there is no such key. The `_key` forms take any key, and throw for one that is not hashable.
   const Value* find(std::string_view key) const;
@@ -195,11 +247,17 @@ class Dict : public Counted {
   std::size_t position_of(std::uint32_t hash, Matches matches) const;
   void append(std::uint32_t hash, Value key, Value value);
   void index(std::size_t position);
+  void unindex(std::size_t position);
+  /// Also closes the holes.
   void reindex();
 
-  std::vector<Entry> entries_;
-  std::vector<std::uint32_t> hashes_;  ///< One per entry. Small dicts scan these and have no slots.
-  std::vector<std::uint32_t> slots_;   ///< Open addressing: an entry's position plus one, or 0.
+  using Numbers = std::vector<std::uint32_t, Metered<std::uint32_t>>;
+
+  std::uint32_t holes_ = 0;  ///< Erased entries, whose keys are absent. The last entry is never one.
+  std::uint32_t first_ = 0;  ///< The position of the first entry that is no hole.
+  std::vector<Entry, Metered<Entry>> entries_;
+  Numbers hashes_;  ///< One per entry. Small dicts scan these, and have neither slots nor holes.
+  Numbers slots_;   ///< Open addressing: an entry's position plus one, or 0.
 };
 
 inline Values& Value::as_list() const { return static_cast<List*>(payload_.counted)->items; }

@@ -25,6 +25,7 @@ struct VmOptions {
   /// exception is its attribute `name`, which is the missing name.
   bool lenient_undefined = false;
   std::uint64_t max_steps = kMaxSteps;
+  std::size_t max_bytes = kMaxHeldBytes;
 };
 
 /// Runs templates and macros on one thread. Cheap to make: one per render. It may be entered again from a host
@@ -52,6 +53,7 @@ class Vm {
   Place current_place() const;
   /// The names of the macros being run, outermost first.
   std::vector<std::string> macro_stack() const;
+  bool in_macro() const;
 
  private:
   friend class Macro;

@@ -37,7 +37,16 @@ LENIENT = {
     "{{ nope.a is defined }}": "False",
     "{{ nope.name }} {{ nope.a.name }} {{ xs.b.name }}": "nope a b",
     "{% for x in nope.f() %}a{% else %}b{% endfor %}": "b",
+    "{{ [{}] | map(attribute='a.b') | list }}": "[Undefined]",
+    "{{ [{}] | selectattr('a.b') | list }} {{ [{}] | rejectattr('a.b') | list }}": "[] [{}]",
+    "{{ [{}, {}] | join(',', attribute='a.b') }} {{ [{}, {}] | unique(attribute='a.b') | list }}": ", [{}]",
+    "[{{ nope | attr('a') }}{{ nope | wordwrap }}{{ nope | xmlattr }}]{{ nope | dictsort }}": "[][]",
+    "{{ dict(nope) }} {{ dict(a=1, **nope) }} {{ namespace(nope) }}": "{} {'a': 1} <Namespace {}>",
+    "[{{ '{0.a.b}{0[1][2]}'.format(nope) }}{{ '{a}'.format_map(nope) }}{{ '%(a)s' % nope }}]": "[]",
+    "{{ 1 in nope }} {{ nope in [1] }} {{ nope == nope }} {{ nope != none }}": "False False True True",
 }
+
+NEVER_ABSORBED = ["{{ nope + 1 }}", "{{ -nope }}", "{{ nope < 1 }}", "{{ nope | int }}", "{% set a, b = nope %}"]
 
 
 def test_native_rendering(render):
@@ -53,4 +62,4 @@ def test_native_conversion_refuses_other_types(render, template, kind):
 
 def test_lenient_undefined(render):
     assert render(list(LENIENT), CONTEXT, lenient=True) == [{"output": text} for text in LENIENT.values()]
-    assert "'nope' is undefined" in render(["{{ nope + 1 }}"], lenient=True)[0]["error"]
+    assert all("error" in result for result in render(NEVER_ABSORBED, lenient=True))

@@ -80,12 +80,13 @@ class Sequence : public jinja::Object {
     return jinja::equal(iterate(), Value::tuple(jinja::to_values(other)));
   }
   std::size_t hash() const override { return jinja::hash(iterate()); }
+  Value keys() const override { return has_names() ? frame_->names : Value::absent(); }
   Value attribute(std::string_view name) const override {
     return name == "count" || name == "index" ? jinja::get_attribute(iterate(), name) : Value::absent();
   }
   Method method(std::string_view name) const override {
     static constexpr NamedMethod kMethods[] = {
-        {"values", values}, {"keys", keys}, {"items", items}, {"dict", dict}, {"get", get}};
+        {"values", values}, {"keys", names}, {"items", items}, {"dict", dict}, {"get", get}};
     return jinja::find_method(kMethods, name);
   }
 
@@ -115,7 +116,7 @@ class Sequence : public jinja::Object {
     return self.as_object().iterate();
   }
 
-  static Value keys(Vm& /*vm*/, const Value& self, const Args& args) {
+  static Value names(Vm& /*vm*/, const Value& self, const Args& args) {
     args.expect_none("keys");
     const Sequence& sequence = *self.as<Sequence>();
     return sequence.has_names() ? sequence.frame_->names : Value();

@@ -1,7 +1,7 @@
 #include <limits>
 
-#include "jinja/builtins.h"
 #include "jinja/compiler/generator.h"
+#include "jinja/library/tables.h"
 
 namespace flowstone::jinja {
 namespace {
@@ -181,14 +181,17 @@ void Generator::note_call(const Node& callee) {
 void Generator::apply(const Node& node) {
   const bool is_filter = node.kind == Syntax::kFilter;
   const std::string_view name = program_.constants[node.index].as_string();
-  const Method method = is_filter ? find_filter(name) : find_test(name);
+  const BuiltinIndex& known = is_filter ? all_filters() : all_tests();
+  const Method method = known.method(name);
   expression(node[0]);
   if (method != nullptr) {
     program_.methods.push_back(method);
     return emit_call(Op::kApply, node, program_.methods.size() - 1, nullptr);
   }
-  Error unknown = error(node, fmt::format("No {} named '{}'", is_filter ? "filter" : "test", name))
-                      .hint(fmt::format("Check the spelling. If it is a macro, call it as {}(value).", name));
+  std::string hint = known.suggest(name);
+  if (hint.empty()) hint = fmt::format("Check the spelling. If it is a macro, call it as {}(value).", name);
+  Error unknown =
+      error(node, fmt::format("No {} named '{}'", is_filter ? "filter" : "test", name)).hint(std::move(hint));
   if (!conditional_) throw std::move(unknown);
   emit_failure(node, unknown);
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "jinja/library/markup.h"
 #include "jinja/ops.h"
 
 namespace flowstone::jinja {
@@ -15,12 +14,8 @@ std::size_t size_or(const Value& argument, std::size_t fallback, std::string_vie
   return argument.is_absent() ? fallback : std::max<std::int64_t>(expect_int(argument, what), 0);
 }
 
-std::string_view expect_text(const Value& argument, std::string_view what) {
-  return argument.is_string() ? argument.as_string() : expect_string(without_markup(argument), what);
-}
-
 std::string_view text_or(const Value& argument, std::string_view fallback, std::string_view what) {
-  return argument.is_absent() ? fallback : expect_text(argument, what);
+  return argument.is_absent() ? fallback : expect_string(argument, what);
 }
 
 std::size_t bound_or(const Value& argument, std::size_t fallback, std::size_t size) {

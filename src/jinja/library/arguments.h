@@ -20,8 +20,6 @@ inline bool flag_or(const Value& argument, bool fallback) {
 std::int64_t int_or(const Value& argument, std::int64_t fallback, std::string_view what);
 /// A width or a repetition: 0 for a negative one.
 std::size_t size_or(const Value& argument, std::size_t fallback, std::string_view what);
-/// As expect_string, but Markup is a string too.
-std::string_view expect_text(const Value& argument, std::string_view what);
 std::string_view text_or(const Value& argument, std::string_view fallback, std::string_view what);
 /// A bound of a slice of `size` items: from the end if it is negative, and never below 0. It may exceed `size`.
 std::size_t bound_or(const Value& argument, std::size_t fallback, std::size_t size);

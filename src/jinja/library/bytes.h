@@ -26,6 +26,7 @@ class Bytes final : public Object {
 
  private:
   std::string data_;
+  Holding holding_{data_.size()};
 };
 
 /// Python's `str.encode`, for UTF-8, ASCII and Latin-1.

@@ -80,7 +80,7 @@ Value popitem(const Value& self, const Args& args) {
   args.expect_none("popitem");
   Dict& dict = self.as_dict();
   if (dict.empty()) throw compilation_error("popitem(): dictionary is empty");
-  const Value key = dict.entry(dict.size() - 1).key;
+  const Value key = dict.back().key;
   return Value::tuple({key, dict.erase_key(key)});
 }
 

@@ -6,6 +6,7 @@
 #include "jinja/library/sequences.h"
 #include "jinja/library/strings.h"
 #include "jinja/ops.h"
+#include "jinja/undefined.h"
 
 namespace flowstone::jinja {
 namespace {
@@ -34,7 +35,7 @@ Value follow_path(Value value, std::string_view& text) {
     const std::string_view name = take_until(text, step == '.' ? ".[!:{}" : "]");
     if (name.empty()) throw compilation_error("Empty attribute in format string");
     if (step == '[' && take_one_of(text, "]") == 0) throw unclosed_field();
-    value = step == '.' ? get_attribute(value, name) : get_item(value, key_of(name));
+    if (!absorbs(value)) value = step == '.' ? get_attribute(value, name) : get_item(value, key_of(name));
   }
   return value;
 }

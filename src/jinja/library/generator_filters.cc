@@ -20,10 +20,13 @@ class NamedCall {
         keywords_(args.keywords.begin(), args.keywords.end()),
         name_(args.positional[0]),
         sort_(sort),
+        index_(&index),
         callee_(name_.is_string() ? index.find(name_.as_string()) : nullptr) {}
 
   Value operator()(const Value& item) const {
-    if (callee_ == nullptr) throw compilation_error("No {} named {}", sort_, repr(name_));
+    if (callee_ == nullptr) {
+      throw compilation_error("No {} named {}", sort_, repr(name_)).hint(index_->suggest(to_string(name_)));
+    }
     return callee_->pure(item, {positional_, keywords_});
   }
 
@@ -32,6 +35,7 @@ class NamedCall {
   std::vector<Keyword> keywords_;
   Value name_;
   std::string_view sort_;
+  const BuiltinIndex* index_;
   const Builtin* callee_;
 };
 
@@ -93,11 +97,10 @@ Value items(const Value& self, const Args& args) {
 
 Value batch(const Value& self, const Args& args) {
   const auto given = args.bind("batch", {"linecount", "fill_with"}, 1);
-  return make_generator([cursor = BoundedCursor(self), size = given[0], fill = given[1]]() mutable {
-    Values row;
-    for (Value item; !(item = cursor.next()).is_absent();) {
-      row.push_back(item);
-      if (equal(row.size(), size)) break;
+  return make_generator([cursor = BoundedCursor(self), size = given[0], fill = given[1], row = Values()]() mutable {
+    // As in Jinja, a row is known to be full only when the next item comes, so a size of 0 starts with an empty row.
+    for (Value item; !(item = cursor.next()).is_absent(); row.push_back(item)) {
+      if (equal(row.size(), size)) return Value::list(std::exchange(row, {item}));
     }
     if (row.empty()) return Value::absent();
     if (is_given(fill)) {
@@ -105,7 +108,7 @@ Value batch(const Value& self, const Args& args) {
       check_item_count(full);
       row.resize(full, fill);
     }
-    return Value::list(std::move(row));
+    return Value::list(std::exchange(row, {}));
   });
 }
 

@@ -22,7 +22,7 @@ Value escape_once(const Value& self, const Args& args) {
 
 Value forceescape(const Value& self, const Args& args) {
   args.expect_none("forceescape");
-  return escape(without_markup(self));
+  return escape(self.marked(false));
 }
 
 Value safe(const Value& self, const Args& args) {
@@ -64,7 +64,7 @@ Value xmlattr(const Value& self, const Args& args) {
     const Value& name = entry.as_list()[0];
     const Value& value = entry.as_list()[1];
     if (value.is_nothing()) continue;
-    if (expect_text(name, "the name of an attribute").find_first_of(" \t\n\r\f\v/>=") != std::string_view::npos) {
+    if (expect_string(name, "the name of an attribute").find_first_of(" \t\n\r\f\v/>=") != std::string_view::npos) {
       throw compilation_error("Invalid character in attribute name: {}", repr(name));
     }
     if (!out.empty() || flag_or(autospace, true)) out += ' ';
@@ -88,7 +88,7 @@ void append_quoted(std::string& out, const Value& value, bool in_query) {
 Value urlencode(const Value& self, const Args& args) {
   args.expect_none("urlencode");
   std::string out;
-  if (without_markup(self).is_string() || !is_iterable(self)) {
+  if (self.is_string() || !is_iterable(self)) {
     append_quoted(out, self, false);
     return out;
   }
@@ -104,7 +104,7 @@ Value urlencode(const Value& self, const Args& args) {
 }
 
 std::string expect_scheme(const Value& value) {
-  const std::string_view text = expect_text(value, "each of extra_schemes");
+  const std::string_view text = expect_string(value, "each of extra_schemes");
   const std::string_view name =
       unicode::take_while(text, [](char32_t c) { return unicode::is_word(c) || c == '.' || c == '+' || c == '-'; });
   if (utf8::count(name) < 2 || name == text || !std::string_view("://").starts_with(text.substr(name.size()))) {
@@ -116,7 +116,7 @@ std::string expect_scheme(const Value& value) {
 Value urlize(const Value& self, const Args& args) {
   const auto [limit, nofollow, target, rel, schemes] =
       args.bind("urlize", {"trim_url_limit", "nofollow", "target", "rel", "extra_schemes"}, 0);
-  Pieces relations = split_words(rel.truthy() ? expect_text(rel, "rel") : "");
+  Pieces relations = split_words(rel.truthy() ? expect_string(rel, "rel") : "");
   relations.emplace_back("noopener");
   if (nofollow.truthy()) relations.emplace_back("nofollow");
   std::ranges::sort(relations);

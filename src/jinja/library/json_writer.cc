@@ -129,7 +129,7 @@ class JsonWriter {
   void write_key(const Value& key) {
     if (key.is_string()) return write_string(key.as_string());
     if (key.kind() <= Kind::kFloat || is_integer(key)) return write_string(to_json(key));
-    if (!style_.lenient && !is_markup(key)) {
+    if (!style_.lenient) {
       throw compilation_error("keys must be str, int, float, bool or None, not {}", type_name(key));
     }
     write_text(key);
@@ -148,12 +148,14 @@ class JsonWriter {
     }
     Values keys;
     Values positions;
+    std::vector<const Dict::Entry*> entries;
     for (const Dict::Entry& entry : dict) {
       positions.emplace_back(keys.size());
+      entries.push_back(&entry);
       keys.push_back(style_.lenient ? text_of(entry.key) : entry.key);
     }
     write_container('{', sort_by_keys(positions, keys), '}', [&](const Value& position) {
-      const Dict::Entry& entry = dict.entry(position.as_int());
+      const Dict::Entry& entry = *entries[position.as_int()];
       write_entry(entry.key, entry.value);
     });
   }
@@ -170,7 +172,7 @@ class JsonWriter {
       write(to_dict(value));
     } else if (type_name(value) == "tuple") {
       write(Value::list(to_values(value)));
-    } else if (style_.lenient || is_markup(value)) {
+    } else if (style_.lenient) {
       write_text(value);
     } else {
       throw compilation_error("Object of type {} is not JSON serializable{}", type_name(value),

@@ -56,7 +56,8 @@ Value insert(const Value& self, const Args& args) {
   const auto [position, value] = args.bind("insert", {"index", "object"});
   Values& items = self.as_list();
   check_item_count(items.size() + 1);
-  items.insert(at(items, bound_or(expect_int(position, "the index"), 0, items.size())), value);
+  const auto added = items.insert(at(items, bound_or(expect_int(position, "the index"), 0, items.size())), value);
+  spend_work((items.end() - added) * sizeof(Value));
   return {};
 }
 
@@ -67,6 +68,7 @@ Value pop(const Value& self, const Args& args) {
   if (!position) throw compilation_error("{}", items.empty() ? "pop from empty list" : "pop index out of range");
   Value removed = std::move(items[*position]);
   items.erase(at(items, *position));
+  spend_work((items.size() - *position) * sizeof(Value));
   return removed;
 }
 

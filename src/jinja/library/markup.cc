@@ -78,7 +78,7 @@ Value map_strings(const Value& value, Value (*change)(const Value&)) {
   return value.is_list() ? Value::list(std::move(items)) : Value::tuple(std::move(items));
 }
 
-Value mark(const Value& text) { return make_markup(text.as_string()); }
+Value mark(const Value& text) { return text.marked(true); }
 
 /// A method of strings: what it inserts is escaped, and the strings it returns are Markup.
 Value call_on_markup(const Builtin& method, const Value& text, const Args& args) {
@@ -93,75 +93,35 @@ Value call_on_markup(const Builtin& method, const Value& text, const Args& args)
   return map_strings(method.pure(text, {positional, keywords}), mark);
 }
 
-class Markup final : public Object {
- public:
-  explicit Markup(std::string_view text) : text_(text) {}
-
-  const Value& text() const { return text_; }
-
-  std::string_view type_name() const override { return "Markup"; }
-  std::string repr() const override { return "Markup(" + jinja::repr(text_) + ")"; }
-  std::string str() const override { return std::string(text_.as_string()); }
-  std::optional<std::size_t> length() const override { return jinja::length(text_); }
-  Value iterate() const override { return make_iterator(text_); }
-  bool equals(const Value& other) const override { return equal(text_, without_markup(other)); }
-  std::size_t hash() const override { return jinja::hash(text_); }
-
-  Value attribute(std::string_view name) const override {
-    if (name == "striptags" || name == "unescape") {
-      return make_function(name, [text = text_, change = name == "unescape" ? unescape_html : strip_tags](
-                                     Vm& /*vm*/, const Args& /*args*/) { return Value(change(text.as_string())); });
-    }
-    const Builtin* found = all_string_methods().find(name);
-    if (found == nullptr) return Value::absent();
-    return make_function(
-        name, [found, text = text_](Vm& /*vm*/, const Args& args) { return call_on_markup(*found, text, args); });
-  }
-
-  Value item(const Value& key) const override {
-    const Value found = get_item(text_, key);
-    return found.is_string() ? mark(found) : Value::absent();
-  }
-
-  std::optional<bool> contains(const Value& needle) const override {
-    return jinja::contains(text_, without_markup(needle));
-  }
-
-  std::optional<int> compare(const Value& other) const override {
-    const Value& plain = without_markup(other);
-    if (!plain.is_string()) return std::nullopt;
-    return text_.as_string().compare(plain.as_string());
-  }
-
-  Value binary(BinaryOp op, const Value& other, bool reflected) const override {
-    if (op == BinaryOp::kMultiply) return mark(jinja::binary(op, text_, other));
-    if (op == BinaryOp::kModulo && !reflected) return mark(percent_format(str(), map_strings(other, escape)));
-    if (op != BinaryOp::kAdd || !without_markup(other).is_string()) return Value::absent();
-    const Value added = text_of(escape(other));
-    return mark(reflected ? jinja::binary(op, added, text_) : jinja::binary(op, text_, added));
-  }
-
- private:
-  Value text_;
-};
-
 }  // namespace
 
-Value make_markup(std::string_view text) { return Value::make<Markup>(text); }
+Value make_markup(std::string_view text) { return mark(text); }
 
-bool is_markup(const Value& value) { return value.as<Markup>() != nullptr; }
+Value text_of(const Value& value) { return value.is_string() ? value.marked(false) : Value(to_string(value)); }
 
-const Value& without_markup(const Value& value) {
-  const Markup* markup = value.as<Markup>();
-  return markup != nullptr ? markup->text() : value;
+Value markup_method(const Value& markup, std::string_view name) {
+  const Value text = text_of(markup);
+  if (name == "striptags" || name == "unescape") {
+    return make_function(name, [text, change = name == "unescape" ? unescape_html : strip_tags](
+                                   Vm& /*vm*/, const Args& /*args*/) { return Value(change(text.as_string())); });
+  }
+  const Builtin* found = all_string_methods().find(name);
+  if (found == nullptr) return Value::absent();
+  return make_function(name,
+                       [found, text](Vm& /*vm*/, const Args& args) { return call_on_markup(*found, text, args); });
 }
 
-Value text_of(const Value& value) {
-  const Value& plain = without_markup(value);
-  return plain.is_string() ? plain : Value(to_string(plain));
+Value markup_binary(BinaryOp op, const Value& a, const Value& b) {
+  if (op == BinaryOp::kModulo && a.is_markup()) return mark(percent_format(a.as_string(), map_strings(b, escape)));
+  if (op == BinaryOp::kAdd && a.is_string() && b.is_string()) {
+    return mark(binary(op, text_of(escape(a)), text_of(escape(b))));
+  }
+  return binary(op, a.marked(false), b.marked(false)).marked(op == BinaryOp::kMultiply);
 }
 
-Value text_like(const Value& original, std::string_view text) { return is_markup(original) ? make_markup(text) : text; }
+Value text_like(const Value& original, std::string_view text) {
+  return original.is_markup() ? make_markup(text) : text;
+}
 
 std::string escape_html(std::string_view text) {
   constexpr std::string_view kSpecial = "&<>'\"";
@@ -174,7 +134,7 @@ std::string escape_html(std::string_view text) {
   return out += text;
 }
 
-Value escape(const Value& value) { return is_markup(value) ? value : make_markup(escape_html(to_string(value))); }
+Value escape(const Value& value) { return value.is_markup() ? value : make_markup(escape_html(to_string(value))); }
 
 std::string strip_tags(std::string_view html) {
   const std::string text = without_spans(without_spans(html, "<!--", "-->"), "<", ">");

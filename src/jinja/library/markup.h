@@ -4,19 +4,21 @@
 #include <string>
 #include <string_view>
 
-#include "jinja/value.h"
+#include "jinja/object.h"
 
 // Jinja's Markup: a string that is not escaped again, and that escapes the strings that are added to it.
 namespace flowstone::jinja {
 
 Value make_markup(std::string_view text);
-bool is_markup(const Value& value);
-/// The string inside a Markup, or else the value itself.
-const Value& without_markup(const Value& value);
-/// Python's `str()` as a Value, which for a string is no copy.
+/// Python's `str()` as a plain string, which for a string is no copy.
 Value text_of(const Value& value);
 /// A string, or Markup if `original` is.
 Value text_like(const Value& original, std::string_view text);
+
+/// The bound method of a Markup, or absent.
+Value markup_method(const Value& markup, std::string_view name);
+/// `a op b`, where one of them is Markup.
+Value markup_binary(BinaryOp op, const Value& a, const Value& b);
 
 std::string escape_html(std::string_view text);
 /// The value as Markup, escaped unless it was Markup already.

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "jinja/bigint.h"
 #include "jinja/library/arguments.h"
-#include "jinja/library/markup.h"
 #include "jinja/library/numbers.h"
 #include "jinja/library/tables.h"
 #include "jinja/modules.h"
@@ -23,11 +22,10 @@ Value absolute(const Value& self, const Args& args) {
 Value to_int(const Value& self, const Args& args) {
   const auto [fallback, base] = args.bind("int", {"default", "base"}, 0);
   expect_defined(self);
-  const Value& plain = without_markup(self);
-  if (plain.is_string()) {
-    Value integer = read_integer(plain.as_string(), base.is_int() ? base.as_int() : 10);
+  if (self.is_string()) {
+    Value integer = read_integer(self.as_string(), base.is_int() ? base.as_int() : 10);
     if (!integer.is_absent()) return integer;
-    const auto real = read_float(plain.as_string());
+    const auto real = read_float(self.as_string());
     return real && std::isfinite(*real) ? integer_from_double(*real) : value_or(fallback, 0);
   }
   const bool nan = !is_integer(self) && std::isnan(float_of(self).value_or(0));

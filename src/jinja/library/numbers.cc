@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "jinja/bigint.h"
-#include "jinja/library/markup.h"
 #include "jinja/library/strings.h"
 #include "jinja/library/unicode.h"
 
@@ -100,7 +99,7 @@ std::optional<double> read_float(std::string_view text) {
 std::optional<double> float_of(const Value& value) {
   if (value.is_float()) return value.as_float();
   if (value.is_int() || value.is_bool()) return static_cast<double>(value.as_int());
-  if (const Value& plain = without_markup(value); plain.is_string()) return read_float(plain.as_string());
+  if (value.is_string()) return read_float(value.as_string());
   return value.is_object() ? value.as_object().to_float() : std::nullopt;
 }
 

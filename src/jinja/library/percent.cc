@@ -6,7 +6,6 @@
 #include "jinja/bigint.h"
 #include "jinja/builtins.h"
 #include "jinja/library/format.h"
-#include "jinja/library/markup.h"
 #include "jinja/library/numbers.h"
 #include "jinja/library/sequences.h"
 #include "jinja/library/strings.h"
@@ -31,7 +30,7 @@ std::string convert_to_text(const Value& value, char type) {
   if (type == 's') return to_string(value);
   if (type == 'r') return repr(value);
   if (type == 'a') return ascii_repr(value);
-  if (!without_markup(value).is_string()) return character_of(value);
+  if (!value.is_string()) return character_of(value);
   std::string text = to_string(value);
   if (utf8::count(text) != 1) throw compilation_error("%c requires int or char");
   return text;
@@ -71,9 +70,7 @@ class PercentFormatter {
   }
 
  private:
-  bool takes_keys() const {
-    return is_sequence(values_) && !values_.is_tuple() && !without_markup(values_).is_string();
-  }
+  bool takes_keys() const { return is_sequence(values_) && !values_.is_tuple() && !values_.is_string(); }
 
   const Value& next_value() {
     if (unused_.empty()) throw compilation_error("not enough arguments for format string");

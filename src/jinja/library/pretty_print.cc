@@ -75,7 +75,7 @@ class PrettyPrinter {
   void print(const Value& value, std::size_t column, std::size_t trailing) {
     const std::string line = repr(value);
     if (fits(line, column + trailing) || !value.truthy()) return append_checked(out, line);
-    if (value.is_string()) return print_string(value.as_string(), column, trailing);
+    if (value.is_string() && !value.is_markup()) return print_string(value.as_string(), column, trailing);
     if (value.is_list()) return print_items(value.as_list(), '[', "]", column, trailing);
     if (value.is_tuple()) {
       return print_items(value.as_list(), '(', value.as_list().size() == 1 ? ",)" : ")", column, trailing);
@@ -104,11 +104,11 @@ class PrettyPrinter {
 
   void print_dict(const Dict& dict, std::size_t column, std::size_t trailing) {
     out += '{';
-    for (std::size_t i = 0; i < dict.size(); ++i) {
-      if (i > 0) next_line(",\n", column + 1);
-      const std::string label = repr(dict.entry(i).key) + ": ";
+    for (const Dict::Entry& entry : dict) {
+      if (&entry != &dict.front()) next_line(",\n", column + 1);
+      const std::string label = repr(entry.key) + ": ";
       out += label;
-      print(dict.entry(i).value, column + 1 + utf8::count(label), i + 1 == dict.size() ? trailing + 1 : 1);
+      print(entry.value, column + 1 + utf8::count(label), &entry == &dict.back() ? trailing + 1 : 1);
     }
     out += '}';
   }

@@ -59,6 +59,15 @@ class Range final : public Object {
     return position ? numbers_.at(*position) : Value::absent();
   }
 
+  Value slice(std::int64_t start, std::int64_t stop, std::int64_t step) const override {
+    const auto scaled = [this](std::int64_t base, std::int64_t count) {
+      const Value distance = jinja::binary(BinaryOp::kMultiply, numbers_.step, count);
+      return expect_int(jinja::binary(BinaryOp::kAdd, base, distance), "each bound of a range");
+    };
+    return Value::make<Range>(
+        Progression{scaled(numbers_.start, start), scaled(numbers_.start, stop), scaled(0, step)});
+  }
+
   Value attribute(std::string_view name) const override {
     if (name == "start") return numbers_.start;
     if (name == "stop") return numbers_.stop;

@@ -8,6 +8,7 @@
 #include "jinja/library/strings.h"
 #include "jinja/library/tables.h"
 #include "jinja/library/unicode.h"
+#include "jinja/ops.h"
 
 namespace flowstone::jinja {
 namespace {
@@ -39,7 +40,7 @@ std::size_t offset_of(std::string_view text, std::string_view part) {
 template <Side From>
 Value find(const Value& self, const Args& args) {
   const auto [sub, start, end] = args.bind(From == Side::kLeft ? "find" : "rfind", {"sub", "start", "end"}, 1);
-  const std::string_view part = expect_text(sub, "the text to find");
+  const std::string_view part = expect_string(sub, "the text to find");
   const std::string_view text = self.as_string();
   const auto within = window(text, start, end);
   const std::size_t at = within ? offset_of<From>(*within, part) : kNotFound;
@@ -56,7 +57,7 @@ Value index(const Value& self, const Args& args) {
 
 Value count(const Value& self, const Args& args) {
   const auto [sub, start, end] = args.bind("count", {"sub", "start", "end"}, 1);
-  const std::string_view part = expect_text(sub, "the text to count");
+  const std::string_view part = expect_string(sub, "the text to count");
   const auto within = window(self.as_string(), start, end);
   if (!within) return 0;
   if (part.empty()) return utf8::count(*within) + 1;
@@ -76,7 +77,7 @@ Value matches_affix(const Value& self, const Args& args) {
       args.bind(At == Side::kLeft ? "startswith" : "endswith", {"affix", "start", "end"}, 1);
   const auto within = window(self.as_string(), start, end);
   const auto matches = [&within](const Value& candidate) {
-    const std::string_view text = expect_text(candidate, "a prefix or suffix (or a tuple of them)");
+    const std::string_view text = expect_string(candidate, "a prefix or suffix (or a tuple of them)");
     return within && has_affix<At>(*within, text);
   };
   return affix.is_tuple() ? std::ranges::any_of(affix.as_list(), matches) : matches(affix);
@@ -85,14 +86,14 @@ Value matches_affix(const Value& self, const Args& args) {
 template <Side At>
 Value remove_affix(const Value& self, const Args& args) {
   const auto [given] = args.bind(At == Side::kLeft ? "removeprefix" : "removesuffix", {"affix"});
-  const std::string_view affix = expect_text(given, "a prefix or suffix");
+  const std::string_view affix = expect_string(given, "a prefix or suffix");
   const std::string_view text = self.as_string();
   if (!has_affix<At>(text, affix)) return self;
   return text.substr(At == Side::kLeft ? affix.size() : 0, text.size() - affix.size());
 }
 
 std::string_view expect_separator(const Value& value) {
-  const std::string_view separator = expect_text(value, "the separator");
+  const std::string_view separator = expect_string(value, "the separator");
   if (separator.empty()) throw compilation_error("empty separator");
   return separator;
 }
@@ -155,8 +156,8 @@ Value splitlines(const Value& self, const Args& args) {
 
 Value replace(const Value& self, const Args& args) {
   const auto [from, to, limit] = args.bind("replace", {"old", "new", "count"}, 2);
-  return replace_text(self.as_string(), expect_text(from, "replace() argument 1"),
-                      expect_text(to, "replace() argument 2"), int_or(limit, -1, "count"));
+  return replace_text(self.as_string(), expect_string(from, "replace() argument 1"),
+                      expect_string(to, "replace() argument 2"), int_or(limit, -1, "count"));
 }
 
 }  // namespace

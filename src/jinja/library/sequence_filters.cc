@@ -4,14 +4,12 @@
 
 #include "base/error.h"
 #include "jinja/library/arguments.h"
-#include "jinja/library/markup.h"
 #include "jinja/library/sequences.h"
 #include "jinja/library/set.h"
 #include "jinja/library/strings.h"
 #include "jinja/library/tables.h"
 #include "jinja/limits.h"
 #include "jinja/ops.h"
-#include "jinja/vm.h"
 
 namespace flowstone::jinja {
 namespace {
@@ -78,7 +76,7 @@ Value last(const Value& self, const Args& args) {
   args.expect_none("last");
   if (is_set(self)) throw compilation_error("'set' object is not reversible");
   if (expect_length(self) == 0) return no_item("last");
-  if (self.is_list_or_tuple() || without_markup(self).is_string()) return get_item(self, -1);
+  if (self.is_list_or_tuple() || self.is_string()) return get_item(self, -1);
   const Values items = to_values(self);
   return items.empty() ? no_item("last") : items.back();
 }
@@ -94,9 +92,7 @@ Value random(const Value& self, const Args& args) {
 
 Value reverse(const Value& self, const Args& args) {
   args.expect_none("reverse");
-  if (const Value& plain = without_markup(self); plain.is_string()) {
-    return text_like(self, get_slice(plain, {}, {}, -1).as_string());
-  }
+  if (self.is_string()) return get_slice(self, {}, {}, -1);
   Values items = to_values(self);
   std::ranges::reverse(items);
   const Value reversed = Value::list(std::move(items));
@@ -173,11 +169,6 @@ Value dictsort(const Value& self, const Args& args) {
   return Value::list(sort_by_keys(items, keys, descending.truthy()));
 }
 
-/// Jinja calls `items()` on the value. While dbt parses, an undefined one absorbs that call and so has no items.
-Value lenient_dictsort(Vm& vm, const Value& self, const Args& args) {
-  return dictsort(self.is_undefined() && vm.call(self, Args{}).is_undefined() ? Value::dict() : self, args);
-}
-
 Value groupby(const Value& self, const Args& args) {
   const auto [attribute, fallback, case_sensitive] =
       args.bind("groupby", {"attribute", "default", "case_sensitive"}, 1);
@@ -201,20 +192,11 @@ Value groupby(const Value& self, const Args& args) {
 
 Builtins sequence_filters() {
   static constexpr std::array kTable{
-      builtin<length_of>("length"),
-      builtin<length_of>("count"),
-      builtin<list>("list"),
-      builtin<first>("first"),
-      builtin<last>("last"),
-      builtin<random>("random"),
-      builtin<reverse>("reverse"),
-      builtin<join>("join"),
-      builtin<sum>("sum"),
-      builtin<extreme<false>>("min"),
-      builtin<extreme<true>>("max"),
-      builtin<sort>("sort"),
-      Builtin{"dictsort", dictsort, lenient_dictsort},
-      builtin<groupby>("groupby"),
+      builtin<length_of>("length"),   builtin<length_of>("count"),   builtin<list>("list"),
+      builtin<first>("first"),        builtin<last>("last"),         builtin<random>("random"),
+      builtin<reverse>("reverse"),    builtin<join>("join"),         builtin<sum>("sum"),
+      builtin<extreme<false>>("min"), builtin<extreme<true>>("max"), builtin<sort>("sort"),
+      builtin<dictsort>("dictsort"),  builtin<groupby>("groupby"),
   };
   return kTable;
 }

@@ -8,11 +8,11 @@
 #include "base/interrupt.h"
 #include "jinja/bigint.h"
 #include "jinja/library/arguments.h"
-#include "jinja/library/markup.h"
 #include "jinja/library/set.h"
 #include "jinja/library/strings.h"
 #include "jinja/library/unicode.h"
 #include "jinja/ops.h"
+#include "jinja/undefined.h"
 
 namespace flowstone::jinja {
 namespace {
@@ -58,12 +58,14 @@ void sort_order(Order& order, const Values& keys) {
 Value make_generator(std::function<Value()> step) { return Value::make<Generator>(std::move(step)); }
 
 Value mapping_entry(const Value& mapping, const Value& key) {
+  if (absorbs(mapping)) return mapping;
   if (mapping.is_object()) return mapping.as_object().item(key);
   const Value* found = mapping.is_dict() ? mapping.as_dict().find_key(key) : nullptr;
   return found != nullptr ? *found : Value::absent();
 }
 
 Values mapping_items(const Value& mapping) {
+  if (absorbs(mapping)) return {};
   expect_defined(mapping);
   if (!is_mapping(mapping))
     throw compilation_error("Can only get item pairs from a mapping, not '{}'", type_name(mapping));
@@ -103,14 +105,14 @@ Picker::Picker(const Value& attribute, Value fallback) : fallback_(std::move(fal
 
 Value Picker::pick(Value item) const {
   for (const Value& step : path_) {
-    item = get_item(item, step);
+    if (!absorbs(item)) item = get_item(item, step);
     if (item.is_undefined() && is_given(fallback_)) item = fallback_;
   }
   return item;
 }
 
 Value Picker::key(const Value& item, bool case_sensitive) const {
-  Value picked = without_markup(pick(item));
+  Value picked = pick(item);
   if (case_sensitive || !picked.is_string()) return picked;
   return unicode::change_case(picked.as_string(), unicode::Case::kLower);
 }

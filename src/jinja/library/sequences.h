@@ -17,6 +17,7 @@ class BoundedCursor {
 
   Value next() {
     check_item_count(taken_++);
+    spend_work(kWorkPerStep);
     return cursor_.next();
   }
 

@@ -118,7 +118,7 @@ Value pop(const Value& self, const Args& args) {
   args.expect_none("pop");
   Dict& members = members_of(self);
   if (members.empty()) throw compilation_error("pop from an empty set");
-  Value item = members.entry(0).key;
+  Value item = members.front().key;
   members.erase_key(item);
   return item;
 }
@@ -181,15 +181,6 @@ std::size_t Collection::hash() const {
   return Object::hash();
 }
 
-std::optional<int> Collection::compare(const Value& other) const {
-  if (!is_set_like() || !set_like(other)) return std::nullopt;
-  const Value self = Value::share(*this);
-  if (is_subset(self, other)) return length() == other.as_object().length() ? 0 : -1;
-  if (is_subset(other, self)) return 1;
-  throw compilation_error("Neither set includes the other, so they cannot be compared with < or >")
-      .hint("Use issubset() or issuperset().");
-}
-
 Value Collection::binary(BinaryOp op, const Value& other, bool reflected) const {
   const Value self = Value::share(*this);
   if (op != BinaryOp::kSubtract || !is_set_like()) return Value::absent();
@@ -200,6 +191,12 @@ Value Collection::binary(BinaryOp op, const Value& other, bool reflected) const 
 Value is_disjoint(const Value& self, const Args& args) {
   const Values others = to_values(args.bind("isdisjoint", {"other"})[0]);
   return std::ranges::none_of(others, [&self](const Value& item) { return contains(self, item); });
+}
+
+std::optional<std::partial_ordering> order_sets(const Value& a, const Value& b) {
+  if (!set_like(a) || !set_like(b)) return std::nullopt;
+  if (!is_subset(a, b)) return is_subset(b, a) ? std::partial_ordering::greater : std::partial_ordering::unordered;
+  return length(a) == length(b) ? std::partial_ordering::equivalent : std::partial_ordering::less;
 }
 
 bool is_set(const Value& value) { return value.as<Set>() != nullptr; }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <compare>
+
 #include "jinja/object.h"
 
 namespace flowstone::jinja {
@@ -12,13 +14,13 @@ class Collection : public Object {
 
   bool equals(const Value& other) const override;
   std::size_t hash() const override;
-  /// By inclusion. Throws if neither includes the other, which an order of three outcomes cannot express.
-  std::optional<int> compare(const Value& other) const override;
   Value binary(BinaryOp op, const Value& other, bool reflected) const override;
 };
 
 /// The method `isdisjoint`, of any Collection.
 Value is_disjoint(const Value& self, const Args& args);
+/// By inclusion, which Object::compare cannot express. Nothing unless both are like sets.
+std::optional<std::partial_ordering> order_sets(const Value& a, const Value& b);
 bool is_set(const Value& value);
 
 }  // namespace flowstone::jinja

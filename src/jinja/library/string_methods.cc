@@ -60,7 +60,7 @@ Value join(const Value& self, const Args& args) {
   std::string_view separator;
   for_each_item(iterable, [&](const Value& item) {
     append_checked(out, std::exchange(separator, self.as_string()));
-    append_checked(out, expect_text(item, "each item to join"));
+    append_checked(out, expect_string(item, "each item to join"));
   });
   return out;
 }
@@ -81,7 +81,7 @@ Value encode(const Value& self, const Args& args) {
 
 Values codes_of(const Value& text) {
   Values codes;
-  unicode::for_each(expect_text(text, "each argument of maketrans()"),
+  unicode::for_each(expect_string(text, "each argument of maketrans()"),
                     [&codes](char32_t code, std::string_view /*bytes*/) { codes.emplace_back(code); });
   return codes;
 }
@@ -118,7 +118,7 @@ Value translate(const Value& self, const Args& args) {
     if (to.is_int()) {
       append_checked(out, character_of(to));
     } else if (!to.is_none()) {
-      append_checked(out, to.is_undefined() ? bytes : expect_text(to, "each value of a translation table"));
+      append_checked(out, to.is_undefined() ? bytes : expect_string(to, "each value of a translation table"));
     }
   });
   return out;

@@ -43,15 +43,20 @@ void append_repeated(std::string& out, std::string_view text, std::size_t times)
 }
 
 std::size_t find_text(std::string_view text, std::string_view part, std::size_t from) {
-  if (part.size() < 2 || from >= text.size()) return text.find(part, from);
-  const void* found = memmem(text.data() + from, text.size() - from, part.data(), part.size());
-  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
+  std::size_t at = std::string_view::npos;
+  if (part.size() < 2 || from >= text.size()) {
+    at = text.find(part, from);
+  } else if (const void* found = memmem(text.data() + from, text.size() - from, part.data(), part.size())) {
+    at = static_cast<const char*>(found) - text.data();
+  }
+  spend_work(std::min(at, text.size()) - std::min(from, text.size()));
+  return at;
 }
 
 std::string_view strip_text(std::string_view text, const Value& characters, Side side) {
   if (!is_given(characters)) return strip_while(text, side, unicode::is_space);
   std::u32string codes;
-  unicode::for_each(expect_text(characters, "the characters to strip"),
+  unicode::for_each(expect_string(characters, "the characters to strip"),
                     [&codes](char32_t code, std::string_view /*bytes*/) { codes += code; });
   std::ranges::sort(codes);
   return strip_while(text, side, [&codes](char32_t code) { return std::ranges::binary_search(codes, code); });

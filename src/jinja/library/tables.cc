@@ -1,5 +1,6 @@
 #include "jinja/library/tables.h"
 
+#include "base/text.h"
 #include "jinja/builtins.h"
 
 namespace flowstone::jinja {
@@ -21,6 +22,14 @@ const Builtin* BuiltinIndex::find(std::string_view name) const {
   return name.empty() ? nullptr : slots_[slot_of(name)];
 }
 
+std::string BuiltinIndex::suggest(std::string_view name) const {
+  Strings names;
+  for (const Builtin* entry : slots_) {
+    if (entry != nullptr) names.emplace_back(entry->name);
+  }
+  return flowstone::suggest(name, names);
+}
+
 const BuiltinIndex& all_filters() {
   static const BuiltinIndex index{text_filters(),     html_filters(),      number_filters(),
                                   sequence_filters(), generator_filters(), value_filters()};
@@ -36,10 +45,6 @@ const BuiltinIndex& all_string_methods() {
   static const BuiltinIndex index{string_methods(), search_methods(), case_methods()};
   return index;
 }
-
-Method find_filter(std::string_view name) { return all_filters().method(name); }
-
-Method find_test(std::string_view name) { return all_tests().method(name); }
 
 namespace {
 

@@ -37,6 +37,8 @@ class BuiltinIndex {
     const Builtin* found = find(name);
     return found != nullptr ? found->method : nullptr;
   }
+  /// "Did you mean ...?", or "".
+  std::string suggest(std::string_view name) const;
 
  private:
   static constexpr std::size_t kSlots = 256;

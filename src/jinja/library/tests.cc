@@ -36,7 +36,9 @@ bool text_is(const Value& value) {
   return Passes(text_of(value).as_string());
 }
 
-bool is_string(const Value& value) { return without_markup(value).is_string(); }
+bool is_string(const Value& value) { return value.is_string(); }
+
+bool is_markup(const Value& value) { return value.is_markup(); }
 
 template <const BuiltinIndex& (*Index)()>
 bool is_name_in(const Value& value) {
@@ -71,7 +73,7 @@ Value divisibleby(const Value& self, const Args& args) {
   return equal(binary(BinaryOp::kModulo, self, args.bind("divisibleby", {"num"})[0]), 0);
 }
 
-Value is_in(const Value& self, const Args& args) { return contains(args.bind("in", {"seq"})[0], without_markup(self)); }
+Value is_in(const Value& self, const Args& args) { return contains(args.bind("in", {"seq"})[0], self); }
 
 }  // namespace
 

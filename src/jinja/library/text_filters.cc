@@ -5,6 +5,7 @@
 #include "jinja/library/tables.h"
 #include "jinja/library/unicode.h"
 #include "jinja/ops.h"
+#include "jinja/undefined.h"
 
 namespace flowstone::jinja {
 namespace {
@@ -13,7 +14,7 @@ using unicode::Case;
 
 Value string(const Value& self, const Args& args) {
   args.expect_none("string");
-  return is_markup(self) ? self : text_of(self);
+  return self.is_markup() ? self : text_of(self);
 }
 
 template <Case To>
@@ -72,7 +73,7 @@ Value indent(const Value& self, const Args& args) {
   const std::string margin =
       width.is_string() ? std::string(width.as_string()) : pad_text("", size_or(width, 4, "the width"), Side::kLeft);
   // With the added line break, a text that ends in one has an empty last line.
-  const std::string text = std::string(expect_text(self, "the text to indent")) + '\n';
+  const std::string text = std::string(expect_string(self, "the text to indent")) + '\n';
   std::string out = first.truthy() ? margin : "";
   bool started = false;
   for (const std::string_view line : split_lines(text)) {
@@ -94,7 +95,7 @@ Value truncate(const Value& self, const Args& args) {
   if (longest < reserved) throw compilation_error("truncate(): expected length >= {}, got {}", reserved, longest);
   if (slack < 0) throw compilation_error("truncate(): expected leeway >= 0, got {}", slack);
   if (const auto size = length(self); size && static_cast<std::int64_t>(*size) - longest <= slack) return self;
-  std::string_view kept = unicode::take(expect_text(self, "the text to truncate"), longest - reserved);
+  std::string_view kept = unicode::take(expect_string(self, "the text to truncate"), longest - reserved);
   if (!killwords.truthy()) kept = kept.substr(0, kept.rfind(' '));
   return binary(BinaryOp::kAdd, text_like(self, kept), ending);
 }
@@ -112,10 +113,11 @@ Value wordcount(const Value& self, const Args& args) {
 Value wordwrap(const Value& self, const Args& args) {
   const auto [width, long_words, wrapstring, hyphens] =
       args.bind("wordwrap", {"width", "break_long_words", "wrapstring", "break_on_hyphens"}, 0);
-  const std::string_view line_break = is_given(wrapstring) ? expect_text(wrapstring, "wrapstring") : "\n";
+  if (absorbs(self)) return "";
+  const std::string_view line_break = is_given(wrapstring) ? expect_string(wrapstring, "wrapstring") : "\n";
   std::string out;
   std::string_view separator;
-  for (const std::string_view paragraph : split_lines(expect_text(self, "the text to wrap"))) {
+  for (const std::string_view paragraph : split_lines(expect_string(self, "the text to wrap"))) {
     const WrapStyle style{size_or(width, 79, "the width"), flag_or(long_words, true), flag_or(hyphens, true)};
     append_checked(out, std::exchange(separator, line_break));
     append_checked(out, join_pieces(wrap_text(paragraph, style), line_break));

@@ -181,6 +181,7 @@ int decimal_value(char32_t code) {
 }
 
 std::string change_case(std::string_view text, Case to) {
+  spend_work(text.size() * kWorkPerItem / 2);
   if (to <= Case::kFolded && utf8::is_ascii(text)) return to == Case::kUpper ? upper(text) : lower(text);
   std::string out;
   out.reserve(text.size());

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "jinja/meter.h"
 #include "jinja/utf8.h"
 
 // Python's classes of characters and its changes of case.
@@ -36,6 +37,7 @@ bool is_upper_text(std::string_view text);
 /// Calls `visit(code, bytes)` for each character.
 template <typename Visit>
 void for_each(std::string_view text, Visit visit) {
+  spend_work(text.size() * kWorkPerItem);
   while (!text.empty()) {
     const utf8::Character character = utf8::first(text);
     visit(character.code, text.substr(0, character.size));
@@ -52,6 +54,7 @@ std::string_view take_while(std::string_view text, Passes passes) {
     if (!passes(character.code)) break;
     size += character.size;
   }
+  spend_work(size * kWorkPerItem);
   return text.substr(0, size);
 }
 

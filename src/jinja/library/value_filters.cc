@@ -6,6 +6,7 @@
 #include "jinja/library/strings.h"
 #include "jinja/library/tables.h"
 #include "jinja/ops.h"
+#include "jinja/undefined.h"
 
 namespace flowstone::jinja {
 namespace {
@@ -19,7 +20,8 @@ Value with_default(const Value& self, const Args& args) {
 /// As `self.name`, but never an item.
 Value attr(const Value& self, const Args& args) {
   const auto [given] = args.bind("attr", {"name"});
-  const std::string_view name = expect_text(given, "the name of an attribute");
+  const std::string_view name = expect_string(given, "the name of an attribute");
+  if (absorbs(self)) return absorbed_attribute(self, name);
   const bool only_an_item = self.is_dict() ? find_builtin_method(self, name) == nullptr
                                            : self.is_object() && self.as_object().method(name) == nullptr &&
                                                  self.as_object().attribute(name).is_absent();

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "jinja/meter.h"
 #include "jinja/ops.h"
 
 namespace flowstone::jinja {
@@ -23,6 +24,8 @@ constexpr std::size_t kMatchMemoryBytes = std::size_t{512} << 20U;
 /// caseless first letter would rescan the rest of the subject at every match.
 constexpr std::size_t kJitSubjectBytes = 4096;
 constexpr std::size_t kCachedPatterns = 512;
+constexpr std::size_t kWorkPerMatch = 30 * kWorkPerStep;
+constexpr std::size_t kWorkPerByte = 16;
 
 template <auto kFree>
 struct Free {
@@ -121,6 +124,10 @@ bool Scanner::next(Anchor anchor) {
   if (spans_[0].matched() && spans_[0].begin == spans_[0].end) options |= PCRE2_NOTEMPTY_ATSTART;
   const int result = pcre2_match(state_->compiled->code.get(), code_units(subject_), subject_.size(), position_,
                                  options, state_->data.get(), state_->context.get());
+  const std::size_t reached = result > 0                ? pcre2_get_ovector_pointer(state_->data.get())[1]
+                              : anchor == Anchor::kNone ? subject_.size()
+                                                        : position_;
+  spend_work(kWorkPerMatch + (reached - position_) * kWorkPerByte);
   if (result == PCRE2_ERROR_NOMATCH) return false;
   if (result < 0) throw match_error(result, state_->compiled->source);
   // The first search has checked all of the subject that a later one can reach.

@@ -7,7 +7,6 @@
 #include "jinja/library/bytes.h"
 #include "jinja/library/markup.h"
 #include "jinja/ops.h"
-#include "jinja/utf8.h"
 
 namespace flowstone::jinja {
 namespace {
@@ -33,11 +32,7 @@ class BoundMethod final : public Object {
 /// A string indexed by code point.
 class Characters {
  public:
-  explicit Characters(std::string_view text) : text_(text) {
-    if (utf8::is_ascii(text)) return;
-    for (std::size_t at = 0; at < text.size(); at += utf8::first(text.substr(at)).size) starts_.push_back(at);
-    starts_.push_back(text.size());
-  }
+  explicit Characters(const Value& string) : text_(string.as_string()), starts_(string.as_text().starts()) {}
 
   std::size_t size() const { return starts_.empty() ? text_.size() : starts_.size() - 1; }
   std::string_view run(std::size_t first, std::size_t count) const {
@@ -47,7 +42,7 @@ class Characters {
 
  private:
   std::string_view text_;
-  std::vector<std::uint32_t> starts_;  ///< Empty for ASCII.
+  const Text::Offsets& starts_;
 };
 
 std::optional<std::size_t> position_in(std::size_t size, std::int64_t index) {
@@ -74,15 +69,25 @@ Value item_of(const Value& value, const Value& key) {
   if (value.is_list_or_tuple()) {
     if (const auto at = position_in(value.as_list().size(), key.as_int())) return value.as_list()[*at];
   } else if (value.is_string()) {
-    const Characters characters(value.as_string());
-    if (const auto at = position_in(characters.size(), key.as_int())) return characters.run(*at, 1);
+    const Characters characters(value);
+    if (const auto at = position_in(characters.size(), key.as_int())) return text_like(value, characters.run(*at, 1));
   }
   return Value::absent();
 }
 
+/// Python's integers and floats are also complex numbers, and its integers also fractions.
+Value number_attribute(const Value& number, std::string_view name) {
+  if (name == "real" || (name == "numerator" && !number.is_float())) return number.is_bool() ? number.as_int() : number;
+  if (name == "imag") return number.is_float() ? Value(0.0) : Value(0);
+  return name == "denominator" && !number.is_float() ? 1 : Value::absent();
+}
+
 Value attribute_of(const Value& value, const Value& name) {
   if (const Method method = method_of(value, name.as_string())) return Value::make<BoundMethod>(value, method, name);
-  return value.is_object() ? value.as_object().attribute(name.as_string()) : Value::absent();
+  if (value.is_markup()) return markup_method(value, name.as_string());
+  Value found = value.is_object() ? value.as_object().attribute(name.as_string()) : Value::absent();
+  if (!found.is_absent() || !(value.is_float() || value.is_bool() || is_integer(value))) return found;
+  return number_attribute(value, name.as_string());
 }
 
 Value missing(const Value& value, const Value& key) {
@@ -113,7 +118,8 @@ struct Stride {
       return std::clamp(index < 0 ? index + size : index, low, high);
     };
     first = bound(start, step > 0 ? low : high);
-    const std::int64_t distance = (bound(stop, step > 0 ? high : low) - first) * (step > 0 ? 1 : -1);
+    end = bound(stop, step > 0 ? high : low);
+    const std::int64_t distance = (end - first) * (step > 0 ? 1 : -1);
     count = distance > 0 ? (distance - 1) / std::abs(step) + 1 : 0;
   }
 
@@ -121,6 +127,7 @@ struct Stride {
 
   std::int64_t step;
   std::int64_t first = 0;
+  std::int64_t end = 0;
   std::int64_t count = 0;
 };
 
@@ -141,6 +148,7 @@ Values slice_items(const Values& items, const Stride& stride) {
 }  // namespace
 
 Method method_of(const Value& value, std::string_view name) {
+  if (value.is_markup()) return nullptr;
   return value.is_object() ? value.as_object().method(name) : find_builtin_method(value, name);
 }
 
@@ -165,14 +173,13 @@ Value get_item(const Value& value, const Value& key) {
 Value get_slice(const Value& value, const Value& start, const Value& stop, const Value& step) {
   expect_defined(value);
   if (value.is_string()) {
-    const Characters characters(value.as_string());
-    return slice_text(characters, {characters.size(), start, stop, step});
+    const Characters characters(value);
+    return slice_text(characters, {characters.size(), start, stop, step}).marked(value.is_markup());
   }
   if (value.is_list_or_tuple()) {
     Values items = slice_items(value.as_list(), {value.as_list().size(), start, stop, step});
     return value.is_list() ? Value::list(std::move(items)) : Value::tuple(std::move(items));
   }
-  if (is_markup(value)) return make_markup(get_slice(without_markup(value), start, stop, step).as_string());
   if (const auto* bytes = value.as<Bytes>()) {
     const Stride stride(bytes->data().size(), start, stop, step);
     std::string picked;
@@ -185,6 +192,7 @@ Value get_slice(const Value& value, const Value& start, const Value& stop, const
     throw compilation_error("'{}' object cannot be sliced", type_name(value));
   }
   const Stride stride(*size, start, stop, step);
+  if (Value own = value.as_object().slice(stride.first, stride.end, stride.step); !own.is_absent()) return own;
   Values items;
   for (std::int64_t i = 0; i < stride.count; ++i) items.push_back(get_item(value, stride[i]));
   return value.as_object().iterate().is_tuple() ? Value::tuple(std::move(items)) : Value::list(std::move(items));

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "jinja/bigint.h"
 #include "jinja/builtins.h"
+#include "jinja/library/markup.h"
 #include "jinja/limits.h"
 #include "jinja/ops.h"
 
@@ -134,6 +135,7 @@ Value repeat(const Value& sequence, const Value& count) {
 
 Value binary(BinaryOp op, const Value& a, const Value& b) {
   if ((a.is_float() || is_whole(a)) && (b.is_float() || is_whole(b))) return number_arithmetic(op, a, b);
+  if (a.is_markup() || (b.is_markup() && op != BinaryOp::kModulo)) return markup_binary(op, a, b);
   if (op == BinaryOp::kAdd && is_sequence(a) && a.kind() == b.kind()) return concatenate(a, b);
   if (op == BinaryOp::kModulo && a.is_string()) return percent_format(a.as_string(), b);
   if (op == BinaryOp::kMultiply && is_sequence(a) && is_whole(b)) return repeat(a, b);

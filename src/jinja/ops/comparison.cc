@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "jinja/bigint.h"
-#include "jinja/library/markup.h"
 #include "jinja/library/set.h"
 #include "jinja/limits.h"
 #include "jinja/ops.h"
@@ -28,6 +27,12 @@ std::partial_ordering order_numbers(const Value& a, const Value& b) {
 /// Python tries identity first for the items of a container, so a list that holds itself equals itself.
 bool same_item(const Value& a, const Value& b) { return a.same_as(b) || equal(a, b); }
 
+bool same_text(std::string_view a, std::string_view b) {
+  if (a.size() != b.size()) return false;
+  spend_work(a.size());
+  return a == b;
+}
+
 bool equal_dicts(const Dict& a, const Dict& b) {
   return a.size() == b.size() && std::all_of(a.begin(), a.end(), [&b](const Dict::Entry& entry) {
            const Value* other = b.find_key(entry.key);
@@ -42,19 +47,8 @@ std::optional<int> order_objects(const Value& a, const Value& b) {
   return std::nullopt;
 }
 
-/// Two sets of which neither includes the other: every ordering of them is false, which Object::compare cannot say.
-bool are_unordered_sets(const Value& a, const Value& b) {
-  const auto is_set_like = [](const Value& value) {
-    const auto* collection = value.as<Collection>();
-    return collection != nullptr && collection->is_set_like();
-  };
-  const auto exceeds = [](const Value& set, const Value& other) {
-    return binary(BinaryOp::kSubtract, set, other).truthy();
-  };
-  return is_set_like(a) && is_set_like(b) && exceeds(a, b) && exceeds(b, a);
-}
-
 std::partial_ordering order(const Value& a, const Value& b, std::string_view symbol) {
+  spend_work(kWorkPerItem);
   if (is_plain_number(a) && is_plain_number(b)) return order_numbers(a, b);
   if (a.is_string() && b.is_string()) return a.as_string() <=> b.as_string();
   if (a.is_list_or_tuple() && a.kind() == b.kind()) {
@@ -65,7 +59,7 @@ std::partial_ordering order(const Value& a, const Value& b, std::string_view sym
   }
   expect_defined(a);
   expect_defined(b);
-  if (are_unordered_sets(a, b)) return std::partial_ordering::unordered;
+  if (const auto found = order_sets(a, b)) return *found;
   if (const auto found = order_objects(a, b)) return *found <=> 0;
   if ((is_integer(a) && b.is_float()) || (a.is_float() && is_integer(b))) return std::partial_ordering::unordered;
   throw compilation_error("'{}' not supported between instances of '{}' and '{}'", symbol, type_name(a), type_name(b));
@@ -87,6 +81,7 @@ bool has_substring(std::string_view text, const Value& needle) {
   if (!needle.is_string()) {
     throw compilation_error("'in <string>' requires string as left operand, not {}", type_name(needle));
   }
+  spend_work(text.size());
   // Unlike string_view::find, memmem is linear in the worst case.
   return memmem(text.data(), text.size(), needle.as_string().data(), needle.as_string().size()) != nullptr;
 }
@@ -94,7 +89,8 @@ bool has_substring(std::string_view text, const Value& needle) {
 }  // namespace
 
 bool equal(const Value& a, const Value& b) {
-  if (a.is_string() && b.is_string()) return a.as_string() == b.as_string();
+  spend_work(kWorkPerItem);
+  if (a.is_string() && b.is_string()) return same_text(a.as_string(), b.as_string());
   if (is_plain_number(a) && is_plain_number(b)) return std::is_eq(order_numbers(a, b));
   if (a.is_object() || b.is_object()) {
     const DataNesting nesting;
@@ -152,7 +148,7 @@ std::size_t hash(const Value& value) {
 }
 
 bool contains(const Value& container, const Value& needle) {
-  if (container.is_string()) return has_substring(container.as_string(), without_markup(needle));
+  if (container.is_string()) return has_substring(container.as_string(), needle);
   if (container.is_dict()) return container.as_dict().find_key(needle) != nullptr;
   if (container.is_list_or_tuple()) {
     return std::ranges::any_of(container.as_list(), [&needle](const Value& item) { return same_item(item, needle); });

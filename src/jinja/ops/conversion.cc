@@ -1,8 +1,8 @@
 #include "base/error.h"
 #include "jinja/bigint.h"
-#include "jinja/library/markup.h"
 #include "jinja/limits.h"
 #include "jinja/ops.h"
+#include "jinja/undefined.h"
 
 namespace flowstone::jinja {
 namespace {
@@ -15,14 +15,16 @@ namespace {
 }  // namespace
 
 Value to_dict(const Value& value) {
-  expect_defined(value);
   Value made = Value::dict();
+  if (absorbs(value)) return made;
+  expect_defined(value);
   if (value.is_dict()) {
     made.as_dict().update(value.as_dict());
     return made;
   }
-  for (const Value& item : to_values(value)) {
-    if (is_mapping(value)) {
+  const Value keys = value.is_object() ? value.as_object().keys() : Value::absent();
+  for (const Value& item : to_values(keys.is_absent() ? value : keys)) {
+    if (!keys.is_absent()) {
       Value entry = value.as_object().item(item);
       if (!entry.is_absent()) made.as_dict().set_key(item, std::move(entry));
       continue;
@@ -66,7 +68,6 @@ double expect_number(const Value& value, std::string_view what) {
 
 std::string_view expect_string(const Value& value, std::string_view what) {
   if (value.is_string()) return value.as_string();
-  if (is_markup(value)) return without_markup(value).as_string();
   refuse(value, what, "a string");
 }
 

@@ -35,7 +35,7 @@ Value Cursor::next_of_other() {
   }
   if (source_.is_dict()) {
     if (source_.as_dict().size() != dict_size_) throw compilation_error("dictionary changed size during iteration");
-    if (position_ < dict_size_) return source_.as_dict().entry(position_++).key;
+    if (const Dict::Entry* entry = source_.as_dict().next(position_)) return entry->key;
   } else if (source_.is_string() && position_ < source_.as_text().size) {
     const std::string_view rest = source_.as_string().substr(position_);
     const std::size_t size = utf8::first(rest).size;
@@ -47,7 +47,10 @@ Value Cursor::next_of_other() {
 
 std::optional<std::size_t> length(const Value& value) {
   if (value.is_list_or_tuple()) return value.as_list().size();
-  if (value.is_string()) return utf8::count(value.as_string());
+  if (value.is_string()) {
+    const Text::Offsets& starts = value.as_text().starts();
+    return starts.empty() ? value.as_text().size : starts.size() - 1;
+  }
   if (value.is_dict()) return value.as_dict().size();
   if (value.is_undefined()) return 0;
   return value.is_object() ? value.as_object().length() : std::nullopt;

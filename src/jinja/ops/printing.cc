@@ -56,15 +56,20 @@ void append_repr(std::string& out, const Value& value, const Open* outer);
 void append_items(std::string& out, const Open& open) {
   const DataNesting nesting;
   const Value& container = open.container;
-  const std::size_t count = length(container).value_or(0);
-  for (std::size_t i = 0; i < count; ++i) {
-    if (i > 0) out += ", ";
-    if (container.is_dict()) {
-      append_repr(out, container.as_dict().entry(i).key, &open);
+  std::size_t count = 0;
+  const auto append = [&](const Value* key, const Value& item) {
+    if (count++ > 0) out += ", ";
+    if (key != nullptr) {
+      append_repr(out, *key, &open);
       out += ": ";
     }
-    append_repr(out, container.is_dict() ? container.as_dict().entry(i).value : container.as_list()[i], &open);
+    append_repr(out, item, &open);
     check_string_size(out.size());
+  };
+  if (container.is_dict()) {
+    for (const Dict::Entry& entry : container.as_dict()) append(&entry.key, entry.value);
+  } else {
+    for (const Value& item : container.as_list()) append(nullptr, item);
   }
   if (count == 1 && container.is_tuple()) out += ',';
 }
@@ -84,7 +89,9 @@ void append_container(std::string& out, const Value& container, const Open* oute
 
 void append_repr(std::string& out, const Value& value, const Open* outer) {
   if (value.is_string()) {
+    if (value.is_markup()) out += "Markup(";
     append_quoted(out, value.as_string());
+    if (value.is_markup()) out += ')';
   } else if (value.is_list_or_tuple() || value.is_dict()) {
     append_container(out, value, outer);
   } else if (value.is_object()) {
@@ -110,7 +117,7 @@ std::string_view type_name(const Value& value) {
     case Kind::kFloat:
       return "float";
     case Kind::kString:
-      return "str";
+      return value.is_markup() ? "Markup" : "str";
     case Kind::kList:
       return "list";
     case Kind::kTuple:

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/interrupt.h"
 #include "jinja/builtins.h"
 #include "jinja/library/markup.h"
 #include "jinja/ops.h"
@@ -9,20 +10,12 @@
 namespace flowstone::jinja {
 namespace {
 
-/// Copying this many bytes counts as one step, so that a loop that keeps growing a value also ends in time.
-constexpr std::size_t kBytesPerStep = 4096;
+constexpr std::size_t kStepsPerCall = 4;
 
 static_assert(sizeof(Keyword) == 2 * sizeof(Value), "pairs of cells are viewed as keywords");
 
-Value undefined_name(std::string_view name) {
-  return Value::undefined(std::string("'").append(name) + "' is undefined");
-}
-
-/// The last quoted part of an undefined value's reason, or None.
-Value missing_name(std::string_view reason) {
-  const std::size_t end = reason.rfind('\'');
-  const std::size_t begin = end == std::string_view::npos ? end : reason.substr(0, end).rfind('\'');
-  return begin == std::string_view::npos ? Value() : reason.substr(begin + 1, end - begin - 1);
+Value member(const Value& value, const Value& name) {
+  return absorbs(value) ? absorbed_attribute(value, name.as_string()) : get_member(value, name);
 }
 
 /// Returns the new top of the stack.
@@ -46,8 +39,11 @@ void extend(Values& items, const Value& iterable) {
 }
 
 void add_keywords(Dict& keywords, const Value& mapping) {
+  if (absorbs(mapping)) return;
   expect_defined(mapping);
-  if (!is_mapping(mapping)) throw compilation_error("argument after ** must be a mapping, not {}", type_name(mapping));
+  if (!mapping.is_dict() && (!mapping.is_object() || mapping.as_object().keys().is_absent())) {
+    throw compilation_error("argument after ** must be a mapping, not {}", type_name(mapping));
+  }
   const Value entries = mapping.is_dict() ? mapping : to_dict(mapping);
   for (const Dict::Entry& entry : entries.as_dict()) {
     const std::string_view name = expect_string(entry.key, "a keyword");
@@ -101,20 +97,8 @@ Value Machine::load(const Frame& frame, Instruction instruction) {
   return Value::undefined(fmt::format("parameter '{}' was not provided", name.as_string()));
 }
 
-Value Machine::member(const Value& value, const Value& name) const {
-  if (!absorbs(value)) return get_member(value, name);
-  return name.as_string() == "name" ? missing_name(value.as_string()) : undefined_name(name.as_string());
-}
-
-Value Machine::arithmetic(BinaryOp op, const Value& a, const Value& b) {
-  Value result = binary(op, a, b);
-  if (result.is_string()) steps_ += result.as_text().size / kBytesPerStep;
-  if (result.is_list_or_tuple()) steps_ += result.as_list().size() * sizeof(Value) / kBytesPerStep;
-  return result;
-}
-
 Value Machine::concat(std::span<const Value> parts, bool may_escape) {
-  const bool escapes = may_escape && autoescape_ && std::ranges::any_of(parts, is_markup);
+  const bool escapes = may_escape && autoescape_ && std::ranges::any_of(parts, &Value::is_markup);
   // The end of the output serves as a buffer that is already allocated.
   const std::size_t start = output_.size();
   for (const Value& part : parts) {
@@ -124,11 +108,11 @@ Value Machine::concat(std::span<const Value> parts, bool may_escape) {
       append_string(output_, part);
     }
   }
-  steps_ += (output_.size() - start) / kBytesPerStep;
   return take_output(start, escapes);
 }
 
 Value Machine::dispatch(const Frame& frame, Instruction instruction, const Value& subject, const Args& args) {
+  spend_work(kStepsPerCall * kWorkPerStep);
   if (instruction.op == Op::kCall) return call(subject, args);
   if (instruction.op == Op::kApply) return frame.program->methods[instruction.index](vm_, subject, args);
   const Value& name = frame.program->constants[instruction.index];
@@ -191,8 +175,10 @@ Value Machine::execute(Frame& frame) {
     top = drop_to(top - count + 1, top);
     top[-1] = std::move(result);
   };
+  std::size_t steps = 0;
+  const auto pay = [&steps] { spend_work(std::exchange(steps, 0) * kWorkPerStep); };
 
-  for (const Instruction* next = code;;) {
+  for (const Instruction* next = code;; ++steps) {
     frame.current = next;
     const Instruction instruction = *next++;
     const std::uint32_t index = instruction.index;
@@ -271,7 +257,7 @@ Value Machine::execute(Frame& frame) {
         top[-1] = unary(static_cast<UnaryOp>(instruction.mode), top[-1]);
         break;
       case Op::kBinary:
-        replace(2, arithmetic(static_cast<BinaryOp>(instruction.mode), top[-2], top[-1]));
+        replace(2, binary(static_cast<BinaryOp>(instruction.mode), top[-2], top[-1]));
         break;
       case Op::kCompare:
         replace(2, compare(static_cast<Comparison>(instruction.mode), top[-2], top[-1]));
@@ -316,7 +302,8 @@ Value Machine::execute(Frame& frame) {
         replace(2, start_loop(frame, instruction.mode != 0, top[-2], top[-1]));
         break;
       case Op::kNext:
-        spend(1);
+        check_interrupt();
+        pay();
         if (const Value& item = static_cast<Loop&>(top[-1].as_object()).advance(); item.is_absent()) {
           next = code + index;
         } else {
@@ -345,9 +332,11 @@ Value Machine::execute(Frame& frame) {
         break;
 
       case Op::kReturn:
+        pay();
         if (instruction.count > 0) unwind(frame, instruction.count, pop());
         return pop();
       case Op::kEnd:
+        pay();
         return Value::absent();
       case Op::kFail:
         fail(constants[index], constants[index + 1]);

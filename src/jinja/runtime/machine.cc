@@ -28,7 +28,8 @@ Value convert(const std::string& text, Native native) {
 }  // namespace
 
 Machine::Frame::Frame(Machine& machine, const Template& program, const Routine& routine, const Macro* macro)
-    : machine(machine),
+    : leniency(machine.options_.lenient_undefined),
+      machine(machine),
       program(program),
       routine(routine),
       macro(macro),
@@ -42,8 +43,8 @@ Machine::Frame::Frame(Machine& machine, const Template& program, const Routine& 
     throw compilation_error("Macros call each other deeper than the limit of {} calls", kMaxCallDepth)
         .hint("Look for a macro that calls itself with no end.");
   }
-  if (caller == nullptr) machine.steps_ = 0;
-  machine.spend(1);
+  if (caller == nullptr) budget.emplace(machine.options_.max_steps, machine.options_.max_bytes);
+  check_interrupt();
   const std::size_t slot_count = routine.slot_names.size();
   if (routine.has_closures) {
     environment = std::make_shared<Environment>(
@@ -101,14 +102,6 @@ std::span<Value> Machine::take_cells(std::size_t count) {
   return std::exchange(free_, free_.subspan(count)).first(count);
 }
 
-void Machine::spend(std::uint64_t steps) {
-  check_interrupt();
-  steps_ += steps;
-  if (steps_ <= options_.max_steps) return;
-  throw compilation_error("The template ran longer than the limit of {} loop iterations and calls", options_.max_steps)
-      .hint("Look for a loop that never ends, or for long loops inside each other.");
-}
-
 Value Machine::run(Frame& frame) {
   try {
     return execute(frame);
@@ -161,7 +154,7 @@ Value Machine::call(const Macro& macro, const Args& args) {
 
 Value Machine::call(const Value& callable, const Args& args) {
   if (callable.is_object()) return callable.as_object().call(vm_, args);
-  if (absorbs(callable)) return callable;
+  if (callable.is_undefined() && options_.lenient_undefined) return callable;
   if (!callable.is_undefined()) throw compilation_error("'{}' object is not callable", type_name(callable));
   const bool is_name = callable.as_string().ends_with("is undefined");
   throw compilation_error("{}", callable.as_string())
@@ -177,6 +170,12 @@ std::vector<std::string> Machine::macro_stack() const {
   }
   std::ranges::reverse(names);
   return names;
+}
+
+bool Machine::in_macro() const {
+  const Frame* frame = frame_;
+  while (frame != nullptr && frame->routine.role != Role::kMacro) frame = frame->caller;
+  return frame != nullptr;
 }
 
 }  // namespace flowstone::jinja

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
 #include "jinja/runtime/macro.h"
+#include "jinja/undefined.h"
 #include "jinja/vm.h"
 
 namespace flowstone::jinja {
@@ -24,6 +26,7 @@ class Machine {
   Value call(const Value& callable, const Args& args);
   Place current_place() const;
   std::vector<std::string> macro_stack() const;
+  bool in_macro() const;
 
  private:
   /// What a template has written, for native rendering.
@@ -44,6 +47,8 @@ class Machine {
     Place place() const;
     Environment& outer(std::size_t levels) const;
 
+    std::optional<Budget> budget;  ///< Of the outermost frame.
+    Leniency leniency;
     Machine& machine;
     const Template& program;
     const Routine& routine;
@@ -71,16 +76,12 @@ class Machine {
   std::span<Value> take_cells(std::size_t count);
   /// Absent if the routine ended without a `return`.
   Value run(Frame& frame);
-  void spend(std::uint64_t steps);
   Value take_output(std::size_t start, bool as_markup);
 
   // execute.cc
   Value execute(Frame& frame);
   Value global(const Value& name);
   Value load(const Frame& frame, Instruction instruction);
-  Value member(const Value& value, const Value& name) const;
-  bool absorbs(const Value& value) const { return value.is_undefined() && options_.lenient_undefined; }
-  Value arithmetic(BinaryOp op, const Value& a, const Value& b);
   Value concat(std::span<const Value> parts, bool may_escape);
   /// Takes the operands from the stack, and returns the new top.
   Value* call_operands(const Frame& frame, Instruction instruction, Value* top);
@@ -93,7 +94,6 @@ class Machine {
   VmOptions options_;
   Frame* frame_ = nullptr;
   std::size_t depth_ = 0;
-  std::uint64_t steps_ = 0;
   bool autoescape_ = false;
   /// Shared by all frames: each takes the text after its start when it ends.
   std::string output_;

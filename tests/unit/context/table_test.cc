@@ -56,6 +56,11 @@ std::string show(const std::string& expression) {
   return printed + value;
 }
 
+TEST(Table, ARowMakesADict) {
+  EXPECT_EQ(show("dict(odd.rows[2]), dict(**odd.rows[2]), dict(odd.rows[2], y=1)"),
+            "({'x': Decimal('0.5')}, {'x': Decimal('0.5')}, {'x': Decimal('0.5'), 'y': 1})");
+}
+
 TEST(Table, ColumnsGoByPositionNameAndAttribute) {
   EXPECT_EQ(show("t.columns[0].values(), t.columns['id'][-1], t.columns.name.name, t.columns[-1].index"),
             "((2, 1000, None, 2), 2, 'name', 6)");

@@ -46,6 +46,28 @@ TEST_F(LimitsTest, EndlessLoopsAreRefused) {
   expect_failure("{% macro m(n) %}{{ m(n - 1) ~ m(n - 1) if n }}{% endmacro %}{{ m(99) }}", "ran longer");
 }
 
+TEST_F(LimitsTest, WorkOnLargeValuesCountsAsSteps) {
+  options.max_steps = 100'000;
+  names = Value::dict({{"text", std::string(1'000'000, 'x')}, {"items", Value::list(Values(100'000))}});
+  for (const char* work : {"text ~ i", "'y' in text", "text.find('y')", "i in items", "items | select | first",
+                           "items.insert(0, i)", "items | list"}) {
+    expect_failure(fmt::format("{{% for i in range(99) %}}{{% do {} %}}{{% endfor %}}", work), "ran longer");
+  }
+  EXPECT_EQ(render("{% for i in range(99) %}{% do [text | length, text[i], items[i]] %}{% endfor %}"), "");
+}
+
+TEST_F(LimitsTest, MemoryThatARenderHoldsIsBounded) {
+  options.max_bytes = 1'000'000;
+  names = Value::dict({{"text", std::string(100'000, 'x')}, {"items", Value::list(Values(10'000))}});
+  for (const char* made : {"text ~ i", "items + []", "text.encode()", "dict.fromkeys(range(999))", "items | slice(2)",
+                           "2 ** 60000", "cycler(*items)"}) {
+    const std::string loop = fmt::format("{{% for i in range(200) %}}{{% do kept.append({}) %}}", made);
+    expect_failure("{% set kept = [] %}" + loop + "{% endfor %}", "more memory than the limit");
+    EXPECT_EQ(render("{% set kept = [] %}" + loop + "{% do kept.clear() %}{% endfor %}"), "") << made;
+  }
+  expect_failure("{{ ([text] * 99) | map('upper') | list | length }}", "more memory than the limit");
+}
+
 TEST_F(LimitsTest, HugeResultsAreRefused) {
   expect_failure("{{ 'ab' * 2 ** 62 }}", "longer than the limit");
   expect_failure("{{ [1] * 10 ** 9 }}", "more than the limit");

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "base/error.h"
 #include "jinja/bigint.h"
@@ -42,11 +43,33 @@ TEST(ValueTest, DictActsAsAnOrderedListOfPairs) {
       }
     }
     RC_ASSERT(dict.size() == model.size());
-    for (std::size_t i = 0; i < model.size(); ++i) {
-      RC_ASSERT(equal(dict.entry(i).key, key_of(model[i].first)));
+    auto entry = dict.begin();
+    for (std::size_t i = 0; i < model.size(); ++i, ++entry) {
+      RC_ASSERT(equal(entry->key, key_of(model[i].first)));
       RC_ASSERT(dict.find_key(key_of(model[i].first))->as_int() == model[i].second);
     }
   }));
+}
+
+TEST(ValueTest, LargeDictKeepsItsOrderThroughErasures) {
+  Dict dict;
+  std::vector<int> model;
+  std::mt19937 random(1);
+  for (int step = 0; step < 20'000; ++step) {
+    const int key = static_cast<int>(random() % 300);
+    const bool present = std::ranges::find(model, key) != model.end();
+    ASSERT_EQ(dict.find_key(key) != nullptr, present);
+    const bool growing = step / 2'500 % 2 == 0;
+    if ((random() % 20 == 0) == growing) {
+      dict.erase_key(key);
+      std::erase(model, key);
+    } else if (!present) {
+      dict.set_key(key, step);
+      model.push_back(key);
+    }
+    ASSERT_EQ(dict.size(), model.size());
+    ASSERT_TRUE(std::ranges::equal(dict, model, {}, [](const Dict::Entry& entry) { return entry.key.as_int(); }));
+  }
 }
 
 TEST(ValueTest, AnyBytesSplitIntoCharactersThatJoinAgain) {

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "jinja/value.h"
+
+// Undefined values, and the leniency that they get while dbt parses a project.
+namespace flowstone::jinja {
+
+/// "'name' is undefined".
+Value undefined_name(std::string_view name);
+
+/// Decides whether undefined values absorb on this thread, while it lives. Filters have no Vm to ask.
+class Leniency {
+ public:
+  explicit Leniency(bool lenient);
+  Leniency(const Leniency&) = delete;
+  Leniency& operator=(const Leniency&) = delete;
+  ~Leniency();
+
+  static bool is_on();
+
+ private:
+  bool was_on_;
+};
+
+/// Whether an attribute, an item or a call of the value is undefined, instead of an error.
+inline bool absorbs(const Value& value) { return value.is_undefined() && Leniency::is_on(); }
+/// The attribute of a value that absorbs.
+Value absorbed_attribute(const Value& undefined, std::string_view name);
+
+}  // namespace flowstone::jinja
