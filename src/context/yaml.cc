@@ -24,8 +24,13 @@ Spot spot_at(const yaml_mark_t& mark) {
   return {{}, static_cast<std::uint32_t>(mark.line), static_cast<std::uint32_t>(mark.column)};
 }
 
-std::string advice(std::string_view problem, const Place& place) {
+/// `above` is the line before the place, where a key that lacks its colon or its space stands.
+std::string advice(std::string_view problem, const Place& place, std::string_view above) {
   if (contains(place.excerpt, "\t")) return "Indent with spaces: YAML does not allow tabs there.";
+  if (contains(place.excerpt, "\u00A0") || contains(above, "\u00A0")) {
+    return "This line or the one above has a no-break space. Type an ordinary one in its place.";
+  }
+  if (place.excerpt.starts_with("```")) return "Remove the lines of backticks, which belong to Markdown.";
   if (contains(place.excerpt, ": {{") || contains(place.excerpt, ": {%")) {
     return "Put a value that starts with Jinja in quotes: \"{{ ... }}\".";
   }
@@ -90,7 +95,11 @@ class Loader {
     const std::string context = parser_.context == nullptr ? ""
                                                            : fmt::format(" {} that starts on line {}", parser_.context,
                                                                          parser_.context_mark.line + 1);
-    return parsing_error("Syntax error in YAML: {}{}.", problem, context).at(place).hint(advice(problem, place));
+    const Place above =
+        layout_.place_of({{}, static_cast<std::uint32_t>(std::max<std::size_t>(parser_.problem_mark.line, 1) - 1), 0});
+    return parsing_error("Syntax error in YAML: {}{}.", problem, context)
+        .at(place)
+        .hint(advice(problem, place, above.excerpt));
   }
 
   Error here(std::string cause) const { return at(spot_at(event_.start_mark), std::move(cause)); }

@@ -22,7 +22,7 @@ constexpr std::string_view kBuilt = R"("materialized": "view", "incremental_stra
 constexpr std::string_view kSemantic = R"("enabled": true, "group": null, "meta": {},)";
 
 std::string default_keys(ResourceType type) {
-  const std::string built = std::string(kCommon).append(kBuilt);
+  std::string built = std::string(kCommon).append(kBuilt);
   switch (type) {
     case ResourceType::kModel:
       return built + R"("access": "protected", "freshness": null, "on_error": null,

@@ -120,7 +120,7 @@ class Linker {
     const Strings names = names_like(need);
     if (std::ranges::count(names, name_of(need)) > 0)
       return "A node of that name exists, but not in that package or version.";
-    const std::string near = suggest(name_of(need), names);
+    std::string near = suggest(name_of(need), names);
     if (!near.empty()) return near;
     return need.type == ResourceType::kModel ? "The name of a model or seed is that of its file, without the extension."
                                              : "Declare it in a property file.";

@@ -66,9 +66,12 @@ YamlNode render_output(jinja::Vm& vm, const YamlNode& output) {
 }
 
 Yaml read_profiles(const Invocation& invocation, const std::string& profile_name) {
-  const std::string path = join_path(find_profiles_dir(invocation), kProfilesFile);
+  const std::string folder = find_profiles_dir(invocation);
+  const std::string path = join_path(folder, kProfilesFile);
   if (!is_file(path)) {
-    throw runtime_error("Could not find profile named '{}': there is no {}", profile_name, path)
+    throw runtime_error(
+        "Could not find profile named '{}': Flowstone looked for a profiles.yml file in {}, and there is none.",
+        profile_name, folder)
         .hint("Put a profiles.yml in the working folder or in ~/.dbt, or name its folder with --profiles-dir.");
   }
   Yaml profiles = read_yaml(path, path);

@@ -179,7 +179,7 @@ bool version_meets(std::string_view version, std::string_view requirement) {
   const std::string_view text = trim(requirement);
   const std::string_view sign = text.substr(0, text.find_first_not_of("<=>"));
   const auto order = parse_version(version, version) <=> parse_version(trim(text.substr(sign.size())), text);
-  return order == 0 ? sign.empty() || sign.ends_with('=') : sign.starts_with(order < 0 ? '<' : '>');
+  return std::is_eq(order) ? sign.empty() || sign.ends_with('=') : sign.starts_with(std::is_lt(order) ? '<' : '>');
 }
 
 Strings Settings::folders(std::string_view kind) const {

@@ -47,6 +47,8 @@ CASES = {
     "property config": (properties("models:\n- name: orders\n  config:\n    access: publik"), "s.yml:4", "'public'?"),
     "yaml syntax": (properties("models:\n- name: a\n  description: a: b"), "models/s.yml:3", "quote"),
     "yaml tab": (properties("models:\n\t- name: a"), "models/s.yml:2", "tabs"),
+    "no-break space": (properties("models:\n- name: a\n  description:\u00a0b\n  meta: {}"), "s.yml:", "no-break space"),
+    "markdown fence": (properties("```yaml\nmodels: []\n```"), "models/s.yml:1", "backticks"),
     "bare jinja": (properties("models:\n- name: {{ x }}"), "models/s.yml:2", "in quotes"),
     "alias bomb": (properties(BOMB), "models/s.yml:", "aliases expand"),
     "deep yaml": (properties("a: " + "[" * 100_000), "models/s.yml:1", "nested more than"),

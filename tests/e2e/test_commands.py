@@ -84,6 +84,9 @@ def test_debug(shop):
     assert "profiles.yml file [ERROR invalid]" in shop.run("debug", "--target", "nope", code=1).out
     shop.write({"profiles.yml": "shop: {target: dev, outputs: {dev: {type: duckdb, path: no/folder/x.duckdb}}}"})
     assert "Connection test: [ERROR]" in shop.run("debug", code=1).out
+    (shop.root / "profiles.yml").unlink()
+    out = shop.run("debug", "--profiles-dir", shop.root, code=1).out
+    assert f"looked for a profiles.yml file in {shop.root}" in out
 
 
 def test_debug_checks_the_project_unless_told_not_to(shop):
