@@ -5,7 +5,7 @@
   {%- if grant_config -%}
     {%- set wanted = [] -%}
     {%- for privilege, grantees in grant_config.items() -%}
-      {%- for grantee in [grantees] if grantees is string else grantees or [] -%}
+      {%- for grantee in ([grantees] if grantees is string else grantees or []) -%}
         {%- do wanted.append((privilege | lower, grantee | trim('`"'))) -%}
       {%- endfor -%}
     {%- endfor -%}
@@ -50,7 +50,8 @@ where database = {{ _literal(relation.schema) }} and table = {{ _literal(relatio
 {%- endmacro %}
 
 {% macro clickhouse__alter_column_comment(relation, column_dict) -%}
-  {%- for name, column in column_dict.items() if column.description -%}
+  {#- The columns of a dictionary take no comments. -#}
+  {%- for name, column in column_dict.items() if column.description and relation.type != 'dictionary' -%}
     {{ 'alter table ' ~ relation.render() if loop.first else ',' }}
     comment column if exists {{ adapter.quote(name) }} {{ _literal(column.description) }}
   {%- endfor -%}

@@ -6,8 +6,7 @@
 {% macro on_cluster_clause(relation=none, force_sync=false) %}{% endmacro %}
 
 {% macro clickhouse__create_schema(relation) -%}
-  {%- set engine = ' engine = ' ~ target.database_engine if target.database_engine else '' -%}
-  {%- do adapter.execute('create database if not exists ' ~ relation.without_identifier().render() ~ engine) -%}
+  {%- do adapter.execute('create database if not exists %s %s' % (relation.without_identifier().render(), adapter.clickhouse_db_engine_clause())) -%}
 {%- endmacro %}
 
 {% macro clickhouse__drop_schema(relation) -%}
@@ -18,7 +17,7 @@
 {% macro clickhouse__create_view_as(relation, sql) -%}
   {%- set own = _dict_config('settings') if config.get('materialized') == 'view' else {} -%}
   {%- set settings = _settings_clause(dict(own, **_dict_config('query_settings'))) -%}
-{{ _with_sql_header() }}create or replace view {{ relation.render() }}{{ get_sql_security_clause(relation) }} as {{ 'select * from ' if settings }}(
+{{ _preamble(sql) }}create or replace view {{ relation.render() }}{{ get_sql_security_clause(relation) }} as {{ 'select * from ' if settings }}(
 {{ adapter.trim_statement(sql) }}
 ){{ settings }};
 {%- endmacro %}

@@ -3,9 +3,9 @@
 {# The statements that make the table and fill it. The last one is the insert. #}
 {% macro clickhouse__create_table_as(temporary, relation, compiled_code, language='sql') -%}
   {%- if temporary -%}
-{{ _with_sql_header() }}create temporary table {{ adapter.quote(relation.identifier) }} engine = Memory as (
+{{ _preamble(compiled_code) }}create temporary table {{ adapter.quote(relation.identifier) }} engine = Memory as (
 {{ adapter.trim_statement(compiled_code) }}
-){{ _settings_clause(config.get('query_settings')) }};
+){{ _settings_clause(_dict_config('query_settings')) }};
   {%- else -%}
 {{ create_empty_table(relation, compiled_code) }}
 {{ _insert_query(relation, compiled_code) }};
@@ -14,24 +14,31 @@
 
 {# The statements that make a table for the query's rows, each with its semicolon. #}
 {% macro create_empty_table(relation, sql) -%}
-{{ _with_sql_header() }}create table {{ relation.render() }}
-{{ _storage_clauses() }}
+{{ _preamble(sql) }}create table {{ relation.render() }}
+  {%- if _has_contract() %} {{ get_table_columns_and_constraints() }}
+{{ _storage_clauses() }}{{ _settings_clause(_table_settings()) }};
+  {%- else %}
+{{ _storage_clauses() }}{{ _settings_clause(_table_settings()) }}
 empty as (
 {{ adapter.trim_statement(sql) }}
-){{ _settings_clause(config.get('query_settings')) }};
-{{- _table_additions(relation) }}
+){{ _settings_clause(_dict_config('query_settings')) }};
+    {%- for column in (model.columns or {}).values() if column.ttl -%}
+      {%- do exceptions.warn('The `ttl` of column %s of %s has no effect without an enforced contract.' % (column.name, model.name)) -%}
+    {%- endfor -%}
+  {%- endif -%}
+{{ _table_additions(relation) }}
 {%- endmacro %}
 
-{# The query stays outermost, so that its own `settings` reach the insert. The table has the query's order of columns. #}
+{# Without a contract, the table has the query's order of columns, and the query's own `settings` reach the insert. #}
 {% macro _insert_query(relation, sql) -%}
-insert into {{ relation.render() }} (*){{ _settings_clause(config.get('query_settings')) }}
-{{ adapter.trim_statement(sql) }}
+insert into {{ relation.render() }} (*){{ _settings_clause(_dict_config('query_settings')) }}
+{{ get_select_subquery(sql) if _has_contract() else adapter.trim_statement(sql) }}
 {%- endmacro %}
 
-{# All that follows the columns in `create table`. #}
+{# What stands between the columns and the settings in `create table`. #}
 {% macro _storage_clauses() -%}
   {{ [engine_clause(), order_cols('order by'), primary_key_clause('primary key'), partition_cols('partition by'), ttl_config('ttl')]
-     | select | join('\n') }}{{ _settings_clause(_table_settings()) }}
+     | select | join('\n') }}
 {%- endmacro %}
 
 {% macro engine_clause() -%}
@@ -65,12 +72,12 @@ insert into {{ relation.render() }} (*){{ _settings_clause(config.get('query_set
 {%- endmacro %}
 
 {# A replicated table would drop a block that equals a recent one, and so lose rows that were deleted and inserted again. #}
-{% macro _table_settings() -%}
+{% macro _table_settings(configs=none, engine=none) -%}
   {%- set window = 'replicated_deduplication_window' -%}
-  {%- set settings = _dict_config('settings') -%}
-  {%- if 'MergeTree' not in engine_clause() -%}
+  {%- set settings = dict(configs.get('settings') or {}) if configs else _dict_config('settings') -%}
+  {%- if 'MergeTree' not in (engine or engine_clause()) -%}
     {%- do settings.pop(window, none) -%}
-  {%- elif config.get('materialized') not in ('seed', 'test') and not target.allow_automatic_deduplication -%}
+  {%- elif (configs or config).get('materialized') in ('table', 'incremental', 'materialized_view') and not target.allow_automatic_deduplication -%}
     {%- do settings.setdefault(window, '0') -%}
   {%- endif -%}
   {{ return(settings) }}
@@ -95,10 +102,7 @@ insert into {{ relation.render() }} (*){{ _settings_clause(config.get('query_set
 
 {# What `create table ... empty as` has no place for. It is one `alter`, which runs while the table is empty. #}
 {% macro _table_additions(relation) -%}
-  {%- set commands = [] -%}
-  {%- for column in (model.columns or {}).values() if column.codec -%}
-    {%- do commands.append('modify column if exists %s codec(%s)' % (adapter.quote(column.name), column.codec)) -%}
-  {%- endfor -%}
+  {%- set commands = [] if _has_contract() else _codec_commands(model.columns or {}) -%}
   {%- for projection in config.get('projections') or [] -%}
     {%- do commands.append('add ' ~ clickhouse_projection_ddl(projection)) -%}
   {%- endfor -%}
@@ -111,6 +115,20 @@ insert into {{ relation.render() }} (*){{ _settings_clause(config.get('query_set
   {{ '\nalter table %s\n  %s;' % (relation.render(), commands | join(',\n  ')) if commands }}
 {%- endmacro %}
 
+{% macro _codec_commands(names) -%}
+  {%- set commands = [] -%}
+  {%- for name in names if name in model.columns and model.columns[name].codec -%}
+    {%- do commands.append('modify column if exists %s codec(%s)' % (adapter.quote(name), model.columns[name].codec)) -%}
+  {%- endfor -%}
+  {{ return(commands) }}
+{%- endmacro %}
+
+{# For the columns that a table has just gained. #}
+{% macro _set_codecs(relation, names) -%}
+  {%- set commands = _codec_commands(names) -%}
+  {%- do adapter.execute('alter table %s %s' % (relation.render(), commands | join(', '))) if commands -%}
+{%- endmacro %}
+
 {% macro clickhouse_projection_ddl(projection) -%}
   {%- if projection is not mapping or not projection.name -%}
     {%- do exceptions.raise_compiler_error('Each entry of `projections` needs a `name`, but one is %s.' % (projection,)) -%}
@@ -121,7 +139,7 @@ insert into {{ relation.render() }} (*){{ _settings_clause(config.get('query_set
   {%- elif not projection.query and not key -%}
     {%- do exceptions.raise_compiler_error("Projection '%s' must specify either 'query' or 'index'." % projection.name) -%}
   {%- endif -%}
-  {#- Every server takes this spelling of an index, and recent ones turn `index ... type basic` into it. -#}
+  {#- Every server takes this spelling of an index. Only recent ones have `index ... type basic`, which means the same. -#}
   projection {{ projection.name }} ({{ projection.query or 'select _part_offset order by ' ~ (key if key is string else key | join(', ')) }})
 {%- endmacro %}
 

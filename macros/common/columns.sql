@@ -33,6 +33,10 @@
   {% for name in column_names %}{{ ', ' if not loop.first }}{{ adapter.quote(name) }}{% endfor %}
 {%- endmacro %}
 
+{% macro get_seed_column_quoted_csv(model, column_names) -%}
+  {% for name in column_names %}{{ ', ' if not loop.first }}{{ adapter.quote_seed_column(name, model.config.get('quote_columns')) }}{% endfor %}
+{%- endmacro %}
+
 {% macro alter_column_type(relation, column_name, new_column_type) -%}
   {{ return(adapter.dispatch('alter_column_type', 'dbt')(relation, column_name, new_column_type)) }}
 {%- endmacro %}

@@ -29,9 +29,15 @@
 {%- endmacro %}
 
 {% macro default__create_table_as(temporary, relation, compiled_code, language='sql') -%}
-{{ _with_sql_header() }}create {{ 'temporary ' if temporary }}table {{ relation.include(database=not temporary, schema=not temporary).render() }} as (
+  {%- if _has_contract() and not temporary -%}
+{{ _preamble(compiled_code) }}create table {{ relation.render() }} {{ get_table_columns_and_constraints() }};
+insert into {{ relation.render() }}
+{{ get_select_subquery(compiled_code) }};
+  {%- else -%}
+{{ _preamble(compiled_code) }}create {{ 'temporary ' if temporary }}table {{ relation.include(database=not temporary, schema=not temporary).render() }} as (
 {{ adapter.trim_statement(compiled_code) }}
 );
+  {%- endif -%}
 {%- endmacro %}
 
 {% macro get_create_table_as_sql(temporary, relation, sql) -%}
@@ -45,7 +51,7 @@
   {{ return(adapter.dispatch('create_view_as', 'dbt')(relation, sql)) }}
 {%- endmacro %}
 {% macro default__create_view_as(relation, sql) -%}
-{{ _with_sql_header() }}create view {{ relation.render() }} as (
+{{ _preamble(sql) }}create view {{ relation.render() }} as (
 {{ adapter.trim_statement(sql) }}
 );
 {%- endmacro %}
@@ -57,9 +63,14 @@
   {{ create_view_as(relation, sql) }}
 {%- endmacro %}
 
-{% macro _with_sql_header() -%}
-  {%- set header = adapter.trim_statement(config.get('sql_header')) -%}
-  {{ header ~ ';\n' if header }}
+{# What comes before a statement that holds the model's query: its `sql_header`, unless checking a contract has run that. #}
+{% macro _preamble(sql) -%}
+  {%- if _has_contract() -%}
+    {%- do get_assert_columns_equivalent(sql) -%}
+  {%- else -%}
+    {%- set header = adapter.trim_statement(config.get('sql_header')) -%}
+    {{ header ~ ';\n' if header }}
+  {%- endif -%}
 {%- endmacro %}
 
 {% macro get_create_sql(relation, sql) -%}

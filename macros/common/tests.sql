@@ -26,7 +26,7 @@ where {{ column_name }} is null
 {% macro default__test_accepted_values(model, column_name, values, quote=true) -%}
 select value_field, count(*) as n_records
 from (select {{ column_name }} as value_field from {{ model }}) as tested
-where value_field not in (
+where value_field is not null and value_field not in (
   {%- for value in values %}{{ ', ' if not loop.first }}{{ _accepted_literal(value) if quote else value }}{% endfor -%}
 )
 group by value_field

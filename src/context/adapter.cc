@@ -68,8 +68,9 @@ Value convert_type(Vm& vm, const Value& /*self*/, const Args& args) {
   const TableData* data = table_data(table);
   const auto column = static_cast<std::size_t>(jinja::expect_int(index, "col_idx"));
   if (data == nullptr || column >= data->types.size()) return {};
-  constexpr std::array kTypes = {SeedType::kText, SeedType::kInteger,   SeedType::kFloat, SeedType::kBoolean,
-                                 SeedType::kDate, SeedType::kTimestamp, SeedType::kText};
+  constexpr std::array kTypes = {SeedType::kText,    SeedType::kInteger,   SeedType::kShortFloat,
+                                 SeedType::kBoolean, SeedType::kShortDate, SeedType::kShortTimestamp,
+                                 SeedType::kText};
   return dialect_of(vm).type_name(kTypes.at(static_cast<std::size_t>(data->types[column])));
 }
 
@@ -92,6 +93,18 @@ Value strategy_macro(Vm& vm, const Value& /*self*/, const Args& args) {
 
 Value trim_statement(Vm& vm, const Value& /*self*/, const Args& args) {
   return dialect_of(vm).trim_query(text_of(args.bind("trim_statement", {"sql"})[0]));
+}
+
+Value split_sql_list(Vm& vm, const Value& /*self*/, const Args& args) {
+  return Value::list_of(split_list(text_of(args.bind("split_sql_list", {"sql"})[0]), dialect_of(vm).traits().syntax));
+}
+
+/// Under one of dbt's event names, by which a project can silence it or make it an error.
+Value warn_as(Vm& vm, const Value& /*self*/, const Args& args) {
+  const auto [name, message] = args.bind("warn_as", {"name", "message"});
+  const Context& context = Context::of(vm);
+  context.events().warn({text_of(name), Level::kWarn, text_of(message), context.node()});
+  return "";
 }
 
 // What needs one.
@@ -279,18 +292,33 @@ constexpr auto kMethods = std::to_array<jinja::NamedMethod>({
     // Not dbt's: the built-in macros reach the engine through these.
     {"strategy_sql", strategy_sql},
     {"trim_statement", trim_statement},
+    {"split_sql_list", split_sql_list},
+    {"warn_as", warn_as},
     {"alter_columns", with_session<alter_columns, Idle::kNone>},
 });
 
+class AdapterObject final : public jinja::Object {
+ public:
+  explicit AdapterObject(const Runtime& runtime) : runtime_(runtime) {}
+
+  std::string_view type_name() const override { return "adapter"; }
+  jinja::Method method(std::string_view name) const override { return jinja::find_method(kMethods, name); }
+
+  Value attribute(std::string_view name) const override {
+    if (name == "Relation") return relation_class();
+    if (name == "Column") return column_class();
+    if (name == "behavior") return make_record("Behavior", runtime_.manifest.root().settings["flags"]);
+    // The methods that only one engine has are among its macros.
+    const Macro* macro = runtime_.macros.in_package(kBuiltinPackage, fmt::format("_adapter_{}", name));
+    return macro != nullptr ? macro->callable() : Value::absent();
+  }
+
+ private:
+  const Runtime& runtime_;
+};
+
 }  // namespace
 
-Value adapter_value(const Runtime& runtime) {
-  const Value& flags = runtime.manifest.root().settings["flags"];
-  return make_record(
-      "adapter",
-      Value::dict(
-          {{"Relation", relation_class()}, {"Column", column_class()}, {"behavior", make_record("Behavior", flags)}}),
-      kMethods);
-}
+Value adapter_value(const Runtime& runtime) { return Value::make<AdapterObject>(runtime); }
 
 }  // namespace flowstone

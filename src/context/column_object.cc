@@ -17,21 +17,42 @@ using jinja::Vm;
 /// What dbt reports for text that has no declared size.
 constexpr std::int64_t kDefaultStringSize = 256;
 
-std::string translate_type(const std::string& type) { return equal_ignoring_case(type, "string") ? "TEXT" : type; }
-std::string string_type(const Value& size) { return fmt::format("character varying({})", jinja::to_string(size)); }
+bool is_standard(const Dialect& dialect) { return dialect.traits().standard_types; }
 
-std::string numeric_type(const std::string& type, const Value& precision, const Value& scale) {
-  if (precision.is_nothing() || scale.is_nothing()) return type;
+std::string string_type(const Dialect& dialect, const Value& size) {
+  if (!is_standard(dialect)) return std::string(dialect.type_name(SeedType::kText));
+  return fmt::format("character varying({})", jinja::to_string(size));
+}
+
+std::string numeric_type(const Dialect& dialect, std::string_view type, const Value& precision, const Value& scale) {
+  if (precision.is_nothing() || scale.is_nothing()) return std::string(type);
+  if (!is_standard(dialect))
+    return fmt::format("Decimal({}, {})", jinja::to_string(precision), jinja::to_string(scale));
   return fmt::format("{}({},{})", type, jinja::to_string(precision), jinja::to_string(scale));
+}
+
+/// `char_size`, `numeric_precision` and `numeric_scale`.
+using Sizes = std::array<Value, 3>;
+
+/// One parameter is the size of text, and two are those of a decimal.
+Sizes parse_sizes(std::string_view type) {
+  const Strings parts = split(type, '(');
+  const Strings numbers = parts.size() > 1 ? split(parts[1], ',') : Strings{};
+  Sizes sizes;
+  for (std::size_t i = 0; i < numbers.size() && numbers.size() <= 2; ++i)
+    sizes[numbers.size() - 1 + i] = std::atoi(numbers[i].c_str());
+  return sizes;
 }
 
 class ColumnObject final : public jinja::Object {
  public:
-  ColumnObject(Column column, const Dialect& dialect, std::array<Value, 3> sizes = {})
+  ColumnObject(Column column, const Dialect& dialect, Sizes sizes = {})
       : column(std::move(column)), dialect(dialect), sizes_(std::move(sizes)) {
     for (Value& size : sizes_) {
       if (size.is_absent()) size = {};
     }
+    if (!is_standard(dialect) && (family() == TypeFamily::kText || family() == TypeFamily::kDecimal))
+      sizes_ = parse_sizes(dtype());
   }
 
   std::string_view type_name() const override { return "Column"; }
@@ -40,14 +61,16 @@ class ColumnObject final : public jinja::Object {
 
   Value attribute(std::string_view name) const override {
     if (name == "name" || name == "column") return column.name;
-    if (name == "dtype") return column.type;
+    if (name == "dtype") return dtype();
     if (name == "data_type" || name == "expanded_data_type") return data_type();
     if (name == "quoted") return dialect.quote(column.name);
     if (name == "char_size") return sizes_[0];
     if (name == "numeric_precision") return sizes_[1];
     if (name == "numeric_scale") return sizes_[2];
     if (name == "fields") return columns_value(fields(), dialect);
-    return Value::absent();
+    if (is_standard(dialect)) return Value::absent();
+    if (name == "is_nullable") return column.type.find("Nullable(") < wrappers();
+    return name == "is_low_cardinality" ? Value(column.type.starts_with("LowCardinality(")) : Value::absent();
   }
 
   bool equals(const Value& other) const override {
@@ -56,16 +79,21 @@ class ColumnObject final : public jinja::Object {
   }
   std::size_t hash() const override { return std::hash<std::string>{}(column.name); }
 
-  /// As in dbt, a type with parameters, such as `DECIMAL(10,2)`, is of no family.
+  /// As in dbt, a standard type with parameters, such as `DECIMAL(10,2)`, is of no family.
   TypeFamily family() const {
-    return flowstone::contains(column.type, "(") ? TypeFamily::kOther : dialect.family(column.type);
+    return is_standard(dialect) && flowstone::contains(column.type, "(") ? TypeFamily::kOther
+                                                                         : dialect.family(column.type);
   }
+  std::string_view dtype() const { return dialect.bare_type(column.type); }
   bool is_struct() const { return lower(column.type).starts_with("struct"); }
   Value string_size() const { return sizes_[0].is_none() ? Value(kDefaultStringSize) : sizes_[0]; }
 
   std::string data_type() const {
-    if (family() == TypeFamily::kText) return string_type(string_size());
-    return family() == TypeFamily::kDecimal ? numeric_type(column.type, sizes_[1], sizes_[2]) : column.type;
+    if (family() == TypeFamily::kText)
+      return std::string(column.type).replace(wrappers(), dtype().size(), string_type(dialect, string_size()));
+    return family() == TypeFamily::kDecimal && is_standard(dialect)
+               ? numeric_type(dialect, column.type, sizes_[1], sizes_[2])
+               : column.type;
   }
 
   /// The members of a struct.
@@ -92,7 +120,10 @@ class ColumnObject final : public jinja::Object {
   const Dialect& dialect;
 
  private:
-  std::array<Value, 3> sizes_;  ///< `char_size`, `numeric_precision` and `numeric_scale`.
+  /// The length of what stands before dtype() in the type.
+  std::size_t wrappers() const { return static_cast<std::size_t>(dtype().data() - column.type.data()); }
+
+  Sizes sizes_;
 };
 
 const ColumnObject& self_of(const Value& self) { return *self.as<ColumnObject>(); }
@@ -131,33 +162,35 @@ Value construct(Vm& vm, const Value& /*self*/, const Args& args) {
 
 Value create(Vm& vm, const Value& /*self*/, const Args& args) {
   const auto [name, type] = args.bind("create", {"name", "label_or_dtype"});
-  return Value::make<ColumnObject>(Column{jinja::to_string(name), translate_type(jinja::to_string(type))},
-                                   dialect_of(vm));
+  return Value::make<ColumnObject>(
+      Column{jinja::to_string(name), std::string(dialect_of(vm).translate_type(jinja::to_string(type)))},
+      dialect_of(vm));
 }
 
 Value from_description(Vm& vm, const Value& /*self*/, const Args& args) {
   const auto [name, raw] = args.bind("from_description", {"name", "raw_data_type"});
-  const Strings parts = split(jinja::to_string(raw), '(');
-  std::array<Value, 3> sizes;
-  const Strings numbers = parts.size() > 1 ? split(parts[1], ',') : Strings{};
-  for (std::size_t i = 0; i < numbers.size() && numbers.size() <= 2; ++i)
-    sizes[numbers.size() - 1 + i] = std::atoi(numbers[i].c_str());
-  return Value::make<ColumnObject>(Column{jinja::to_string(name), parts[0]}, dialect_of(vm), sizes);
+  const std::string type = jinja::to_string(raw);
+  const Dialect& dialect = dialect_of(vm);
+  if (!is_standard(dialect)) return Value::make<ColumnObject>(Column{jinja::to_string(name), type}, dialect);
+  return Value::make<ColumnObject>(Column{jinja::to_string(name), type.substr(0, type.find('('))}, dialect,
+                                   parse_sizes(type));
 }
 
 constexpr std::array<jinja::NamedMethod, 5> kClassMethods = {{
     {"create", create},
     {"from_description", from_description},
     {"translate_type",
-     [](Vm&, const Value&, const Args& args) -> Value {
-       return translate_type(jinja::to_string(args.bind("translate_type", {"dtype"})[0]));
+     [](Vm& vm, const Value&, const Args& args) -> Value {
+       return dialect_of(vm).translate_type(jinja::to_string(args.bind("translate_type", {"dtype"})[0]));
      }},
     {"string_type",
-     [](Vm&, const Value&, const Args& args) -> Value { return string_type(args.bind("string_type", {"size"})[0]); }},
+     [](Vm& vm, const Value&, const Args& args) -> Value {
+       return string_type(dialect_of(vm), args.bind("string_type", {"size"})[0]);
+     }},
     {"numeric_type",
-     [](Vm&, const Value&, const Args& args) -> Value {
+     [](Vm& vm, const Value&, const Args& args) -> Value {
        const auto [type, precision, scale] = args.bind("numeric_type", {"dtype", "precision", "scale"});
-       return numeric_type(jinja::to_string(type), precision, scale);
+       return numeric_type(dialect_of(vm), jinja::to_string(type), precision, scale);
      }},
 }};
 

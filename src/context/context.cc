@@ -136,7 +136,7 @@ Value Context::lookup(const Value& name) {
 }
 
 Value Context::use(const Macro& macro) {
-  if (session_ == nullptr && vm().macro_stack().empty()) {
+  if (session_ == nullptr && !vm().in_macro()) {
     std::string id = macro.unique_id();
     if (std::ranges::find(macros_used_, id) == macros_used_.end()) macros_used_.push_back(std::move(id));
   }
@@ -158,6 +158,8 @@ Value Context::make_builtin(std::string_view name) {
   if (name == "target") return target_value(runtime_.target, runtime_.engine);
   if (name == "exceptions") return exceptions_value();
   if (name == "api") return Value::dict({{"Relation", relation_class()}, {"Column", column_class()}});
+  // Macros pass `validation.any[list, basestring]` to config.get(). That is undefined in dbt too, and checks nothing.
+  if (name == "validation") return Value::dict({{"any", Value::dict()}});
   if (name == "column") return column_class();
   if (name == "env") return builtin("target");
   if (name == "graph") return session_ != nullptr ? runtime_.graph() : Value::dict();

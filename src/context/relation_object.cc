@@ -78,6 +78,18 @@ Value matches(Vm& /*vm*/, const Value& self, const Args& args) {
   return same(relation.database, database) && same(relation.schema, schema) && same(relation.identifier, identifier);
 }
 
+Value derivative(Vm& /*vm*/, const Value& self, const Args& args) {
+  const auto [suffix, type, whole] =
+      args.bind("derivative", {"suffix", "relation_type", "interpret_suffix_as_full_identifier"}, 1);
+  const Relation& base = *as_relation(self);
+  const std::string text = jinja::to_string(suffix);
+  const Relation named = !whole.is_nothing() && whole.truthy() ? base.sibling(text) : base.suffixed(text);
+  return relation_value(named.as(type.is_nothing() ? base.type : jinja::to_string(type)));
+}
+
+/// Whether it is of an engine that has no level above schemas.
+bool has_one_level(const Relation& relation) { return relation.database.empty() && !relation.include.database; }
+
 Value information_schema(Vm& /*vm*/, const Value& self, const Args& args) {
   Relation relation = *as_relation(self);
   relation.schema = "INFORMATION_SCHEMA";
@@ -108,7 +120,7 @@ Value get(Vm& /*vm*/, const Value& self, const Args& args) {
   return found.is_absent() && fallback.is_absent() ? Value() : (found.is_absent() ? fallback : found);
 }
 
-constexpr std::array<jinja::NamedMethod, 13> kMethods = {{
+constexpr std::array<jinja::NamedMethod, 14> kMethods = {{
     {"render", [](Vm&, const Value& self, const Args&) -> Value { return as_relation(self)->render(); }},
     {"render_limited", [](Vm&, const Value& self, const Args&) -> Value { return as_relation(self)->str(); }},
     {"include", with_policy<&Relation::include>},
@@ -120,6 +132,7 @@ constexpr std::array<jinja::NamedMethod, 13> kMethods = {{
     {"information_schema", information_schema},
     {"information_schema_only", information_schema},
     {"matches", matches},
+    {"derivative", derivative},
     {"get", get},
     {"to_dict", [](Vm&, const Value& self, const Args&) { return fields(*as_relation(self)); }},
     {"quoted",
@@ -141,11 +154,15 @@ class RelationObject final : public jinja::Object {
   Value attribute(std::string_view name) const override {
     if (name == "identifier" || name == "name" || name == "table") return text_or_none(relation.identifier);
     if (name == "schema") return text_or_none(relation.schema);
-    if (name == "database") return text_or_none(relation.database);
+    if (name == "database") return has_one_level(relation) ? Value("") : text_or_none(relation.database);
     for (const std::string_view type : {"table", "view", "cte", "materialized_view", "pointer", "function"}) {
       if (name.starts_with("is_") && name.substr(3) == type) return relation.type == type;
     }
     if (name == "can_be_renamed" || name == "can_be_replaced") return false;
+    if (has_one_level(relation)) {
+      if (name == "can_exchange") return relation.is_table();
+      if (name == "can_on_cluster" || name == "should_on_cluster" || name == "is_temporary") return false;
+    }
     if (name == "metadata") return Value::dict({{"type", "Relation"}});
     return fields(relation)[name];
   }

@@ -41,12 +41,17 @@ Connection& Session::connection() {
 }
 
 QueryResult Session::execute(std::string_view sql, Fetch fetch) {
-  if (fetch == Fetch::kLookup) return send(sql, fetch);
+  return fetch == Fetch::kLookup ? send(sql, sql, fetch) : write(sql, sql, fetch);
+}
+
+void Session::run_secret(std::string_view sql, std::string_view shown) { write(sql, shown, Fetch::kNothing); }
+
+QueryResult Session::write(std::string_view sql, std::string_view shown, Fetch fetch) {
   for (const auto& [relation, claim] : claims_) {
     if (claim) claim->check();
   }
-  transcript_.append(transcript_.empty() ? "" : "\n").append(trim(dialect().trim_query(sql))).append(";\n");
-  QueryResult result = send(sql, fetch);
+  transcript_.append(transcript_.empty() ? "" : "\n").append(trim(dialect().trim_query(shown))).append(";\n");
+  QueryResult result = send(sql, shown, fetch);
   query_id_ = result.query_id;
   return result;
 }
@@ -57,7 +62,7 @@ void Session::shield(bool shielded) {
   if (connection_) connection_->shield(shielded);
 }
 
-QueryResult Session::send(std::string_view sql, Fetch fetch) {
+QueryResult Session::send(std::string_view sql, std::string_view shown, Fetch fetch) {
   const Unlocked unlocked(template_lock_);
   Connection& line = connection();
   if (const std::lock_guard lock(cancel_mutex_); !shielded_) {
@@ -65,28 +70,29 @@ QueryResult Session::send(std::string_view sql, Fetch fetch) {
     if (cancelled_) throw Error(ErrorKind::kInterrupted, "The run was cancelled.");
   }
   runtime_.events.emit({"SQLQuery", Level::kDebug,
-                        fmt::format("On {}: {}", node_ != nullptr ? node_->unique_id : "master", trim(sql)), node_});
+                        fmt::format("On {}: {}", node_ != nullptr ? node_->unique_id : "master", trim(shown)), node_});
   try {
     QueryResult result = line.execute(sql, fetch);
     if (!line.in_transaction()) undo_.clear();
     return result;
   } catch (Error& error) {
-    failed_sql_ = sql;
+    failed_sql_ = shown;
+    if (shown != sql) error.place = {};
     if (error.place.line > 0) {
       constexpr std::size_t kLongestShown = 200;
-      const std::string shown = scrub_secrets(trim(error.place.excerpt)).substr(0, kLongestShown);
-      error.next_step = fmt::format("At line {} of the statement: {}", error.place.line, shown);
+      const std::string excerpt = scrub_secrets(trim(error.place.excerpt)).substr(0, kLongestShown);
+      error.next_step = fmt::format("At line {} of the statement: {}", error.place.line, excerpt);
     }
     throw;
   }
 }
 
 void Session::begin() {
-  if (dialect().traits().transactions && !in_transaction()) send("begin", Fetch::kNothing);
+  if (dialect().traits().transactions && !in_transaction()) send("begin", "begin", Fetch::kNothing);
 }
 
 void Session::commit() {
-  if (in_transaction()) send("commit", Fetch::kNothing);
+  if (in_transaction()) send("commit", "commit", Fetch::kNothing);
 }
 
 void Session::rollback() noexcept {

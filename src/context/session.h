@@ -21,6 +21,8 @@ class Session final : public Executor {
   const Dialect& dialect() const { return runtime_.engine.dialect(); }
   Connection& connection();
   QueryResult execute(std::string_view sql, Fetch fetch) override;
+  /// Runs a statement that holds a secret. The log and the transcript get `shown` in its place.
+  void run_secret(std::string_view sql, std::string_view shown);
   void shield(bool shielded) override;
 
   /// Each does nothing if there is nothing to do.
@@ -75,7 +77,8 @@ class Session final : public Executor {
   std::string thread_name = "MainThread";
 
  private:
-  QueryResult send(std::string_view sql, Fetch fetch);
+  QueryResult write(std::string_view sql, std::string_view shown, Fetch fetch);
+  QueryResult send(std::string_view sql, std::string_view shown, Fetch fetch);
 
   Runtime& runtime_;
   std::unique_lock<std::mutex> template_lock_;

@@ -33,8 +33,21 @@ struct ColumnChanges {
   bool empty() const { return add.empty() && retype.empty() && drop.empty(); }
 };
 
-/// What the text of a seed's column was found to hold.
-enum class SeedType : std::uint8_t { kInteger, kBigInteger, kHugeInteger, kFloat, kBoolean, kDate, kTimestamp, kText };
+/// What the text of a seed's column was found to hold. An engine may have one type for several of these.
+enum class SeedType : std::uint8_t {
+  kInteger,
+  kBigInteger,
+  kHugeInteger,
+  kShortFloat,  ///< Of 32 bits.
+  kFloat,
+  kBoolean,
+  kShortDate,  ///< A count of days since 1970 in 16 bits.
+  kDate,
+  kShortTimestamp,  ///< A count of seconds since 1970 in 32 bits.
+  kTimestamp,       ///< To the microsecond.
+  kFineTimestamp,
+  kText,
+};
 
 enum class TypeFamily : std::uint8_t { kNull, kInteger, kFloat, kDecimal, kDate, kTimestamp, kText, kOther };
 
@@ -59,6 +72,9 @@ struct Traits {
   /// replaced by one atomic swap, and Dialect::apply keeps a journal.
   bool transactions = false;
   bool insert_triggers = false;  ///< Whether a materialized view runs on each block inserted into its source.
+  bool dictionaries = false;
+  /// Whether types are as in standard SQL, where text has a size and every type holds NULL.
+  bool standard_types = true;
 };
 
 /// The sole right, among the runs that share a server, to write one relation. It ends when this is destroyed.
@@ -88,12 +104,17 @@ class Dialect {
   const Column* find_column(const Columns& columns, std::string_view name) const;
   /// A string literal that holds exactly this text.
   virtual std::string literal(std::string_view text) const = 0;
-  /// A cast that gives NULL where it cannot be made.
-  virtual std::string try_cast(std::string_view expression, std::string_view type) const = 0;
+  /// The value of this type that a cell of a seed spells, to be inserted. The SQL fails for one that the type would
+  /// refuse or wrap.
+  virtual std::string parse_cell(std::string_view cell, std::string_view type) const = 0;
   /// The value as text, and NULL for NULL.
   virtual std::string to_text(std::string_view expression) const = 0;
   /// The type that also holds NULL, if there is one.
   virtual std::string nullable(std::string_view type) const { return std::string(type); }
+  /// The type without what says whether it holds NULL and how it is stored.
+  virtual std::string_view bare_type(std::string_view type) const { return type; }
+  /// The engine's name for a type that dbt has a label for, such as `string`; any other as it is.
+  virtual std::string_view translate_type(std::string_view label) const = 0;
   virtual TypeFamily family(std::string_view type) const = 0;
   virtual std::string_view type_name(SeedType type) const = 0;
 
@@ -108,6 +129,9 @@ class Dialect {
   virtual bool exists(Executor& db, const Relation& relation) const = 0;
   /// The columns of a relation's name, or of a query in parentheses.
   virtual Columns describe(Executor& db, std::string_view source) const = 0;
+  /// Makes a work table with text columns of these plain names, for Connection::append. It is one that recover() drops
+  /// for `owner`, or a temporary one, as it always is if there is no owner.
+  virtual Relation text_table(Executor& db, const Relation* owner, const Strings& names) const = 0;
   /// Each relation has its type.
   virtual std::string drop_sql(const Relation& relation) const = 0;
   virtual std::string rename_sql(const Relation& from, const Relation& to) const = 0;

@@ -50,6 +50,7 @@ Response build_view(Build& build);
 Response build_table(Build& build);
 Response build_incremental(Build& build);
 Response build_seed(Build& build);
+Response build_dictionary(Build& build);
 
 /// Runs a project's own `{% materialization %}`, and gives what it stored as `main`.
 Value run_custom(Build& build, const Macro& macro);

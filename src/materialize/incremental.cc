@@ -98,6 +98,8 @@ class Incremental {
     }
     // Nothing can be rolled back, so what loses nothing comes first, and dropping columns last.
     alter(build_.relation, {.add = fit.changes.add, .retype = fit.changes.retype});
+    build_.context.call_macro("_set_codecs",
+                              {relation_value(build_.relation), Value::list_of(column_names(fit.changes.add))});
     if (staged > 0) build_.dialect.apply(session_, strategy_, build_.relation, fit.written, config_);
     alter(build_.relation, {.drop = fit.changes.drop});
     return staged;
@@ -132,9 +134,10 @@ class Incremental {
     if (!changes.empty()) build_.dialect.alter_columns(session_, table, changes);
   }
 
-  /// Runs the model's `sql_header`, and gives its query.
+  /// Runs the model's `sql_header`, checks its contract, and gives its query.
   std::string_view with_header() const {
-    if (config_["sql_header"].truthy()) session_.run(jinja::to_string(config_["sql_header"]));
+    if (const std::string header = build_.macro_sql("_preamble", {build_.query()}); !header.empty())
+      session_.run(header);
     return build_.query();
   }
 

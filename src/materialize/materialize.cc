@@ -22,7 +22,8 @@ struct Builtin {
 
 constexpr std::array<Builtin, 3> kModelBuiltins = {
     {{"view", build_view}, {"table", build_table}, {"incremental", build_incremental}}};
-constexpr std::array<std::string_view, 3> kNotYetSupported = {"external", "table_function", "materialized_view"};
+constexpr std::array<std::string_view, 5> kNotYetSupported = {"external", "table_function", "distributed_table",
+                                                              "distributed_incremental", "materialized_view"};
 /// dbt-duckdb applies these to lakehouse catalogs alone.
 constexpr std::array<std::string_view, 3> kIgnoredConfigs = {"partitioned_by", "sorted_by", "table_properties"};
 
@@ -36,7 +37,6 @@ void refuse_unsupported(const Runtime& runtime, const Node& node) {
   if (node.type == ResourceType::kUnitTest) throw unsupported("Unit tests are", node);
   if (node.type == ResourceType::kFunction) throw unsupported("User-defined functions are", node);
   if (jinja::to_string(node.fields["language"]) == "python") throw unsupported("Python models are", node);
-  if (node.config["contract"]["enforced"].truthy()) throw unsupported("Enforced contracts are", node);
   if (node.materialized() == "incremental" && jinja::to_string(node.config["incremental_strategy"]) == "microbatch") {
     throw unsupported("The incremental strategy 'microbatch' is", node);
   }
@@ -63,6 +63,7 @@ Response build_node(Build& build) {
   const std::string_view name = node.materialized();
   const auto* builtin = std::ranges::find(kModelBuiltins, name, &Builtin::name);
   if (builtin != kModelBuiltins.end()) return builtin->build(build);
+  if (name == "dictionary" && build.dialect.traits().dictionaries) return build_dictionary(build);
   if (std::ranges::find(kNotYetSupported, name) != kNotYetSupported.end())
     throw unsupported(fmt::format("The materialization '{}' is", name), node);
   throw compilation_error("No materialization '{}' was found for adapter {}.", name,

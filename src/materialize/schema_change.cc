@@ -42,11 +42,10 @@ class TypeFitter {
   std::string choose(bool sync) {
     if (dialect_.family(fresh_.type) == TypeFamily::kNull) return old_.type;
     try {
+      if (build_.node.config["contract"]["enforced"].truthy()) return declared_type();
       if (sync && !is_narrowing() && !changed_in_table(fresh_.type)) return fresh_.type;
       misfit_ = dialect_.changed_value(build_.session, batch_, fresh_, old_.type);
       if (!misfit_) return old_.type;
-      if (build_.node.config["contract"]["enforced"].truthy() && !sync)
-        throw refusal("The enforced contract fixes the type.");
       if (table_has_only_nulls()) return fresh_.type;
       for (const std::string& type : dialect_.wider_types(build_.session, old_.type, fresh_.type)) {
         if (!dialect_.changed_value(build_.session, batch_, fresh_, type) && !changed_in_table(type)) return type;
@@ -60,6 +59,18 @@ class TypeFitter {
   }
 
  private:
+  /// The batch has been checked against the contract, which lets any text stand for plain text.
+  std::string declared_type() {
+    const bool plain_text = dialect_.bare_type(old_.type) == dialect_.type_name(SeedType::kText);
+    const bool sized_text =
+        dialect_.family(fresh_.type) == TypeFamily::kText && dialect_.bare_type(fresh_.type).ends_with(')');
+    if (plain_text && sized_text && !dialect_.changed_value(build_.session, batch_, fresh_, old_.type))
+      return old_.type;
+    misfit_ = dialect_.changed_value(build_.session, build_.relation, old_, fresh_.type);
+    if (misfit_) throw refusal("The enforced contract fixes the type.");
+    return fresh_.type;
+  }
+
   bool changed_in_table(const std::string& type) const {
     return dialect_.changed_value(build_.session, build_.relation, old_, type).has_value();
   }

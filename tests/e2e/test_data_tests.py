@@ -25,8 +25,26 @@ def run_test(project, column, test, *args, code):
         ("parent", {"relationships": {"to": "ref('s')", "field": "id"}}, 2),
     ],
 )
-def test_built_in_tests_count_failures(project, column, test, failures):
-    assert run_test(project, column, test, code=1) == ("fail", failures)
+def test_built_in_tests_count_failures(any_project, column, test, failures):
+    # On ClickHouse a blank cell of text is '', which is one more value that is not accepted.
+    blanks = column == "status" and any_project.engine == "clickhouse"
+    assert run_test(any_project, column, test, code=1) == ("fail", failures + blanks)
+
+
+def test_a_default_value_is_no_parent_in_columns_without_null(clickhouse_project):
+    tests = ["not_null", "unique", {"relationships": {"to": "ref('parent')", "field": "id"}}]
+    properties = {"models": [{"name": "child", "columns": [{"name": "id", "data_tests": tests}]}]}
+    clickhouse_project.write(
+        {
+            "models/parent.sql": "select toUInt8(arrayJoin([1, 1])) as id",
+            "models/child.sql": "select toInt32(arrayJoin([0, 1, 257])) as id",
+            "models/m.yml": json.dumps(properties),
+        }
+    )
+    clickhouse_project.run("build", code=1)
+    tested = [result for result in clickhouse_project.results()["results"] if result["unique_id"].startswith("test")]
+    failures = {result["unique_id"].split(".")[2].split("_")[0]: result["failures"] for result in tested}
+    assert failures == {"not": 0, "unique": 0, "relationships": 2}
 
 
 @pytest.mark.parametrize(
@@ -56,15 +74,19 @@ def test_severity_thresholds_and_filters(project, config, expected):
         ({"store_failures_as": "view"}, [], "VIEW"),
     ],
 )
-def test_failures_are_stored(project, config, flags, kind):
+def test_failures_are_stored(any_project, config, flags, kind):
     for _ in range(2):
-        run_test(project, "id", {"unique": {"config": config}}, *flags, code=1)
-    assert project.relations()["unique_s_id"] == kind
-    assert project.query("select unique_field, n_records from main_dbt_test__audit.unique_s_id") == [(2, 2)]
+        run_test(any_project, "id", {"unique": {"config": config}}, *flags, code=1)
+    assert any_project.relations() == {"s": "BASE TABLE", "unique_s_id": kind}
+    stored = f"{any_project.schema}_dbt_test__audit.unique_s_id"
+    assert any_project.query(f"select unique_field, n_records from {stored}") == [(2, 2)]
 
 
 def test_a_projects_own_generic_test(project):
-    macro = "{% test below(model, column_name, bound) %} from {{ model }} where {{ column_name }} >= {{ bound }} {% endtest %}"
+    macro = """
+        {% test below(model, column_name, bound) %} from {{ model }} where {{ column_name }} >= {{ bound }}
+        {% endtest %}
+    """
     project.write({"tests/generic/below.sql": macro})
     assert run_test(project, "parent", {"below": {"arguments": {"bound": "{{ var('bound', 5) }}"}}}, code=1) == (
         "fail",

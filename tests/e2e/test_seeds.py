@@ -149,7 +149,7 @@ def test_s9_a_failed_reload_keeps_the_old_rows(project):
     assert list(project.relations()) == ["s"]
 
 
-def test_a_blank_row_is_data_where_every_column_has_blanks(project):
+def test_a_blank_row_is_data_where_the_first_column_has_blanks(project):
     assert "loaded as NULLs" in seed(project, "a,b\n1,\n,\n,2\n")
     assert project.rows("s") == [(1, None), (None, 2), (None, None)]
 

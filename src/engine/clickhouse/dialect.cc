@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "engine/clickhouse/cell_text.h"
 #include "engine/clickhouse/claim.h"
 #include "engine/clickhouse/increment.h"
 #include "engine/clickhouse/tables.h"
@@ -24,13 +25,20 @@ class ClickHouseDialect final : public Dialect {
   TypeFamily family(std::string_view type) const override { return type_family(type); }
   std::string external_source(const Node& /*source*/) const override { return ""; }
 
-  std::string try_cast(std::string_view expression, std::string_view type) const override {
-    return fmt::format("accurateCastOrNull({}, {})", expression, literal(base_type(type)));
+  std::string_view bare_type(std::string_view type) const override { return base_type(type); }
+  std::string parse_cell(std::string_view cell, std::string_view type) const override { return cell_value(cell, type); }
+
+  std::string_view translate_type(std::string_view label) const override {
+    if (equal_ignoring_case(label, "string")) return "String";
+    if (equal_ignoring_case(label, "timestamp")) return "DateTime";
+    if (equal_ignoring_case(label, "float")) return "Float32";
+    return equal_ignoring_case(label, "integer") ? "Int32" : label;
   }
 
   std::string_view type_name(SeedType type) const override {
-    constexpr std::array<std::string_view, 8> kNames = {"Int32", "Int64", "Int128",   "Float64",
-                                                        "Bool",  "Date",  "DateTime", "String"};
+    constexpr auto kNames =
+        std::to_array<std::string_view>({"Int32", "Int64", "Int128", "Float32", "Float64", "Bool", "Date", "Date32",
+                                         "DateTime", "DateTime64(6)", "DateTime64(9)", "String"});
     return kNames.at(static_cast<std::size_t>(type));
   }
 
@@ -54,6 +62,9 @@ class ClickHouseDialect final : public Dialect {
   }
 
   Columns describe(Executor& db, std::string_view source) const override { return describe_source(db, source); }
+  Relation text_table(Executor& db, const Relation* owner, const Strings& names) const override {
+    return make_text_table(db, owner, names);
+  }
   std::string drop_sql(const Relation& relation) const override { return drop_statement(relation); }
 
   std::string rename_sql(const Relation& from, const Relation& to) const override {
@@ -106,7 +117,9 @@ class ClickHouseDialect final : public Dialect {
                  .syntax = SqlSyntax::kBackslashes,
                  .databases = false,
                  .case_sensitive = true,
-                 .insert_triggers = true};
+                 .insert_triggers = true,
+                 .dictionaries = true,
+                 .standard_types = false};
 };
 
 }  // namespace

@@ -51,8 +51,12 @@ class DuckDialect final : public Dialect {
   const Traits& traits() const override { return traits_; }
   std::string literal(std::string_view text) const override { return duckdb::literal(text); }
 
-  std::string try_cast(std::string_view expression, std::string_view type) const override {
-    return fmt::format("try_cast({} as {})", expression, type);
+  std::string parse_cell(std::string_view cell, std::string_view type) const override {
+    return fmt::format("cast({} as {})", cell, type);
+  }
+
+  std::string_view translate_type(std::string_view label) const override {
+    return equal_ignoring_case(label, "string") ? "TEXT" : label;
   }
 
   std::string to_text(std::string_view expression) const override {
@@ -67,8 +71,9 @@ class DuckDialect final : public Dialect {
   }
 
   std::string_view type_name(SeedType type) const override {
-    constexpr std::array<std::string_view, 8> kNames = {"integer", "bigint", "hugeint",   "double",
-                                                        "boolean", "date",   "timestamp", "varchar"};
+    constexpr auto kNames =
+        std::to_array<std::string_view>({"integer", "bigint", "hugeint", "double", "double", "boolean", "date", "date",
+                                         "timestamp", "timestamp", "timestamp", "varchar"});
     return kNames.at(static_cast<std::size_t>(type));
   }
 
@@ -107,6 +112,12 @@ class DuckDialect final : public Dialect {
       columns.push_back({std::string(row[0].as_string()), std::string(row[1].as_string())});
     }
     return columns;
+  }
+
+  Relation text_table(Executor& db, const Relation* /*owner*/, const Strings& names) const override {
+    Relation table{.identifier = "_flowstone_seed", .type = "table"};
+    db.run(fmt::format("create or replace temporary table {} ({} varchar)", table.render(), join(names, " varchar, ")));
+    return table;
   }
 
   std::string drop_sql(const Relation& relation) const override {

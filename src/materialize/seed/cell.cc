@@ -3,10 +3,13 @@
 #include <fmt/chrono.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <chrono>
 #include <cmath>
+#include <limits>
 #include <optional>
+#include <utility>
 
 #include "base/text.h"
 
@@ -47,6 +50,15 @@ struct Scanner {
   bool done() const { return ok && rest.empty(); }
 };
 
+Readings short_float_reading(double value) {
+  if (!std::isfinite(value)) return kShortFloat;
+  if (std::abs(value) > std::numeric_limits<float>::max()) return 0;
+  std::array<char, 32> text{};
+  double printed = 0;
+  std::from_chars(text.begin(), std::to_chars(text.begin(), text.end(), static_cast<float>(value)).ptr, printed);
+  return printed == value ? kShortFloat : 0;
+}
+
 Readings whole_readings(std::string_view text) {
   constexpr std::size_t kMostDigits = 38;
   constexpr std::int64_t kLargestExactFloat = std::int64_t{1} << 53;
@@ -54,7 +66,9 @@ Readings whole_readings(std::string_view text) {
   if (std::from_chars(text.begin(), text.end(), value).ec != std::errc())
     return text.size() <= kMostDigits ? kInt128 : 0;
   const bool exact = value <= kLargestExactFloat && value >= -kLargestExactFloat;
-  return kInt128 | kInt64 | (exact ? kFloat : 0) | (value == static_cast<std::int32_t>(value) ? kInt32 : 0);
+  const bool exact_when_short = exact && static_cast<std::int64_t>(static_cast<float>(value)) == value;
+  return kInt128 | kInt64 | (exact ? kFloat : 0) | (exact_when_short ? kShortFloat : 0) |
+         (value == static_cast<std::int32_t>(value) ? kInt32 : 0);
 }
 
 Readings plain_readings(std::string_view text) {
@@ -70,7 +84,7 @@ Readings plain_readings(std::string_view text) {
   const bool whole =
       value == std::floor(value) && std::abs(value) < 1e15 &&
       (text.find_first_of("eE") != std::string_view::npos || fraction.find_first_not_of('0') == std::string_view::npos);
-  return whole ? whole_readings(std::to_string(static_cast<std::int64_t>(value))) : kFloat;
+  return whole ? whole_readings(std::to_string(static_cast<std::int64_t>(value))) : kFloat | short_float_reading(value);
 }
 
 /// Digits in groups of three or in none, then perhaps a fraction.
@@ -108,6 +122,12 @@ struct IsoCell {
   bool shifted = false;
 };
 
+Readings width_readings(std::chrono::sys_seconds time, std::string_view fraction) {
+  const std::size_t digits = fraction.find_last_not_of('0') + 1;
+  const bool is_short = digits == 0 && std::in_range<std::uint32_t>(time.time_since_epoch().count());
+  return (is_short ? kShortTime : 0) | (digits <= 6 ? kMicroseconds : 0);
+}
+
 IsoCell parse_iso(std::string_view text) {
   Scanner scanner{text};
   const int year = scanner.number(4, 4);
@@ -116,7 +136,9 @@ IsoCell parse_iso(std::string_view text) {
   scanner.expect('-');
   const int day = scanner.number(1, 2);
   if (!scanner.ok || !is_date(year, month, day)) return {};
-  if (scanner.done()) return {kDate};
+  using namespace std::chrono;
+  const sys_days date = std::chrono::year(year) / month / day;
+  if (scanner.done()) return {kDate | (std::in_range<std::uint16_t>(date.time_since_epoch().count()) ? kShortTime : 0)};
 
   const char separator = scanner.accept(" T");
   const int hour = scanner.number(1, 2);
@@ -125,7 +147,8 @@ IsoCell parse_iso(std::string_view text) {
   const bool has_seconds = scanner.accept(":") != '\0';
   const int second = has_seconds ? scanner.number(1, 2) : 0;
   if (separator == '\0' || hour > 23 || minute > 59 || second > 59) return {};
-  if (separator == ' ' && has_seconds && scanner.done()) return {kTimestamp};
+  const sys_seconds local = date + hours(hour) + minutes(minute) + seconds(second);
+  if (separator == ' ' && has_seconds && scanner.done()) return {kTimestamp | width_readings(local, "")};
 
   IsoCell cell{separator == 'T' ? kIsoTimestamp : 0};
   if (has_seconds && scanner.accept(".") != '\0') cell.fraction = scanner.digits();
@@ -138,8 +161,8 @@ IsoCell parse_iso(std::string_view text) {
     offset *= sign == '-' ? -1 : 1;
   }
   if (!scanner.done()) return {};
-  using namespace std::chrono;
-  cell.utc = sys_days(std::chrono::year(year) / month / day) + hours(hour) + minutes(minute - offset) + seconds(second);
+  cell.utc = local - minutes(offset);
+  cell.readings |= width_readings(cell.utc, cell.fraction);
   cell.shifted = offset != 0;
   return cell;
 }
@@ -191,6 +214,12 @@ std::string_view respell(std::string_view cell, Readings reading, std::string& b
     LocalDate date = parse_local(cell);
     if (reading == kDayFirst) std::swap(date.first, date.second);
     return buffer = fmt::format("{:04}-{:02}-{:02}{}", date.year, date.first, date.second, date.time);
+  }
+  if (reading == kInt64 && cell.find_first_of(".eE") != std::string_view::npos &&
+      (plain_readings(cell) & kInt64) != 0) {
+    double value = 0;
+    std::from_chars(cell.begin() + (cell.starts_with('+') ? 1 : 0), cell.end(), value);
+    return buffer = std::to_string(static_cast<std::int64_t>(value));
   }
   if (reading != kIsoTimestamp) return cell;
   const IsoCell iso = parse_iso(cell);

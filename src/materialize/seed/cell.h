@@ -27,14 +27,19 @@ inline constexpr Readings kIsoTimestamp = 1U << 10U;  ///< `2024-01-31T09:05:00.
 inline constexpr Readings kDayFirst = 1U << 11U;      ///< `31/01/2024`, with or without a time
 inline constexpr Readings kMonthFirst = 1U << 12U;
 inline constexpr Readings kShortYear = 1U << 13U;  ///< `31/01/24`
+// These say which narrower types would keep the value. They mean something only beside one of the readings above.
+inline constexpr Readings kShortFloat = 1U << 14U;  ///< A float of 32 bits prints as the same number.
+inline constexpr Readings kShortTime = 1U << 15U;   ///< As in SeedType::kShortDate or SeedType::kShortTimestamp.
+inline constexpr Readings kMicroseconds = 1U << 16U;
 inline constexpr Readings kAll = ~Readings{0};
 
 }  // namespace reading
 
 Readings readings_of(std::string_view cell);
 
-/// The cell as SQL reads it, given one reading that it has: kDecimalComma, kGrouped, kDayFirst, kMonthFirst, or
-/// kIsoTimestamp, which moves a time with an offset to UTC. Any other leaves it as it is.
+/// The cell as SQL reads it, given one reading that it has: kDecimalComma, kGrouped, kDayFirst, kMonthFirst,
+/// kIsoTimestamp, which moves a time with an offset to UTC, or kInt64, which writes `1.0` and `1e3` as digits alone.
+/// Any other leaves it as it is.
 std::string_view respell(std::string_view cell, Readings reading, std::string& buffer);
 
 }  // namespace flowstone

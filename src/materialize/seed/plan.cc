@@ -54,6 +54,14 @@ std::string letter_name(std::size_t position) {
   return std::string(position / 26 + 1, static_cast<char>('a' + position % 26));
 }
 
+SeedType narrowest(SeedType type, const Survey& survey) {
+  if (type == SeedType::kFloat && survey.can_be(kShortFloat)) return SeedType::kShortFloat;
+  if (type == SeedType::kDate && survey.can_be(kShortTime)) return SeedType::kShortDate;
+  if (type != SeedType::kTimestamp) return type;
+  if (survey.can_be(kShortTime)) return SeedType::kShortTimestamp;
+  return survey.can_be(kMicroseconds) ? type : SeedType::kFineTimestamp;
+}
+
 class Planner {
  public:
   Planner(const SeedFile& file, const jinja::Value& config, const Dialect& dialect)
@@ -69,6 +77,7 @@ class Planner {
           return s.can_be(kDecimalComma) && !s.can_be(kGrouped | kFloat | kInt128) && contains(s.not_plain.text, ",");
         });
     for (SeedColumn& column : plan_.columns) {
+      column.has_null = surveys_[column.position].filled < filled_rows_ || plan_.blank_rows;
       infer(column, surveys_[column.position]);
       if (!column.declared.empty()) follow_declaration(column, surveys_[column.position]);
     }
@@ -82,6 +91,7 @@ class Planner {
         ++blank_rows_;
         return;
       }
+      ++filled_rows_;
       for (std::size_t i = 0; i < surveys_.size(); ++i) {
         const std::string_view cell = trim(row.cells[i]);
         surveys_[i].has_blank = surveys_[i].has_blank || cell.empty();
@@ -127,14 +137,13 @@ class Planner {
     }
   }
 
-  /// Spreadsheets save an empty row as a line of separators. Where some column is filled in every other row, such a
-  /// line cannot be a record. Where each column has blanks elsewhere, it may well be one, and dbt loads it.
+  /// Spreadsheets save an empty row as a line of separators. Where the first column is filled in every other row, as a
+  /// key is, such a line cannot be a record. Otherwise it may well be one, and dbt loads it.
   void decide_blank_rows() {
     if (blank_rows_ == 0) return;
-    plan_.blank_rows =
-        std::ranges::all_of(plan_.columns, [&](const SeedColumn& c) { return surveys_[c.position].has_blank; });
+    plan_.blank_rows = surveys_[plan_.columns.front().position].has_blank;
     plan_.notes.push_back(fmt::format(
-        fmt::runtime(plan_.blank_rows ? "{} loaded as NULLs, since every column has blank cells in other rows too."
+        fmt::runtime(plan_.blank_rows ? "{} loaded as NULLs, since the first column is blank in other rows too."
                                       : "{} left out."),
         count_of(blank_rows_, "blank row")));
   }
@@ -164,8 +173,9 @@ class Planner {
       column.inferred = SeedType::kFloat;
     } else if (const auto* type = std::ranges::find_if(kTypes, [&](const auto& t) { return survey.can_be(t.first); });
                type != kTypes.end()) {
-      column.inferred = type->second;
+      column.inferred = narrowest(type->second, survey);
       if (type->second == SeedType::kTimestamp) column.spelling = kIsoTimestamp;
+      if (survey.can_be(kInt128)) column.spelling = kInt64;
     } else if (column.declared.empty()) {
       explain_text(column, survey);
     }
@@ -198,6 +208,7 @@ class Planner {
         family == TypeFamily::kInteger || family == TypeFamily::kFloat || family == TypeFamily::kDecimal;
     column.is_text = family == TypeFamily::kText;
     if (!numeric) column.spelling = family == TypeFamily::kTimestamp ? kIsoTimestamp : 0;
+    if (family == TypeFamily::kInteger && column.spelling == 0) column.spelling = kInt64;
     if (family != TypeFamily::kDate && family != TypeFamily::kTimestamp) return;
 
     const Readings orders = survey.filled == 0 ? 0 : survey.shared & (kDayFirst | kMonthFirst);
@@ -220,6 +231,7 @@ class Planner {
   const Dialect& dialect_;
   std::vector<Survey> surveys_;
   std::size_t blank_rows_ = 0;
+  std::size_t filled_rows_ = 0;
   bool decimal_comma_ =
       false;  ///< Some column can be read in no other way, which settles it for `1,234` and `1.234` too.
   SeedPlan plan_;

@@ -17,6 +17,7 @@ struct SeedColumn {
   std::string declared;  ///< The type that `column_types` gives, or "".
   SeedType inferred = SeedType::kText;
   bool is_text = true;
+  bool has_null = false;
   Readings spelling = 0;  ///< For respell().
 };
 

@@ -16,19 +16,19 @@ SeedFile open_seed(const Runtime& runtime, const Node& node) {
   return {{node.place.path, read_file(path)}, delimiter.is_nothing() ? "," : jinja::to_string(delimiter)};
 }
 
-/// A seed's rows in a temporary table of text, from which the database casts them.
+/// A seed's rows in a work table of text, from which the database casts them.
 class StagedSeed {
  public:
-  StagedSeed(Session& session, const Node& node, std::int64_t limit)
+  /// `owner` is the relation that the run has claimed, if it has.
+  StagedSeed(Session& session, const Node& node, const Relation* owner, std::int64_t limit)
       : session_(session),
         dialect_(session.dialect()),
+        node_(node),
         file_(open_seed(session.runtime(), node)),
-        plan_(plan_seed(file_, node.config, dialect_)),
-        table_(session.runtime().make_relation("", "", "_flowstone_seed")) {
-    const std::string_view text = dialect_.type_name(SeedType::kText);
-    std::string columns = fmt::format("file_offset {}", text);
-    for (std::size_t i = 0; i < plan_.columns.size(); ++i) columns += fmt::format(", {} {}", cell(i), text);
-    session.run(fmt::format("create or replace temporary table {} ({})", table_.render(), columns));
+        plan_(plan_seed(file_, node.config, dialect_)) {
+    Strings names = {"file_offset"};
+    for (std::size_t i = 0; i < plan_.columns.size(); ++i) names.push_back(cell(i));
+    table_ = dialect_.text_table(session, owner, names);
 
     session.connection().append(table_, [&](const std::function<void(TextRow)>& write) {
       std::vector<std::optional<std::string_view>> row;
@@ -48,47 +48,86 @@ class StagedSeed {
 
   void load_into(const Relation& table, bool temporary) {
     Strings definitions;
-    Strings cells;
-    for (const SeedColumn& column : plan_.columns) {
-      definitions.push_back(
-          fmt::format("{} {}", dialect_.quote(column.name),
-                      column.declared.empty() ? dialect_.type_name(column.inferred) : column.declared));
-      cells.push_back(cell(cells.size()));
-    }
-    session_.run(fmt::format("create {}table {} (\n  {}\n)", temporary ? "or replace temporary " : "", table.render(),
-                             join(definitions, ",\n  ")));
+    for (const SeedColumn& column : plan_.columns)
+      definitions.push_back(fmt::format("{} {}", dialect_.quote(column.name), type_of(column)));
+    run_macro("_create_seed_table", {temporary, relation_value(table), Value::list_of(definitions)});
+
+    // A declaration may hold more than a type, such as `not null`.
     const Columns columns = dialect_.describe(session_, table.render());
+    if (columns.size() != plan_.columns.size()) {
+      throw compilation_error("`column_types` declares a column that takes no value of its own from the seed.")
+          .hint("Give each column a plain type, and compute the others in a model.");
+    }
+    Strings values;
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      values.push_back(needs_parsing(plan_.columns[i]) ? dialect_.parse_cell(cell(i), columns[i].type) : cell(i));
     try {
-      session_.run(
-          fmt::format("insert into {}\nselect {} from {}", table.render(), join(cells, ", "), table_.render()));
+      run_macro("_fill_seed_table", {relation_value(table), select(join(values, ", "))});
     } catch (const Error& error) {
       if (error.kind != ErrorKind::kDatabase) throw;
       session_.rollback();
-      if (dialect_.exists(session_, table_)) blame_cell(columns);
+      for (std::size_t i = 0; i < columns.size(); ++i) {
+        if (needs_parsing(plan_.columns[i])) blame_cell(i, columns[i]);
+      }
       throw;
     }
-    session_.run("drop table " + table_.render());
+    session_.run(dialect_.drop_sql(table_));
   }
 
  private:
   static std::string cell(std::size_t index) { return fmt::format("cell_{}", index + 1); }
 
-  /// Throws for the first cell that its column's type refuses: the database's own message names no line.
-  void blame_cell(const Columns& columns) const {
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      const auto rows =
-          session_.lookup(fmt::format("select file_offset, {0} from {1} where {0} is not null and {2} is null limit 1",
-                                      cell(i), table_.render(), dialect_.try_cast(cell(i), columns[i].type)));
-      if (rows.empty()) continue;
-      throw Error(ErrorKind::kDatabase, fmt::format("The value '{}' in column '{}' is no {}.", rows[0][1].as_string(),
-                                                    columns[i].name, columns[i].type))
-          .at(file_.source().place_at(std::stoull(std::string(rows[0][0].as_string()))))
-          .hint("Correct the value, or give the column another type in `column_types`.");
+  /// The others were read here, in a spelling and a range that every database takes.
+  static bool needs_parsing(const SeedColumn& column) {
+    return !column.declared.empty() || (column.inferred >= SeedType::kDate && column.inferred != SeedType::kText);
+  }
+
+  std::string type_of(const SeedColumn& column) const {
+    if (!column.declared.empty()) return column.declared;
+    const std::string_view type = dialect_.type_name(column.inferred);
+    return column.has_null && !column.is_text ? dialect_.nullable(type) : std::string(type);
+  }
+
+  std::string select(std::string_view values) const {
+    return fmt::format("select {} from {}", values, table_.render());
+  }
+
+  void run_macro(std::string_view name, std::initializer_list<Value> arguments) const {
+    session_.run(jinja::to_string(Context(session_, &node_, node_.package_name).call_macro(name, arguments)));
+  }
+
+  /// Throws for the first cell that the column's type refuses. The database names no line, so the rows are bisected.
+  void blame_cell(std::size_t index, const Column& column) const {
+    const std::string probe =
+        select(fmt::format("max({})", dialect_.to_text(dialect_.parse_cell(cell(index), column.type))));
+    const auto fails = [&](std::size_t begin, std::size_t end) {
+      try {
+        session_.lookup(
+            fmt::format("{0} where {1} >= {2} and {1} < {3}", probe, "cast(file_offset as bigint)", begin, end));
+        return false;
+      } catch (const Error& error) {
+        if (error.kind != ErrorKind::kDatabase) throw;
+        return true;
+      }
+    };
+    std::size_t begin = 0;
+    std::size_t end = file_.source().text.size();
+    if (!fails(begin, end) || fails(0, 0)) return;
+    while (end - begin > 1) {
+      const std::size_t middle = begin + (end - begin) / 2;
+      (fails(begin, middle) ? end : begin) = middle;
     }
+    const auto rows = session_.lookup(fmt::format("{} where file_offset = '{}'", select(cell(index)), begin));
+    if (rows.empty()) return;
+    throw Error(ErrorKind::kDatabase, fmt::format("The value '{}' in column '{}' is no {}.",
+                                                  jinja::to_string(rows[0][0]), column.name, column.type))
+        .at(file_.source().place_at(begin))
+        .hint("Correct the value, or give the column another type in `column_types`.");
   }
 
   Session& session_;
   const Dialect& dialect_;
+  const Node& node_;
   SeedFile file_;
   SeedPlan plan_;
   Relation table_;
@@ -103,7 +142,7 @@ Response build_seed(Build& build) {
         .hint("Drop the view, or give the seed another `alias`.");
   }
   // Before the transaction, so that the rows are still there to be searched if it fails.
-  StagedSeed seed(build.session, build.node, build.context.invocation().empty ? 0 : -1);
+  StagedSeed seed(build.session, build.node, &build.relation, build.context.invocation().empty ? 0 : -1);
   for (const std::string& note : seed.plan().notes) build.inform(fmt::format("In {}: {}", build.node.describe(), note));
   for (const std::string& warning : seed.plan().warnings)
     build.warn(fmt::format("In {}: {}", build.node.describe(), warning));
@@ -116,7 +155,7 @@ Response build_seed(Build& build) {
 
 Value seed_table(Session& session, const Node& node, std::int64_t limit) {
   const Relation typed = session.runtime().make_relation("", "", "_flowstone_typed_seed");
-  StagedSeed(session, node, limit).load_into(typed, true);
+  StagedSeed(session, node, nullptr, limit).load_into(typed, true);
   return result_table(session.execute("select * from " + typed.render(), Fetch::kLookup), session.runtime().events);
 }
 

@@ -1,0 +1,47 @@
+{# The methods of `adapter` that only ClickHouse has: `_adapter_x` is `adapter.x`. No profile with a cluster gets this far. #}
+
+{% macro _adapter_get_clickhouse_cluster_name() %}{{ return(none) }}{% endmacro %}
+{% macro _adapter_should_on_cluster(materialized='', engine='') %}{{ return(false) }}{% endmacro %}
+
+{% macro _adapter_get_clickhouse_local_suffix() -%}
+  {%- set suffix = target.get('local_suffix', 'local') or '' -%}
+  {{ '_' if suffix and not suffix.startswith('_') }}{{ suffix }}
+{%- endmacro %}
+
+{% macro _adapter_get_clickhouse_local_db_prefix() -%}
+  {%- set prefix = target.get('local_db_prefix') or '' -%}
+  {{ prefix }}{{ '_' if prefix and not prefix.endswith('_') }}
+{%- endmacro %}
+
+{% macro _adapter_clickhouse_db_engine_clause() -%}
+  {{ 'engine = ' ~ target.database_engine if target.database_engine }}
+{%- endmacro %}
+
+{% macro _adapter_is_before_version(version) %}{{ return(execute and not _server_has_reached(version)) }}{% endmacro %}
+{% macro _adapter_is_at_or_after_version(version) %}{{ return(execute and _server_has_reached(version)) }}{% endmacro %}
+
+{% macro _server_has_reached(version) -%}
+  {%- set own = run_query('select version()').rows[0][0] -%}
+  {{ return(own.split('.') | map('int') | list >= (version | string).split('.') | map('int') | list) }}
+{%- endmacro %}
+
+{% macro _adapter_supports_atomic_exchange() %}{{ return(adapter.can_exchange(target.schema, 'table')) }}{% endmacro %}
+
+{% macro _adapter_can_exchange(schema, rel_type) -%}
+  {%- set query = "select 1 from system.databases where engine in ('Atomic', 'Replicated', 'Shared') and name = " ~ _literal(schema) -%}
+  {{ return(execute and rel_type == 'table' and run_query(query) | length > 0) }}
+{%- endmacro %}
+
+{% macro _adapter_calculate_incremental_strategy(strategy) -%}
+  {%- set usual = 'delete_insert' if target.use_lw_deletes else 'legacy' -%}
+  {{ strategy | replace('+', '_') if strategy and strategy != 'default' else usual }}
+{%- endmacro %}
+
+{% macro _adapter_get_model_settings(model, engine='MergeTree') -%}
+  {{ _settings_clause(_table_settings(model.config, engine)) ~ '\n' }}
+{%- endmacro %}
+
+{% macro _adapter_get_model_query_settings(model) -%}
+  {%- set clause = _settings_clause(model.config.get('query_settings')) -%}
+  {{ clause ~ '\n' if clause }}
+{%- endmacro %}
