@@ -19,6 +19,8 @@ ACTIONS = {
     "kill_after": "kills the binary once the server has run the statement",
     "drop_request": "closes the connection, and the server never sees the statement",
     "drop_reply": "closes the connection once the server has run the statement",
+    "cut_headers": "closes the connection after `200 OK` and a progress header, and the server runs the statement",
+    "cut_body": "closes the connection before the last line of the reply",
     "disconnect": "closes the connection at once, and the server runs the statement",
     "gateway_timeout": "answers 504 at once as a load balancer would, and the server runs the statement",
     "fail": "answers with an error of ClickHouse's, and the server never sees the statement",
@@ -109,8 +111,8 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(*self.forward(body))
 
     def misbehave(self, fault, body):
-        reply = self.forward(body) if fault.action in ("kill_after", "drop_reply", "hold_reply") else None
-        if fault.action in ("disconnect", "gateway_timeout"):
+        reply = self.forward(body) if fault.action in ("kill_after", "drop_reply", "cut_body", "hold_reply") else None
+        if fault.action in ("disconnect", "cut_headers", "gateway_timeout"):
             threading.Thread(target=self.forward, args=[body], daemon=True).start()
         fault.reached.set()
         self.close_connection = True
@@ -120,6 +122,11 @@ class Handler(BaseHTTPRequestHandler):
             fault.released.wait()
             if not self.server.closed:
                 self.answer(*(reply or self.forward(body)))
+        elif fault.action == "cut_headers":
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nX-ClickHouse-Progress: {}\r\n")
+        elif fault.action == "cut_body":
+            status, headers, text, _ = reply
+            self.answer(status, headers, b"".join(text.splitlines(keepends=True)[:-1]), whole=False)
         elif fault.action == "fail":
             self.answer(500, {"X-ClickHouse-Exception-Code": 241}, FAILURE)
         elif fault.action == "gateway_timeout":

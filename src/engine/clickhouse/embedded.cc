@@ -17,6 +17,8 @@
 namespace flowstone::clickhouse {
 namespace {
 
+constexpr std::string_view kInMemory = ":memory:";
+
 /// Each of the API's opaque pointer types.
 using Handle = void*;
 
@@ -79,7 +81,7 @@ class Client {
     std::string program = "clickhouse";
     std::string path = "--path=" + folder;
     std::array<char*, 2> arguments = {program.data(), path.data()};
-    handle_.reset(api().connect(arguments.size(), arguments.data()));
+    handle_.reset(api().connect(folder == kInMemory ? 1 : 2, arguments.data()));
     if (handle_) return;
     throw Error(ErrorKind::kDatabase, fmt::format("Embedded ClickHouse cannot open {}.", folder))
         .hint(
@@ -136,7 +138,7 @@ class EmbeddedTransport final : public Transport {
  public:
   EmbeddedTransport(const Profile& profile, Events& events) : folder_(profile.path) {
     api();
-    if (folder_ != ":memory:") {
+    if (folder_ != kInMemory) {
       folder_ = absolute_path(folder_);
       std::error_code failure;
       std::filesystem::create_directories(folder_, failure);

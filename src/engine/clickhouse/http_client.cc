@@ -98,6 +98,7 @@ class CurlClient final : public HttpClient {
     set(CURLOPT_POSTFIELDS, body.data());
     set(CURLOPT_MAXAGE_CONN, sticky ? kStickySocketSeconds : kIdleSocketSeconds);
     exchange_ = {};
+    headers_ended_ = false;
     detail_[0] = '\0';
     const CURLcode code = transfer(watcher);
     long status = 0;
@@ -107,6 +108,8 @@ class CurlClient final : public HttpClient {
       exchange_.failure = detail_[0] != '\0' ? detail_.data() : curl().easy_strerror(code);
       exchange_.next_step = exchange_.sent ? "" : lasting_remedy(code);
     }
+    // Progress headers start a 200 long before the statement ends, and libcurl accepts a reply that stops among them.
+    if (code == CURLE_OK && !headers_ended_) exchange_.failure = "The connection was closed among the reply's headers";
     return std::move(exchange_);
   }
 
@@ -177,6 +180,7 @@ class CurlClient final : public HttpClient {
     if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
       self.exchange_.headers[lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
     }
+    self.headers_ended_ = trim(line).empty();
     self.moved_ = Clock::now();
     return size;
   }
@@ -211,6 +215,7 @@ class CurlClient final : public HttpClient {
 
   std::string url_;
   Exchange exchange_;
+  bool headers_ended_ = false;
   std::array<char, CURL_ERROR_SIZE> detail_{};
   Clock::time_point moved_;
   List headers_{nullptr, curl().slist_free_all};

@@ -100,7 +100,8 @@ std::optional<QueryResult> Inquiry::ask(const std::string& sql) {
     doubt_ = fmt::format("The server cannot be asked about it: {}.", exchange.failure);
   } catch (Error& error) {
     explain(error, sql, sql);
-    doubt_ = "The server cannot be asked about it: " + error.cause;
+    // Without `Code: N.`, which callers would take for the statement's own.
+    doubt_ = "The server cannot be asked about it: " + replace_all(error.cause, "Code: ", "error ");
     refused_ = true;
   }
   return std::nullopt;

@@ -20,12 +20,13 @@ constexpr double kShortestTimeout = 0.001;
 constexpr double kLongestTimeout = 1e6;
 
 /// Over HTTP these are no settings: they would change who runs what, or put a password in the URL.
-constexpr auto kReservedSettings = std::to_array<std::string_view>(
-    {"user", "password", "query", "query_id", "database", "default_format", "session_id"});
+constexpr auto kReservedSettings =
+    std::to_array<std::string_view>({"user", "password", "query", "query_id", "database", "default_format"});
 
 Settings read_custom_settings(const Value& settings) {
   Settings custom;
   for (const auto& [name, value] : entries_at(settings, "custom_settings")) {
+    if (name == "session_id") continue;  // Each connection has its own, as under dbt.
     if (!is_plain_name(name) || std::ranges::find(kReservedSettings, name) != kReservedSettings.end()) {
       throw runtime_error("`custom_settings` cannot set `{}`.", name)
           .hint("It takes the names that `system.settings` lists.");

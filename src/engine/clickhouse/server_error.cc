@@ -62,7 +62,9 @@ void take_excerpt(std::string& message) {
   for (const std::string_view mark : kExcerptMarks) {
     const std::size_t start = message.find(mark);
     const std::size_t end = code_name_start(message);
-    if (start < end && contains(message.substr(0, start), "Cannot parse")) message.replace(start, end - start, ".");
+    const std::string_view before = std::string_view(message).substr(0, start);
+    if (start < end && (contains(before, "Cannot parse") || contains(before, "Expected ")))
+      message.replace(start, end - start, ".");
   }
 }
 

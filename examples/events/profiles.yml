@@ -1,0 +1,7 @@
+events:
+  target: embedded
+  outputs:
+    embedded:
+      type: clickhouse
+      path: events.chdb
+      schema: shop
