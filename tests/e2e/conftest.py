@@ -39,6 +39,14 @@ def server_project(tmp_path, server):
 
 
 @pytest.fixture
+def guarded(tmp_path, own_server):
+    """A project on the server that has restricted users."""
+    project = ServerProject(tmp_path / "shop", own_server)
+    yield project
+    project.drop_databases()
+
+
+@pytest.fixture
 def embedded_project(tmp_path):
     project = EmbeddedProject(tmp_path / "shop")
     yield project

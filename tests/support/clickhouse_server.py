@@ -30,6 +30,10 @@ USERS = f"""
     <guarded><password>{PASSWORD}</password><profile>default</profile></guarded>
     <reader><password/><profile>reading</profile></reader>
     <limited><password/><profile>default</profile><grants><query>GRANT SELECT ON *.*</query></grants></limited>
+    <plain><password/><profile>default</profile><grants>
+      <query>GRANT SELECT, INSERT, CREATE, DROP, ALTER UPDATE, ALTER DELETE, ALTER MODIFY COMMENT ON *.*</query>
+      <query>GRANT TABLE ENGINE ON *</query>
+    </grants></plain>
   </users>
 </clickhouse>
 """

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 READ = re.compile(
-    r"(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(?:select|with|show|desc|describe|exists|explain|set|use|kill|system\s+flush)\b",
+    r"(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(?:select|with|show|desc|describe|exists|check|explain|set|use|kill|system\s+flush)\b",
     re.IGNORECASE | re.DOTALL,
 )
 ACTIONS = {

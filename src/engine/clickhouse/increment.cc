@@ -20,16 +20,24 @@ Strings predicates_of(const Value& config) {
                    "incremental_predicates");
 }
 
+/// A bare `null` or `[]` has a type that no table can hold. These casts give such columns the target's types.
+std::string casts_for_untyped(Executor& db, const Relation& target, std::string_view query) {
+  const Columns existing = describe_source(db, target.render());
+  Strings casts;
+  for (const Column& column : describe_source(db, fmt::format("(\n{}\n)", query))) {
+    const auto old = std::ranges::find(existing, column.name, &Column::name);
+    if (old == existing.end() || !contains(column.type, "(Nothing)")) continue;
+    casts.push_back(fmt::format("cast({0}, {1}) as {0}", quote(column.name),
+                                literal(is_nullable(column.type) ? nullable_type(old->type) : old->type)));
+  }
+  return join(casts, ", ");
+}
+
 /// One staged batch on its way into the target.
 class Apply {
  public:
   Apply(Executor& db, const Dialect& dialect, const Relation& target, const Columns& columns, const Value& config)
-      : db_(db),
-        dialect_(dialect),
-        target_(target),
-        columns_(columns),
-        config_(config),
-        settings_(settings_clause(config["query_settings"])) {
+      : db_(db), dialect_(dialect), target_(target), columns_(columns), config_(config) {
     const jinja::Values row =
         db.lookup("select engine, toString(uuid), notEmpty(dependencies_table) from system.tables where " +
                   located(target))
@@ -37,6 +45,8 @@ class Apply {
     engine_ = row[0].as_string();
     uuid_ = row[1].as_string();
     feeds_views_ = row[2].truthy();
+    // Where the engine keeps the last of two rows, their order matters, and only one thread reads a table in order.
+    settings_ = settings_with(merges() ? Value::dict({{"max_threads", 1}}) : Value::dict());
 
     const Columns staged = describe_source(db, batch_table(target).render());
     Strings cells;
@@ -54,10 +64,10 @@ class Apply {
     if (!is_merge_tree() && !engine_.ends_with("Log") && engine_ != "Memory") refuse("legacy");
     const Relation draft = target_.suffixed(kDraftSuffix).as("table");
     db_.run(fmt::format("create table {} as {}", draft.render(), target_.render()));
-    // The old rows first: where the engine keeps the last of two rows, that must be the batch's.
+    // The old rows first, as they may be superseded. They may span more partitions than one insert is allowed.
     db_.run(fmt::format("insert into {0} ({1})\nselect {1} from {2}\nwhere not ifNull({3}, 0){4}", draft.render(),
                         column_list(describe_source(db_, target_.render())), target_.render(), replaced_rows(),
-                        any_number_of_partitions()));
+                        settings_with(Value::dict({{"max_partitions_per_insert_block", 0}}))));
     db_.run(fmt::format("insert into {} ({})\n{}{}", draft.render(), column_list(columns_), rows_, settings_));
     swap_relations(db_, draft, target_.as("table"));
   }
@@ -79,13 +89,18 @@ class Apply {
         journal.remove = fmt::format("delete from {}\nwhere {}{}", target_.render(), condition, settings_);
       }
     }
+    // A privilege must not be found missing after the delete.
+    if (!is_granted("insert", target_)) {
+      throw Error(
+          ErrorKind::kDatabase,
+          fmt::format("Not enough privileges: the user may not INSERT into {}. No row was changed.", target_.display()))
+          .hint("Grant it, and run again.");
+    }
     if (strategy == "insert_overwrite") {
       journal.mode = Journal::Mode::kReplace;
-    } else if (feeds_views_ || !is_merge_tree()) {
+    } else if (feeds_views_ || !is_merge_tree() || !is_granted("alter move partition, alter delete", stage)) {
       // Only an insert fires the materialized views that read the target.
-      const bool merges =
-          is_merge_tree() && engine_ != "MergeTree" && engine_ != "ReplicatedMergeTree" && engine_ != "SharedMergeTree";
-      journal = {Journal::Mode::kInsert, uuid_, journal.remove, column_list(columns_), rows_, settings_, merges};
+      journal = {Journal::Mode::kInsert, uuid_, journal.remove, column_list(columns_), rows_, settings_, merges()};
     }
     journal.save(db_, target_);
     finish_or_abandon(journal);
@@ -100,11 +115,26 @@ class Apply {
         .hint("Use a MergeTree engine, or the strategy 'append'.");
   }
 
-  /// The history may span more partitions than the server lets one insert write.
-  std::string any_number_of_partitions() const {
-    const Value settings = Value::dict({{"max_partitions_per_insert_block", 0}});
+  bool merges() const {
+    return is_merge_tree() && engine_ != "MergeTree" && engine_ != "ReplicatedMergeTree" &&
+           engine_ != "SharedMergeTree";
+  }
+
+  /// The model's `query_settings`, over these.
+  std::string settings_with(const Value& settings) const {
     if (config_["query_settings"].is_dict()) settings.as_dict().update(config_["query_settings"].as_dict());
     return settings_clause(settings);
+  }
+
+  /// True as well where the server is too old to be asked.
+  bool is_granted(std::string_view privileges, const Relation& table) const {
+    constexpr int kSyntaxError = 62;
+    try {
+      return db_.lookup(fmt::format("check grant {} on {}", privileges, table.render())).at(0).at(0).truthy();
+    } catch (const Error& error) {
+      if (!has_code(error, kSyntaxError)) throw;
+      return true;
+    }
   }
 
   /// A delete that the server refuses outright, for want of a privilege or because of a projection, has changed
@@ -182,8 +212,18 @@ std::string choose_strategy(const Value& config, bool use_lw_deletes) {
 
 Relation stage_batch(Executor& db, const Relation& target, std::string_view query, const Value& config) {
   Relation batch = batch_table(target);
-  db.run(fmt::format("create table {} engine = MergeTree order by tuple() as (\n{}\n){}", batch.render(), query,
-                     settings_clause(config["query_settings"])));
+  const auto create = [&](std::string_view sql) {
+    db.run(fmt::format("create table {} engine = MergeTree order by tuple() as (\n{}\n){}", batch.render(), sql,
+                       settings_clause(config["query_settings"])));
+  };
+  try {
+    create(query);
+  } catch (const Error& error) {
+    constexpr int kTypeNotAllowedInTables = 370;
+    const std::string casts = has_code(error, kTypeNotAllowedInTables) ? casts_for_untyped(db, target, query) : "";
+    if (casts.empty()) throw;
+    create(fmt::format("select * replace ({}) from (\n{}\n)", casts, query));
+  }
   return batch;
 }
 

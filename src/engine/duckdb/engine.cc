@@ -1,20 +1,17 @@
 #include "engine/duckdb/engine.h"
 
-#include <chrono>
 #include <mutex>
-#include <thread>
 
 #include "base/error.h"
-#include "base/interrupt.h"
 #include "engine/duckdb/connection.h"
 #include "engine/duckdb/dialect.h"
 #include "engine/duckdb/profile.h"
+#include "engine/locked_database.h"
 
 namespace flowstone::duckdb {
 namespace {
 
 using Database = Owned<&Api::close>;
-using Clock = std::chrono::steady_clock;
 
 Database open_file(const Profile& profile) {
   Handle config = nullptr;
@@ -36,7 +33,7 @@ Database open_file(const Profile& profile) {
 void run_steps(Connection& connection, const std::vector<SetupStep>& steps) {
   for (const SetupStep& step : steps) {
     try {
-      connection.run(step.sql);
+      if (step.unless.empty() || connection.lookup(step.unless).empty()) connection.run(step.sql);
     } catch (const Error& error) {
       throw Error(error.kind, fmt::format("Cannot apply {}: {}", step.origin, error.cause));
     }
@@ -60,7 +57,7 @@ class DuckEngine final : public Engine {
     // Remembered, so that each node does not wait for a locked file all over again.
     if (failure_) throw Error(*failure_);
     try {
-      if (!database_) database_ = open_when_free();
+      if (!database_) open_when_free(events_, profile_.lock_timeout, [this] { return try_open(); });
       std::unique_ptr<Connection> connection = duckdb::connect(database_.get());
       run_steps(*connection, profile_.connection_setup);
       return connection;
@@ -74,28 +71,15 @@ class DuckEngine final : public Engine {
 
  private:
   /// Attached files can be locked too. All is closed between tries, so two runs never hold a file each and wait.
-  Database open_when_free() {
-    const auto start = Clock::now();
-    for (bool first = true;; first = false) {
-      try {
-        Database database = open_file(profile_);
-        run_steps(*duckdb::connect(database.get()), profile_.database_setup);
-        return database;
-      } catch (Error& error) {
-        if (!is_locked(error)) throw;
-        if (std::chrono::duration<double>(Clock::now() - start).count() >= profile_.lock_timeout) {
-          error.cause = fmt::format("The database is still locked by another process after {:g} s.\n{}",
-                                    profile_.lock_timeout, error.cause);
-          throw std::move(error).hint("Let that process finish or close it, or raise `lock_timeout` in the profile.");
-        }
-        if (first) {
-          events_.emit(
-              {"AdapterEventInfo", Level::kInfo,
-               fmt::format("Waiting up to {:g} s for a locked database. {}", profile_.lock_timeout, error.cause)});
-        }
-      }
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
-      check_interrupt();
+  std::optional<std::string> try_open() {
+    try {
+      Database database = open_file(profile_);
+      run_steps(*duckdb::connect(database.get()), profile_.database_setup);
+      database_ = std::move(database);
+      return std::nullopt;
+    } catch (const Error& error) {
+      if (!is_locked(error)) throw;
+      return error.cause;
     }
   }
 

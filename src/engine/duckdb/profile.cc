@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "engine/duckdb/dialect.h"
-#include "jinja/ops.h"
+#include "engine/settings.h"
 
 namespace flowstone::duckdb {
 namespace {
@@ -16,39 +16,6 @@ using jinja::Value;
 /// These need Python, a remote service or an extension repository of one's own.
 constexpr std::array<std::string_view, 6> kUnsupportedKeys = {"plugins", "filesystems",  "remote",
                                                               "flights", "capabilities", "extension_repositories"};
-
-std::string text_of(const Value& value) {
-  return value.is_bool() ? lower(jinja::to_string(value)) : jinja::to_string(value);
-}
-
-std::string text_or(const Value& value, std::string_view fallback) {
-  return value.is_nothing() ? std::string(fallback) : text_of(value);
-}
-
-const Value& expect_kind(const Value& value, jinja::Kind kind, std::string_view key) {
-  if (value.kind() == kind) return value;
-  throw runtime_error("`{}` must be {}, but is of type {}.", key, kind == jinja::Kind::kDict ? "a mapping" : "a list",
-                      jinja::type_name(value));
-}
-
-jinja::Values list_at(const Value& settings, std::string_view key) {
-  return settings[key].is_nothing() ? jinja::Values{} : expect_kind(settings[key], jinja::Kind::kList, key).as_list();
-}
-
-std::vector<std::pair<std::string, Value>> entries_at(const Value& settings, std::string_view key) {
-  std::vector<std::pair<std::string, Value>> entries;
-  if (settings[key].is_nothing()) return entries;
-  for (const auto& entry : expect_kind(settings[key], jinja::Kind::kDict, key).as_dict()) {
-    if (!entry.value.is_none()) entries.emplace_back(text_of(entry.key), entry.value);
-  }
-  return entries;
-}
-
-/// A rendered `env_var()` gives text, so "false" must not count as true.
-bool flag_at(const Value& settings, std::string_view key) {
-  const Value& value = settings[key];
-  return value.is_string() ? equal_ignoring_case(value.as_string(), "true") : value.truthy();
-}
 
 std::string required_text(const Value& entry, std::string_view key, std::string_view list) {
   if (!entry[key].truthy()) throw runtime_error("Each entry of `{}` needs a `{}`.", list, key);
@@ -84,7 +51,10 @@ SetupStep extension_step(const Value& entry) {
   const std::string repository = text_or(entry["repo"], "");
   const std::string from =
       repository.empty() ? "" : " from " + (contains(repository, "/") ? literal(repository) : quote(repository));
-  return {"the extension " + name, fmt::format("install {0}{1}; load {0}", literal(name), from)};
+  // DuckDB would download even an extension that it has built in.
+  const std::string built_in =
+      "select 1 from system.main.duckdb_extensions() where loaded and extension_name = " + literal(lower(name));
+  return {"the extension " + name, fmt::format("install {0}{1}; load {0}", literal(name), from), built_in};
 }
 
 SetupStep secret_step(const Value& entry, std::size_t number) {
@@ -161,7 +131,10 @@ Profile read_settings(const Value& settings) {
   profile.path = text_or(settings["path"], ":memory:");
   profile.database = choose_database(settings, profile.path);
   profile.schema = text_or(settings["schema"], "main");
-  profile.transactions = !flag_at(settings, "disable_transactions");
+  if (flag_at(settings, "disable_transactions")) {
+    throw runtime_error("`disable_transactions` is not supported: without them, a failed run could lose rows.")
+        .hint("Remove it.");
+  }
   for (const auto& [key, value] : entries_at(settings, "config_options"))
     profile.options.emplace_back(key, text_of(value));
   if (settings["motherduck_token"].truthy())
@@ -171,52 +144,13 @@ Profile read_settings(const Value& settings) {
     profile.connection_setup.push_back(
         {"the setting " + key, fmt::format("set {} = {}", quote(key), option_value(value))});
   }
-  if (const Value& timeout = settings["lock_timeout"]; !timeout.is_nothing()) {
-    const std::string text = text_of(timeout);
-    char* end = nullptr;
-    profile.lock_timeout = std::strtod(text.c_str(), &end);
-    if (text.empty() || *end != '\0' || !(profile.lock_timeout >= 0)) {
-      throw runtime_error("`lock_timeout` must be a number of seconds, but is {}.", jinja::repr(timeout));
-    }
-  }
+  profile.lock_timeout = seconds_at(settings, "lock_timeout", profile.lock_timeout);
   return profile;
-}
-
-bool names_credential(std::string_view text) {
-  const std::string name = lower(text);
-  return std::ranges::any_of(std::array{"password", "secret", "token", "_key"},
-                             [&](const char* word) { return contains(name, word); });
-}
-
-/// A connection string or a URL can hold a password; a file's path is shown as it is.
-bool holds_credential(std::string_view text) {
-  return (contains(text, "=") && names_credential(text)) || (contains(text, "://") && contains(text, "@"));
-}
-
-Value masked(const Value& value) {
-  if (value.is_string() && holds_credential(value.as_string())) return "*****";
-  if (!value.is_dict() && !value.is_list()) return value.is_absent() ? Value() : value;
-  Value out = value.is_dict() ? Value::dict() : Value::list();
-  if (value.is_list()) {
-    for (const Value& item : value.as_list()) out.as_list().push_back(masked(item));
-    return out;
-  }
-  for (const auto& [key, item] : value.as_dict()) {
-    out.as_dict().set_key(key, item.is_string() && names_credential(text_of(key)) ? Value("*****") : masked(item));
-  }
-  return out;
 }
 
 }  // namespace
 
-Profile read_profile(const Target& target) {
-  try {
-    return read_settings(target.settings);
-  } catch (Error& error) {
-    error.subject = fmt::format("target {} of profile {}", target.name, target.profile_name);
-    throw std::move(error).at(target.place);
-  }
-}
+Profile read_profile(const Target& target) { return read_target(target, read_settings); }
 
 Value public_settings(const Target& target, const Profile& profile) {
   Value shown =
@@ -228,7 +162,7 @@ Value public_settings(const Target& target, const Profile& profile) {
   shown.as_dict().set("settings",
                       target.settings["settings"].is_dict() ? masked(target.settings["settings"]) : Value::dict());
   shown.as_dict().set("external_root", text_or(target.settings["external_root"], "."));
-  shown.as_dict().set("disable_transactions", !profile.transactions);
+  shown.as_dict().set("disable_transactions", false);
   return shown;
 }
 

@@ -12,6 +12,7 @@ namespace flowstone::duckdb {
 struct SetupStep {
   std::string origin;
   std::string sql;
+  std::string unless;  ///< A query; if it gives a row, the step is not needed.
 };
 
 /// A target of type `duckdb`, checked.
@@ -22,8 +23,7 @@ struct Profile {
   std::vector<std::pair<std::string, std::string>> options;
   std::vector<SetupStep> database_setup;    ///< Extensions, secrets and attached databases.
   std::vector<SetupStep> connection_setup;  ///< Settings.
-  bool transactions = true;
-  double lock_timeout = 60;  ///< Seconds to wait for a file that another process holds.
+  double lock_timeout = 60;                 ///< Seconds to wait for a file that another process holds.
 };
 
 Profile read_profile(const Target& target);

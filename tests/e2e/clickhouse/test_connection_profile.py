@@ -6,19 +6,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from support.clickhouse_project import ServerProject
 from support.clickhouse_server import PASSWORD, free_ports
 from support.operations import fetch, send
 from support.project import Project
 from support.proxy import Proxy
-
-
-@pytest.fixture
-def guarded(tmp_path, own_server):
-    """A project on the server that has restricted users."""
-    project = ServerProject(tmp_path / "shop", own_server)
-    yield project
-    project.drop_databases()
 
 
 @pytest.fixture

@@ -6,11 +6,13 @@ import pytest
 class Feed:
     """An incremental model `fact` over a table `raw` that the test fills."""
 
-    def __init__(self, project):
+    def __init__(self, project, **defaults):
         self.project = project
+        self.defaults = defaults
+        self.on_duckdb = project.engine == "duckdb"
 
     def model(self, query="select * from raw", **config):
-        settings = "".join(f", {name}={value!r}" for name, value in config.items())
+        settings = "".join(f", {name}={value!r}" for name, value in (self.defaults | config).items())
         self.project.write({"models/fact.sql": f"{{{{ config(materialized='incremental'{settings}) }}}}\n{query}"})
 
     def watermarked(self, **config):
@@ -20,6 +22,14 @@ class Feed:
     def fill(self, columns, rows):
         """Replaces `raw`. `columns` is like "id int, v text"."""
         self.project.replace_table("raw", columns, rows)
+
+    def run_until(self, words, *args):
+        """Starts a run, and returns it with the first line that has these words."""
+        process = self.project.start("run", *args)
+        for line in process.stdout:
+            if words in line:
+                return process, line
+        pytest.fail(f"the run ended without printing {words!r}")
 
     def run(self, *args, code=0):
         return self.project.run("run", *args, code=code).out
@@ -41,6 +51,41 @@ class Feed:
         return count
 
 
+KEYED = ["duckdb delete+insert", "duckdb merge", "server legacy", "server delete+insert", "embedded delete+insert"]
+
+
+def with_strategy(request):
+    engine, strategy = request.param.split()
+    project = request.getfixturevalue("project" if engine == "duckdb" else f"{engine}_project")
+    return Feed(project, incremental_strategy=strategy)
+
+
 @pytest.fixture
-def feed(project):
+def feed(any_project):
+    return Feed(any_project)
+
+
+@pytest.fixture
+def duck(project):
     return Feed(project)
+
+
+@pytest.fixture
+def house(server_project):
+    return Feed(server_project)
+
+
+@pytest.fixture
+def restricted(guarded):
+    return Feed(guarded)
+
+
+@pytest.fixture(params=KEYED)
+def keyed(request):
+    """Each engine's strategies that replace rows by key."""
+    return with_strategy(request)
+
+
+@pytest.fixture(params=[*KEYED, "duckdb append", "server append"])
+def every(request):
+    return with_strategy(request)

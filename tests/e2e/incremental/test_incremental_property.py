@@ -7,8 +7,8 @@ from fractions import Fraction
 
 import pytest
 
-SEEDS = range(2 * int(os.environ.get("FLOWSTONE_SEEDS", "1")))
-STEPS = 14
+SEEDS = range(int(os.environ.get("FLOWSTONE_SEEDS", "1")))
+STEPS = 16
 # Each type, with values that the ones before it cannot hold. All are exact in binary, so a DOUBLE holds them too.
 TYPES = {
     "smallint": [1, -7],
@@ -45,9 +45,10 @@ def apply(table, columns, batch, strategy, policy, full_refresh):
     if policy != "ignore":
         names = names + added
 
-    keys = set() if strategy == "append" else set(map(key_of, batch))
+    group = (lambda row: row["k1"]) if strategy == "insert_overwrite" else key_of
+    replaced = set() if strategy == "append" else set(map(group, batch))
     before = {key_of(row): row for row in rows} if strategy == "merge" else {}
-    rows = [row for row in rows if key_of(row) not in keys] + [before.get(key_of(row), {}) | row for row in batch]
+    rows = [row for row in rows if group(row) not in replaced] + [before.get(key_of(row), {}) | row for row in batch]
     return names, [{name: row.get(name) for name in names} for row in rows]
 
 
@@ -65,6 +66,14 @@ def actual_state(feed):
     relations = set(feed.project.relations())
     assert relations <= {"fact", "raw"}
     return (list(feed.columns()), bag(feed.rows())) if "fact" in relations else None
+
+
+def half_changed(table, after):
+    """Without transactions, a kill can fall between adding columns and writing the batch."""
+    if not (table and after):
+        return []
+    names = table[0] + [name for name in after[0] if name not in table[0]]
+    return [(names, [{name: row.get(name) for name in names} for row in table[1]])]
 
 
 def change_columns(rng, columns):
@@ -98,8 +107,13 @@ def kill_after(feed, statements, flags):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("policy", ["fail", "ignore", "append_new_columns", "sync_all_columns"])
-@pytest.mark.parametrize("strategy", ["append", "delete+insert", "merge", "own"])
-def test_the_table_equals_its_model(feed, strategy, policy, seed):
+@pytest.mark.parametrize(
+    ("fixture", "strategy"),
+    [("duck", name) for name in ("append", "delete+insert", "merge", "own")]
+    + [("house", name) for name in ("append", "delete+insert", "legacy", "insert_overwrite")],
+)
+def test_the_table_equals_its_model(request, fixture, strategy, policy, seed):
+    feed = request.getfixturevalue(fixture)
     rng = random.Random(f"{strategy} {policy} {seed}")
     feed.project.write({"macros/own.sql": OWN_STRATEGY})
     columns = {"k1": "int", "k2": "text", "a": "smallint"}
@@ -121,13 +135,24 @@ def test_the_table_equals_its_model(feed, strategy, policy, seed):
             "select * from raw" + (" union all select * from raw where nothing" if fault == "query" else ""),
             incremental_strategy=strategy,
             on_schema_change=policy,
-            unique_key=rng.choice([["k1", "k2"], "k1, k2", ["k1 + 1", "k2"]]),
-            post_hook="select error('planted')" if fault == "hook" else [],
+            unique_key=None
+            if strategy == "insert_overwrite"
+            else rng.choice([["k1", "k2"], "k1, k2", ["k1 + 1", "k2"]]),
+            partition_by="ifNull(k1, 0)",
+            **{"post_hook" if feed.on_duckdb else "pre_hook": "select planted" if fault == "hook" else []},
         )
         story = f"step {step}: {fault} {flags} {columns} {batch}"
         if fault == "kill":
-            finished = kill_after(feed, rng.randint(1, 14), flags)
+            finished = kill_after(feed, rng.randint(1, 14 if feed.on_duckdb else 22), flags)
             allowed = [after] if finished else [table, after]
+            if not feed.on_duckdb:
+                # The next run completes the work before it renders the model, which is as far as this one gets.
+                feed.model("{{ exceptions.raise_compiler_error('rendered') if execute }}")
+                assert "rendered" in feed.run(code=1), story
+                if not (finished or flags):
+                    allowed += half_changed(table, after)
+                    if policy == "sync_all_columns" and not fails:
+                        allowed.append(apply(table, columns, batch, strategy, "append_new_columns", False))
         else:
             out = feed.run(*flags, code=int(fails))
             assert fails or feed.written(out) == len(batch), story

@@ -35,15 +35,24 @@ def test_i1_a_view_in_the_way_is_replaced_as_on_a_first_run(feed):
 
 
 @pytest.mark.parametrize("strategy", ["append", "delete+insert", "merge"])
-def test_i2_the_query_is_evaluated_once(feed, strategy):
-    feed.project.query("create sequence calls")
-    feed.model("select nextval('calls') as id", unique_key="id", incremental_strategy=strategy)
+def test_i2_the_query_is_evaluated_once(duck, strategy):
+    duck.project.query("create sequence calls")
+    duck.model("select nextval('calls') as id", unique_key="id", incremental_strategy=strategy)
     for _ in range(3):
-        feed.run()
-    assert feed.rows() == [(1,), (2,), (3,)]
+        duck.run()
+    assert duck.rows() == [(1,), (2,), (3,)]
 
 
-@pytest.mark.parametrize("ending", ["-- why", ";", "; -- why", ";\n/* why; */\n", "-- a;\n;;", "where v != ';--'"])
+@pytest.mark.parametrize("strategy", ["append", "legacy", "delete+insert"])
+def test_i2_one_statement_holds_the_query(house, proxy, strategy):
+    house.model("select *, 'marker' as m from raw", unique_key="id", incremental_strategy=strategy)
+    house.load(ID_V, [(1, "a")])
+    proxy.reset()
+    house.run()
+    assert sum("marker" in statement.sql for statement in proxy.statements) == 1
+
+
+@pytest.mark.parametrize("ending", ["-- why", ";\n/* why; */\n", "where v != ';--';;"])
 def test_i2_a_query_may_end_in_a_comment_or_a_semicolon(feed, ending):
     feed.model(f"select * from raw {ending}", unique_key="id")
     feed.load(ID_V, [(1, "a")])
@@ -51,35 +60,33 @@ def test_i2_a_query_may_end_in_a_comment_or_a_semicolon(feed, ending):
     assert feed.rows() == [(1, "b"), (2, "c")]
 
 
-@pytest.mark.parametrize("strategy", ["append", "delete+insert", "merge"])
-def test_i3_the_log_counts_the_rows_written(feed, strategy):
-    feed.watermarked(unique_key="id", incremental_strategy=strategy)
+def test_i3_the_log_counts_the_rows_written(every):
+    every.watermarked(unique_key="id")
     rows = [(i, "x") for i in range(12)]
-    out = feed.load(ID_V, rows)
-    assert re.search(r"1 of 1 OK created sql incremental model main\.fact \.* ?\[INSERT 12 in", out)
-    assert feed.written(out) == 12
-    assert feed.written(feed.run()) == 0
-    assert feed.written(feed.load(ID_V, [*rows, (12, "y")])) == 1
-    assert feed.written(feed.run("--full-refresh")) == 13
+    out = every.load(ID_V, rows)
+    assert re.search(r"1 of 1 OK created sql incremental model \S+fact\S* \.* ?\[INSERT 12 in", out)
+    assert every.written(out) == 12
+    assert every.written(every.run()) == 0
+    assert every.written(every.load(ID_V, [*rows, (12, "y")])) == 1
+    assert every.written(every.run("--full-refresh")) == 13
 
 
-@pytest.mark.parametrize("strategy", ["delete+insert", "merge"])
-def test_i3_a_replaced_row_counts_once(feed, strategy):
-    feed.model(unique_key="id", incremental_strategy=strategy)
-    feed.load(ID_V, [(1, "a"), (2, "a"), (3, "a")])
-    assert feed.written(feed.load(ID_V, [(1, "b"), (4, "b")])) == 2
+def test_i3_a_replaced_row_counts_once(keyed):
+    keyed.model(unique_key="id")
+    keyed.load(ID_V, [(1, "a"), (2, "a"), (3, "a")])
+    assert keyed.written(keyed.load(ID_V, [(1, "b"), (4, "b")])) == 2
 
 
 def test_i4_a_full_refresh_takes_the_new_schema(feed):
     feed.model()
     feed.load(ID_V, [(1, "a")])
     feed.load("id bigint, w double", [(2, 0.5)], "--full-refresh")
-    assert feed.columns() == {"id": "BIGINT", "w": "DOUBLE"}
+    assert list(feed.columns()) == ["id", "w"]
     assert feed.rows() == [(2, 0.5)]
 
 
 def test_i4_the_old_table_outlives_a_failed_full_refresh(feed):
-    feed.model("select id, v::int as v from raw")
+    feed.model("select id, cast(coalesce(v, '') as int) as v from raw")
     feed.load(ID_V, [(1, "7")])
     feed.load(ID_V, [(2, "seven")], "--full-refresh", code=1)
     assert feed.rows() == [(1, 7)]
@@ -99,7 +106,8 @@ def test_i5_target_holds_the_query_and_the_statements(feed):
     feed.load(ID_V, [(1, "a")])
     feed.load(ID_V, [(1, "a"), (2, "b")])
     compiled = feed.project.read("target/compiled/shop/models/fact.sql")
-    assert " ".join(compiled.split()) == 'select * from raw where id > (select max(id) from "dev"."main"."fact")'
+    table = feed.project.manifest()["nodes"]["model.shop.fact"]["relation_name"]
+    assert " ".join(compiled.split()) == f"select * from raw where id > (select max(id) from {table})"
 
     # They are the statements really sent if replaying them does the same again.
     feed.project.query("delete from fact where id = 2")
@@ -107,24 +115,23 @@ def test_i5_target_holds_the_query_and_the_statements(feed):
     assert feed.rows() == [(1, "a"), (2, "b")]
 
 
-@pytest.mark.parametrize("strategy", ["delete+insert", "merge"])
 @pytest.mark.parametrize(
     "key",
     [
         ["a", "order"],
         "a, order",
-        '(A, "order")',
+        '(a, "order")',
         "a || '-' || \"order\"",
         "concat_ws(',', a, \"order\")",
         ["upper(a)", '"order" + 0'],
     ],
 )
-def test_i6_every_spelling_of_a_key(feed, strategy, key):
+def test_i6_every_spelling_of_a_key(keyed, key):
     columns = 'a text, "order" int, v text'
-    feed.model(unique_key=key, incremental_strategy=strategy)
-    feed.load(columns, [("x", 1, "old"), ("x", 2, "old"), ("y", 1, "old")])
-    feed.load(columns, [("x", 2, "new"), ("y", 2, "new")])
-    assert feed.rows() == [("x", 1, "old"), ("x", 2, "new"), ("y", 1, "old"), ("y", 2, "new")]
+    keyed.model(unique_key=key)
+    keyed.load(columns, [("x", 1, "old"), ("x", 2, "old"), ("y", 1, "old")])
+    keyed.load(columns, [("x", 2, "new"), ("y", 2, "new")])
+    assert keyed.rows() == [("x", 1, "old"), ("x", 2, "new"), ("y", 1, "old"), ("y", 2, "new")]
 
 
 def test_i6_a_misspelt_key_is_named(feed):

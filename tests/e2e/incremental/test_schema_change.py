@@ -1,23 +1,14 @@
-"""Rows I9, I10 and S4 of docs/incremental.md."""
+"""Rows I9, I10, S4 and S5 of docs/incremental.md."""
 
 from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
 
-EVERY_STRATEGY = pytest.mark.parametrize(
-    "config",
-    [
-        {"incremental_strategy": "append"},
-        {"incremental_strategy": "delete+insert"},
-        {"incremental_strategy": "delete+insert", "unique_key": "id"},
-        {"incremental_strategy": "merge", "unique_key": "id"},
-    ],
-    ids=str,
-)
+KEYS = pytest.mark.parametrize("config", [{}, {"unique_key": "id"}], ids=["keyless", "keyed"])
 
 
-@EVERY_STRATEGY
+@KEYS
 @pytest.mark.parametrize(
     ("policy", "columns", "rows"),
     [
@@ -26,57 +17,55 @@ EVERY_STRATEGY = pytest.mark.parametrize(
         ("sync_all_columns", ["id", "new"], [(1, None), (2, 7)]),
     ],
 )
-def test_i9_policies(feed, config, policy, columns, rows):
-    feed.model(on_schema_change=policy, **config)
-    feed.load("id int, old text", [(1, "o")])
-    feed.load("new int, id int", [(7, 2)])
-    assert list(feed.columns()) == columns
-    assert feed.rows() == rows
+def test_i9_policies(every, config, policy, columns, rows):
+    every.model(on_schema_change=policy, **config)
+    every.load("id int, old text", [(1, "o")])
+    every.load("new int, id int", [(7, 2)])
+    assert list(every.columns()) == columns
+    assert every.rows() == rows
 
 
-@EVERY_STRATEGY
-def test_i9_a_column_that_left_the_model_gets_its_default(feed, config):
-    feed.model(on_schema_change="append_new_columns", **config)
-    feed.load("id int, old text", [(1, "o")])
-    feed.project.query("alter table fact alter column old set default 'unset'")
-    feed.load("id int", [(2,)])
-    assert feed.rows() == [(1, "o"), (2, "unset")]
+def test_i9_a_column_that_left_the_model_gets_its_default(every):
+    every.model(on_schema_change="append_new_columns", unique_key="id")
+    every.load("id int, old text", [(1, "o")])
+    change = "alter column old set" if every.on_duckdb else "modify column old"
+    every.project.query(f"alter table fact {change} default 'unset'")
+    every.load("id int", [(2,)])
+    assert every.rows() == [(1, "o"), (2, "unset")]
 
 
-def test_i9_indexes_outlive_a_change_of_columns(feed):
+def test_i9_indexes_outlive_a_change_of_columns(duck):
     indexes = [{"columns": ["id"], "unique": True}, {"columns": ["old"]}]
-    feed.model(on_schema_change="sync_all_columns", unique_key="id", indexes=indexes)
-    feed.load("id int, v int, old text", [(1, 1, "o"), (2, 2, "o")])
-    feed.load("id int, v double", [(2, 2.5)])
-    assert feed.rows() == [(1, 1.0), (2, 2.5)]
-    assert feed.project.query("select is_unique from duckdb_indexes()") == [(True,)]
+    duck.model(on_schema_change="sync_all_columns", unique_key="id", indexes=indexes)
+    duck.load("id int, v int, old text", [(1, 1, "o"), (2, 2, "o")])
+    duck.load("id int, v double", [(2, 2.5)])
+    assert duck.rows() == [(1, 1.0), (2, 2.5)]
+    assert duck.project.query("select is_unique from duckdb_indexes()") == [(True,)]
 
 
-@EVERY_STRATEGY
 @pytest.mark.parametrize("policy", [{}, {"on_schema_change": "fail"}], ids=["default", "written"])
-def test_i10_added_and_removed_columns_fail(feed, config, policy):
-    feed.model(**config, **policy)
-    feed.load("id int, old text", [(1, "o")])
-    out = feed.load("id int, new text", [(1, "n")], code=1)
+def test_i10_added_and_removed_columns_fail(every, policy):
+    every.model(unique_key="id", **policy)
+    every.load("id int, old text", [(1, "o")])
+    out = every.load("id int, new text", [(1, "n")], code=1)
     assert "Schema mismatch: column new exists in model but not in target table" in out
     assert "Schema mismatch: column old exists in target table but not in model" in out
     assert all(words in out for words in ("out of sync", "--full-refresh", "append_new_columns"))
-    assert feed.rows() == [(1, "o")]
+    assert every.rows() == [(1, "o")]
 
 
-@EVERY_STRATEGY
-def test_i10_order_and_letter_case_are_no_change(feed, config):
-    feed.model(**config)
-    feed.load("id int, a text, b text", [(1, "a", "b")])
-    feed.load("B text, A text, ID int", [("b", "a", 2)])
-    assert feed.rows() == [(1, "a", "b"), (2, "a", "b")]
+def test_s5_columns_are_matched_by_name(every):
+    every.model(unique_key="id")
+    every.load("id int, a text, b text", [(1, "a", "b")])
+    every.load("B text, A text, ID int" if every.on_duckdb else "b text, a text, id int", [("b", "a", 2)])
+    assert every.rows() == [(1, "a", "b"), (2, "a", "b")]
 
 
-def test_a_misspelt_policy_is_refused(feed):
-    feed.model(on_schema_change="append_new_column")
-    feed.fill("id int", [(1,)])
-    assert "append_new_columns" in feed.run(code=None)
-    assert "fact" not in feed.project.relations()
+def test_a_misspelt_policy_is_refused(duck):
+    duck.model(on_schema_change="append_new_column")
+    duck.fill("id int", [(1,)])
+    assert "append_new_columns" in duck.run(code=None)
+    assert "fact" not in duck.project.relations()
 
 
 def two_values(feed, old, new, code=0, **config):
@@ -120,9 +109,9 @@ def two_values(feed, old, new, code=0, **config):
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else "",
 )
-def test_s4_no_value_is_changed_to_fit(feed, policy, old, new, expected):
-    two_values(feed, old, new, on_schema_change=policy)
-    assert [row[1] for row in feed.rows()] == expected
+def test_s4_no_value_is_changed_to_fit(duck, policy, old, new, expected):
+    two_values(duck, old, new, on_schema_change=policy)
+    assert [row[1] for row in duck.rows()] == expected
 
 
 @pytest.mark.parametrize(
@@ -139,34 +128,105 @@ def test_s4_no_value_is_changed_to_fit(feed, policy, old, new, expected):
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else "",
 )
-def test_s4_what_cannot_be_widened_fails_and_is_named(feed, old, new, kept):
-    assert "Type mismatch: column v is" in two_values(feed, old, new, code=1)
-    assert feed.rows() == [(1, kept)]
+def test_s4_what_cannot_be_widened_fails_and_is_named(duck, old, new, kept):
+    assert "Type mismatch: column v is" in two_values(duck, old, new, code=1)
+    assert duck.rows() == [(1, kept)]
 
 
-def test_s4_values_that_fit_leave_the_column_alone(feed):
-    two_values(feed, ("int", "1"), ("double", "2"))
-    assert feed.columns()["v"] == "INTEGER"
+def test_s4_values_that_fit_leave_the_column_alone(duck):
+    two_values(duck, ("int", "1"), ("double", "2"))
+    assert duck.columns()["v"] == "INTEGER"
 
 
-def test_s4_sync_all_columns_takes_a_new_type_that_loses_nothing(feed):
-    two_values(feed, ("int", "1"), ("text", "'abc'"), on_schema_change="sync_all_columns")
-    assert feed.rows() == [(1, "1"), (2, "abc")]
+def test_s4_sync_all_columns_takes_a_new_type_that_loses_nothing(duck):
+    two_values(duck, ("int", "1"), ("text", "'abc'"), on_schema_change="sync_all_columns")
+    assert duck.rows() == [(1, "1"), (2, "abc")]
 
 
-def test_s4_a_column_first_built_from_a_bare_null_takes_a_type(feed):
-    feed.model("select 1 as id, null as v")
-    feed.run()
-    feed.model("select 2 as id, 'x' as v")
-    feed.run()
-    feed.model("select 3 as id, null as v")
-    feed.run()
-    assert feed.rows() == [(1, None), (2, "x"), (3, None)]
+def test_s4_a_column_first_built_from_a_bare_null_takes_a_type(duck):
+    duck.model("select 1 as id, null as v")
+    duck.run()
+    duck.model("select 2 as id, 'x' as v")
+    duck.run()
+    duck.model("select 3 as id, null as v")
+    duck.run()
+    assert duck.rows() == [(1, None), (2, "x"), (3, None)]
 
 
-@pytest.mark.parametrize("strategy", ["delete+insert", "merge"])
-def test_s4_a_key_is_not_rounded_onto_another(feed, strategy):
-    feed.model(unique_key="id", incremental_strategy=strategy)
-    feed.load("id int, v text", [(3, "three")])
-    feed.load("id double, v text", [(2.6, "other")])
-    assert feed.rows() == [(2.6, "other"), (3, "three")]
+def test_s4_a_key_is_not_rounded_onto_another(keyed):
+    keyed.model(unique_key="id")
+    keyed.load("id int, v text", [(3, "three")])
+    keyed.load("id double, v text", [(2.6, "other")])
+    assert keyed.rows() == [(2.6, "other"), (3, "three")]
+
+
+def test_i9_a_new_column_is_nullable_on_clickhouse(house):
+    house.model("select 1 as id")
+    house.run()
+    house.model("select 2 as id, 'x' as s, toLowCardinality('y') as l, [1] as a", on_schema_change="append_new_columns")
+    house.run()
+    assert house.rows() == [(1, None, None, []), (2, "x", "y", [1])]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"incremental_strategy": "append"},
+        {"incremental_strategy": "legacy", "unique_key": "id", "on_schema_change": "sync_all_columns"},
+        {"incremental_strategy": "delete+insert", "unique_key": "id", "order_by": "v"},
+    ],
+    ids=["append", "legacy", "sorted"],
+)
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (("UInt8", "1"), ("Float64", "2.6"), [1, 2.6]),
+        (("UInt8", "1"), ("UInt16", "300"), [1, 300]),
+        (("UInt8", "255"), ("Int8", "-1"), [255, -1]),
+        (("UInt64", "18446744073709551615"), ("Int8", "-1"), [2**64 - 1, -1]),
+        (("Int32", "1"), ("Nullable(Int32)", "null"), [1, None]),
+        (("Float64", "2.6"), ("UInt8", "3"), [2.6, 3]),
+        (("Float32", "0.5"), ("Float64", "0.1"), [0.5, 0.1]),
+        (("Decimal(4, 2)", "'1.25'"), ("Float64", "0.29"), [1.25, 0.29]),
+        (("Decimal(4, 1)", "'123.4'"), ("Decimal(4, 3)", "'1.234'"), [Decimal("123.4"), Decimal("1.234")]),
+        (("Date", "'2026-01-01'"), ("Date32", "'1950-01-01'"), [date(2026, 1, 1), date(1950, 1, 1)]),
+        (
+            ("Date", "'2026-01-01'"),
+            ("DateTime", "'2026-01-02 03:04:00'"),
+            [datetime(2026, 1, 1), datetime(2026, 1, 2, 3, 4)],
+        ),
+        (("Enum8('a' = 1)", "'a'"), ("String", "'b'"), ["a", "b"]),
+        (("FixedString(1)", "'a'"), ("String", "'bb'"), ["a", "bb"]),
+        (("Array(UInt8)", "[1]"), ("Array(Int16)", "[-1, 300]"), [[1], [-1, 300]]),
+    ],
+    ids=lambda value: value[0] if isinstance(value, tuple) else "",
+)
+def test_s4_no_value_is_changed_to_fit_on_clickhouse(house, config, old, new, expected):
+    two_values(house, old, new, **config)
+    assert [row[1] for row in house.rows()] == expected
+    assert set(house.project.relations()) == {"fact"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kept"),
+    [
+        (("Int32", "1"), ("String", "'abc'"), 1),
+        (("Int32", "1"), ("String", "'007'"), 1),
+        (("Bool", "true"), ("UInt8", "2"), True),
+        (("Int64", "9007199254740993"), ("Float64", "1e-30"), 2**53 + 1),
+        (("Array(UInt8)", "[1]"), ("Array(String)", "['x']"), [1]),
+    ],
+    ids=lambda value: value[0] if isinstance(value, tuple) else "",
+)
+def test_s4_what_cannot_be_widened_fails_and_is_named_on_clickhouse(house, old, new, kept):
+    assert "Type mismatch: column v is" in two_values(house, old, new, code=1)
+    assert house.rows() == [(1, kept)]
+    assert set(house.project.relations()) == {"fact"}
+
+
+def test_s4_a_bare_null_stays_null_on_clickhouse(house):
+    house.model("select 1 as id, 5 as v, ['a'] as tags")
+    house.run()
+    house.model("select 2 as id, null as v, [] as tags")
+    house.run()
+    assert house.rows() == [(1, 5, ["a"]), (2, None, [])]

@@ -1,0 +1,245 @@
+"""Rows I8, S6 and S7 of docs/incremental.md, on ClickHouse."""
+
+import itertools
+import signal
+
+import pytest
+
+COLUMNS = "id int, day int, v text"
+OLD = [(1, 1, "old"), (2, 1, "old"), (3, 2, "old")]
+NEW = [(2, 1, "new"), (2, 3, "new"), (4, 3, "new")]
+KEYED = [OLD[0], NEW[0], NEW[1], OLD[2], NEW[2]]
+EXPECTED = {
+    "legacy": KEYED,
+    "delete+insert": KEYED,
+    "append": sorted(OLD + NEW),
+    "insert_overwrite": [NEW[0], NEW[1], OLD[2], NEW[2]],
+}
+# With a watermark that any part of the batch would satisfy, so that a run cannot mend a loss by reading it again.
+QUERY = "select * from raw {% if is_incremental() %} where (select countIf(v = 'new') from {{ this }}) = 0 {% endif %}"
+STOP = "{{ exceptions.raise_compiler_error('rendered') if execute }}"
+
+
+def prepare(house, strategy, **config):
+    """The table holds OLD, and NEW is waiting."""
+    key = {} if strategy == "insert_overwrite" else {"unique_key": "id"}
+    house.model(QUERY, **{"incremental_strategy": strategy, "partition_by": "ifNull(day, 0)", **key, **config})
+    house.load(COLUMNS, OLD, "--full-refresh")
+    house.fill(COLUMNS, NEW)
+
+
+def watch(house):
+    house.project.query(
+        "create or replace table seen (id Nullable(Int32)) engine MergeTree order by tuple();"
+        "create materialized view if not exists watcher to seen as select id from fact"
+    )
+
+
+def work_tables(house):
+    return set(house.project.relations()) - {"fact", "raw", "seen", "watcher"}
+
+
+@pytest.mark.parametrize("strategy", EXPECTED)
+def test_i8_strategies(house, strategy):
+    prepare(house, strategy)
+    assert house.written(house.run()) == 3
+    assert house.rows() == EXPECTED[strategy]
+    assert not work_tables(house)
+
+
+def test_i8_inserts_only_ignores_the_key(house):
+    prepare(house, "legacy", inserts_only=True)
+    house.run()
+    assert house.rows() == EXPECTED["append"]
+
+
+@pytest.mark.parametrize("lightweight", [False, True])
+def test_i8_use_lw_deletes_chooses_the_default(house, lightweight):
+    house.project.profile(use_lw_deletes=lightweight)
+    prepare(house, None)
+    house.run()
+    assert house.rows() == KEYED
+    assert ("\ndelete from" in house.project.read("target/run/shop/models/fact.sql")) == lightweight
+
+
+@pytest.mark.parametrize("strategy", ["legacy", "delete_insert"])
+def test_i8_predicates_limit_the_rows_that_can_match(house, strategy):
+    prepare(house, strategy, incremental_predicates=["day > 1 or nullIf(day, 1) = 0 -- recent"])
+    house.run()
+    assert house.rows() == EXPECTED["append"]
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        ({"incremental_strategy": "merge"}, "not valid for ClickHouse"),
+        ({"incremental_strategy": "insert_overwrite"}, "partition_by"),
+        ({"incremental_strategy": "insert_overwrite", "partition_by": "id", "unique_key": "id"}, "unique_key"),
+    ],
+)
+def test_i8_configs_that_do_not_go_together(house, config, words):
+    house.model(**config)
+    assert words in house.load(COLUMNS, OLD, code=1)
+
+
+@pytest.mark.parametrize("engine", ["ReplacingMergeTree", "SummingMergeTree", "Log"])
+def test_i8_append_keeps_what_the_engine_means(house, engine):
+    house.model("select 1 as id, assumeNotNull(n) as n from raw", engine=engine, order_by="id")
+    for n in (2, 3):
+        house.load("n int", [(n,)])
+    rows = house.project.rows("fact" if engine == "Log" else "fact final")
+    assert rows == {"ReplacingMergeTree": [(1, 3)], "SummingMergeTree": [(1, 5)], "Log": [(1, 2), (1, 3)]}[engine]
+
+
+@pytest.mark.parametrize("strategy", EXPECTED)
+def test_s6_a_batch_that_does_not_fit_changes_nothing(house, strategy):
+    prepare(house, strategy)
+    house.project.query("alter table fact add constraint small check ifNull(id, 0) < 4")
+    assert "small" in house.run(code=1)
+    assert house.rows() == OLD
+    assert not work_tables(house)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "watched"), [*((name, False) for name in EXPECTED), ("append", True), ("delete+insert", True)]
+)
+def test_s6_a_kill_after_each_write(house, proxy, strategy, watched):
+    for nth in itertools.count(1):
+        prepare(house, strategy)
+        if watched:
+            watch(house)
+        if not proxy.run_killed("run", nth=nth):
+            break
+        house.run()
+        assert house.rows() == EXPECTED[strategy], nth
+        assert not watched or house.project.rows("seen") == [(2,), (2,), (4,)], nth
+        assert not work_tables(house), nth
+    assert nth > 6
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_s6_a_kill_after_each_write_of_a_whole_build(house, proxy, exists):
+    for nth in itertools.count(1):
+        prepare(house, "append")
+        if not exists:
+            house.project.query("drop table fact")
+        if not proxy.run_killed("run", "--full-refresh", nth=nth):
+            break
+        if "fact" in house.project.relations():
+            assert house.rows() in (OLD, NEW), nth
+        house.run("--full-refresh")
+        assert house.rows() == NEW
+        assert not work_tables(house), nth
+    assert nth > 4
+
+
+def cut_off_after_the_delete(house, proxy):
+    prepare(house, "delete+insert")
+    assert proxy.run_killed("run", nth=1, match=r"^delete from")
+    assert house.rows() == [OLD[0], OLD[2]]
+
+
+def test_s6_the_batch_is_finished_before_the_model_is_rendered(house, proxy):
+    cut_off_after_the_delete(house, proxy)
+    house.model(STOP)
+    assert "rendered" in house.run(code=1)
+    assert house.rows() == KEYED
+
+
+def test_s6_a_full_refresh_drops_the_batch_only_once_it_has_succeeded(house, proxy):
+    cut_off_after_the_delete(house, proxy)
+    house.model("select nothing")
+    house.run("--full-refresh", code=1)
+    assert work_tables(house)
+    house.model()
+    house.load(COLUMNS, [(9, 9, "fresh")], "--full-refresh")
+    assert house.rows() == [(9, 9, "fresh")]
+    assert not work_tables(house)
+
+
+def test_s6_a_batch_for_a_table_that_was_rebuilt_is_void(house, proxy):
+    cut_off_after_the_delete(house, proxy)
+    house.project.replace_table("fact", COLUMNS, OLD)
+    house.model(STOP)
+    house.run(code=1)
+    assert house.rows() == OLD
+    assert not work_tables(house)
+
+
+def test_s6_the_rest_of_an_insert_that_wrote_a_part_is_added(house, proxy):
+    prepare(house, "append")
+    house.fill(COLUMNS, [*NEW, NEW[2]])
+    watch(house)
+    assert proxy.run_killed("run", nth=1, match="let finish", action="kill_before")
+    house.project.query("insert into fact values (4, 3, 'new')")
+    house.run()
+    assert house.rows() == sorted([*OLD, *NEW, NEW[2]])
+
+
+@pytest.mark.parametrize("statement", ["^delete from", "move partition"])
+def test_s6_a_failed_write_is_done_by_the_next_run(house, proxy, statement):
+    prepare(house, "delete+insert")
+    proxy.fault("fail", match=statement)
+    house.run(code=1)
+    house.run()
+    assert house.rows() == KEYED
+    assert not work_tables(house)
+
+
+def test_s6_a_user_who_may_not_move_partitions_inserts(restricted):
+    restricted.project.profile(user="plain")
+    prepare(restricted, "delete+insert")
+    restricted.run()
+    assert restricted.rows() == KEYED
+
+
+def test_s6_ctrl_c_waits_for_the_table_to_be_whole(house, proxy):
+    prepare(house, "delete+insert")
+    fault = proxy.fault("hold_reply", match="^delete from")
+    with house.project.start("run") as process:
+        fault.wait()
+        process.send_signal(signal.SIGINT)
+        fault.release()
+        process.communicate(timeout=120)
+    assert house.rows() == KEYED
+    assert not work_tables(house)
+
+
+def test_s7_a_second_run_waits_and_names_the_holder(house, proxy):
+    prepare(house, "append")
+    fault = proxy.fault("hold", match="move partition")
+    with house.project.start("run") as first:
+        fault.wait()
+        house.project.profile(lock_timeout=0.3)
+        assert f"still claimed by another run after 0.3 s: PID {first.pid}" in house.run(code=1)
+        house.project.profile()
+        second, line = house.run_until("Waiting up to 60 s")
+        fault.release()
+        assert "INSERT 3" in first.communicate(timeout=120)[0]
+        assert "INSERT 0" in second.communicate(timeout=120)[0]
+    assert f"PID {first.pid}" in line
+    assert house.rows() == EXPECTED["append"]
+
+
+def test_s7_the_claim_of_another_machine_lapses(house):
+    prepare(house, "append")
+    house.project.query(
+        "insert into _flowstone_claims values ('fact', 'elsewhere', 'PID 1 on far', 'far', 1, 0, now64(6) - 18)"
+    )
+    house.run()
+    assert house.rows() == EXPECTED["append"]
+
+
+def test_s7_a_dead_runs_statement_is_stopped(house):
+    prepare(house, "append")
+    slow = "select count() from numbers(3000) where sleepEachRow(0.1) = 0 settings max_block_size = 1"
+    house.model(f"select * from raw where ({slow}) > 0")
+    running = f"select 1 from system.processes where query like 'create table%{house.project.schema}%sleepEachRow%'"
+    with house.project.start("run") as process:
+        while process.poll() is None and not house.project.query(running):
+            pass
+        process.kill()
+    house.model(QUERY)
+    house.run()
+    assert not house.project.query(running)
+    assert house.rows() == EXPECTED["append"]
