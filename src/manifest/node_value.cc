@@ -139,7 +139,7 @@ Value shared_node_value(const Node& node) {
   out.set("unique_id", node.unique_id);
   out.set("fqn", Value::list_of(node.fqn));
   out.set("config", node.config);
-  if (layout.has_database) out.set("database", text_or_none(node.database));
+  if (layout.has_database) out.set("database", node.database);
   if (layout.has_schema) out.set("schema", text_or_none(node.schema));
   if (layout.has_alias) out.set("alias", node.alias);
   if (layout.has_tags && !node.tags.empty()) out.set("tags", Value::list_of(node.tags));

@@ -84,7 +84,7 @@ class Linker {
     put(node.fields, "node_relation",
         record({{"alias", model.alias},
                 {"schema_name", model.schema},
-                {"database", text_or_none(model.database)},
+                {"database", model.database},
                 {"relation_name", or_none(model.fields["relation_name"])}}));
   }
 

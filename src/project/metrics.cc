@@ -150,7 +150,7 @@ Value export_value(Worker& worker, const Draft& query, const YamlNode& given) {
                  {"config", record({{"export_as", settings.require("export_as").one_of({"table", "view"})},
                                     {"schema_name", schema.given() ? schema.text() : named.node.schema},
                                     {"alias", alias.is_none() ? named.node.alias : alias},
-                                    {"database", text_or_none(named.node.database)}})},
+                                    {"database", named.node.database}})},
                  {"unrendered_config", given["config"].mapping()}});
 }
 

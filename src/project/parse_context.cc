@@ -73,7 +73,8 @@ Value call_arguments(const jinja::Args& args) {
   const auto add = [&](const Value& key, const Value& value) {
     const std::string written = jinja::to_string(key);
     if (call.as_dict().contains(config_name(written))) {
-      throw compilation_error("Invalid config: '{}' is given in both of its spellings.", config_name(written))
+      throw compilation_error("Invalid config: both '{}' and '{}' are given.", config_name(written),
+                              replace_all(config_name(written), "-", "_"))
           .hint("Put all the hooks in one list.");
     }
     call.as_dict().set(config_name(written), snapshot_of(value));
