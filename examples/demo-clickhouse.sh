@@ -1,18 +1,7 @@
 #!/usr/bin/env bash
 # Lets events flow through two materialized views into one summing table, on embedded ClickHouse.
 set -euo pipefail
-
-flowstone=$(realpath "$1")
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cp -R "$(dirname "$0")/events/." "$work"
-cd "$work"
-rm -rf events.chdb
-
-step() {
-  printf '\n=== %s\n$ flowstone %s\n' "$1" "${*:2}"
-  "$flowstone" "${@:2}" --project-dir . --profiles-dir .
-}
+source "$(dirname "$0")/steps.sh" "$1" events
 
 step "Make the views, and load the history through them" build
 step "The totals" show --select daily_report

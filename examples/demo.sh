@@ -1,18 +1,7 @@
 #!/usr/bin/env bash
 # Takes a copy of the shop project through the life of an incremental model.
 set -euo pipefail
-
-flowstone=$(realpath "$1")
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cp -R "$(dirname "$0")/shop/." "$work"
-cd "$work"
-rm -f shop.duckdb
-
-step() {
-  printf '\n=== %s\n$ flowstone %s\n' "$1" "${*:2}"
-  "$flowstone" "${@:2}" --project-dir . --profiles-dir .
-}
+source "$(dirname "$0")/steps.sh" "$1" shop
 
 step "First load" build
 step "Nothing new" run --select fact_orders

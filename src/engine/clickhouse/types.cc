@@ -122,19 +122,18 @@ Strings common_types(Executor& db, std::string_view a, std::string_view b) {
   const TypeFamily first = type_family(a);
   const TypeFamily second = type_family(b);
   Strings types;
-  if (base_type(a) == base_type(b)) {
-    types = {std::string(base_type(a))};
-  } else if (is_number(first) && is_number(second)) {
+  const bool same = base_type(a) == base_type(b);
+  if (!same && is_number(first) && is_number(second)) {
     const bool whole = first == TypeFamily::kInteger && second == TypeFamily::kInteger;
     types = {supertype(db, base_type(a), base_type(b)), whole ? "Int128" : "Float64",
              whole ? "Int256" : "Decimal(76, 20)"};
-  } else if (is_temporal(first) && is_temporal(second)) {
+  } else if (!same && is_temporal(first) && is_temporal(second)) {
     types = {supertype(db, base_type(a), base_type(b)), "DateTime64(6)"};
-  } else if (is_textual(a) && is_textual(b)) {
+  } else if (!same && is_textual(a) && is_textual(b)) {
     types = {"String"};
-  } else if (!is_scalar(a) && !is_scalar(b)) {
+  } else if (!same && !is_scalar(a) && !is_scalar(b)) {
     types = {supertype(db, a, b)};
-  } else if (is_nullable(b) && !is_nullable(a)) {
+  } else if (same || (is_nullable(b) && !is_nullable(a))) {
     types = {std::string(base_type(a))};
   }
   std::erase(types, "");

@@ -116,7 +116,7 @@ class MergeWriter {
   }
 
   std::string action(const Value& clause) const {
-    const std::string name = jinja::to_string(clause["action"]);
+    std::string name = jinja::to_string(clause["action"]);
     if (name == "delete") return name;
     if (name == "do_nothing") return "do nothing";
     if (name == "error")
