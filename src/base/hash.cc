@@ -1,17 +1,16 @@
 #include "base/hash.h"
 
-#include <openssl/evp.h>
+// The interface of OpenSSL 1.1 hashes at once. That of 3.0 first loads its providers, a fifth of a small project's
+// parse.
+#define OPENSSL_API_COMPAT 10101
+#include <openssl/md5.h>
+#include <openssl/sha.h>
 
 #include <array>
-#include <memory>
 #include <random>
-
-#include "base/error.h"
 
 namespace flowstone {
 namespace {
-
-using Algorithm = std::unique_ptr<EVP_MD, void (*)(EVP_MD*)>;
 
 std::string hex(const unsigned char* bytes, std::size_t size) {
   constexpr std::string_view kDigits = "0123456789abcdef";
@@ -20,26 +19,23 @@ std::string hex(const unsigned char* bytes, std::size_t size) {
   return out;
 }
 
-std::string digest(const Algorithm& algorithm, std::string_view bytes) {
-  std::array<unsigned char, EVP_MAX_MD_SIZE> out{};
-  unsigned size = 0;
-  if (EVP_Digest(bytes.data(), bytes.size(), out.data(), &size, algorithm.get(), nullptr) != 1) {
-    throw runtime_error("OpenSSL refused to compute a hash.")
-        .hint("Check that its configuration allows MD5 and SHA-256.");
-  }
-  return hex(out.data(), size);
+template <std::size_t Size, typename State>
+std::string digest(std::string_view bytes, int (*start)(State*), int (*add)(State*, const void*, std::size_t),
+                   int (*finish)(unsigned char*, State*)) {
+  State state{};
+  std::array<unsigned char, Size> out{};
+  start(&state);
+  add(&state, bytes.data(), bytes.size());
+  finish(out.data(), &state);
+  return hex(out.data(), Size);
 }
 
 }  // namespace
 
-std::string md5(std::string_view bytes) {
-  static const Algorithm algorithm(EVP_MD_fetch(nullptr, "MD5", nullptr), EVP_MD_free);
-  return digest(algorithm, bytes);
-}
+std::string md5(std::string_view bytes) { return digest<MD5_DIGEST_LENGTH>(bytes, MD5_Init, MD5_Update, MD5_Final); }
 
 std::string sha256(std::string_view bytes) {
-  static const Algorithm algorithm(EVP_MD_fetch(nullptr, "SHA256", nullptr), EVP_MD_free);
-  return digest(algorithm, bytes);
+  return digest<SHA256_DIGEST_LENGTH>(bytes, SHA256_Init, SHA256_Update, SHA256_Final);
 }
 
 std::string random_uuid() {
