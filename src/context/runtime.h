@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <string>
 
@@ -10,6 +11,10 @@
 #include "manifest/manifest.h"
 
 namespace flowstone {
+
+namespace views {
+struct Shared;
+}
 
 /// What all renders of one invocation share. Make it once the manifest has its packages and macros; nodes may follow.
 class Runtime {
@@ -40,6 +45,10 @@ class Runtime {
   /// Packages write to `graph` and keep in it whatever they like, so during a run one template runs at a time.
   /// The lock is released while a statement runs. Parsing shares nothing that changes, and does not take it.
   std::mutex template_lock;
+
+  /// What the threads share of their work on materialized views. The first that needs it makes it.
+  std::once_flag views_made;
+  std::shared_ptr<views::Shared> views;
 
  private:
   Value graph_;

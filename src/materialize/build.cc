@@ -22,6 +22,7 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
   run_hooks("pre-hook", true);
   session.begin();
   Response response = main();
+  response.query_id = fill_id_.empty() ? session.query_id() : fill_id_;
 
   const Value target = relation_value(relation.as(type));
   // As in dbt, the hooks of an incremental model's first run find is_incremental() false, as its query did.
@@ -80,6 +81,7 @@ std::int64_t Build::create_table(const Relation& table, std::string_view sql, bo
   const std::int64_t rows =
       session.execute(macro_sql("create_table_as", {temporary, relation_value(table), sql}), Fetch::kNothing)
           .rows_affected;
+  fill_id_ = session.query_id();
   return rows >= 0 ? rows : count_rows(table);
 }
 
@@ -120,6 +122,8 @@ void Build::inform(std::string message) const {
 
 void take_over(Session& session, const Node& node) {
   if (session.dialect().traits().transactions || !writes_relation(session.runtime(), node)) return;
+  // It claims its target, and only if there is something to change.
+  if (node.materialized() == "materialized_view") return;
   const Relation relation = session.runtime().relation_of(node);
   const std::string known = session.type_of(relation);
   if (node.materialized() == "view" && (known.empty() || known == "view")) return;

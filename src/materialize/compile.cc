@@ -36,6 +36,8 @@ Strings ephemeral_ancestors(Session& session, const std::vector<const Node*>& pa
   return ordered;
 }
 
+}  // namespace
+
 std::string with_ctes(const Runtime& runtime, const Compiled& compiled) {
   if (compiled.ephemeral.empty()) return compiled.body;
   Strings ctes;
@@ -46,8 +48,6 @@ std::string with_ctes(const Runtime& runtime, const Compiled& compiled) {
   }
   return prepend_ctes(compiled.body, join(ctes, ", "), runtime.engine.dialect().traits().syntax);
 }
-
-}  // namespace
 
 void render_node(Session& session, Node& node, const Value& names) {
   const Session::TemplateScope scope(&session);

@@ -10,6 +10,7 @@
 #include "materialize/build.h"
 #include "materialize/compile.h"
 #include "materialize/errors.h"
+#include "materialize/materialized_view/materialized_view.h"
 #include "materialize/seed/seed.h"
 
 namespace flowstone {
@@ -20,10 +21,12 @@ struct Builtin {
   Response (*build)(Build&);
 };
 
-constexpr std::array<Builtin, 3> kModelBuiltins = {
-    {{"view", build_view}, {"table", build_table}, {"incremental", build_incremental}}};
-constexpr std::array<std::string_view, 5> kNotYetSupported = {"external", "table_function", "distributed_table",
-                                                              "distributed_incremental", "materialized_view"};
+constexpr std::array<Builtin, 4> kModelBuiltins = {{{"view", build_view},
+                                                    {"table", build_table},
+                                                    {"incremental", build_incremental},
+                                                    {"materialized_view", build_materialized_view}}};
+constexpr std::array<std::string_view, 4> kNotYetSupported = {"external", "table_function", "distributed_table",
+                                                              "distributed_incremental"};
 /// dbt-duckdb applies these to lakehouse catalogs alone.
 constexpr std::array<std::string_view, 3> kIgnoredConfigs = {"partitioned_by", "sorted_by", "table_properties"};
 

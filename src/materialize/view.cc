@@ -1,10 +1,13 @@
 #include "materialize/build.h"
+#include "materialize/materialized_view/materialized_view.h"
 
 namespace flowstone {
 
 Response build_view(Build& build) {
   return build.run("view", [&] {
+    drop_feeding_views(build);
     build.replace("view", [&](const Relation& view) { build.create_view(view, build.query()); });
+    note_replaced(build);
     return Response{"OK"};
   });
 }

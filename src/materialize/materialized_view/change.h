@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "materialize/materialized_view/deployment.h"
+
+// A change to the views of one target, and the decisions about it. Nothing here reaches a server. docs/cutover.md
+// explains the protocol.
+namespace flowstone::views {
+
+struct View {
+  TableName name;
+  std::string query;
+  std::string refresh;  ///< The `refresh` clause; "" for a view that inserts fire.
+};
+
+/// A view to create.
+struct Feed {
+  View view;
+  TableNames sources;
+  bool history = false;   ///< Whether the target gets what the sources already hold.
+  bool succeeds = false;  ///< Whether it goes on from where a retired view stops.
+  bool window = false;    ///< Whether the user accepts that rows which arrive meanwhile are lost.
+  std::string comment;
+  bool accepts_loss = false;  ///< Of history that the target has and the sources no longer do.
+
+  // The rest is filled in as the change is prepared.
+  Columns columns;           ///< Those of the query that the target has, with the target's types.
+  bool has_more = false;     ///< Whether the query has others too.
+  bool tapped = false;       ///< Whether a second view keeps the rows that arrive meanwhile, in a slot.
+  bool repeatable = true;    ///< Whether its history could be read again while inserts arrive.
+  std::string unread = "1";  ///< The condition for the slot's rows that the history lacks.
+};
+
+/// A view to drop, or a table that stands where a view is to be.
+struct Retired {
+  TableName name;
+  std::string uuid;
+  std::string query;
+  TableName source;
+};
+
+struct Change {
+  TableName target;
+  bool rebuilds = false;  ///< Whether a new table takes the target's place.
+  std::vector<Feed> feeds;
+  std::vector<Retired> retired;
+  jinja::Value settings;  ///< A dict for the queries that read history, or None.
+
+  // The rest is filled in as the change is prepared.
+  std::string target_uuid;  ///< "" if there is no target yet.
+  std::string draft_uuid;
+  bool has_own_rows = false;  ///< Whether the draft got rows from a table model too.
+  bool chained = false;       ///< Whether other views read the target.
+  Strings watched;            ///< The tables whose inserts are waited for. None if nobody else can insert.
+  std::string source_rows;    ///< What count_sources() gave before the history was read.
+  bool idle = false;          ///< Whether no row arrived while the history was read.
+  bool hasty = false;         ///< Whether it bets that none will, and opens the views with no gate.
+
+  /// Whether the feed must start at the very insert where the retired views of its source stop.
+  bool is_seamless(const Feed& feed) const { return feed.succeeds && (rebuilds ? chained : !feed.history); }
+  /// Whether the view stops at a gate, and not merely when it is dropped.
+  bool is_gated(const Retired& view) const;
+  /// Whether doing it all again mends whatever went wrong.
+  bool can_repeat() const;
+
+  /// Where the history is gathered: the new table, or a stage for the one that stays.
+  TableName draft() const { return work_name(target, "fill"); }
+  TableName tap(std::size_t feed) const;
+  TableName slot(std::size_t feed) const;
+};
+
+std::string encode(const Change& change);
+Change decode(std::string_view json);
+
+/// What is done once the history has been gathered. Each can be done twice.
+struct Step {
+  enum class Kind : std::uint8_t {
+    kClose,       ///< Has a retired view ignore the inserts that start after a time just ahead.
+    kAwait,       ///< Waits until every time chosen so far has passed, and the inserts that started before have ended.
+    kRetire,      ///< Drops the retired views.
+    kTopUp,       ///< Gives the draft the rows that the old view passed on before it closed.
+    kSwap,        ///< Puts the draft in the target's place.
+    kOpen,        ///< Creates a view. If it is tapped, it ignores the inserts that start before a time just ahead.
+    kAddHistory,  ///< Moves the draft's rows into the target.
+    kUngate,      ///< Drops a view's tap, and gives the view its own query.
+    kDrain,       ///< Waits for the inserts that are running.
+    kCatchUp,     ///< Gives the target the slot's rows that no view brought.
+  };
+
+  Kind kind;
+  std::size_t index = 0;  ///< Of the feed, or for kClose of the retired view.
+
+  bool operator==(const Step&) const = default;
+};
+
+std::vector<Step> plan_steps(const Change& change);
+
+/// What a journal says has happened since its change was saved.
+using Facts = std::map<std::string, std::string, std::less<>>;
+
+enum class Recovery : std::uint8_t {
+  kUndo,           ///< The live pipeline was not touched, or has been rebuilt since: drop the work tables.
+  kFinish,         ///< Go through the steps.
+  kFinishOverGap,  ///< Likewise, but any row that has arrived since went by with no view and no tap.
+  kRepeat,         ///< Gather the history again.
+};
+
+Recovery plan_recovery(const Change& change, const Facts& facts, const Deployment& deployment);
+
+/// Why inserts into these tables cannot all be waited for; nothing if they can.
+std::optional<std::string> unseen_inserts(const Deployment& deployment, const TableNames& sources);
+
+/// A part that an insert wrote to a source.
+struct NewPart {
+  std::int64_t block;
+  std::int64_t rows;
+  std::string insert;
+};
+
+/// The last block in a clone that has `more_rows` more than its source had at `known_block`. `parts` are in the order
+/// of their blocks. Nothing if no block fits, or the clone has only a part of some insert.
+std::optional<std::int64_t> find_cut(const std::vector<NewPart>& parts, std::int64_t known_block,
+                                     std::int64_t more_rows);
+
+}  // namespace flowstone::views

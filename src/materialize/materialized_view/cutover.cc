@@ -1,0 +1,227 @@
+#include "materialize/materialized_view/cutover.h"
+
+#include <algorithm>
+
+#include "materialize/materialized_view/fill.h"
+#include "materialize/materialized_view/losses.h"
+#include "materialize/materialized_view/steps.h"
+
+namespace flowstone::views {
+namespace {
+
+constexpr int kMostRepeats = 3;
+
+/// Ctrl-C waits while it lives.
+class Shield {
+ public:
+  explicit Shield(Session& db) : db_(db) { db_.shield(true); }
+  Shield(const Shield&) = delete;
+  Shield& operator=(const Shield&) = delete;
+  ~Shield() { db_.shield(false); }
+
+ private:
+  Session& db_;
+};
+
+Error inexact(const TableName& target, std::string_view why) {
+  return runtime_error("{} may have lost or doubled rows, because {}.", target.display(), why)
+      .hint(fmt::format("Rebuild it with --full-refresh. To accept it as it is, drop {}.",
+                        work_name(target, "journal").display()));
+}
+
+/// Drops the work tables: the taps first, then what running inserts may still write to, and the journal last.
+void clear(Site& site, const TableName& target, bool keep_journal) {
+  const Shield shield(site.db);
+  const Deployment deployment = read_work(site.db, site.dialect, target.database);
+  const TableNames work = deployment.work_of(target);
+  const auto drop = [&](const TableName& name) {
+    site.db.run(fmt::format("drop table if exists {} settings max_table_size_to_drop = 0", name.sql()));
+  };
+  for (const TableName& name : work) {
+    if (!deployment.find(name)->is_view()) continue;
+    const Deployment whole = site.read({});
+    drop(name);
+    site.drain(whole.entrances({whole.source_of(name)}));
+  }
+  const TableName journal = work_name(target, "journal");
+  for (const TableName& name : work) {
+    if (name != journal && !deployment.find(name)->is_view()) drop(name);
+  }
+  if (!keep_journal && deployment.find(journal) != nullptr) drop(journal);
+}
+
+/// The feeds' columns are those that the table has too, as a view matches them by name.
+void match_columns(Site& site, const TableName& table, Change& change) {
+  Columns columns;
+  for (const auto& row :
+       site.db.lookup(fmt::format("select name, type from system.columns where database = {} and table = {} and "
+                                  "default_kind in ('', 'DEFAULT')",
+                                  site.dialect.literal(table.database), site.dialect.literal(table.table)))) {
+    columns.push_back({std::string(row[0].as_string()), std::string(row[1].as_string())});
+  }
+  for (Feed& feed : change.feeds) {
+    const Columns given = site.describe(feed.view.query);
+    feed.columns.clear();
+    for (const Column& column : given) {
+      if (const Column* found = site.dialect.find_column(columns, column.name)) feed.columns.push_back(*found);
+    }
+    feed.has_more = feed.columns.size() < given.size();
+    if (feed.columns.empty()) {
+      throw compilation_error("The view {} gives none of the columns of {}.", feed.view.name.display(),
+                              change.target.display())
+          .hint("A view writes to its target by the names of the columns.");
+    }
+  }
+}
+
+/// An empty table like the target. Only a plain MergeTree family can be copied without sharing the original's data.
+void copy_structure(Site& site, const Table& target, const Change& change) {
+  const bool own_data = change.rebuilds || (target.is_merge_tree() && !target.is_replicated());
+  site.db.run(fmt::format("create table {} as {}{}", change.draft().sql(), target.name.sql(),
+                          own_data ? "" : " engine = MergeTree order by tuple()"));
+}
+
+void gather(Site& site, const Deployment& deployment, Journal& journal, Change& change, const MakeTable& make_table) {
+  const bool needs_draft = change.rebuilds || std::ranges::any_of(change.feeds, &Feed::history);
+  if (make_table) {
+    make_table(site.relation(change.draft()).as("table"));
+  } else if (needs_draft) {
+    copy_structure(site, *deployment.find(change.target), change);
+  }
+  if (change.rebuilds) {
+    change.draft_uuid = site.table(change.draft()).value_or(Table{}).uuid;
+    change.has_own_rows = make_table && site.number("select count() from " + change.draft().sql()) > 0;
+  }
+  if (change.feeds.empty()) return;
+  match_columns(site, change.rebuilds ? change.draft() : change.target, change);
+  const std::vector<const Table*> outdated = outdated_readers(site, deployment, change);
+  fill(site, journal, change);
+  for (const Table* reader : outdated) {
+    mark_inexact(site, reader->view.target,
+                 fmt::format("its view {} was dropped for a full refresh that did not finish", reader->name.display()));
+    change.retired.push_back(retire(deployment, *reader));
+  }
+}
+
+/// The same views again, in place of those that the change made.
+Change repetition(const Deployment& deployment, const Change& done) {
+  Change change{.target = done.target, .rebuilds = true, .settings = done.settings};
+  for (const Feed& feed : done.feeds) {
+    change.feeds.push_back({feed.view, feed.sources, feed.history, true, feed.window, feed.comment});
+    if (const Table* view = deployment.find(feed.view.name)) change.retired.push_back(retire(deployment, *view));
+  }
+  return change;
+}
+
+/// One try at a change. `repeats` counts those before it.
+void attempt(Site& site, const Deployment& deployment, Journal& journal, Change& change, const MakeTable& make_table,
+             int repeats);
+
+void repeat(Site& site, Journal& journal, const Change& done, int repeats) {
+  if (!journal.facts().contains("repeat")) journal.note("repeat", "");
+  clear(site, done.target, true);
+  const Deployment deployment = site.read({done.target});
+  Change change = repetition(deployment, done);
+  attempt(site, deployment, journal, change, {}, repeats + 1);
+}
+
+void finish(Site& site, Journal& journal, const Change& change, int repeats, bool resumed) {
+  std::optional<std::string> doubt;
+  {
+    const Shield shield(site.db);
+    doubt = take_steps(site, journal, change, resumed);
+  }
+  if (doubt && change.can_repeat() && repeats < kMostRepeats) {
+    site.build.inform(fmt::format("Filling {} again, because {}.", change.target.display(), *doubt));
+    return repeat(site, journal, change, repeats);
+  }
+  if (doubt) mark_inexact(site, change.target, *doubt);
+  clear(site, change.target, doubt.has_value());
+  if (doubt) throw inexact(change.target, *doubt);
+}
+
+void attempt(Site& site, const Deployment& deployment, Journal& journal, Change& change, const MakeTable& make_table,
+             int repeats) {
+  prepare(site, deployment, change);
+  try {
+    gather(site, deployment, journal, change, make_table);
+  } catch (const Error&) {
+    try {
+      clear(site, change.target, repeats > 0 || journal.facts().contains("inexact"));
+    } catch (const Error&) {
+      site.build.inform(fmt::format("The work tables of {} are left for the next run.", change.target.display()));
+    }
+    throw;
+  }
+  change.hasty = change.hasty && repeats == 0;
+  journal.save(change);
+  finish(site, journal, change, repeats, false);
+}
+
+/// Reads the journal, if the target has one.
+std::optional<Change> load(Journal& journal, const Deployment& deployment) {
+  const Table* table = deployment.find(journal.name());
+  return table != nullptr ? journal.load(*table) : std::nullopt;
+}
+
+}  // namespace
+
+void apply(Site& site, const Deployment& deployment, Change change, const MakeTable& make_table) {
+  Journal journal(site.db, site.dialect, change.target);
+  load(journal, deployment);
+  check_history(site, deployment, change);
+  attempt(site, deployment, journal, change, make_table, 0);
+  site.forget();
+}
+
+Deployment settle(Site& site, const TableName& target, const TableNames& names, bool rebuilding) {
+  Deployment deployment = site.read(names);
+  if (deployment.work_of(target).empty()) return deployment;
+  Journal journal(site.db, site.dialect, target);
+  const std::optional<Change> change = load(journal, deployment);
+  const auto marked = journal.facts().find("inexact");
+  if (marked != journal.facts().end()) {
+    clear(site, target, true);
+    if (!rebuilding) throw inexact(target, marked->second);
+    return site.read(names);
+  }
+
+  const Recovery recovery = change ? plan_recovery(*change, journal.facts(), deployment) : Recovery::kUndo;
+  site.build.inform(fmt::format("{} a change to {} that an earlier run did not complete.",
+                                recovery == Recovery::kUndo ? "Undoing" : "Finishing", target.display()));
+  try {
+    if (!change || recovery == Recovery::kUndo) {
+      clear(site, target, false);
+    } else if (recovery == Recovery::kRepeat) {
+      repeat(site, journal, *change, 0);
+    } else {
+      if (recovery == Recovery::kFinishOverGap && count_sources(site, *change) != change->source_rows)
+        journal.note("doubt", "rows arrived while its views were missing");
+      finish(site, journal, *change, 0, true);
+    }
+  } catch (Error& error) {
+    // What can no longer be finished, say because a source has changed, must not stand in the way of a rebuild.
+    if (error.kind == ErrorKind::kInterrupted) throw;
+    if (!rebuilding) {
+      if (error.next_step.empty())
+        error.next_step = "If that change cannot be finished, rebuild the target with --full-refresh.";
+      throw;
+    }
+    mark_inexact(site, target, "an earlier change could not be finished");
+    clear(site, target, true);
+  }
+  site.forget();
+  return site.read(names);
+}
+
+void mark_inexact(Site& site, const TableName& target, const std::string& why) {
+  Journal journal(site.db, site.dialect, target);
+  if (const std::optional<Table> table = site.table(journal.name())) journal.load(*table);
+  journal.note("inexact", why);
+}
+
+Retired retire(const Deployment& deployment, const Table& view) {
+  return {view.name, view.uuid, view.query, deployment.source_of(view.name)};
+}
+
+}  // namespace flowstone::views

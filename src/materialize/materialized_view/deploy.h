@@ -1,0 +1,30 @@
+#pragma once
+
+#include "materialize/materialized_view/cutover.h"
+#include "materialize/materialized_view/model.h"
+
+// Bringing what is deployed in line with one node. Call these inside Site::with_target, after settle().
+namespace flowstone::views {
+
+void deploy_implicit(Site& site, const Deployment& deployment, const Model& model);
+void deploy_explicit(Site& site, const Deployment& deployment, const Model& model);
+
+/// The views that write to the target, and that a model of the project manages or is about to take over from.
+std::vector<const Table*> managed_views(Site& site, const Deployment& deployment, const TableName& target);
+
+/// Adds to a change that rebuilds its target the project's models that write to that table, and names the other views
+/// in the log. Views that the change already retires are left to it.
+void add_contributors(Site& site, const Deployment& deployment, Change& change);
+
+/// Throws if `update` could not turn the one into the other. `selection` is what a full refresh must select.
+void check_update(Site& site, const Table& deployed, const View& view, std::string_view selection);
+/// Changes the query and the schedule in place.
+void update(Site& site, const Table& deployed, const View& view);
+
+/// Whether the deployed view has this query, apart from its layout.
+bool has_query(Site& site, const Table& deployed, const View& view);
+
+/// Records that the views are no longer ours.
+void disown(Site& site, const Deployment& deployment, const TableName& target, const std::vector<Retired>& retired);
+
+}  // namespace flowstone::views

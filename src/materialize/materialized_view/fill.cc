@@ -1,0 +1,309 @@
+#include "materialize/materialized_view/fill.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "materialize/materialized_view/progress.h"
+
+namespace flowstone::views {
+namespace {
+
+constexpr int kUnsupportedMethod = 1;
+constexpr int kNotImplemented = 48;
+constexpr int kLockTimedOut = 473;
+constexpr int kAccessDenied = 497;
+
+/// How long POPULATE may hold up the writers while it waits for its lock.
+constexpr double kLockSeconds = 0.2;
+/// How often it is tried before a clone is, and how long after that before the change is refused.
+constexpr int kFirstLockTries = 3;
+constexpr double kLockPatienceSeconds = 120;
+constexpr int kCloneTries = 20;
+/// Beside a longer fill, the wait at a gate counts for little, and a lost bet costs much.
+constexpr double kHastySeconds = 5;
+
+Error inexact(const Feed& feed, std::string_view why) {
+  return runtime_error("The view {} cannot be changed without a risk of losing rows: {}. Nothing was changed.",
+                       feed.view.name.display(), why)
+      .hint(
+          "Pause the inserts and set cutover='window' on the model. With that config, rows that arrive during the "
+          "change may be lost.");
+}
+
+bool can_see_inserts(Site& site) {
+  try {
+    site.number("select count() from system.processes");
+    return true;
+  } catch (const Error& error) {
+    if (!has_code(error, kAccessDenied)) throw;
+    return false;
+  }
+}
+
+void refuse_unseen(Site& site, const Deployment& deployment, const Feed& feed) {
+  if (const auto why = unseen_inserts(deployment, feed.sources)) throw inexact(feed, *why);
+  for (const TableName& name : deployment.upstream(feed.sources)) {
+    const Table* table = deployment.find(name);
+    if (table != nullptr && table->is_replicated() &&
+        site.number(fmt::format("select max(total_replicas) from system.replicas where database = {} and table = {}",
+                                site.dialect.literal(name.database), site.dialect.literal(name.table))) > 1) {
+      throw inexact(feed, fmt::format("{} has other replicas, whose inserts cannot be waited for", name.display()));
+    }
+  }
+}
+
+/// Reads one feed's history.
+class Filler {
+ public:
+  Filler(Site& site, Journal& journal, Change& change, std::size_t index)
+      : site_(site),
+        db_(site.db),
+        journal_(journal),
+        change_(change),
+        feed_(change.feeds[index]),
+        tap_(change.tap(index)),
+        slot_(change.slot(index)),
+        clone_(work_name(change.target, fmt::format("clone{}", index))) {}
+
+  void run() {
+    if (!feed_.tapped) {
+      if (feed_.history) insert(feed_.view.query);
+      return;
+    }
+    create_slot();
+    if (!feed_.history) return create_tap();
+    source_ = site_.table(feed_.sources.front()).value_or(Table{});
+    const bool atomic = can_populate();
+    if (atomic && populate([tries = 0]() mutable { return ++tries < kFirstLockTries; })) return;
+    if (can_clone()) return read_clone();
+    if (!locked_out_) return read_if_quiet();
+    site_.build.inform(fmt::format("Waiting for a moment when no query is reading {}.", source_.name.display()));
+    if (!populate([start = now()] { return seconds_since(start) < kLockPatienceSeconds; })) {
+      throw inexact(feed_,
+                    fmt::format("queries kept reading {} for {:g} s, and its snapshot needs a moment without them",
+                                source_.name.display(), kLockPatienceSeconds));
+    }
+  }
+
+ private:
+  /// POPULATE converts no types.
+  std::string in_target_types(std::string_view query) const {
+    Strings casts;
+    for (const Column& column : feed_.columns) {
+      casts.push_back(fmt::format("cast(_flowstone_rows.{0}, {1}) as {0}", site_.dialect.quote(column.name),
+                                  site_.dialect.literal(column.type)));
+    }
+    return fmt::format("select {} from (\n{}\n) as _flowstone_rows", join(casts, ", "), query);
+  }
+
+  void insert(std::string_view query) {
+    const Progress progress(site_, feed_.view.name, change_.draft());
+    db_.run(fmt::format("insert into {} ({})\n{}", change_.draft().sql(), name_list(feed_.columns),
+                        in_target_types(query)));
+  }
+
+  void create_slot() {
+    Strings columns;
+    for (const Column& column : feed_.columns) columns.push_back(site_.dialect.quote(column.name) + " " + column.type);
+    db_.run(
+        fmt::format("create table {} ({}, {} DateTime default initialQueryStartTime(), {} String default "
+                    "initialQueryID()) engine = "
+                    "MergeTree order by tuple()",
+                    slot_.sql(), join(columns, ", "), kStartColumn, kInsertColumn));
+  }
+
+  std::string tap_sql(std::string_view keyword) const {
+    return fmt::format("create materialized view {} to {} {}as\n{}", tap_.sql(), slot_.sql(), keyword,
+                       in_target_types(feed_.view.query));
+  }
+
+  /// When it returns, every insert that has not ended goes through the tap.
+  void create_tap() {
+    db_.run(tap_sql(""));
+    site_.drain(change_.watched);
+  }
+
+  bool can_populate() {
+    if (feed_.sources.size() != 1 || !(source_.is_merge_tree() || source_.engine == "Memory")) return false;
+    return site_.number(fmt::format(
+               "select (select count() from system.settings where name = 'materialized_views_populate_atomically') "
+               "and (select min(engine = 'Atomic') from system.databases where name in ({}, {}))",
+               site_.dialect.literal(source_.name.database), site_.dialect.literal(tap_.database))) != 0;
+  }
+
+  /// The tap writes to whichever table has the slot's name, and exchanging that name is an exact cut.
+  bool populate(const std::function<bool()>& try_again) {
+    const std::string exchange = fmt::format("exchange tables {} and {}", change_.draft().sql(), slot_.sql());
+    try {
+      db_.run(exchange);
+    } catch (const Error& error) {
+      if (!has_code(error, kNotImplemented) && !has_code(error, kUnsupportedMethod)) throw;
+      return false;
+    }
+    const Value settings =
+        Value::dict({{"materialized_views_populate_atomically", 1}, {"lock_acquire_timeout", kLockSeconds}});
+    site_.with_settings(settings, [&] {
+      const Progress progress(site_, feed_.view.name, tap_);
+      for (double rest = 0.3; (locked_out_ = !try_populate()) && try_again(); rest = std::min(rest * 2, 2.0))
+        pause(rest);
+    });
+    db_.run(exchange);
+    site_.drain(change_.watched);
+    return !locked_out_;
+  }
+
+  bool try_populate() {
+    try {
+      db_.run(tap_sql("populate "));
+      return true;
+    } catch (const Error& error) {
+      // If the view is there, the lock that timed out was a later one, and the draft may have a part of the history.
+      if (!has_code(error, kLockTimedOut) || site_.table(tap_)) throw;
+      return false;
+    }
+  }
+
+  /// Counting rows tells which inserts a clone holds only if no merge takes rows away.
+  bool can_clone() {
+    if (feed_.sources.size() != 1 || source_.engine != "MergeTree" || has_words(source_.definition, {"ttl"}, 0))
+      return false;
+    try {
+      db_.run("system flush logs part_log");
+      site_.number("select count() from system.part_log where 0");
+      return true;
+    } catch (const Error& error) {
+      if (!contains(error.cause, "Code: ")) throw;
+      return false;
+    }
+  }
+
+  /// The rows of a table and its highest block, at one instant.
+  std::pair<std::int64_t, std::int64_t> measure(const TableName& table) {
+    const jinja::Values row =
+        db_.lookup(fmt::format("select toInt64(sum(rows)), max(max_block_number) from system.parts where database = {} "
+                               "and table = {} and active",
+                               site_.dialect.literal(table.database), site_.dialect.literal(table.table)))
+            .at(0);
+    return {row[0].as_int(), row[1].as_int()};
+  }
+
+  void read_clone() {
+    const std::string since_tap = fmt::format(
+        "(select toInt64(splitByChar('_', part_name)[-3]) as block, rows, query_id from system.part_log where "
+        "event_date >= "
+        "yesterday() and event_time >= {:.0f} and database = {} and table = {} and toString(table_uuid) = '{}' and "
+        "event_type = 'NewPart' and error = 0)",
+        site_.clock() - 1, site_.dialect.literal(source_.name.database), site_.dialect.literal(source_.name.table),
+        source_.uuid);
+    create_tap();
+    for (int tries = 0; tries < kCloneTries; ++tries) {
+      const auto [rows, block] = measure(source_.name);
+      db_.run(fmt::format("create table {} clone as {}", clone_.sql(), source_.name.sql()));
+      const double cloned_at = site_.clock();
+      const std::int64_t more_rows = measure(clone_).first - rows;
+      site_.drain(change_.watched);
+      db_.run("system flush logs part_log");
+      std::vector<NewPart> parts;
+      for (const auto& row : db_.lookup(fmt::format("select * from {} order by block", since_tap)))
+        parts.push_back({row[0].as_int(), row[1].as_int(), std::string(row[2].as_string())});
+
+      if (const std::optional<std::int64_t> cut = find_cut(parts, block, more_rows)) {
+        const std::string cloned =
+            journal_.keep(random_uuid(), fmt::format("select query_id from {} where block <= {}", since_tap, *cut));
+        feed_.unread = fmt::format("({} > {} or {} not in ({}))", kStartColumn, static_cast<std::int64_t>(cloned_at),
+                                   kInsertColumn, cloned);
+        return insert(with_table(feed_.view.query, source_.name, clone_, site_.default_database()));
+      }
+      db_.run(fmt::format("drop table {} settings max_table_size_to_drop = 0", clone_.sql()));
+    }
+    throw inexact(feed_, fmt::format("each of {} snapshots of {} caught an insert half way", kCloneTries,
+                                     source_.name.display()));
+  }
+
+  /// With no snapshot, it cannot be told whether the history has a row that arrives while it is read.
+  void read_if_quiet() {
+    feed_.repeatable = false;
+    create_tap();
+    insert(feed_.view.query);
+    site_.drain(change_.watched);
+    if (site_.number("select count() from " + slot_.sql()) == 0) return;
+    throw inexact(
+        feed_,
+        fmt::format("rows are arriving in {}, and this server can take no exact snapshot of that {} table. It takes "
+                    "atomic POPULATE, or a plain MergeTree with no TTL and system.part_log",
+                    source_.name.display(), source_.engine));
+  }
+
+  Site& site_;
+  Session& db_;
+  Journal& journal_;
+  Change& change_;
+  Feed& feed_;
+  const TableName tap_;
+  const TableName slot_;
+  const TableName clone_;
+  Table source_;
+  bool locked_out_ = false;
+};
+
+}  // namespace
+
+std::string count_sources(Site& site, const Change& change) {
+  Strings names;
+  for (const Feed& feed : change.feeds) {
+    for (const TableName& source : feed.sources)
+      names.push_back(fmt::format("(database = {} and name = {})", site.dialect.literal(source.database),
+                                  site.dialect.literal(source.table)));
+  }
+  if (names.empty()) return "";
+  return std::to_string(
+      site.number("select toInt64(sum(ifNull(total_rows, 0))) from system.tables where " + join(names, " or ")));
+}
+
+void prepare(Site& site, const Deployment& deployment, Change& change) {
+  const Table* target = deployment.find(change.target);
+  change.target_uuid = target != nullptr ? target->uuid : "";
+  change.chained = target != nullptr && !target->readers.empty();
+  change.watched.clear();
+  if (site.is_embedded()) return;
+
+  const bool visible = can_see_inserts(site);
+  TableNames sources;
+  for (Feed& feed : change.feeds) {
+    feed.tapped = feed.view.refresh.empty() && !feed.window && (feed.history || change.is_seamless(feed));
+    if (!feed.tapped) continue;
+    if (!visible) throw inexact(feed, "this user may not read system.processes, which shows the inserts to wait for");
+    refuse_unseen(site, deployment, feed);
+    sources.insert(sources.end(), feed.sources.begin(), feed.sources.end());
+  }
+  for (const Retired& view : change.retired) sources.push_back(view.source);
+  if (visible) change.watched = deployment.entrances(sources);
+}
+
+void fill(Site& site, Journal& journal, Change& change) {
+  const Instant start = now();
+  change.source_rows = count_sources(site, change);
+  // The history of a partitioned target comes in one insert, however many partitions it spans.
+  Value settings = Value::dict({{"max_partitions_per_insert_block", 0}, {"insert_deduplicate", 0}});
+  if (change.settings.is_dict()) settings.as_dict().update(change.settings.as_dict());
+  site.with_settings(std::ranges::any_of(change.feeds, &Feed::history) ? settings : Value(), [&] {
+    for (std::size_t i = 0; i < change.feeds.size(); ++i) {
+      const TableNames& sources = change.feeds[i].sources;
+      site.with_source(sources.empty() ? change.draft() : sources.front(),
+                       [&] { Filler(site, journal, change, i).run(); });
+    }
+  });
+  change.idle = count_sources(site, change) == change.source_rows;
+  for (std::size_t i = 0; i < change.feeds.size() && change.idle; ++i)
+    change.idle = !change.feeds[i].tapped || site.number("select count() from " + change.slot(i).sql()) == 0;
+  change.hasty = change.idle && change.can_repeat() && seconds_since(start) < kHastySeconds;
+}
+
+std::string name_list(const Columns& columns) {
+  Strings names;
+  for (const Column& column : columns) names.push_back(quote_name(column.name, '`'));
+  return join(names, ", ");
+}
+
+}  // namespace flowstone::views

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "materialize/materialized_view/journal.h"
+#include "materialize/materialized_view/site.h"
+
+// The slow half of a change: reading the sources' history into the draft, while the old pipeline still serves.
+namespace flowstone::views {
+
+/// The columns that a slot has besides the feed's: when each row's insert started, and its id.
+inline constexpr std::string_view kStartColumn = "_flowstone_start";
+inline constexpr std::string_view kInsertColumn = "_flowstone_insert";
+
+/// Decides which feeds need a tap and which inserts are waited for. Refuses what cannot be made exact.
+void prepare(Site& site, const Deployment& deployment, Change& change);
+
+/// Taps the feeds that need it, and reads the history of those that have it. Afterwards each row of a tapped source is
+/// either in the draft or among the slot's unread rows, and never in both.
+void fill(Site& site, Journal& journal, Change& change);
+
+/// How many rows the feeds' sources hold, as far as their engines keep count.
+std::string count_sources(Site& site, const Change& change);
+
+/// The columns' names in quotes, with commas between.
+std::string name_list(const Columns& columns);
+
+}  // namespace flowstone::views

@@ -1,0 +1,204 @@
+#include "materialize/materialized_view/materialized_view.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "jinja/ops.h"
+#include "manifest/views.h"
+#include "materialize/materialized_view/columns.h"
+#include "materialize/materialized_view/deploy.h"
+
+namespace flowstone {
+namespace views {
+namespace {
+
+/// Of all that decides whether a plain run has anything to do for the view. Nothing if it is not deployed.
+std::optional<std::string> digest(const Node& node, const Model& model, const View& view,
+                                  const Deployment& deployment) {
+  Strings parts = {node.compiled.code, view.refresh, jinja::to_string(node.config["on_schema_change"])};
+  if (node.config["contract"]["enforced"].truthy()) parts.push_back(jinja::repr(node.fields["columns"]));
+  if (deployment.find(view.name) == nullptr) return std::nullopt;
+  for (const TableName& name : {view.name, model.target, deployment.source_of(view.name)}) {
+    const Table* table = deployment.find(name);
+    parts.push_back(table != nullptr ? table->definition : "");
+  }
+  return md5(join(parts, std::string_view("\0", 1)));
+}
+
+bool is_current(const Node& node, const Model& model, const Deployment& deployment) {
+  const Table* target = deployment.find(model.target);
+  if (target == nullptr || !deployment.work_of(model.target).empty() || !model.unknown_parents.empty()) return false;
+  return std::ranges::all_of(model.views, [&](const View& view) {
+    const Record* record = deployment.record(view.name, model.target);
+    // Each refresh that replaces the rows gives the target another UUID.
+    return record != nullptr && record->digest == digest(node, model, view, deployment) &&
+           (record->filled == target->uuid || trigger_of(view) == Trigger::kReplacingRefresh);
+  });
+}
+
+void record(Site& site, const Model& model) {
+  const Deployment deployment = site.read({model.target, name_of(site.build.node)});
+  const Table* target = deployment.find(model.target);
+  std::vector<Record> records;
+  for (const View& view : model.views) {
+    if (const auto agreed = digest(site.build.node, model, view, deployment); agreed && target != nullptr)
+      records.push_back({view.name, model.target, model.implicit, target->uuid, *agreed});
+  }
+  write_records(site.db, site.dialect, deployment, records);
+}
+
+void run_header(Site& site) {
+  if (const Value& header = site.build.node.config["sql_header"]; header.truthy())
+    site.db.run(jinja::to_string(header));
+}
+
+void deploy(Site& site, const Model& planned) {
+  const Node& node = site.build.node;
+  run_header(site);
+  const Deployment deployment =
+      settle(site, planned.target, {planned.target, name_of(node)}, planned.implicit && site.build.full_refresh());
+  // Again, for the views that `depends_on` names may be new.
+  const Model model = read_model(site, node, deployment);
+  const bool empty = site.db.runtime().invocation.empty;
+  if (!model.unknown_parents.empty() && !empty) {
+    throw compilation_error(
+        "No existing MV found matching MV: {}. The view would wait for ever for it to be refreshed.",
+        model.unknown_parents.front())
+        .hint(
+            "In `depends_on`, name a refreshable model or view. If it is made later, set \"depends_on_validation\": "
+            "false.");
+  }
+  if (site.is_embedded() && trigger_of(model.views.front()) == Trigger::kAppendingRefresh) {
+    site.build.warn(fmt::format(
+        "An embedded database refreshes its views each time it is opened, so {} will append its rows that often.",
+        node.describe()));
+  }
+  (model.implicit ? deploy_implicit : deploy_explicit)(site, deployment, model);
+  if (!empty) record(site, model);
+}
+
+bool has_views(Site& site, const TableName& name) {
+  const std::shared_ptr<const Deployment> known = site.known();
+  return !known->writers(name).empty() || !known->work_of(name).empty();
+}
+
+/// The models of the project that name the node as their target.
+std::vector<const Node*> declared_views(Site& site) {
+  std::vector<const Node*> models = site.view_models();
+  std::erase_if(
+      models, [&](const Node* node) { return declared_target(site.db.runtime().manifest, *node) != &site.build.node; });
+  return models;
+}
+
+std::optional<Response> deploy_table(Site& site) {
+  Build& build = site.build;
+  const TableName name = name_of(build.node);
+  const bool full_refresh = build.full_refresh() && !site.db.runtime().invocation.empty;
+  const Deployment deployment = settle(site, name, {name}, full_refresh);
+  if (deployment.writers(name).empty() && deployment.work_of(name).empty()) return std::nullopt;
+  const std::vector<const Table*> managed = managed_views(site, deployment, name);
+  const std::vector<const Node*> declared = declared_views(site);
+
+  // The views of the model that this table used to be. Beside models that target it, only a record makes one ours.
+  Change change{.target = name, .settings = build.node.config["query_settings"]};
+  for (const Table* view : implicit_views(deployment, name, {}, project_names(site))) {
+    if (std::ranges::count(managed, view) == 0 && (managed.empty() || deployment.record(view->name, name) != nullptr))
+      change.retired.push_back(retire(deployment, *view));
+  }
+  const std::vector<Retired> orphans = change.retired;
+  const Table* table = deployment.find(name);
+  const bool is_target = !managed.empty() || (!declared.empty() && !orphans.empty());
+
+  if (is_target && !full_refresh && table != nullptr && table->is_table()) {
+    if (build.node.config["mv_on_schema_change"].is_nothing()) {
+      build.inform(
+          fmt::format("Table {} is used as a target by a dbt-managed materialized view. Defaulting mv_on_schema_change "
+                      "to \"fail\" to prevent data loss.",
+                      name.table));
+    }
+    run_header(site);
+    conform_table(site, "mv_on_schema_change", [] {});
+    // Until its own turn, a new model may yet take over from one of them.
+    const auto is_placed = [&](const Node* node) {
+      return deployment.find(name_of(*node)) != nullptr ||
+             migrated_view(deployment, name, name_of(*node), project_names(site)) != nullptr;
+    };
+    if (!orphans.empty() && std::ranges::all_of(declared, is_placed)) {
+      apply(site, deployment, change);
+      disown(site, deployment, name, orphans);
+    }
+    return Response{"OK"};
+  }
+  change.rebuilds = true;
+  add_contributors(site, deployment, change);
+  apply(site, deployment, change, [&](const Relation& draft) { build.create_table(draft, build.query()); });
+  site.note_rebuilt(name);
+  disown(site, deployment, name, orphans);
+  return Response{"OK"};
+}
+
+void drop_views(Site& site) {
+  const TableName name = name_of(site.build.node);
+  const Deployment deployment = settle(site, name, {name}, true);
+  const std::vector<const Table*> own = implicit_views(deployment, name, {}, project_names(site));
+  Change change{.target = name};
+  for (const Table* view : deployment.writers(name)) {
+    if (std::ranges::count(own, view) == 0) {
+      throw runtime_error(
+          "{} cannot become a view: {} writes to it, so every insert into that view's source would fail.",
+          name.display(), view->name.display())
+          .hint("Drop that view first, or keep this model a table.");
+    }
+    change.retired.push_back(retire(deployment, *view));
+  }
+  run_header(site);
+  site.describe(site.build.query());  // A mistake in the new query must leave the old views at work.
+  apply(site, deployment, change);
+  disown(site, deployment, name, change.retired);
+}
+
+}  // namespace
+}  // namespace views
+
+Response build_materialized_view(Build& build) {
+  if (!build.dialect.traits().insert_triggers) {
+    throw runtime_error("The materialization 'materialized_view' is not supported on {}.",
+                        build.session.runtime().target.type)
+        .hint("Make the model a view, a table or incremental.");
+  }
+  views::Site site(build);
+  return build.run(views::target_comment(build.node.compiled.body) ? "materialized_view" : "table", [&] {
+    if (build.node.config["pre-hook"].truthy()) site.forget();
+    const std::shared_ptr<const views::Deployment> known = site.known();
+    const views::Model model = views::read_model(site, build.node, *known);
+    if (build.full_refresh() || !views::is_current(build.node, model, *known))
+      site.with_target(model.target, [&] { views::deploy(site, model); });
+    return Response{"OK"};
+  });
+}
+
+std::optional<Response> build_view_target(Build& build) {
+  if (!build.dialect.traits().insert_triggers) return std::nullopt;
+  views::Site site(build);
+  std::optional<Response> response;
+  // What is known may be older than our claim, and another run may have made the project's views since.
+  if (!views::declared_views(site).empty() || views::has_views(site, views::name_of(build.node)))
+    site.with_target(views::name_of(build.node), [&] { response = views::deploy_table(site); });
+  return response;
+}
+
+void drop_feeding_views(Build& build) {
+  if (!build.dialect.traits().insert_triggers || build.session.type_of(build.relation) != "table") return;
+  views::Site site(build);
+  if (views::has_views(site, views::name_of(build.node)))
+    site.with_target(views::name_of(build.node), [&] { views::drop_views(site); });
+}
+
+void note_replaced(Build& build) {
+  if (!build.dialect.traits().insert_triggers) return;
+  views::Site site(build);
+  site.note_rebuilt(views::name_of(build.node));
+  site.forget_if_read(views::name_of(build.node));
+}
+
+}  // namespace flowstone

@@ -1,0 +1,172 @@
+#include "materialize/materialized_view/model.h"
+
+#include <algorithm>
+
+#include "engine/unique_key.h"
+#include "jinja/ops.h"
+#include "manifest/views.h"
+#include "materialize/compile.h"
+
+namespace flowstone::views {
+namespace {
+
+/// The refreshable views that an entry of `depends_on` means, as SQL.
+Strings resolve_parent(Site& site, const Node& node, const Deployment& deployment, const std::string& entry) {
+  const Node* model = refresh_parent(site.db.runtime().manifest, node, entry);
+  const TableName written = parse_name(entry, node.schema).value_or(TableName{});
+  const Table* named = deployment.find(written);
+  const bool means_model = model != nullptr && (named == nullptr || !named->is_view());
+  const TableName name = means_model ? name_of(*model) : written;
+  std::vector<const Table*> views = means_model ? deployment.writers(name) : std::vector<const Table*>{};
+  views.push_back(deployment.find(name));
+  Strings found;
+  for (const Table* view : views) {
+    if (view != nullptr && !view->view.refresh.empty()) found.push_back(view->name.sql());
+  }
+  return found;
+}
+
+std::string refresh_clause(Site& site, const Node& node, const Deployment& deployment, Strings& unknown) {
+  const Value& config = node.config["refreshable"];
+  if (config.is_nothing() || (config.is_bool() && !config.as_bool())) return "";
+  if (!config.is_dict() || !config["interval"].truthy()) {
+    throw compilation_error("`refreshable` must be a dictionary with an 'interval', but is {}.", jinja::repr(config))
+        .hint(R"(For example: refreshable={"interval": "EVERY 5 MINUTE"}.)");
+  }
+  const Strings keys = {"interval", "randomize", "append", "depends_on", "depends_on_validation"};
+  for (const auto& entry : config.as_dict()) {
+    const std::string key = jinja::to_string(entry.key);
+    if (std::ranges::count(keys, key) == 0)
+      throw compilation_error("`refreshable` has the key '{}', but takes only: {}.", key, join(keys, ", "))
+          .hint(suggest(key, keys));
+  }
+  std::string clause = "refresh " + jinja::to_string(config["interval"]);
+  if (config["randomize"].truthy()) clause += " randomize for " + jinja::to_string(config["randomize"]);
+  Strings parents;
+  for (const std::string& entry : text_list(config["depends_on"], "depends_on")) {
+    const Strings found = resolve_parent(site, node, deployment, entry);
+    parents.insert(parents.end(), found.begin(), found.end());
+    if (!found.empty()) continue;
+    const std::optional<TableName> name = parse_name(entry, node.schema);
+    parents.push_back(name ? name->sql() : entry);
+    if (config["depends_on_validation"].is_nothing() || config["depends_on_validation"].truthy())
+      unknown.push_back(entry);
+  }
+  if (!parents.empty()) clause += " depends on " + join(parents, ", ");
+  return config["append"].truthy() ? clause + " append" : clause;
+}
+
+/// Tries it on tables of its own: a server that feeds a view from every branch lists the view under each table.
+bool feeds_every_branch(Site& site, const TableName& view) {
+  const TableName first = work_name(view, "clone1");
+  const TableName second = work_name(view, "clone2");
+  const TableName target = work_name(view, "slot");
+  const TableName probe = work_name(view, "tap");
+  for (const TableName& table : {first, second, target})
+    site.db.run(fmt::format("create table if not exists {} (a UInt8) engine = Null", table.sql()));
+  bool feeds = false;
+  try {
+    site.db.run(
+        fmt::format("create materialized view if not exists {} to {} as select a from {} union all select a from {}",
+                    probe.sql(), target.sql(), first.sql(), second.sql()));
+    feeds = !site.table(second).value_or(Table{}).readers.empty();
+  } catch (const Error& error) {
+    if (!contains(error.cause, "Code: ")) throw;
+  }
+  for (const TableName& table : {probe, first, second, target}) site.db.run("drop table if exists " + table.sql());
+  return feeds;
+}
+
+TableNames checked_sources(Site& site, const View& view) {
+  site.describe(view.query);
+  const Sources sources = find_sources(view.query, site.default_database());
+  if ((sources.outer_union || sources.tables.size() > 1) && !feeds_every_branch(site, view.name)) {
+    throw compilation_error(
+        "The query of {} is a union, and ClickHouse would feed the view from its first branch alone.",
+        view.name.display())
+        .hint(
+            "Put each branch between markers of its own, such as --web:begin and --web:end. With an explicit target, "
+            "make each a model.");
+  }
+  for (const TableName& name : sources.tables) {
+    const std::optional<Table> source = name.table.empty() ? std::nullopt : site.table(name);
+    if (source && source->is_table() && source->engine != "Merge") continue;
+    throw compilation_error("The view {} would never fire: {}.", view.name.display(),
+                            source
+                                ? fmt::format("its source {} is a {}, into which no rows are inserted", name.display(),
+                                              source->engine == "View" ? "plain view" : source->engine)
+                                : "its query selects from no table")
+        .hint(
+            "Select from the table that gets the inserts (an ephemeral model may stand between), or make the view "
+            "`refreshable`.");
+  }
+  return sources.tables;
+}
+
+bool accepts_window(const Node& node) {
+  const std::string value = node.config["cutover"].is_nothing() ? "exact" : jinja::to_string(node.config["cutover"]);
+  if (value != "exact" && value != "window")
+    throw compilation_error("`cutover` is '{}', but must be 'exact' or 'window'.", value);
+  return value == "window";
+}
+
+}  // namespace
+
+TableNames Model::names() const {
+  TableNames found;
+  for (const View& view : views) found.push_back(view.name);
+  return found;
+}
+
+Model read_model(Site& site, const Node& node, const Deployment& deployment) {
+  Model model{.target = name_of(node)};
+  const std::string refresh = refresh_clause(site, node, deployment, model.unknown_parents);
+  const auto add = [&](const TableName& name, const std::string& body) {
+    const std::string code = with_ctes(site.db.runtime(), {.body = body, .ephemeral = node.compiled.ephemeral});
+    model.views.push_back({name, std::string(trim(site.dialect.trim_query(code))), refresh});
+    if (model.views.back().query.empty())
+      throw compilation_error("The query of {} is empty once it is rendered.", name.display())
+          .hint("Write a `select` there.");
+  };
+  if (const std::optional<std::string> written = target_comment(node.compiled.body)) {
+    const std::optional<TableName> target = parse_name(*written, node.schema);
+    if (!target || *target == name_of(node)) {
+      throw compilation_error("The target of a materialized view must be the name of another table, but is: {}",
+                              *written)
+          .hint("Write {{ materialization_target_table(ref('the_table')) }}.");
+    }
+    model.target = *target;
+    add(name_of(node), node.compiled.body);
+    return model;
+  }
+  model.implicit = true;
+  for (const Section& section : split_sections(node.compiled.body))
+    add(model.target.sibling(model.target.table + "_" + section.name), section.sql);
+  return model;
+}
+
+std::optional<bool> read_flag(const Node& node, std::string_view name) {
+  const Value& value = node.config[name];
+  if (value.is_nothing()) return std::nullopt;
+  if (value.is_bool() || value.is_int()) return value.truthy();
+  throw compilation_error("`{}` of {} must be true or false, but is {}.", name, node.name, jinja::repr(value));
+}
+
+bool catches_up(const Node& node) { return read_flag(node, "catchup").value_or(true); }
+
+Feed make_feed(Site& site, const Node& node, const View& view, bool history) {
+  // The node being built is the view's own, or the target's. The configs of either count.
+  const Node& built = site.build.node;
+  return {.view = view,
+          .sources = view.refresh.empty() ? checked_sources(site, view) : TableNames{},
+          .history = history,
+          .window = accepts_window(node) || accepts_window(built),
+          .accepts_loss = read_flag(node, "accept_history_loss").value_or(false) ||
+                          read_flag(built, "accept_history_loss").value_or(false)};
+}
+
+IsModel project_names(const Site& site) {
+  return [&site](const TableName& name) { return site.node_at(name) != nullptr; };
+}
+
+}  // namespace flowstone::views

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+
+// What is read from, and done to, the text of a view's query and definition.
+namespace flowstone::views {
+
+struct TableName {
+  std::string database;
+  std::string table;
+
+  std::string sql() const;
+  std::string display() const { return database + "." + table; }
+  TableName sibling(std::string name) const { return {database, std::move(name)}; }
+  bool operator==(const TableName&) const = default;
+  bool operator<(const TableName& other) const {
+    return database != other.database ? database < other.database : table < other.table;
+  }
+};
+
+using TableNames = std::vector<TableName>;
+
+/// `table` or `database.table`, with any quotes. Nothing if the text is something else.
+std::optional<TableName> parse_name(std::string_view sql, std::string_view default_database);
+
+/// What follows `-- materialization_target_table:`; nothing if no comment has that.
+std::optional<std::string> target_comment(std::string_view sql);
+
+struct Section {
+  std::string name;
+  std::string sql;
+};
+
+/// What stands between each `--name:begin` and its `--name:end`. Without markers, the whole query under the name "mv".
+std::vector<Section> split_sections(std::string_view sql);
+
+struct Sources {
+  /// The leftmost table of each branch, through subqueries and CTEs, with no repeats. An insert into the first fires
+  /// the view. A name is empty where a branch reads no table.
+  TableNames tables;
+  bool outer_union = false;  ///< Whether the outermost query has several branches.
+};
+
+Sources find_sources(std::string_view query, std::string_view default_database);
+
+/// The query, reading `substitute` wherever it read `table`.
+std::string with_table(std::string_view query, const TableName& table, const TableName& substitute,
+                       std::string_view default_database);
+
+/// The parts of `CREATE MATERIALIZED VIEW` as the server prints it.
+struct ViewDefinition {
+  TableName target;     ///< Empty for a view with an inner table.
+  std::string refresh;  ///< From `REFRESH` up to the target; "" for a view that inserts fire.
+};
+
+ViewDefinition parse_definition(std::string_view definition);
+
+/// Whether the words follow each other somewhere in the SQL, at most `max_depth` brackets deep.
+bool has_words(std::string_view sql, const Strings& words, int max_depth);
+
+}  // namespace flowstone::views

@@ -1,0 +1,206 @@
+#include "materialize/materialized_view/site.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <thread>
+#include <unordered_set>
+
+#include "base/clock.h"
+#include "jinja/ops.h"
+#include "manifest/views.h"
+
+namespace flowstone::views {
+
+struct Shared {
+  explicit Shared(const Runtime& runtime)
+      : selected(runtime.selected_resources.begin(), runtime.selected_resources.end()) {
+    for (const Node& node : runtime.manifest.nodes) {
+      if (node.is_refable() && !node.is_ephemeral()) nodes.emplace(name_of(node), &node);
+      if (!is_view_model(node)) continue;
+      view_models.push_back(&node);
+      databases.insert(node.schema);
+      if (const Node* target = declared_target(runtime.manifest, node)) databases.insert(target->schema);
+    }
+  }
+
+  std::mutex& lock_of(std::map<TableName, std::mutex>& locks, const TableName& name) {
+    const std::lock_guard lock(mutex);
+    return locks[name];
+  }
+
+  const std::unordered_set<std::string> selected;
+  std::map<TableName, const Node*> nodes;
+  std::vector<const Node*> view_models;
+  std::set<std::string> databases;
+
+  std::mutex reading;  ///< Guards the next one.
+  std::shared_ptr<const Deployment> known;
+  std::atomic<int> changes = 0;  ///< What was read while this rose may be out of date.
+
+  std::mutex mutex;  ///< Guards all below.
+  std::set<TableName> rebuilt;
+  /// A thread holds at most one of each, and takes the target's first, then its claim, then the source's.
+  std::map<TableName, std::mutex> targets;
+  std::map<TableName, std::mutex> sources;
+};
+
+namespace {
+
+Shared& shared_of(Runtime& runtime) {
+  std::call_once(runtime.views_made, [&] { runtime.views = std::make_shared<Shared>(runtime); });
+  return *runtime.views;
+}
+
+}  // namespace
+
+Site::Site(Build& build) : build(build), db(build.session), dialect(build.dialect), shared_(shared_of(db.runtime())) {}
+
+std::shared_ptr<const Deployment> Site::known() {
+  const std::lock_guard lock(shared_.reading);
+  if (!shared_.known) shared_.known = std::make_shared<Deployment>(read_deployment(db, dialect, shared_.databases, {}));
+  return shared_.known;
+}
+
+void Site::forget() {
+  const std::lock_guard lock(shared_.reading);
+  shared_.known.reset();
+  ++shared_.changes;
+}
+
+void Site::forget_if_read(const TableName& table) {
+  const std::lock_guard lock(shared_.reading);
+  const Table* found = shared_.known ? shared_.known->find(table) : nullptr;
+  if (found != nullptr && !found->readers.empty()) shared_.known.reset();
+  ++shared_.changes;
+}
+
+Deployment Site::read(const TableNames& names) {
+  const int changes = shared_.changes;
+  Deployment deployment = read_deployment(db, dialect, shared_.databases, names);
+  const std::lock_guard lock(shared_.reading);
+  if (!shared_.known && shared_.changes == changes) shared_.known = std::make_shared<Deployment>(deployment);
+  return deployment;
+}
+
+const Node* Site::node_at(const TableName& name) const {
+  const auto found = shared_.nodes.find(name);
+  return found == shared_.nodes.end() ? nullptr : found->second;
+}
+
+const std::vector<const Node*>& Site::view_models() const { return shared_.view_models; }
+bool Site::is_selected(const Node& node) const { return shared_.selected.contains(node.unique_id); }
+
+bool Site::is_fully_refreshed(const Node& node) const {
+  const Value& configured = node.config["full_refresh"];
+  return is_selected(node) && (configured.is_nothing() ? db.runtime().invocation.full_refresh : configured.truthy());
+}
+
+bool Site::was_rebuilt(const TableName& target) const {
+  const std::lock_guard lock(shared_.mutex);
+  return shared_.rebuilt.contains(target);
+}
+
+void Site::note_rebuilt(const TableName& target) {
+  const std::lock_guard lock(shared_.mutex);
+  shared_.rebuilt.insert(target);
+}
+
+void Site::with_target(const TableName& target, const std::function<void()>& work) {
+  // Embedded, our own threads are the only writers, and the history that one adds may flow down to any other's source.
+  const std::lock_guard lock(shared_.lock_of(shared_.targets, is_embedded() ? TableName{} : target));
+  const bool claimed_here = db.claim(relation(target));
+  try {
+    work();
+  } catch (...) {
+    forget();
+    throw;
+  }
+  if (claimed_here) db.release(false);
+}
+
+void Site::with_source(const TableName& source, const std::function<void()>& work) {
+  const std::lock_guard lock(shared_.lock_of(shared_.sources, source));
+  work();
+}
+
+void Site::with_settings(const Value& settings, const std::function<void()>& work) {
+  if (!settings.is_dict() || !settings.truthy()) return work();
+  Strings names;
+  Strings wanted;
+  Strings questions;
+  for (const auto& [key, value] : settings.as_dict()) {
+    const std::string& name = names.emplace_back(jinja::to_string(key));
+    const std::string text = jinja::to_string(value);
+    // As in dbt-clickhouse, a string may come in quotes of its own.
+    wanted.push_back(name + " = " + (value.is_string() && !text.starts_with('\'') ? dialect.literal(text) : text));
+    questions.push_back(fmt::format("toString(getSettingOrDefault({}, ''))", dialect.literal(name)));
+  }
+  Strings before;
+  const jinja::Values values = db.lookup("select " + join(questions, ", ")).at(0);
+  for (std::size_t i = 0; i < names.size(); ++i)
+    before.push_back(names[i] + " = " + dialect.literal(values[i].as_string()));
+  db.run("set " + join(wanted, ", "));
+  try {
+    work();
+  } catch (const Error& error) {
+    if (contains(error.cause, "Code: ")) db.run("set " + join(before, ", "));
+    throw;
+  }
+  db.run("set " + join(before, ", "));
+}
+
+void Site::drain(const Strings& tables) {
+  constexpr double kPatience = 5;
+  if (tables.empty()) return;
+  // The server does not say which table an insert writes to, so any mention of the name counts.
+  Strings mentions;
+  for (const std::string& table : tables)
+    mentions.push_back(is_plain_name(table) ? fmt::format("match(query, '\\\\b{}\\\\b')", table) : "1");
+  Strings ids;
+  for (const auto& row : db.lookup(fmt::format("select query_id from system.processes where query_kind in ('Insert', "
+                                               "'AsyncInsertFlush', 'ParallelWithQuery') "
+                                               "and ({}) and not match(query, '^insert into [^ ]*`_flowstone_')",
+                                               join(mentions, " or ")))) {
+    ids.push_back(dialect.literal(row[0].as_string()));
+  }
+  const Instant start = now();
+  bool announced = false;
+  // A client may use an id again, so an insert is also known by its age.
+  while (!ids.empty() &&
+         number(fmt::format("select count() from system.processes where query_id in ({}) and elapsed >= {:.6f}",
+                            join(ids, ", "), seconds_since(start) * 0.99)) > 0) {
+    if (seconds_since(start) > kPatience && !std::exchange(announced, true))
+      build.inform(fmt::format("Waiting for running inserts into {} to end.", join(tables, ", ")));
+    pause(std::clamp(seconds_since(start) / 4, 0.01, 0.5));
+  }
+}
+
+double Site::clock() { return static_cast<double>(number("select toUnixTimestamp64Milli(now64(3))")) / 1000; }
+std::int64_t Site::number(std::string_view query) { return db.lookup(query).at(0).at(0).as_int(); }
+
+const std::string& Site::default_database() {
+  if (default_database_.empty()) default_database_ = db.lookup("select currentDatabase()").at(0).at(0).as_string();
+  return default_database_;
+}
+
+bool Site::is_empty(const TableName& table) {
+  return db.lookup(fmt::format("select 1 from {} limit 1", table.sql())).empty();
+}
+Columns Site::describe(std::string_view query) const { return dialect.describe(db, fmt::format("(\n{}\n)", query)); }
+Relation Site::relation(const TableName& name) const {
+  return db.runtime().make_relation("", name.database, name.table);
+}
+bool Site::is_embedded() const {
+  return db.runtime().target.settings["path"].truthy() && !db.runtime().target.settings["host"].truthy();
+}
+
+TableName name_of(const Node& node) { return {node.schema, node.alias}; }
+
+bool has_code(const Error& error, int code) {
+  return error.kind == ErrorKind::kDatabase && contains(error.cause, fmt::format("Code: {}.", code));
+}
+
+void pause(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
+
+}  // namespace flowstone::views

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "materialize/build.h"
+#include "materialize/materialized_view/deployment.h"
+
+namespace flowstone::views {
+
+struct Shared;
+
+/// The server as one node's work on views sees it, with what the threads of a run share.
+class Site {
+ public:
+  explicit Site(Build& build);
+
+  /// As some thread last read it. It is read again after forget().
+  std::shared_ptr<const Deployment> known();
+  void forget();
+  /// Forgets it if a view reads this table, whose columns may have changed.
+  void forget_if_read(const TableName& table);
+  /// As it is now, with these tables too.
+  Deployment read(const TableNames& names);
+  std::optional<Table> table(const TableName& name) { return read_table(db, dialect, name); }
+
+  /// The model, seed or snapshot that is built under this name; null if there is none.
+  const Node* node_at(const TableName& name) const;
+  const std::vector<const Node*>& view_models() const;
+  bool is_selected(const Node& node) const;
+  bool is_fully_refreshed(const Node& node) const;
+  /// Whether this run gave the target a new table, with the history of the selected views.
+  bool was_rebuilt(const TableName& target) const;
+  void note_rebuilt(const TableName& target);
+
+  /// Keeps this run's other threads and all other runs from changing the target's views while `work` runs.
+  void with_target(const TableName& target, const std::function<void()>& work);
+  /// Keeps this run's other threads from tapping the table, and from adding rows to it that fire no view.
+  void with_source(const TableName& source, const std::function<void()>& work);
+  /// `settings` is a dict, or None.
+  void with_settings(const Value& settings, const std::function<void()>& work);
+
+  /// Waits for the inserts now running that may be writing to one of these tables.
+  void drain(const Strings& tables);
+  /// The server's, in seconds since 1970.
+  double clock();
+  std::int64_t number(std::string_view query);
+  /// Where a name with no database is looked for.
+  const std::string& default_database();
+  bool is_empty(const TableName& table);
+  Columns describe(std::string_view query) const;
+  Relation relation(const TableName& name) const;
+  /// Whether nobody else can reach the database while we have it open.
+  bool is_embedded() const;
+
+  Build& build;
+  Session& db;
+  const Dialect& dialect;
+
+ private:
+  Shared& shared_;
+  std::string default_database_;
+};
+
+TableName name_of(const Node& node);
+bool has_code(const Error& error, int code);
+void pause(double seconds);
+
+}  // namespace flowstone::views

@@ -1,0 +1,300 @@
+#include "materialize/materialized_view/steps.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "materialize/materialized_view/fill.h"
+
+namespace flowstone::views {
+namespace {
+
+constexpr int kUnsupportedMethod = 1;
+constexpr int kNotImplemented = 48;
+constexpr int kDivisionByZero = 153;
+
+/// How long the server has to put a gate in place once it has accepted it. It gets longer where lateness would be
+/// costly: while rows arrive, and a second try would not mend it.
+constexpr double kShortSlack = 0.3;
+constexpr double kLongSlack = 1;
+constexpr double kFirstLead = 0.25;  ///< For the statement to get there.
+constexpr int kGateTries = 6;
+/// An insert has its start time a moment before `system.processes` shows it.
+constexpr double kGraceSeconds = 0.2;
+constexpr std::string_view kGateComment = "flowstone gate";
+/// The claim has the next run wait for a statement that starts like this, and not kill it.
+constexpr std::string_view kLetFinish = "insert /* let finish */";
+constexpr std::size_t kPartitionsAtOnce = 200;
+
+class Stepper {
+ public:
+  Stepper(Site& site, Journal& journal, const Change& change, bool resumed)
+      : site_(site), db_(site.db), journal_(journal), change_(change), resumed_(resumed) {}
+
+  std::optional<std::string> run() {
+    for (const Step& step : plan_steps(change_)) take(step);
+    const auto doubt = journal_.facts().find("doubt");
+    return doubt == journal_.facts().end() ? std::nullopt : std::optional(doubt->second);
+  }
+
+ private:
+  void take(const Step& step) {
+    switch (step.kind) {
+      case Step::Kind::kClose:
+        return close(step.index);
+      case Step::Kind::kAwait:
+        return await();
+      case Step::Kind::kRetire:
+        return retire();
+      case Step::Kind::kTopUp:
+        return top_up(step.index);
+      case Step::Kind::kSwap:
+        return swap();
+      case Step::Kind::kOpen:
+        return open(step.index);
+      case Step::Kind::kAddHistory:
+        return site_.with_source(change_.target, [&] { add_history(); });
+      case Step::Kind::kUngate:
+        return ungate(step.index);
+      case Step::Kind::kDrain:
+        return site_.drain(change_.watched);
+      case Step::Kind::kCatchUp:
+        return catch_up(step.index);
+    }
+  }
+
+  static std::string key(std::string_view what, std::size_t index) { return fmt::format("{} {}", what, index); }
+  void doubt(const std::string& why) { journal_.note("doubt", why); }
+
+  std::optional<Table> still_there(const Retired& view) const {
+    std::optional<Table> found = site_.table(view.name);
+    // Where the database gives no UUIDs, the successor is known by the fact that the retiring was done.
+    return found && found->uuid == view.uuid && !journal_.facts().contains("retired") ? found : std::nullopt;
+  }
+
+  bool has_gate(const Table& view, const std::string& gate) const {
+    return contains(view.query, fmt::format("toDateTime({})", journal_.number(gate)));
+  }
+
+  /// Has `statement` install a condition that compares each insert's start with a whole second just ahead.
+  void set_gate(const std::string& gate, std::string_view comparison,
+                const std::function<std::string(std::string_view)>& statement) {
+    const double slack = change_.idle || change_.can_repeat() ? kShortSlack : kLongSlack;
+    site_.with_settings(Value::dict({{"log_comment", kGateComment}}), [&] {
+      for (int tries = 1;; ++tries) {
+        const auto time =
+            static_cast<std::int64_t>(std::ceil(site_.clock() + slack + std::ldexp(kFirstLead, tries - 1)));
+        journal_.note(gate, std::to_string(time));
+        // The server works out constants as it checks a view. So the division fails this statement if it comes too
+        // late, and no other, since no other has this comment.
+        const std::string condition = fmt::format(
+            "initialQueryStartTime() {} toDateTime({}) and intDiv(1, getSetting('log_comment') != '{}' or "
+            "toFloat64(now64(3)) < {:.3f})",
+            comparison, time, kGateComment, static_cast<double>(time) - slack);
+        try {
+          return journal_.run_with_receipt(statement(condition), gate + " set");
+        } catch (const Error& error) {
+          if (!has_code(error, kDivisionByZero) || tries == kGateTries) throw;
+        }
+      }
+    });
+  }
+
+  /// If the gate was in place only after its time, it cannot be told which way the inserts in between went.
+  void check_on_time(const std::string& gate, std::size_t feed) {
+    const std::int64_t time = journal_.number(gate);
+    const std::int64_t set_at = journal_.number(gate + " set");
+    if (time != 0 && set_at >= time && count(feed, fmt::format("{} between {} and {}", kStartColumn, time, set_at)) > 0)
+      doubt("the server took too long over a statement that had to be done by a set time");
+  }
+
+  /// A run that takes over kills the dead run's statement, which may then have been done without its receipt.
+  void supply_receipt(const std::string& gate, const TableName& view) {
+    if (journal_.facts().contains(gate + " set")) return;
+    journal_.note(gate + " set",
+                  std::to_string(site_.number(fmt::format(
+                      "select toInt64(metadata_modification_time) from system.tables where database = {} and name = {}",
+                      site_.dialect.literal(view.database), site_.dialect.literal(view.table)))));
+  }
+
+  void close(std::size_t index) {
+    const Retired& view = change_.retired[index];
+    const std::string gate = key("close", index);
+    const std::optional<Table> deployed = still_there(view);
+    if (!deployed) return;
+    if (has_gate(*deployed, gate)) return supply_receipt(gate, view.name);
+    set_gate(gate, "<", [&](std::string_view condition) {
+      return fmt::format("alter table {} modify query select * from (\n{}\n) where {}", view.name.sql(), view.query,
+                         condition);
+    });
+  }
+
+  /// The gate of the retired view that the feed goes on from; "" if there is none.
+  std::string closing_gate(const Feed& feed) const {
+    const auto stops = [&](const Retired& view) { return std::ranges::count(feed.sources, view.source) > 0; };
+    const auto& all = change_.retired;
+    auto found =
+        std::ranges::find_if(all, [&](const Retired& view) { return view.name == feed.view.name && stops(view); });
+    if (found == all.end()) found = std::ranges::find_if(all, stops);
+    return change_.is_seamless(feed) && found != all.end() ? key("close", found - all.begin()) : "";
+  }
+
+  void await() {
+    std::int64_t last = 0;
+    for (std::size_t i = 0; i < std::max(change_.feeds.size(), change_.retired.size()); ++i)
+      last = std::max({last, journal_.number(key("close", i)), journal_.number(key("open", i))});
+    for (double left = 0; (left = static_cast<double>(last) + kGraceSeconds - site_.clock()) > 0;)
+      pause(std::min(left, 1.0));
+    site_.drain(change_.watched);
+  }
+
+  void retire() {
+    for (const Retired& view : change_.retired) {
+      if (!still_there(view)) continue;
+      // The views come first. A table among them is their old target, which running inserts may still need.
+      if (view.query.empty()) site_.drain(change_.watched);
+      db_.run("drop table if exists " + view.name.sql());
+      db_.note(site_.relation(view.name), "");
+    }
+    if (change_.retired.front().uuid.find_first_not_of("0-") == std::string::npos) journal_.note("retired", "");
+  }
+
+  bool is_swapped() const {
+    const std::optional<Table> draft = site_.table(change_.draft());
+    return !draft || draft->uuid != change_.draft_uuid;
+  }
+
+  void top_up(std::size_t index) {
+    if (resumed_ && is_swapped()) return;
+    const Feed& feed = change_.feeds[index];
+    deliver(key("top up", index), index, change_.draft(),
+            fmt::format("{} < {}", kStartColumn, journal_.number(closing_gate(feed))));
+  }
+
+  void swap() {
+    if (resumed_ && is_swapped()) return;
+    const std::string draft = change_.draft().sql();
+    const std::string target = change_.target.sql();
+    try {
+      db_.run(change_.target_uuid.empty() ? fmt::format("rename table {} to {}", draft, target)
+                                          : fmt::format("exchange tables {} and {}", draft, target));
+    } catch (const Error& error) {
+      if (!has_code(error, kNotImplemented) && !has_code(error, kUnsupportedMethod)) throw;
+      db_.run(
+          fmt::format("rename table {0} to {1}, {2} to {0}", target, work_name(change_.target, "old").sql(), draft));
+    }
+    db_.note(site_.relation(change_.target), "table");
+  }
+
+  void open(std::size_t index) {
+    const Feed& feed = change_.feeds[index];
+    const View& view = feed.view;
+    const std::string gate = key("open", index);
+    const bool gated = feed.tapped && !change_.hasty;
+    if (const std::optional<Table> deployed = resumed_ ? site_.table(view.name) : std::nullopt) {
+      if (!gated || !site_.table(change_.tap(index))) return;
+      if (has_gate(*deployed, gate)) return supply_receipt(gate, view.name);
+      return doubt(fmt::format("something else changed {} while the change was unfinished", view.name.display()));
+    }
+    // CREATE refuses a column that the target lacks. A refreshable view is made `empty`, since we fill the target.
+    const std::string head =
+        fmt::format("create materialized view {} {}{}to {} {}as\n", view.name.sql(), view.refresh,
+                    view.refresh.empty() ? "" : " ", change_.target.sql(), view.refresh.empty() ? "" : "empty ");
+    const std::string narrowed = fmt::format("select {} from (\n{}\n)", name_list(feed.columns), view.query);
+    if (gated) {
+      set_gate(gate, ">=", [&](std::string_view condition) {
+        return fmt::format("{}{} where {}", head, narrowed, condition);
+      });
+    } else {
+      db_.run(head + (feed.has_more ? narrowed : view.query));
+    }
+    if (!feed.comment.empty())
+      db_.run(fmt::format("alter table {} modify comment {}", view.name.sql(), site_.dialect.literal(feed.comment)));
+    db_.note(site_.relation(view.name), "materialized_view");
+  }
+
+  void add_history() {
+    const std::optional<Table> draft = site_.table(change_.draft());
+    const std::optional<Table> target = site_.table(change_.target);
+    if (!draft || !target) return;
+    // A partition that is moved arrives whole and only once, but fires no view.
+    if (!target->readers.empty() || !target->is_merge_tree() || target->engine != draft->engine ||
+        journal_.facts().contains("history"))
+      return insert_once("history", change_.target, change_.feeds.front().columns, change_.draft().sql());
+    const auto partitions =
+        db_.lookup(fmt::format("select distinct _partition_id from {} order by 1", draft->name.sql()));
+    Strings moves;
+    for (std::size_t i = 0; i < partitions.size(); ++i) {
+      moves.push_back(fmt::format("move partition id {} to table {}",
+                                  site_.dialect.literal(partitions[i][0].as_string()), target->name.sql()));
+      if (moves.size() == kPartitionsAtOnce || i + 1 == partitions.size())
+        db_.run(fmt::format("alter table {} {}", draft->name.sql(), join(std::exchange(moves, {}), ", ")));
+    }
+  }
+
+  /// Between the two statements, an insert that started before the gate's time would be lost, so nothing comes between.
+  void ungate(std::size_t index) {
+    const Feed& feed = change_.feeds[index];
+    if (feed.tapped) db_.run("drop table if exists " + change_.tap(index).sql());
+    if (feed.has_more || !change_.hasty)
+      db_.run(fmt::format("alter table {} modify query\n{}", feed.view.name.sql(), feed.view.query));
+  }
+
+  void catch_up(std::size_t index) {
+    if (resumed_ && !site_.table(change_.slot(index))) return;
+    if (change_.hasty) {
+      if (count(index, "1") > 0) doubt("rows began to arrive during the change");
+      return;
+    }
+    const std::string closed = closing_gate(change_.feeds[index]);
+    const std::string opened = key("open", index);
+    check_on_time(closed, index);
+    check_on_time(opened, index);
+    deliver(key("catch up", index), index, change_.target,
+            fmt::format("{0} >= {1} and {0} < {2}", kStartColumn, journal_.number(closed), journal_.number(opened)));
+  }
+
+  std::string unread_rows(std::size_t feed, std::string_view condition) const {
+    return fmt::format("{} where {} and {}", change_.slot(feed).sql(), change_.feeds[feed].unread, condition);
+  }
+  std::int64_t count(std::size_t feed, std::string_view condition) {
+    return site_.number("select count() from " + unread_rows(feed, condition));
+  }
+
+  void deliver(const std::string& receipt, std::size_t feed, const TableName& to, std::string_view condition) {
+    if (count(feed, condition) > 0) insert_once(receipt, to, change_.feeds[feed].columns, unread_rows(feed, condition));
+  }
+
+  void insert_once(const std::string& receipt, const TableName& to, const Columns& columns, std::string_view rows) {
+    const std::string cut_off = fmt::format("an insert into {} was cut off", to.display());
+    if (journal_.facts().contains(receipt)) {
+      // A server finishes what a dead client began. Embedded, the insert died with us.
+      if (site_.is_embedded() && !journal_.facts().contains(receipt + " done")) doubt(cut_off);
+      return;
+    }
+    try {
+      journal_.run_with_receipt(fmt::format("{0} into {1} ({2}) select {2} from {3} settings insert_deduplicate = 0, "
+                                            "max_partitions_per_insert_block = 0",
+                                            kLetFinish, to.sql(), name_list(columns), rows),
+                                receipt);
+    } catch (const Error& error) {
+      if (!contains(error.cause, "Code: ") || !journal_.reread(receipt)) throw;
+      return doubt(fmt::format("{} ({})", cut_off, trim(error.cause)));
+    }
+    if (site_.is_embedded()) journal_.note(receipt + " done", "");
+  }
+
+  Site& site_;
+  Session& db_;
+  Journal& journal_;
+  const Change& change_;
+  const bool resumed_;
+};
+
+}  // namespace
+
+std::optional<std::string> take_steps(Site& site, Journal& journal, const Change& change, bool resumed) {
+  return Stepper(site, journal, change, resumed).run();
+}
+
+}  // namespace flowstone::views
