@@ -15,9 +15,10 @@ create table {{ definition }}
   {%- endif -%}
 {%- endmacro %}
 
-{# One thread keeps the file's order of rows. #}
+{# One thread keeps the file's order of rows. The checks on some hundreds of columns pass the server's default limits. #}
 {% macro _fill_seed_table(relation, query) -%}
   {%- set needed = {'insert_null_as_default': 1, 'precise_float_parsing': 1, 'max_threads': 1} -%}
+  {{ 'set max_query_size = {0}, max_ast_elements = {0}, max_expanded_ast_elements = {0};\n'.format(2 * query | length) if query | length > 100000 -}}
 insert into {{ relation.render() }}{{ _settings_clause(dict(needed, **_dict_config('query_settings'))) }}
 {{ query }}
 {%- endmacro %}

@@ -44,6 +44,7 @@ class Build {
   void run_hooks(std::string_view config, bool in_transaction);
 
   bool replaced_ = false;
+  std::string fill_id_;  ///< Of the statement that filled a new table.
 };
 
 Response build_view(Build& build);

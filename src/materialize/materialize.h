@@ -16,6 +16,7 @@ struct Response {
   std::string message;              ///< For the log line: "INSERT 3", "OK".
   std::string code;                 ///< "" if there is none.
   std::int64_t rows_affected = -1;  ///< Negative if unknown.
+  std::string query_id;             ///< The server's, or "".
 };
 
 struct TestOutcome {

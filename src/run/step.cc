@@ -10,6 +10,7 @@ namespace {
 Value response_value(const Response& response) {
   Value value = Value::dict({{"_message", response.message}});
   if (!response.code.empty()) value.as_dict().set("code", response.code);
+  if (!response.query_id.empty()) value.as_dict().set("query_id", response.query_id);
   if (response.rows_affected >= 0) value.as_dict().set("rows_affected", response.rows_affected);
   return value;
 }

@@ -163,6 +163,9 @@ Value show(const Value& settings, const Profile& profile) {
       {"reuse_connections", profile.reuse_connections},
       {"server_host_name", given("server_host_name")},
   });
+  for (const std::string_view key : {"local_suffix", "local_db_prefix"}) {
+    if (!settings[key].is_absent()) shown.as_dict().set(key, given(key));
+  }
   if (profile.embedded()) shown.as_dict().set("path", profile.path);
   return shown;
 }

@@ -16,6 +16,16 @@ SeedFile open_seed(const Runtime& runtime, const Node& node) {
   return {{node.place.path, read_file(path)}, delimiter.is_nothing() ? "," : jinja::to_string(delimiter)};
 }
 
+/// The first position below `end` that is at fault, given that one is, and a test of any range of them.
+std::size_t bisect(std::size_t end, const std::function<bool(std::size_t, std::size_t)>& has_fault) {
+  std::size_t begin = 0;
+  while (end - begin > 1) {
+    const std::size_t middle = begin + (end - begin) / 2;
+    (has_fault(begin, middle) ? end : begin) = middle;
+  }
+  return begin;
+}
+
 /// A seed's rows in a work table of text, from which the database casts them.
 class StagedSeed {
  public:
@@ -66,9 +76,7 @@ class StagedSeed {
     } catch (const Error& error) {
       if (error.kind != ErrorKind::kDatabase) throw;
       session_.rollback();
-      for (std::size_t i = 0; i < columns.size(); ++i) {
-        if (needs_parsing(plan_.columns[i])) blame_cell(i, columns[i]);
-      }
+      blame_cell(columns, values);
       throw;
     }
     session_.run(dialect_.drop_sql(table_));
@@ -96,27 +104,30 @@ class StagedSeed {
     session_.run(jinja::to_string(Context(session_, &node_, node_.package_name).call_macro(name, arguments)));
   }
 
-  /// Throws for the first cell that the column's type refuses. The database names no line, so the rows are bisected.
-  void blame_cell(std::size_t index, const Column& column) const {
-    const std::string probe =
-        select(fmt::format("max({})", dialect_.to_text(dialect_.parse_cell(cell(index), column.type))));
-    const auto fails = [&](std::size_t begin, std::size_t end) {
-      try {
-        session_.lookup(
-            fmt::format("{0} where {1} >= {2} and {1} < {3}", probe, "cast(file_offset as bigint)", begin, end));
-        return false;
-      } catch (const Error& error) {
-        if (error.kind != ErrorKind::kDatabase) throw;
-        return true;
-      }
-    };
-    std::size_t begin = 0;
-    std::size_t end = file_.source().text.size();
-    if (!fails(begin, end) || fails(0, 0)) return;
-    while (end - begin > 1) {
-      const std::size_t middle = begin + (end - begin) / 2;
-      (fails(begin, middle) ? end : begin) = middle;
+  /// Whether working out these values fails for a row that starts in this part of the file.
+  bool fails(std::span<const std::string> values, std::size_t begin, std::size_t end) const {
+    Strings probes;
+    for (const std::string& value : values) probes.push_back(fmt::format("max({})", dialect_.to_text(value)));
+    try {
+      session_.lookup(fmt::format("{0} where {1} >= {2} and {1} < {3}", select(join(probes, ", ")),
+                                  "cast(file_offset as bigint)", begin, end));
+      return false;
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::kDatabase) throw;
+      return true;
     }
+  }
+
+  /// Throws for a cell that its column's type refuses. The database names no line, so columns and rows are bisected.
+  void blame_cell(const Columns& columns, std::span<const std::string> values) const {
+    const std::size_t size = file_.source().text.size();
+    if (!fails(values, 0, size) || fails(values, 0, 0)) return;
+    const std::size_t index = bisect(values.size(), [&](std::size_t first, std::size_t end) {
+      return fails(values.subspan(first, end - first), 0, size);
+    });
+    const std::size_t begin =
+        bisect(size, [&](std::size_t first, std::size_t end) { return fails(values.subspan(index, 1), first, end); });
+    const Column& column = columns[index];
     const auto rows = session_.lookup(fmt::format("{} where file_offset = '{}'", select(cell(index)), begin));
     if (rows.empty()) return;
     throw Error(ErrorKind::kDatabase, fmt::format("The value '{}' in column '{}' is no {}.",

@@ -91,7 +91,7 @@ def test_s9_declared_types_win_and_give_their_default_for_a_blank(clickhouse_pro
     ],
 )
 def test_a_value_that_its_type_would_change_names_its_line(server_project, kind, good, bad):
-    out = seed(server_project, f"v\n{good}\n{bad}\n{good}\n", code=1, column_types={"v": kind})
+    out = seed(server_project, f"a,v,z\n1,{good},x\n2,{bad},y\n3,{good},z\n", code=1, column_types={"v": kind})
     assert f"'{bad}' in column 'v'" in out
     assert "seeds/s.csv:3" in out
     assert server_project.relations() == {}
@@ -128,6 +128,12 @@ def test_the_table_takes_the_seeds_configs_and_names_stay_data(server_project):
 def test_a_large_seed_is_whole(server_project):
     assert "INSERT 200000" in seed(server_project, "n,v\n" + "".join(f"{n},v{n}\n" for n in range(200_000)))
     assert server_project.query("select sum(n), uniqExact(v) from s") == [(199_999 * 100_000, 200_000)]
+
+
+def test_a_wide_seed_passes_the_servers_limit_on_a_query(server_project):
+    names = [f"c{n}" for n in range(400)]
+    seed(server_project, ",".join(names) + "\n" + ",".join(["2026-01-31 09:05:00"] * 400) + "\n")
+    assert server_project.rows("s") == [(datetime(2026, 1, 31, 9, 5),) * 400]
 
 
 def test_show_reads_a_seed_without_making_a_table(clickhouse_project):

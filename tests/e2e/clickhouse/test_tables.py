@@ -159,3 +159,11 @@ def test_grants_are_brought_in_line_with_the_config(server_project):
         f"revoke select on {table} from `stale`;",
         f"grant select on {table} to `kept`;",
     ]
+
+
+def test_artifacts_have_an_empty_database_and_the_id_of_the_insert(server_project, proxy):
+    run(server_project, "select 1 as n", post_hook="optimize table {{ this }}")
+    assert server_project.manifest()["nodes"]["model.shop.m"]["database"] == ""
+    (insert,) = [sent for sent in proxy.statements if sent.sql.startswith("insert into") and "__dbt_tmp" in sent.sql]
+    (result,) = server_project.results()["results"]
+    assert result["adapter_response"]["query_id"] == insert.parameters["query_id"]
