@@ -308,7 +308,8 @@ def test_what_would_blow_up_is_refused(render, expression):
     assert "limit" in render(expressions([expression]))[0]["error"]
 
 
-def test_endless_nesting_is_refused(render):
+def test_endless_nesting_is_refused(render, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # A list that holds itself is never freed.
     cyclic = "{% set a = [] %}{% do a.append(a) %}"
     chained = "{% set ns = namespace(g=[1]) %}{% for i in range(50000) %}{% set ns.g = ns.g | select %}{% endfor %}"
     for result in render([cyclic + "{{ a | tojson }}", cyclic + "{{ a | pprint }}", chained + "{{ ns.g | list }}"]):

@@ -41,7 +41,7 @@ VALID = {
 {% set s = 'añ😀b' %}{{ s|length }} {{ s[2] }} {{ s[::-1] }} {{ s[1:3] }} {% for c in s %}{{ c }},{% endfor %}
 {{ (g|safe)[1:-1] + '<' }} {{ g.encode()[1::2] }} {{ d['a'|safe] }} {{ 'l'|safe in g }} {{ range(n, 9)[::-2]|list }}
 {% set k = {'a': 1}.keys() %}{{ k <= d.keys(), k > d.keys(), k <= {'z': n}.keys(), k >= {'z': n}.keys() }}
-{% do xs.append(xs) %}{% do d.update(me=d, t=(xs,)) %}{{ xs }} {{ d }} {{ xs == xs }}
+{% do xs.append(xs), d.update(me=d, t=(xs,)) %}{{ xs }} {{ d }} {{ xs == xs }}{% do xs.clear(), d.clear() %}
 [{{ nope }}] {{ [nope] }} {{ nope == none }} {{ nope == other }} {{ nope|length }} {{ 1 in nope }} {{ nope ~ 1 }}
 """,
     "scope": """
