@@ -126,8 +126,8 @@ class MergeWriter {
 
     const std::string mode = clause["mode"].truthy() ? jinja::to_string(clause["mode"]) : "by_name";
     if (mode == "by_position") return name + " by position";
-    if (mode == "star") return name == "update" ? "update set *" : "insert *";
-    if (mode != "by_name" && mode != "explicit")
+    // DuckDB's own `*` goes by position, and would swap the values of columns that the model has reordered.
+    if (mode != "by_name" && mode != "explicit" && mode != "star")
       throw config_error("mode", "'by_name', 'by_position', 'star' or 'explicit'", clause["mode"]);
     return name == "update" ? update_action(clause) : insert_action(clause["insert"]);
   }

@@ -128,3 +128,14 @@ def test_an_empty_run_deletes_nothing_through_a_merge(duck):
     duck.project.run("build")
     duck.run("--empty")
     assert duck.rows() == [(1,)]
+
+
+def test_i7_a_star_in_a_merge_matches_columns_by_name(duck):
+    clauses = {
+        "when_matched": [{"action": "update", "mode": "star"}],
+        "when_not_matched": [{"action": "insert", "mode": "star"}],
+    }
+    duck.model(unique_key="id", incremental_strategy="merge", merge_clauses=clauses)
+    duck.load("id int, n int", [(1, 10)])
+    duck.load("n int, id int", [(11, 1), (20, 2)])
+    assert duck.rows() == [(1, 11), (2, 20)]
