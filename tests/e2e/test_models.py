@@ -179,3 +179,10 @@ def test_the_demo(project):
     out = subprocess.run([script, project.binary], capture_output=True, text=True, check=True).stdout
     counts = [line.split("[INSERT ")[1].split()[0] for line in out.splitlines() if "OK created sql incremental" in line]
     assert counts == ["5", "0", "1", "6"]
+
+
+def test_run_query_gives_the_rows_of_the_last_statement(project):
+    query = "select 1; create temporary table t as select ';' as a; select a from t; -- done"
+    project.write({"models/m.sql": f"""select '{{{{ run_query("{query}")[0][0] if execute }}}}' as a"""})
+    project.run("run")
+    assert project.rows("m") == [(";",)]

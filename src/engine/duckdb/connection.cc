@@ -55,6 +55,14 @@ class DuckConnection final : public Connection {
       throw Error(ErrorKind::kDatabase, "The SQL holds a NUL byte, at which DuckDB would stop reading it.")
           .hint("Remove it. If the file is UTF-16, save it as UTF-8.");
     }
+    // Of several statements, DuckDB answers with the first that has rows, where dbt gives the last one's.
+    if (fetch == Fetch::kRows) {
+      if (const auto statements = split_statements(sql, SqlSyntax::kStandard); statements.size() > 1) {
+        const auto last = static_cast<std::size_t>(statements.back().data() - sql.data());
+        execute(sql.substr(0, last), Fetch::kNothing);
+        sql.remove_prefix(last);
+      }
+    }
     Result result{};
     const std::unique_ptr<Result, void (*)(Result*)> guard(&result, api().destroy_result);
     const bool failed = api().query(handle_.get(), std::string(sql).c_str(), &result) != 0;
