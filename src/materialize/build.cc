@@ -24,6 +24,10 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
   Response response = main();
   response.query_id = fill_id_.empty() ? session.query_id() : fill_id_;
 
+  // For post-hooks that call load_result('main').
+  context.call_macro("store_raw_result", {"main", response.message, response.code.empty() ? Value() : response.code,
+                                          response.rows_affected < 0 ? Value() : response.rows_affected});
+
   const Value target = relation_value(relation.as(type));
   // As in dbt, the hooks of an incremental model's first run find is_incremental() false, as its query did.
   if (existed || node.materialized() != "incremental") session.note(relation, std::string(type));

@@ -186,3 +186,10 @@ def test_run_query_gives_the_rows_of_the_last_statement(project):
     project.write({"models/m.sql": f"""select '{{{{ run_query("{query}")[0][0] if execute }}}}' as a"""})
     project.run("run")
     assert project.rows("m") == [(";",)]
+
+
+def test_a_post_hook_can_load_the_main_result(project):
+    hook = "create table audit as select {{ load_result('main').response.rows_affected if execute }} as n"
+    project.write({"models/m.sql": f"""{{{{ config(materialized='table', post_hook="{hook}") }}}} from range(3)"""})
+    project.run("run")
+    assert project.rows("audit") == [(3,)]
