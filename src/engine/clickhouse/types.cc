@@ -35,6 +35,17 @@ bool is_textual(std::string_view type) {
   return type_family(type) == TypeFamily::kText || type_word(type).starts_with("Enum") || type_word(type) == "UUID";
 }
 
+/// The names of the elements of its tuples, at any depth. In a type, only a name has a word right after it.
+Strings element_names(std::string_view type) {
+  const std::vector<SqlToken> tokens = tokenize_sql(type, SqlSyntax::kBackslashes);
+  Strings names;
+  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+    if (tokens[i].kind != SqlToken::Kind::kSymbol && tokens[i + 1].kind == SqlToken::Kind::kWord)
+      names.push_back(tokens[i].name());
+  }
+  return names;
+}
+
 /// The server's own choice of a type for both, or "" if it has none but a Variant.
 std::string supertype(Executor& db, std::string_view a, std::string_view b) {
   try {
@@ -59,8 +70,11 @@ std::string survives(const std::string& value, std::string_view from, std::strin
   };
   const std::string converted = cast(value, to);
   std::string same_text = fmt::format("toString({}) = toString({})", converted, value);
-  if (!is_scalar(from) || !is_scalar(to)) return same_text;
   std::string comes_back = fmt::format("toString({}) = toString({})", cast(converted, from), value);
+  if (!is_scalar(from) || !is_scalar(to)) {
+    const bool only_floats_differ = replace_all(from, "Float32", "Float64") == replace_all(to, "Float32", "Float64");
+    return only_floats_differ ? comes_back : same_text;
+  }
   if (is_number(type_family(from)) && is_number(type_family(to)))
     comes_back += fmt::format(" and ({} < 0) = ({} < 0)", converted, value);
   // 0.1 prints alike as a Float32 and a Float64, and is not the same number.
@@ -132,7 +146,8 @@ Strings common_types(Executor& db, std::string_view a, std::string_view b) {
   } else if (!same && is_textual(a) && is_textual(b)) {
     types = {"String"};
   } else if (!same && !is_scalar(a) && !is_scalar(b)) {
-    types = {supertype(db, a, b)};
+    // For tuples whose names differ, the server's choice has no names, and pairs the elements by position.
+    if (element_names(a) == element_names(b)) types = {supertype(db, a, b)};
   } else if (same || (is_nullable(b) && !is_nullable(a))) {
     types = {std::string(base_type(a))};
   }

@@ -215,6 +215,7 @@ def test_s4_no_value_is_changed_to_fit_on_clickhouse(house, config, old, new, ex
         (("Bool", "true"), ("UInt8", "2"), True),
         (("Int64", "9007199254740993"), ("Float64", "1e-30"), 2**53 + 1),
         (("Array(UInt8)", "[1]"), ("Array(String)", "['x']"), [1]),
+        (("Tuple(a Int32, b Int32)", "(1, 2)"), ("Tuple(b Int32, a Int32)", "(3, 4)"), (1, 2)),
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else "",
 )
@@ -230,3 +231,8 @@ def test_s4_a_bare_null_stays_null_on_clickhouse(house):
     house.model("select 2 as id, null as v, [] as tags")
     house.run()
     assert house.rows() == [(1, 5, ["a"]), (2, None, [])]
+
+
+def test_s4_floats_in_an_array_are_widened_on_clickhouse(house):
+    two_values(house, ("Array(Float32)", "[0.1]"), ("Array(Float64)", "[0.1]"))
+    assert house.project.query("select v[1] = toFloat32(0.1), v[1] = 0.1 from fact order by id") == [(1, 0), (0, 1)]
