@@ -59,6 +59,25 @@ class Apply {
     rows_ = fmt::format("select {} from {}", join(cells, ", "), batch_table(target).render());
   }
 
+  /// `sync_all_columns` drops columns once the batch is in, when a refusal would leave a failed run half done. So the
+  /// drop is tried on an empty copy first.
+  void rehearse_drops() {
+    if (jinja::to_string(config_["on_schema_change"]) != "sync_all_columns") return;
+    Columns dropped = describe_source(db_, target_.render());
+    std::erase_if(dropped, [&](const Column& c) { return dialect_.find_column(columns_, c.name) != nullptr; });
+    if (dropped.empty()) return;
+    const Relation draft = target_.suffixed(kDraftSuffix).as("table");
+    db_.run(fmt::format("create table {} as {}", draft.render(), target_.render()));
+    try {
+      change_columns(db_, draft, {.drop = dropped});
+    } catch (Error& error) {
+      if (error.kind != ErrorKind::kDatabase) throw;
+      throw std::move(error).hint(
+          "No row was written. Run with --full-refresh to rebuild the table without the column.");
+    }
+    db_.run(drop_statement(draft));
+  }
+
   /// A new table is filled and swapped in, so there is nothing to finish after a kill.
   void by_copy() {
     if (!is_merge_tree() && !engine_.ends_with("Log") && engine_ != "Memory") refuse("legacy");
@@ -230,6 +249,7 @@ Relation stage_batch(Executor& db, const Relation& target, std::string_view quer
 void apply_batch(Executor& db, const Dialect& dialect, std::string_view strategy, const Relation& target,
                  const Columns& columns, const Value& config) {
   Apply apply(db, dialect, target, columns, config);
+  apply.rehearse_drops();
   if (strategy == "legacy") return apply.by_copy();
   apply.in_place(strategy);
 }

@@ -243,3 +243,12 @@ def test_s7_a_dead_runs_statement_is_stopped(house):
     house.run()
     assert not house.project.query(running)
     assert house.rows() == EXPECTED["append"]
+
+
+def test_s6_a_column_that_cannot_be_dropped_stops_the_batch(house):
+    house.model("select 1 as id, 5 as v", order_by="v", on_schema_change="sync_all_columns")
+    house.run()
+    house.model("select 2 as id", on_schema_change="sync_all_columns")
+    assert "--full-refresh" in house.run(code=1)
+    assert house.rows() == [(1, 5)]
+    assert set(house.project.relations()) == {"fact"}
