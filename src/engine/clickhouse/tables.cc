@@ -44,7 +44,7 @@ std::string edited_definition(Executor& db, const Relation& table, const Relatio
                      sql.substr(offset(*settings) + settings->text.size()));
 }
 
-/// `ALTER` changes the type of no column of a key or an index, so the table is copied and swapped.
+/// `ALTER` changes the type of no column of a key, an index or a projection, so the table is copied and swapped.
 void retype_by_copy(Executor& db, const Relation& table, const Columns& retyped) {
   const Relation draft = table.suffixed(kDraftSuffix).as("table");
   db.run(edited_definition(db, table, draft, retyped));
@@ -100,7 +100,9 @@ void change_columns(Executor& db, const Relation& table, const ColumnChanges& ch
   try {
     alter(db, table, changes.retype, "modify column", true);
   } catch (const Error& error) {
-    if (!has_code(error, kAlterOfColumnForbidden) && !contains(error.cause, "allow_nullable_key")) throw;
+    const bool needs_copy = has_code(error, kAlterOfColumnForbidden) || contains(error.cause, "allow_nullable_key") ||
+                            contains(error.cause, "breaks projection");
+    if (!needs_copy) throw;
     retype_by_copy(db, table, changes.retype);
   }
   alter(db, table, changes.drop, "drop column", false);

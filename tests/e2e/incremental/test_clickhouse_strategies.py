@@ -252,3 +252,11 @@ def test_s6_a_column_that_cannot_be_dropped_stops_the_batch(house):
     assert "--full-refresh" in house.run(code=1)
     assert house.rows() == [(1, 5)]
     assert set(house.project.relations()) == {"fact"}
+
+
+def test_s4_a_column_that_a_projection_reads_is_widened(house):
+    projections = [{"name": "totals", "query": "select id, sum(v) group by id"}]
+    for query in ("select 1 as id, 1 as v", "select 2 as id, 2.5 as v"):
+        house.model(query, projections=projections)
+        house.run()
+    assert house.rows() == [(1, 1), (2, 2.5)]
