@@ -59,7 +59,7 @@ select {% for column in model.columns.values() %}{{ ', ' if not loop.first }}{{ 
     {%- for leaf in column.flatten() %}{% do declared.update({leaf.name: leaf}) %}{% endfor -%}
   {%- endfor -%}
   {%- set faults = [] -%}
-  {%- for column in get_column_schema_from_query(sql, adapter.trim_statement(config.get('sql_header'))) -%}
+  {%- for column in get_column_schema_from_query(sql, _sql_header()) -%}
     {%- for found in column.flatten() -%}
       {%- set wanted = declared.pop(found.name, none) -%}
       {%- if wanted is none -%}

@@ -63,12 +63,17 @@ insert into {{ relation.render() }}
   {{ create_view_as(relation, sql) }}
 {%- endmacro %}
 
+{# A header may make something that cannot be made twice. #}
+{% macro _sql_header() -%}
+  {{ '' if _header_has_run is defined else adapter.trim_statement(config.get('sql_header')) }}
+{%- endmacro %}
+
 {# What comes before a statement that holds the model's query: its `sql_header`, unless checking a contract has run that. #}
 {% macro _preamble(sql) -%}
   {%- if _has_contract() -%}
     {%- do get_assert_columns_equivalent(sql) -%}
   {%- else -%}
-    {%- set header = adapter.trim_statement(config.get('sql_header')) -%}
+    {%- set header = _sql_header() -%}
     {{ header ~ ';\n' if header }}
   {%- endif -%}
 {%- endmacro %}

@@ -75,6 +75,7 @@ class Incremental {
       throw;
     }
     session_.note(build_.relation, "table");
+    build_.context.set("_header_has_run", true);
     return build_whole();
   }
 

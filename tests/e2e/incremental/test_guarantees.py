@@ -164,3 +164,10 @@ def test_s7_overlapping_runs_append_once(feed):
     outputs = [process.communicate(timeout=120)[0] for process in runs]
     assert [process.returncode for process in runs] == [0] * 4, outputs
     assert feed.rows() == [(1, "a"), (2, "b")]
+
+
+def test_s2_runs_the_sql_header_once(duck):
+    duck.watermarked(sql_header="create temporary macro twice(x) as 2 * x;")
+    duck.load("id int", [])
+    duck.load("id int", [(1,)])
+    assert duck.rows() == [(1,)]
