@@ -116,3 +116,9 @@ def test_secrets_reach_no_terminal_log_or_artifact(shop, log_format):
     for text in (out, log_of(shop), json.dumps(shop.manifest()), json.dumps(shop.results())):
         assert "*****" in text
         assert SECRET not in text
+
+
+def test_a_shortened_cell_shows_no_start_of_a_secret(project):
+    secret = "correct-horse-battery-staple"
+    out = project.run("show", "--inline", f"select 'key={secret}' as a", env={"DBT_ENV_SECRET_KEY": secret}).out
+    assert "| key=***** |" in out

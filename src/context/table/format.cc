@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/secrets.h"
 #include "context/table/frame.h"
 #include "jinja/builtins.h"
 #include "jinja/json.h"
@@ -55,6 +56,8 @@ Strings cell_texts(const Values& cells, std::optional<std::size_t> max_precision
 
 void shorten(std::string& text, std::optional<std::size_t> width) {
   if (!width || jinja::utf8::count(text) <= *width) return;
+  text = scrub_secrets(text);  // The start of a secret would not be known for one later.
+  if (jinja::utf8::count(text) <= *width) return;
   const std::int64_t kept = static_cast<std::int64_t>(*width) - static_cast<std::int64_t>(kEllipsis.size());
   text = fmt::format("{}{}", jinja::get_slice(text, {}, kept, {}).as_string(), kEllipsis);
 }
