@@ -164,6 +164,12 @@ def test_a_configured_delimiter_is_not_second_guessed(project):
     assert project.rows("s") == [("1,5", "x")]
 
 
+def test_a_delimiter_that_the_header_lacks_is_named(project):
+    assert "`delimiter` is ';', but its header is separated by ','" in seed(
+        project, "a,b\n1,2\n", delimiter=";", code=1
+    )
+
+
 def test_a_header_alone_makes_an_empty_table(project):
     assert "CREATE 0" in seed(project, "a,b\n", "--full-refresh")
     assert project.columns("s") == {"a": "INTEGER", "b": "INTEGER"}

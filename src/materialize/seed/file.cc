@@ -13,7 +13,8 @@ namespace {
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kTitleAdvice = "The first line must name the columns: remove any title above it.";
 
-/// The first of the usual separators that stands outside quotes in the line, with the comma before all.
+/// The first of the usual separators that stands outside quotes in the line, with the comma before all; "" if none
+/// does.
 std::string detect_delimiter(std::string_view text) {
   std::string seen;
   bool quoted = false;
@@ -25,7 +26,7 @@ std::string detect_delimiter(std::string_view text) {
   for (const char candidate : {',', ';', '\t', '|'}) {
     if (seen.find(candidate) != std::string::npos) return {candidate};
   }
-  return ",";
+  return "";
 }
 
 }  // namespace
@@ -60,11 +61,8 @@ void SeedFile::read_header() {
   // Excel reads, and some programs write, a first line that names the separator.
   const bool declared =
       text.size() > 5 && equal_ignoring_case(text.substr(0, 4), "sep=") && text.find_first_of("\r\n") == 5;
-  if (declared) {
-    delimiter_ = text.substr(4, 1);
-  } else if (delimiter_ == ",") {
-    delimiter_ = detect_delimiter(text);
-  }
+  const std::string detected = declared ? std::string(text.substr(4, 1)) : detect_delimiter(text);
+  if (declared || (delimiter_ == "," && !detected.empty())) delimiter_ = detected;
   CsvReader reader(source_, declared ? 5 : 0, delimiter_, true);
   CsvRecord record;
   do {
@@ -74,6 +72,12 @@ void SeedFile::read_header() {
   if (record.cells.size() > kMostSeedColumns) {
     throw compilation_error("The seed has {} columns, and the limit is {}.", record.cells.size(), kMostSeedColumns)
         .at({source_.path});
+  }
+  if (record.cells.size() == 1 && !detected.empty() && detected != delimiter_) {
+    throw compilation_error("The seed's `delimiter` is '{}', but its header is separated by '{}'.", delimiter_,
+                            detected)
+        .at(source_.place_at(record.offset))
+        .hint("Correct the `delimiter`. If this is the name of one column, put it in quotes.");
   }
   header_.assign(record.cells.begin(), record.cells.end());
   header_offset_ = record.offset;
