@@ -68,3 +68,27 @@
 {% macro py_current_timestring() -%}
   {{ return(modules.datetime.datetime.now().strftime('%Y%m%d%H%M%S%f')) }}
 {%- endmacro %}
+
+{% macro convert_datetime(date_str, date_fmt) -%}
+  {{ return(modules.datetime.datetime.strptime(date_str | trim, date_fmt)) }}
+{%- endmacro %}
+
+{# Both ends are included. With `out_fmt=none` the days are datetimes. #}
+{% macro dates_in_range(start_date_str, end_date_str=none, in_fmt='%Y%m%d', out_fmt='%Y%m%d') -%}
+  {%- set first = convert_datetime(start_date_str, in_fmt) -%}
+  {%- set last = convert_datetime(end_date_str or start_date_str, in_fmt) -%}
+  {%- if last < first -%}
+    {%- do exceptions.raise_compiler_error('The range of dates starts on %s, after its end on %s.' % (start_date_str, end_date_str)) -%}
+  {%- endif -%}
+  {%- set days = [] -%}
+  {%- for offset in range((last - first).days + 1) -%}
+    {%- set day = first + modules.datetime.timedelta(days=offset) -%}
+    {%- do days.append(day.strftime(out_fmt) if out_fmt else day) -%}
+  {%- endfor -%}
+  {{ return(days) }}
+{%- endmacro %}
+
+{# One date, or two with a comma between. #}
+{% macro partition_range(raw_partition_date, date_fmt='%Y%m%d') -%}
+  {{ return(dates_in_range(*(raw_partition_date | string).split(',', 1), in_fmt=date_fmt)) }}
+{%- endmacro %}
