@@ -74,8 +74,9 @@
 {% macro escape_single_quotes(expression) -%}
   {{ return(adapter.dispatch('escape_single_quotes', 'dbt')(expression)) }}
 {%- endmacro %}
+{# Quotes alone: packages escape backslashes themselves before they call it. #}
 {% macro default__escape_single_quotes(expression) -%}
-  {{ adapter.escape_sql_string(expression) }}
+  {{ expression | replace("'", "''") }}
 {%- endmacro %}
 
 {% macro equals(expr1, expr2) -%}
