@@ -43,10 +43,12 @@ class TypeFitter {
     if (dialect_.family(fresh_.type) == TypeFamily::kNull) return old_.type;
     try {
       if (build_.node.config["contract"]["enforced"].truthy()) return declared_type();
-      if (sync && !is_narrowing() && !changed_in_table(fresh_.type)) return fresh_.type;
+      // A column that can hold NULL goes on doing so.
+      std::string taken = dialect_.nullable(old_.type) == old_.type ? dialect_.nullable(fresh_.type) : fresh_.type;
+      if (sync && !is_narrowing() && !changed_in_table(taken)) return taken;
       misfit_ = dialect_.changed_value(build_.session, batch_, fresh_, old_.type);
       if (!misfit_) return old_.type;
-      if (table_has_only_nulls()) return fresh_.type;
+      if (table_has_only_nulls() && !changed_in_table(taken)) return taken;
       for (const std::string& type : dialect_.wider_types(build_.session, old_.type, fresh_.type)) {
         if (!dialect_.changed_value(build_.session, batch_, fresh_, type) && !changed_in_table(type)) return type;
       }

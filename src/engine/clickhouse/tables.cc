@@ -44,12 +44,15 @@ std::string edited_definition(Executor& db, const Relation& table, const Relatio
                      sql.substr(offset(*settings) + settings->text.size()));
 }
 
-/// `ALTER` changes the type of no column of a key, an index or a projection, so the table is copied and swapped.
+/// `ALTER` changes the type of no column of a key, an index or a projection, and takes no Nullable away, so the table
+/// is copied and swapped.
 void retype_by_copy(Executor& db, const Relation& table, const Columns& retyped) {
   const Relation draft = table.suffixed(kDraftSuffix).as("table");
   db.run(edited_definition(db, table, draft, retyped));
-  db.run(fmt::format("insert into {0} ({1})\nselect {1} from {2}\nsettings max_partitions_per_insert_block = 0",
-                     draft.render(), column_list(describe_source(db, table.render())), table.render()));
+  db.run(
+      fmt::format("insert into {0} ({1})\nselect {1} from {2}\nsettings max_partitions_per_insert_block = 0, "
+                  "insert_null_as_default = 0",
+                  draft.render(), column_list(describe_source(db, table.render())), table.render()));
   swap_relations(db, draft, table.as("table"));
 }
 
@@ -101,7 +104,7 @@ void change_columns(Executor& db, const Relation& table, const ColumnChanges& ch
     alter(db, table, changes.retype, "modify column", true);
   } catch (const Error& error) {
     const bool needs_copy = has_code(error, kAlterOfColumnForbidden) || contains(error.cause, "allow_nullable_key") ||
-                            contains(error.cause, "breaks projection");
+                            contains(error.cause, "breaks projection") || contains(error.cause, "to non-nullable type");
     if (!needs_copy) throw;
     retype_by_copy(db, table, changes.retype);
   }

@@ -236,3 +236,26 @@ def test_s4_a_bare_null_stays_null_on_clickhouse(house):
 def test_s4_floats_in_an_array_are_widened_on_clickhouse(house):
     two_values(house, ("Array(Float32)", "[0.1]"), ("Array(Float64)", "[0.1]"))
     assert house.project.query("select v[1] = toFloat32(0.1), v[1] = 0.1 from fact order by id") == [(1, 0), (0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("policy", "old", "new", "rows"),
+    [
+        ("fail", "null", ("String", "'x'"), [(1, None), (2, "x")]),
+        ("sync_all_columns", "5", ("Int64", "6"), [(1, 5), (2, 6)]),
+    ],
+)
+def test_s4_a_column_stays_nullable_when_it_takes_the_batchs_type(house, policy, old, new, rows):
+    two_values(house, ("Nullable(Int32)", old), new, on_schema_change=policy)
+    assert house.rows() == rows
+    assert house.columns()["v"] == f"Nullable({new[0]})"
+
+
+@pytest.mark.parametrize(("old", "code", "rows"), [("5", 0, [(5,), (6,)]), ("null", 1, [(None,)])])
+def test_s4_a_contract_takes_nullable_away_only_if_no_row_is_null(house, old, code, rows):
+    house.model(f"select cast({old} as Nullable(Int32)) as v")
+    house.run()
+    house.model("select toInt32(6) as v", contract={"enforced": True})
+    house.project.write({"models/fact.yml": "models: [{name: fact, columns: [{name: v, data_type: Int32}]}]"})
+    house.run(code=code)
+    assert house.rows() == rows
