@@ -116,6 +116,7 @@ class Apply {
           .hint("Grant it, and run again.");
     }
     if (strategy == "insert_overwrite") {
+      check_partitions(stage);
       journal.mode = Journal::Mode::kReplace;
     } else if (feeds_views_ || !is_merge_tree() || !is_granted("alter move partition, alter delete", stage)) {
       // Only an insert fires the materialized views that read the target.
@@ -132,6 +133,22 @@ class Apply {
     throw compilation_error("The strategy '{}' does not work on {}, whose engine is {}.", strategy, target_.display(),
                             engine_)
         .hint("Use a MergeTree engine, or the strategy 'append'.");
+  }
+
+  /// The table keeps the partitions that it was built with, whatever `partition_by` says now. If they are larger,
+  /// replacing one would delete rows that the model means to keep: all of them, in a table that has just one.
+  void check_partitions(const Relation& stage) const {
+    const std::string key = join(text_list(config_["partition_by"], "partition_by"), ", ");
+    const auto strays =
+        db_.lookup(fmt::format("select 1 from {0} where _partition_id in (select distinct _partition_id from {1}) and "
+                               "toString(tuple({2})) not in (select toString(tuple({2})) from {1}) limit 1",
+                               target_.render(), stage.render(), key));
+    if (strays.empty()) return;
+    throw compilation_error(
+        "{} is not partitioned by `{}`, so 'insert_overwrite' would delete rows outside the batch's partitions. No row "
+        "was changed.",
+        target_.display(), key)
+        .hint("Run with --full-refresh to rebuild the table with the model's `partition_by`.");
   }
 
   bool merges() const {

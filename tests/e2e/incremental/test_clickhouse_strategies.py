@@ -260,3 +260,13 @@ def test_s4_a_column_that_a_projection_reads_is_widened(house):
         house.model(query, projections=projections)
         house.run()
     assert house.rows() == [(1, 1), (2, 2.5)]
+
+
+@pytest.mark.parametrize("built_with", [None, "isNull(id)"])
+def test_i8_insert_overwrite_refuses_a_table_with_other_partitions(house, built_with):
+    house.model(partition_by=built_with)
+    house.load("id int, v text", [(1, "old"), (2, "old")])
+    house.model(incremental_strategy="insert_overwrite", partition_by="id")
+    assert "is not partitioned by `id`" in house.load("id int, v text", [(1, "new")], code=1)
+    assert house.rows() == [(1, "old"), (2, "old")]
+    assert set(house.project.relations()) == {"raw", "fact"}
