@@ -62,7 +62,7 @@ def test_hooks_run_in_order_around_the_transaction(project):
 def test_what_a_hook_sets_does_not_reach_the_next_model(project):
     project.write(
         {
-            "models/a.sql": "{{ config(materialized='table', pre_hook='set variable v = 1') }} select getvariable('v') as v",
+            "models/a.sql": TABLE + "{{ config(pre_hook='set variable v = 1') }} select getvariable('v') as v",
             "models/b.sql": TABLE + "select getvariable('v')::int as v from {{ ref('a') }}",
         }
     )
@@ -74,7 +74,8 @@ def test_sql_header_comments_and_indexes(project):
     project.write(
         {
             "models/m.sql": """
-                {{ config(materialized='table', indexes=[{'columns': ['n']}], persist_docs={'relation': true, 'columns': true}) }}
+                {{ config(materialized='table', indexes=[{'columns': ['n']}]) }}
+                {{ config(persist_docs={'relation': true, 'columns': true}) }}
                 {% call set_sql_header(config) %} create temp macro twice(x) as 2 * x; {% endcall %}
                 select twice(2) as n""",
             "models/m.yml": """models: [{name: m, description: "it's $$", columns: [{name: N, description: "a'b"}]}]""",

@@ -39,12 +39,14 @@ class Apply {
   Apply(Executor& db, const Dialect& dialect, const Relation& target, const Columns& columns, const Value& config)
       : db_(db), dialect_(dialect), target_(target), columns_(columns), config_(config) {
     const jinja::Values row =
-        db.lookup("select engine, toString(uuid), notEmpty(dependencies_table) from system.tables where " +
-                  located(target))
+        db.lookup(
+              "select engine, toString(uuid), notEmpty(dependencies_table), partition_key from system.tables where " +
+              located(target))
             .at(0);
     engine_ = row[0].as_string();
     uuid_ = row[1].as_string();
     feeds_views_ = row[2].truthy();
+    partition_key_ = row[3].as_string();
     // Where the engine keeps the last of two rows, their order matters, and only one thread reads a table in order.
     settings_ = settings_with(merges() ? Value::dict({{"max_threads", 1}}) : Value::dict());
 
@@ -76,6 +78,8 @@ class Apply {
           "No row was written. Run with --full-refresh to rebuild the table without the column.");
     }
     db_.run(drop_statement(draft));
+    // No view reads the copy, so only the table itself can show whether one needs the column.
+    if (feeds_views_) change_columns(db_, target_, {.drop = dropped});
   }
 
   /// A new table is filled and swapped in, so there is nothing to finish after a kill.
@@ -136,17 +140,17 @@ class Apply {
   }
 
   /// The table keeps the partitions that it was built with, whatever `partition_by` says now. If they are larger,
-  /// replacing one would delete rows that the model means to keep: all of them, in a table that has just one.
+  /// replacing one would delete rows that the model means to keep; if smaller, leave rows that it means to replace.
   void check_partitions(const Relation& stage) const {
     const std::string key = join(text_list(config_["partition_by"], "partition_by"), ", ");
+    if (key == partition_key_ || "(" + key + ")" == partition_key_) return;
     const auto strays =
-        db_.lookup(fmt::format("select 1 from {0} where _partition_id in (select distinct _partition_id from {1}) and "
-                               "toString(tuple({2})) not in (select toString(tuple({2})) from {1}) limit 1",
+        db_.lookup(fmt::format("select 1 from {0} where (_partition_id in (select distinct _partition_id from {1})) != "
+                               "(toString(tuple({2})) in (select toString(tuple({2})) from {1})) limit 1",
                                target_.render(), stage.render(), key));
     if (strays.empty()) return;
     throw compilation_error(
-        "{} is not partitioned by `{}`, so 'insert_overwrite' would delete rows outside the batch's partitions. No row "
-        "was changed.",
+        "{} is not partitioned by `{}`, so 'insert_overwrite' would replace the wrong rows. No row was changed.",
         target_.display(), key)
         .hint("Run with --full-refresh to rebuild the table with the model's `partition_by`.");
   }
@@ -218,6 +222,7 @@ class Apply {
   std::string settings_;
   std::string engine_;
   std::string uuid_;
+  std::string partition_key_;
   bool feeds_views_ = false;
   std::string rows_;  ///< The query for the batch, in the target's types.
 };

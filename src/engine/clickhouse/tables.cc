@@ -108,7 +108,7 @@ void change_columns(Executor& db, const Relation& table, const ColumnChanges& ch
     if (!needs_copy) throw;
     retype_by_copy(db, table, changes.retype);
   }
-  alter(db, table, changes.drop, "drop column", false);
+  alter(db, table, changes.drop, "drop column if exists", false);
 }
 
 std::string column_list(const Columns& columns) {

@@ -186,6 +186,21 @@ def test_s6_a_failed_write_is_done_by_the_next_run(house, proxy, statement):
     assert not work_tables(house)
 
 
+def test_i8_insert_overwrite_refuses_partitions_smaller_than_the_models(house):
+    prepare(house, "insert_overwrite")
+    house.model(incremental_strategy="insert_overwrite", partition_by="intDiv(ifNull(day, 0), 10)")
+    assert "--full-refresh" in house.run(code=1)
+    assert house.rows() == OLD
+
+
+def test_s6_a_column_that_a_view_reads_fails_before_the_batch(house):
+    prepare(house, "append")
+    watch(house)
+    house.model("select day, v from raw", on_schema_change="sync_all_columns")
+    assert "watcher" in house.run(code=1)
+    assert house.rows() == OLD
+
+
 def test_s6_a_user_who_may_not_move_partitions_inserts(restricted):
     restricted.project.profile(user="plain")
     prepare(restricted, "delete+insert")
