@@ -14,9 +14,9 @@ namespace {
 
 TEST(ValueTest, CopiesShareAndDeepCopiesDoNot) {
   const Value original = Value::dict({{"items", Value::list({1})}});
-  const Value alias = original["items"];
+  const Values aliases{original["items"]};
   const Value copy = deep_copy(original);
-  alias.as_list().emplace_back("a");
+  aliases[0].as_list().emplace_back("a");
   EXPECT_EQ(repr(original), "{'items': [1, 'a']}");
   EXPECT_EQ(repr(copy), "{'items': [1]}");
 }
