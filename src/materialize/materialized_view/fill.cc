@@ -31,16 +31,6 @@ Error inexact(const Feed& feed, std::string_view why) {
           "change may be lost.");
 }
 
-bool can_see_inserts(Site& site) {
-  try {
-    site.number("select count() from system.processes");
-    return true;
-  } catch (const Error& error) {
-    if (!has_code(error, kAccessDenied)) throw;
-    return false;
-  }
-}
-
 void refuse_unseen(Site& site, const Deployment& deployment, const Feed& feed) {
   if (const auto why = unseen_inserts(deployment, feed.sources)) throw inexact(feed, *why);
   for (const TableName& name : deployment.upstream(feed.sources)) {
@@ -67,11 +57,13 @@ class Filler {
         clone_(work_name(change.target, fmt::format("clone{}", index))) {}
 
   void run() {
+    create_slot();
     if (!feed_.tapped) {
+      // A view that the server refuses must be found out now, while the old pipeline is whole.
+      db_.run(create_sql({tap_, narrowed(feed_) + " where 0", feed_.view.refresh}, slot_));
       if (feed_.history) insert(feed_.view.query);
       return;
     }
-    create_slot();
     if (!feed_.history) return create_tap();
     source_ = site_.table(feed_.sources.front()).value_or(Table{});
     const bool atomic = can_populate();
@@ -249,6 +241,16 @@ class Filler {
 
 }  // namespace
 
+bool can_see_inserts(Site& site) {
+  try {
+    site.number("select count() from system.processes");
+    return true;
+  } catch (const Error& error) {
+    if (!has_code(error, kAccessDenied)) throw;
+    return false;
+  }
+}
+
 std::string count_sources(Site& site, const Change& change) {
   Strings names;
   for (const Feed& feed : change.feeds) {
@@ -298,6 +300,17 @@ void fill(Site& site, Journal& journal, Change& change) {
   for (std::size_t i = 0; i < change.feeds.size() && change.idle; ++i)
     change.idle = !change.feeds[i].tapped || site.number("select count() from " + change.slot(i).sql()) == 0;
   change.hasty = change.idle && change.can_repeat() && seconds_since(start) < kHastySeconds;
+}
+
+std::string create_sql(const View& view, const TableName& target) {
+  if (view.refresh.empty())
+    return fmt::format("create materialized view {} to {} as\n{}", view.name.sql(), target.sql(), view.query);
+  return fmt::format("create materialized view {} {} to {} empty as\n{}", view.name.sql(), view.refresh, target.sql(),
+                     view.query);
+}
+
+std::string narrowed(const Feed& feed) {
+  return fmt::format("select {} from (\n{}\n)", name_list(feed.columns), feed.view.query);
 }
 
 std::string name_list(const Columns& columns) {

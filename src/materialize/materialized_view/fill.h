@@ -17,9 +17,15 @@ void prepare(Site& site, const Deployment& deployment, Change& change);
 /// either in the draft or among the slot's unread rows, and never in both.
 void fill(Site& site, Journal& journal, Change& change);
 
+bool can_see_inserts(Site& site);
+
 /// How many rows the feeds' sources hold, as far as their engines keep count.
 std::string count_sources(Site& site, const Change& change);
 
+/// A refreshable view is made `empty`, since its first rows are ours to write.
+std::string create_sql(const View& view, const TableName& target);
+/// The feed's query without the columns that the target lacks, which CREATE would refuse.
+std::string narrowed(const Feed& feed);
 /// The columns' names in quotes, with commas between.
 std::string name_list(const Columns& columns);
 

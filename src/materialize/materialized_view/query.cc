@@ -261,8 +261,9 @@ ViewDefinition parse_definition(std::string_view definition) {
   ViewDefinition view;
   const char* refresh = nullptr;
   // After `CREATE MATERIALIZED VIEW database.name`. The server prints keywords in capitals.
-  for (std::size_t i = 6; i < tokens.size() && !tokens[i].is_symbol('(') && tokens[i].text != "AS"; ++i) {
+  for (std::size_t i = 6; i < tokens.size() && !tokens[i].is_symbol('('); ++i) {
     if (tokens[i - 1].is_symbol('.')) continue;
+    if (tokens[i].text == "AS") break;
     if (tokens[i].text == "REFRESH" && refresh == nullptr) refresh = tokens[i].text.data();
     if (refresh != nullptr) view.refresh = trim({refresh, tokens[i].text.data()});
     if (tokens[i].text != "TO") continue;

@@ -196,17 +196,12 @@ class Stepper {
       if (has_gate(*deployed, gate)) return supply_receipt(gate, view.name);
       return doubt(fmt::format("something else changed {} while the change was unfinished", view.name.display()));
     }
-    // CREATE refuses a column that the target lacks. A refreshable view is made `empty`, since we fill the target.
-    const std::string head =
-        fmt::format("create materialized view {} {}{}to {} {}as\n", view.name.sql(), view.refresh,
-                    view.refresh.empty() ? "" : " ", change_.target.sql(), view.refresh.empty() ? "" : "empty ");
-    const std::string narrowed = fmt::format("select {} from (\n{}\n)", name_list(feed.columns), view.query);
     if (gated) {
       set_gate(gate, ">=", [&](std::string_view condition) {
-        return fmt::format("{}{} where {}", head, narrowed, condition);
+        return create_sql({view.name, fmt::format("{} where {}", narrowed(feed), condition)}, change_.target);
       });
     } else {
-      db_.run(head + (feed.has_more ? narrowed : view.query));
+      db_.run(create_sql({view.name, feed.has_more ? narrowed(feed) : view.query, view.refresh}, change_.target));
     }
     if (!feed.comment.empty())
       db_.run(fmt::format("alter table {} modify comment {}", view.name.sql(), site_.dialect.literal(feed.comment)));

@@ -107,6 +107,13 @@ def test_m19_views_share_a_target_only_if_all_append(s):
     assert (ids(s, "t"), views(s)) == ([1, 1, 2, 2], ["a", "b"])
 
 
+def test_a_schedule_that_the_server_refuses_leaves_the_old_view(s):
+    deploy(s, m=view())
+    deploy(s, "--full-refresh", m=view(refreshable={"interval": "EVERY SO OFTEN"}), code=1)
+    insert(s, 3)
+    assert (ids(s, "m"), sorted(s.relations())) == ([1, 2, 3], ["m", "m_mv", "src"])
+
+
 @pytest.mark.parametrize("given", ["EVERY 1 MINUTE", {"append": True}, {**RARELY, "apend": True}])
 def test_a_bad_refreshable_config_is_refused(s, given):
     assert "`refreshable`" in deploy(s, m=view(refreshable=given), code=1)

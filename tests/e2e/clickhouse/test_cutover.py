@@ -1,0 +1,272 @@
+"""Changes to materialized views under live inserts, on a server with atomic POPULATE and on one without."""
+
+import contextlib
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support.clickhouse_project import ServerProject
+from support.clickhouse_server import running_server
+from support.live import FULL, ONCE, OPERATIONS, Writers, difference, make_sources
+from support.project import ROOT
+from support.proxy import Proxy
+from support.views import definition, deploy, ids, insert, make_source, select, view, work_tables, write_models
+
+WHOLE_MATRIX = int(os.environ.get("FLOWSTONE_SEEDS", "1")) > 1
+SERVERS = ["populate", "clone"]
+
+
+@pytest.fixture(scope="session")
+def older_server(tmp_path_factory):
+    with running_server(tmp_path_factory.mktemp("older"), library=ROOT / ".deps/libchdb.so") as server:
+        assert server.send("select count() from system.settings where name like '%populate_atomically'") == "0\n"
+        yield server
+
+
+@pytest.fixture
+def p(request, tmp_path):
+    server = request.getfixturevalue("older_server" if getattr(request, "param", "") == "clone" else "server")
+    project = ServerProject(tmp_path / "shop", server)
+    yield project
+    project.drop_databases()
+
+
+def begin(project, name, engine="MergeTree order by id"):
+    """Deploys what comes before the operation, and writes its models."""
+    operation = OPERATIONS[name]
+    make_sources(project, 2000, engine)
+    if operation.before:
+        deploy(project, **operation.before)
+    write_models(project, **operation.after)
+    return operation
+
+
+def writing(project, operation, identical=False):
+    tables = ["src", "other"] if "other" in str(operation.expected) else ["src"]
+    return Writers(project, identical, tables, rest=0.02 if WHOLE_MATRIX else 0.1)
+
+
+def assert_exact(project, expected, writers=None):
+    assert writers is None or writers.failures == []
+    assert {table: difference(project, table, query) for table, query in expected.items()} == dict.fromkeys(
+        expected, (0, 0)
+    )
+    assert work_tables(project) == []
+
+
+@contextlib.contextmanager
+def repeating(action):
+    """Gives the list of what the action returns or raises, over and over, in another thread."""
+    seen, stopped = [], threading.Event()
+
+    def repeat():
+        while not stopped.wait(0.1):
+            try:
+                seen.append(action())
+            except Exception as error:
+                seen.append(error)
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    try:
+        yield seen
+    finally:
+        stopped.set()
+        thread.join()
+
+
+def run_operation(project, name, identical):
+    operation = begin(project, name)
+    source = definition(project, "src")
+    least = project.query("select count() from t")[0][0] if operation.before else None
+    count = "select count() from t" if operation.before else "select 1"
+    with writing(project, operation, identical) as writers, repeating(lambda: project.query(count)[0][0]) as counts:
+        deploy(project, *operation.arguments)
+    assert_exact(project, operation.expected, writers)
+    assert all(isinstance(seen, int) and seen >= (least or 0) for seen in counts), counts
+    assert definition(project, "src") == source
+
+
+@pytest.mark.parametrize(
+    ("p", "name", "identical"),
+    [(SERVERS[i % 2], name, i % 4 < 2) for i, name in enumerate(n for n in OPERATIONS if "refresh" not in n)],
+    indirect=["p"],
+)
+def test_an_operation_is_exact(p, name, identical):
+    run_operation(p, name, identical)
+
+
+def is_protocol_write(statement):
+    return statement.is_write and "_flowstone_claims" not in statement.sql
+
+
+def fault_at_each_write(project, name, action):
+    """Rows arrive all along. The query gives the same rows before and after, so undoing is as right as finishing."""
+    operation = begin(project, name)
+    original = {model: None for model in operation.after if model not in operation.before}
+    with Proxy(project) as proxy:
+        for nth in range(1, 200):
+            with writing(project, operation) as writers:
+                fault = proxy.fault(action, nth, is_protocol_write)
+                with project.start("run", *operation.arguments) as process:
+                    process.communicate()
+                proxy.reset()
+                deploy(project)
+            assert_exact(project, operation.expected, writers)
+            if not fault.reached.is_set():
+                assert nth > 10
+                return
+            if not operation.arguments:
+                write_models(project, **original)
+                project.query(f"drop database {project.schema} sync")
+                project.server.send(f"create database {project.schema}")
+                begin(project, name)
+
+
+def test_a_kill_after_each_write_of_a_full_refresh(p):
+    fault_at_each_write(p, "refresh", "kill_after")
+
+
+if WHOLE_MATRIX:
+
+    @pytest.mark.parametrize("p", SERVERS, indirect=True)
+    @pytest.mark.parametrize("identical", [False, True])
+    @pytest.mark.parametrize("name", OPERATIONS)
+    def test_property_matrix_of_operations(p, name, identical):
+        run_operation(p, name, identical)
+
+    @pytest.mark.timeout(3600)
+    @pytest.mark.parametrize("p", SERVERS, indirect=True)
+    @pytest.mark.parametrize("action", ["kill_after", "drop_reply", "drop_request"])
+    @pytest.mark.parametrize("name", ["refresh", "refresh_in_chain", "creation", "new_view_in_chain", "migration"])
+    def test_property_matrix_of_faults(p, name, action):
+        fault_at_each_write(p, name, action)
+
+
+@pytest.mark.parametrize(
+    ("p", "name", "statement"),
+    [
+        ("clone", "refresh", "clone as"),
+        ("clone", "refresh_in_chain", "modify query.*parallel with"),
+        ("populate", "refresh_in_chain", "let finish"),
+        ("populate", "new_view", "create materialized view.*parallel with"),
+        ("populate", "new_view_in_chain", "let finish"),
+        ("populate", "migration", r"drop table if exists \S+t_a"),
+    ],
+    indirect=["p"],
+)
+def test_a_kill_at_the_turning_point_of_an_operation(p, name, statement):
+    operation = begin(p, name)
+    with Proxy(p) as proxy, writing(p, operation) as writers:
+        assert proxy.run_killed("run", *operation.arguments, nth=1, match=statement)
+        deploy(p)
+    assert_exact(p, operation.expected, writers)
+
+
+def test_a_gate_that_reaches_the_server_late_is_set_again(p):
+    operation = begin(p, "new_view")
+    with Proxy(p) as proxy, writing(p, operation) as writers:
+        fault = proxy.fault("hold", match="create materialized view.*parallel with")
+        with p.start("run") as process:
+            fault.wait()
+            due = fault.statement.sql.split("toDateTime(")[1].split(")")[0]
+            while p.query(f"select now() <= {due}")[0][0]:
+                time.sleep(0.1)
+            fault.release()
+            out, _ = process.communicate()
+        assert process.returncode == 0, out
+    assert_exact(p, operation.expected, writers)
+
+
+def test_a_row_that_ends_the_quiet_is_not_lost(p):
+    operation = begin(p, "refresh")
+    with Proxy(p) as proxy:
+        deploy(p, *FULL)
+        assert not any("initialQueryStartTime() >=" in statement.sql for statement in proxy.statements)
+        fault = proxy.fault("hold", match=r"create materialized view \S+t_mv")
+        with p.start("run", *FULL) as process:
+            fault.wait()
+            insert(p, 5000)
+            fault.release()
+            out, _ = process.communicate()
+        assert process.returncode == 0, out
+    assert_exact(p, operation.expected)
+
+
+def slow(query):
+    """Takes far longer over the 2,000 rows than any test waits."""
+    return f"{query} where not ignore(sleepEachRow(0.5)) settings function_sleep_max_microseconds_per_block = 0"
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_long_backfill_shows_its_progress_and_can_be_stopped(p, stop):
+    operation = begin(p, "refresh")
+    write_models(p, t=view(slow(select())))
+    with p.start("run", *FULL) as process:
+        assert any("Backfilling" in line and "rows read" in line for line in process.stdout)
+        process.send_signal(stop)
+        process.communicate()
+    insert(p, 5000)
+    deploy(p, t=view())
+    assert_exact(p, operation.expected)
+    assert p.query(f"select query from system.processes where query like 'create%{p.schema}%'") == []
+
+
+def test_a_long_select_on_the_source_stops_neither_the_change_nor_the_writers(p):
+    operation = begin(p, "changed_query")
+    running = f"select 1 from system.processes where query_id = '{p.schema}'"
+    with ThreadPoolExecutor() as pool:
+        pool.submit(p.server.send, slow(ONCE), database=p.schema, query_id=p.schema)
+        while not p.query(running):
+            time.sleep(0.05)
+        try:
+            with writing(p, operation) as writers:
+                deploy(p, *FULL)
+            assert p.query(running)
+        finally:
+            p.server.send(f"kill query where query_id = '{p.schema}' async")
+    assert_exact(p, operation.expected, writers)
+
+
+def test_a_source_that_merges_rows_away_is_exact_with_populate(p):
+    make_sources(p, 2000, "SummingMergeTree order by id")
+    deploy(p, t=view())
+    with Writers(p, identical=True, tables=["src"]) as writers:
+        deploy(p, *FULL)
+    assert writers.failures == []
+    assert p.query("select sum(v) from t") == p.query("select sum(v) from src")
+
+
+@pytest.mark.parametrize("p", ["clone"], indirect=True)
+def test_a_busy_source_with_no_snapshot_is_refused_and_the_pipeline_left_alone(p):
+    operation = begin(p, "refresh", "ReplacingMergeTree order by id")
+    with Proxy(p) as proxy:
+        fault = proxy.fault("hold", match=r"insert into \S+_flowstone_fill")
+        with p.start("run", *FULL) as process:
+            fault.wait()
+            insert(p, 5000)
+            fault.release()
+            out, _ = process.communicate()
+    assert process.returncode == 1 and "no exact snapshot" in out and "cutover='window'" in out
+    assert_exact(p, operation.expected)
+
+
+def test_inserts_that_cannot_be_waited_for_are_refused_unless_the_window_is_accepted(p):
+    make_source(p)
+    p.query(f"create table buffered as src engine Buffer('{p.schema}', 'src', 1, 1, 2, 1, 10, 1, 1000)")
+    log = deploy(p, t=view(), code=1)
+    assert "Buffer table" in log and "cutover='window'" in log
+    assert sorted(p.relations()) == ["buffered", "src"]
+    deploy(p, t=view(cutover="window"))
+    assert ids(p, "t") == [1, 2]
+
+
+def test_a_journal_of_a_later_release_is_left_alone(p):
+    begin(p, "refresh")
+    p.query("create table _flowstone_journal_t (a UInt8) engine Log comment 'Format 2.'")
+    assert "newer release" in deploy(p, code=1)
+    assert work_tables(p) == ["_flowstone_journal_t"]
+    assert difference(p, "t", ONCE) == (0, 0)
