@@ -9,7 +9,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: all chdb demo demo-clickhouse test test-sanitize test-full lint format clean
+.PHONY: all chdb demo demo-clickhouse test test-sanitize test-full soak lint format clean
 
 all: build/build.ninja
 	cmake --build build --target flowstone
@@ -38,6 +38,10 @@ test-full: test test-sanitize
 	FLOWSTONE_SEEDS=10 $(PYTEST) -k property
 	cmake --build build/sanitize --target flowstone jinja_render
 	FLOWSTONE_BUILD=build/sanitize ASAN_OPTIONS=detect_leaks=0 $(PYTEST)
+
+# About a quarter of an hour. docs/cutover.md has the options and the figures.
+soak: all $(VENV)/.installed
+	$(VENV)/bin/python tests/soak.py $(SOAK)
 
 lint: build/build.ninja .deps/lint.installed $(VENV)/.installed
 	clang-format --dry-run --Werror $(CXX_FILES)

@@ -9,8 +9,6 @@
 namespace flowstone::views {
 namespace {
 
-constexpr int kUnsupportedMethod = 1;
-constexpr int kNotImplemented = 48;
 constexpr int kLockTimedOut = 473;
 constexpr int kAccessDenied = 497;
 
@@ -126,13 +124,7 @@ class Filler {
 
   /// The tap writes to whichever table has the slot's name, and exchanging that name is an exact cut.
   bool populate(const std::function<bool()>& try_again) {
-    const std::string exchange = fmt::format("exchange tables {} and {}", change_.draft().sql(), slot_.sql());
-    try {
-      db_.run(exchange);
-    } catch (const Error& error) {
-      if (!has_code(error, kNotImplemented) && !has_code(error, kUnsupportedMethod)) throw;
-      return false;
-    }
+    if (!site_.exchange(change_.draft(), slot_)) return false;
     const Value settings =
         Value::dict({{"materialized_views_populate_atomically", 1}, {"lock_acquire_timeout", kLockSeconds}});
     site_.with_settings(settings, [&] {
@@ -140,7 +132,7 @@ class Filler {
       for (double rest = 0.3; (locked_out_ = !try_populate()) && try_again(); rest = std::min(rest * 2, 2.0))
         pause(rest);
     });
-    db_.run(exchange);
+    site_.exchange(change_.draft(), slot_);
     site_.drain(change_.watched);
     return !locked_out_;
   }
@@ -165,7 +157,7 @@ class Filler {
       site_.number("select count() from system.part_log where 0");
       return true;
     } catch (const Error& error) {
-      if (!contains(error.cause, "Code: ")) throw;
+      if (!is_refusal(error)) throw;
       return false;
     }
   }

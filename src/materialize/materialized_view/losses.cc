@@ -106,7 +106,7 @@ std::vector<const Table*> outdated_readers(Site& site, const Deployment& deploym
     try {
       site.describe(with_table(reader->query, change.target, change.draft(), name.database));
     } catch (const Error& error) {
-      if (!contains(error.cause, "Code: ")) throw;
+      if (!is_refusal(error)) throw;
       const Node* rebuilder = site.node_at(reader->view.target);
       const Node* own = site.node_at(name);
       if (rebuilder == nullptr || !site.is_fully_refreshed(*rebuilder) || (own != nullptr && !site.is_selected(*own))) {

@@ -71,7 +71,7 @@ bool feeds_every_branch(Site& site, const TableName& view) {
                     probe.sql(), target.sql(), first.sql(), second.sql()));
     feeds = !site.table(second).value_or(Table{}).readers.empty();
   } catch (const Error& error) {
-    if (!contains(error.cause, "Code: ")) throw;
+    if (!is_refusal(error)) throw;
   }
   for (const TableName& table : {probe, first, second, target}) site.db.run("drop table if exists " + table.sql());
   return feeds;

@@ -144,10 +144,22 @@ void Site::with_settings(const Value& settings, const std::function<void()>& wor
   try {
     work();
   } catch (const Error& error) {
-    if (contains(error.cause, "Code: ")) db.run("set " + join(before, ", "));
+    if (is_refusal(error)) db.run("set " + join(before, ", "));
     throw;
   }
   db.run("set " + join(before, ", "));
+}
+
+bool Site::exchange(const TableName& a, const TableName& b) {
+  constexpr int kUnsupportedMethod = 1;
+  constexpr int kNotImplemented = 48;
+  try {
+    db.run(fmt::format("exchange tables {} and {}", a.sql(), b.sql()));
+    return true;
+  } catch (const Error& error) {
+    if (!has_code(error, kNotImplemented) && !has_code(error, kUnsupportedMethod)) throw;
+    return false;
+  }
 }
 
 void Site::drain(const Strings& tables) {
@@ -196,6 +208,8 @@ bool Site::is_embedded() const {
 }
 
 TableName name_of(const Node& node) { return {node.schema, node.alias}; }
+
+bool is_refusal(const Error& error) { return error.kind == ErrorKind::kDatabase && contains(error.cause, "Code: "); }
 
 bool has_code(const Error& error, int code) {
   return error.kind == ErrorKind::kDatabase && contains(error.cause, fmt::format("Code: {}.", code));

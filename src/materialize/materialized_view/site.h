@@ -42,6 +42,8 @@ class Site {
   /// `settings` is a dict, or None.
   void with_settings(const Value& settings, const std::function<void()>& work);
 
+  /// False if the database or its file system cannot exchange two names.
+  bool exchange(const TableName& a, const TableName& b);
   /// Waits for the inserts now running that may be writing to one of these tables.
   void drain(const Strings& tables);
   /// The server's, in seconds since 1970.
@@ -65,6 +67,8 @@ class Site {
 };
 
 TableName name_of(const Node& node);
+/// Whether the server answered with an error, as opposed to not answering.
+bool is_refusal(const Error& error);
 bool has_code(const Error& error, int code);
 void pause(double seconds);
 

@@ -9,8 +9,6 @@
 namespace flowstone::views {
 namespace {
 
-constexpr int kUnsupportedMethod = 1;
-constexpr int kNotImplemented = 48;
 constexpr int kDivisionByZero = 153;
 
 /// How long the server has to put a gate in place once it has accepted it. It gets longer where lateness would be
@@ -175,11 +173,9 @@ class Stepper {
     if (resumed_ && is_swapped()) return;
     const std::string draft = change_.draft().sql();
     const std::string target = change_.target.sql();
-    try {
-      db_.run(change_.target_uuid.empty() ? fmt::format("rename table {} to {}", draft, target)
-                                          : fmt::format("exchange tables {} and {}", draft, target));
-    } catch (const Error& error) {
-      if (!has_code(error, kNotImplemented) && !has_code(error, kUnsupportedMethod)) throw;
+    if (change_.target_uuid.empty()) {
+      db_.run(fmt::format("rename table {} to {}", draft, target));
+    } else if (!site_.exchange(change_.draft(), change_.target)) {
       db_.run(
           fmt::format("rename table {0} to {1}, {2} to {0}", target, work_name(change_.target, "old").sql(), draft));
     }
@@ -273,7 +269,7 @@ class Stepper {
                                             kLetFinish, to.sql(), name_list(columns), rows),
                                 receipt);
     } catch (const Error& error) {
-      if (!contains(error.cause, "Code: ") || !journal_.reread(receipt)) throw;
+      if (!is_refusal(error) || !journal_.reread(receipt)) throw;
       return doubt(fmt::format("{} ({})", cut_off, trim(error.cause)));
     }
     if (site_.is_embedded()) journal_.note(receipt + " done", "");

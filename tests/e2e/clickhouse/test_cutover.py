@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.clickhouse_project import ServerProject
 from support.clickhouse_server import running_server
-from support.live import FULL, ONCE, OPERATIONS, Writers, difference, make_sources
+from support.live import FULL, ONCE, OPERATIONS, Writers, difference, doubling, make_sources
 from support.project import ROOT
 from support.proxy import Proxy
 from support.views import definition, deploy, ids, insert, make_source, select, view, work_tables, write_models
@@ -46,7 +46,7 @@ def begin(project, name, engine="MergeTree order by id"):
 
 def writing(project, operation, identical=False):
     tables = ["src", "other"] if "other" in str(operation.expected) else ["src"]
-    return Writers(project, identical, tables, rest=0.02 if WHOLE_MATRIX else 0.1)
+    return Writers(project, identical, tables, rest=0.06 if WHOLE_MATRIX else 0.1)
 
 
 def assert_exact(project, expected, writers=None):
@@ -164,6 +164,57 @@ def test_a_kill_at_the_turning_point_of_an_operation(p, name, statement):
         assert proxy.run_killed("run", *operation.arguments, nth=1, match=statement)
         deploy(p)
     assert_exact(p, operation.expected, writers)
+
+
+def test_a_catch_up_that_the_server_refused_is_done_by_the_next_run(p):
+    operation = begin(p, "new_view")
+    with Proxy(p) as proxy, writing(p, operation) as writers:
+        proxy.fault("fail", match="let finish")
+        deploy(p, code=1)
+        assert "Finishing a change" in deploy(p)
+    assert_exact(p, operation.expected, writers)
+
+
+@pytest.mark.parametrize(("name", "statement"), [("refresh", "exchange tables"), ("new_view", r"insert into \S+_fill")])
+def test_rows_that_arrive_after_a_kill_are_not_lost_where_there_is_no_tap(p, name, statement):
+    operation = begin(p, name)
+    write_models(
+        p, **{"t": view(cutover="window")} if name == "refresh" else {"b": view(doubling(), "t", cutover="window")}
+    )
+    with Proxy(p) as proxy:
+        assert proxy.run_killed("run", *operation.arguments, nth=1, match=statement)
+        insert(p, 5000)
+        deploy(p)
+    assert_exact(p, operation.expected)
+
+
+def test_a_target_that_is_known_to_lack_rows_fails_until_it_is_rebuilt(p):
+    begin(p, "whole_chain")
+    write_models(p, t=view(select("id as key")), down=view("select key as id, 1 as v from {{ ref('t') }}"))
+    with Proxy(p) as proxy:
+        assert proxy.run_killed("run", *FULL, nth=1, match=r"drop table if exists \S+down_mv")
+        insert(p, 5000)
+        assert "down may have lost or doubled rows" in deploy(p, code=1)
+        deploy(p, *FULL, "-s", "down")
+    assert_exact(p, {"down": "select id, 1 as v from src"})
+
+
+def test_two_runs_at_once_add_a_history_once(p):
+    operation = begin(p, "new_view")
+    for process in [p.start("run", "--target-path", f"target{i}") for i in range(2)]:
+        with process:
+            out, _ = process.communicate()
+        assert process.returncode == 0, out
+    assert_exact(p, operation.expected)
+
+
+def test_a_database_that_cannot_exchange_tables(p):
+    p.server.send(f"drop database {p.schema} sync")
+    p.server.send(f"create database {p.schema} engine Ordinary", allow_deprecated_database_ordinary=1)
+    operation = begin(p, "changed_query")
+    deploy(p, *FULL)
+    insert(p, 5000)
+    assert_exact(p, operation.expected)
 
 
 def test_a_gate_that_reaches_the_server_late_is_set_again(p):
