@@ -177,10 +177,10 @@ void write_records(Executor& db, const Dialect& dialect, const Deployment& known
   const TableName ledger = records.front().view.sibling(std::string(kLedger));
   if (known.find(ledger) == nullptr) {
     db.run(
-        fmt::format("create table if not exists {} (view String, target_database String, target_table String, implicit "
-                    "Bool, filled "
-                    "String, digest String, format UInt8) engine = ReplacingMergeTree order by (view, target_database, "
-                    "target_table) comment 'The materialized views that Flowstone manages.'",
+        fmt::format("create table if not exists {} (view String, target_database String, target_table String, "
+                    "implicit Bool, filled String, digest String, format UInt8) "
+                    "engine = ReplacingMergeTree order by (view, target_database, target_table) "
+                    "comment 'The materialized views that Flowstone manages.'",
                     ledger.sql()));
   }
   Strings rows;

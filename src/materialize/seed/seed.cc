@@ -145,9 +145,22 @@ class StagedSeed {
   std::int64_t rows_ = 0;
 };
 
+void name_unused_overrides(const Build& build) {
+  const Runtime& runtime = build.session.runtime();
+  for (const std::string_view name : {"create_csv_table", "reset_csv_table", "load_csv_rows"}) {
+    for (const Macro* macro : {runtime.macros.find(name, build.node.package_name),
+                               runtime.macros.dispatch(name, kBuiltinPackage, build.node.package_name)}) {
+      if (macro == nullptr || macro->package_name == kBuiltinPackage) continue;
+      build.inform(fmt::format("The macro {} is not called for {}: seeds are loaded without macros.", macro->name,
+                               build.node.describe()));
+    }
+  }
+}
+
 }  // namespace
 
 Response build_seed(Build& build) {
+  name_unused_overrides(build);
   if (build.session.type_of(build.relation) == "view") {
     throw compilation_error("Cannot seed to {}: it is a view.", build.relation.render())
         .hint("Drop the view, or give the seed another `alias`.");
