@@ -76,6 +76,11 @@ def house(server_project):
 
 
 @pytest.fixture
+def any_house(clickhouse_project):
+    return Feed(clickhouse_project)
+
+
+@pytest.fixture
 def restricted(guarded):
     return Feed(guarded)
 

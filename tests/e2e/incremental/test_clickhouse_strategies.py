@@ -40,11 +40,11 @@ def work_tables(house):
 
 
 @pytest.mark.parametrize("strategy", EXPECTED)
-def test_i8_strategies(house, strategy):
-    prepare(house, strategy)
-    assert house.written(house.run()) == 3
-    assert house.rows() == EXPECTED[strategy]
-    assert not work_tables(house)
+def test_i8_strategies(any_house, strategy):
+    prepare(any_house, strategy)
+    assert any_house.written(any_house.run()) == 3
+    assert any_house.rows() == EXPECTED[strategy]
+    assert not work_tables(any_house)
 
 
 def test_i8_inserts_only_ignores_the_key(house):
@@ -92,12 +92,12 @@ def test_i8_append_keeps_what_the_engine_means(house, engine):
 
 
 @pytest.mark.parametrize("strategy", EXPECTED)
-def test_s6_a_batch_that_does_not_fit_changes_nothing(house, strategy):
-    prepare(house, strategy)
-    house.project.query("alter table fact add constraint small check ifNull(id, 0) < 4")
-    assert "small" in house.run(code=1)
-    assert house.rows() == OLD
-    assert not work_tables(house)
+def test_s6_a_batch_that_does_not_fit_changes_nothing(any_house, strategy):
+    prepare(any_house, strategy)
+    any_house.project.query("alter table fact add constraint small check ifNull(id, 0) < 4")
+    assert "small" in any_house.run(code=1)
+    assert any_house.rows() == OLD
+    assert not work_tables(any_house)
 
 
 @pytest.mark.parametrize(
