@@ -27,6 +27,7 @@ namespace flowstone::clickhouse {
 namespace {
 
 constexpr int kUnknownTable = 60;
+constexpr int kNothingToKill = 785;
 constexpr std::chrono::seconds kRenewal{4};
 constexpr int kLeaseSeconds = 20;
 /// How long after a renewal was sent the holder counts on it. Less than the lease, to leave time for the next write.
@@ -179,7 +180,12 @@ class TableClaim final : public Claim {
         const std::lock_guard lock(mutex_);
         if (db_->lookup("select 1 from system.processes where " + its).empty())
           return write(rival.holder, State::kTakenOver);
-        db_->run(fmt::format("kill query where {} and not startsWith(query, {}) async", its, literal(kLetFinish)));
+        try {
+          db_->run(fmt::format("kill query where {} and not startsWith(query, {}) async", its, literal(kLetFinish)));
+        } catch (const Error& error) {
+          // It has just ended, or it is one to wait for.
+          if (!has_code(error, kNothingToKill)) throw;
+        }
       }
       if (first)
         events_.emit({"AdapterEventInfo", Level::kInfo,

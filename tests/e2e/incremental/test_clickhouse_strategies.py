@@ -285,3 +285,19 @@ def test_i8_insert_overwrite_refuses_a_table_with_other_partitions(house, built_
     assert "is not partitioned by `id`" in house.load("id int, v text", [(1, "new")], code=1)
     assert house.rows() == [(1, "old"), (2, "old")]
     assert set(house.project.relations()) == {"raw", "fact"}
+
+
+def test_s7_a_dead_runs_insert_is_waited_for(house):
+    prepare(house, "append")
+    house.project.query(
+        "create table seen (id Nullable(Int32)) engine MergeTree order by tuple();"
+        "create materialized view watcher to seen as select id from fact where sleepEachRow(0.9) = 0"
+    )
+    running = f"select 1 from system.processes where query like 'insert /* let finish%{house.project.schema}%'"
+    with house.project.start("run") as process:
+        while process.poll() is None and not house.project.query(running):
+            pass
+        process.kill()
+    house.run()
+    assert house.rows() == EXPECTED["append"]
+    assert house.project.rows("seen") == [(2,), (2,), (4,)]
