@@ -18,6 +18,7 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/server_error.h"
 
 // ClickHouse has no locks to lend, so claims are rows in `_flowstone_claims`, in the relation's own database. A run
 // adds its row and then looks for others; if it finds one, it withdraws. Of two runs, at least one sees the other.
@@ -27,7 +28,6 @@ namespace flowstone::clickhouse {
 namespace {
 
 constexpr int kUnknownTable = 60;
-constexpr int kNothingToKill = 785;
 constexpr std::chrono::seconds kRenewal{4};
 constexpr int kLeaseSeconds = 20;
 /// How long after a renewal was sent the holder counts on it. Less than the lease, to leave time for the next write.

@@ -99,6 +99,7 @@ std::optional<QueryResult> Inquiry::ask(const std::string& sql) {
     if (const std::optional<Reply> reply = read_reply(exchange, profile_)) return read_table(reply->body, "");
     doubt_ = fmt::format("The server cannot be asked about it: {}.", exchange.failure);
   } catch (Error& error) {
+    if (error_code(error.cause) == kNothingToKill) return QueryResult{};
     explain(error, sql, sql);
     // Without `Code: N.`, which callers would take for the statement's own.
     doubt_ = "The server cannot be asked about it: " + replace_all(error.cause, "Code: ", "error ");

@@ -6,6 +6,9 @@
 
 namespace flowstone::clickhouse {
 
+/// Recent servers fail a `KILL QUERY` that matches nothing, as when the statement has just ended or not yet begun.
+inline constexpr int kNothingToKill = 785;
+
 /// The number of `Code: N.` at the start of a message of ClickHouse's; 0 for any other message.
 int error_code(std::string_view message);
 
