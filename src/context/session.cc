@@ -199,6 +199,11 @@ void Session::cancel() {
   if (connection_ && !shielded_) connection_->interrupt();
 }
 
+void Session::outside_templates(const std::function<void()>& work) {
+  const Unlocked unlocked(template_lock_);
+  work();
+}
+
 Session::TemplateScope::TemplateScope(Session* session)
     : locked_(session != nullptr && !session->template_lock_.owns_lock() ? session : nullptr) {
   if (locked_ != nullptr) locked_->template_lock_.lock();

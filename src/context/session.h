@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -73,6 +74,9 @@ class Session final : public Executor {
    private:
     Session* locked_;
   };
+
+  /// For a template's call of C++ that may wait for another worker: gives up Runtime::template_lock meanwhile.
+  void outside_templates(const std::function<void()>& work);
 
   std::string thread_name = "MainThread";
 
