@@ -130,6 +130,13 @@ void check_exclusive(const Value& given) {
   }
 }
 
+void check_event_times(const Value& given) {
+  if (given["event_time_start"].truthy() == given["event_time_end"].truthy()) return;
+  const bool has_start = given["event_time_start"].truthy();
+  throw UsageError(fmt::format("The flag `--event-time-{}` was specified, but `--event-time-{}` was not. Give both.",
+                               has_start ? "start" : "end", has_start ? "end" : "start"));
+}
+
 [[noreturn]] void refuse_missing(const Flag& flag) {
   const bool negated = flag.default_value().truthy();
   Error error = runtime_error("{} is not supported yet.", negated ? negation(flag) : flag.spellings().front());
@@ -139,9 +146,8 @@ void check_exclusive(const Value& given) {
   throw Error(error);
 }
 
-}  // namespace
-
-std::string take_command(Strings& words, const Strings& command_names) {
+/// Takes out the first word that is neither a flag nor a flag's value. One of `names` ends a list of values.
+std::string take_word(Strings& words, const Strings& names) {
   bool in_list = false;
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (is_flag(words[i])) {
@@ -149,13 +155,28 @@ std::string take_command(Strings& words, const Strings& command_names) {
       const Flag* flag = find_flag(words[i].substr(0, equals), kAnyCommand);
       in_list = flag != nullptr && flag->type == FlagType::kWords;
       if (flag != nullptr && flag->type != FlagType::kSwitch && equals == std::string::npos) ++i;
-    } else if (!in_list || std::ranges::count(command_names, words[i]) > 0) {
+    } else if (!in_list || std::ranges::count(names, words[i]) > 0) {
       std::string name = std::move(words[i]);
       words.erase(words.begin() + static_cast<std::ptrdiff_t>(i));
       return name;
     }
   }
   return "";
+}
+
+}  // namespace
+
+std::string take_command(Strings& words, const Strings& command_names) {
+  Strings firsts;
+  for (const std::string& name : command_names) firsts.push_back(words_of(name).front());
+  std::string first = take_word(words, firsts);
+  Strings seconds;
+  for (const std::string& name : command_names) {
+    if (name.starts_with(first + " ")) seconds.push_back(words_of(name).back());
+  }
+  if (seconds.empty()) return first;
+  const std::string second = take_word(words, seconds);
+  return second.empty() ? "" : fmt::format("{} {}", first, second);
 }
 
 CommandLine parse_command_line(std::string_view command, std::span<const std::string> words) {
@@ -176,6 +197,7 @@ void add_environment_flags(Value& given, std::string_view command, const Value& 
     given.as_dict().set("print", !Flag{}.parse(variables["DBT_NO_PRINT"].as_string(), "DBT_NO_PRINT").truthy());
   }
   check_exclusive(given);
+  check_event_times(given);
 }
 
 void add_project_flags(Value& given, std::string_view command, const Value& project_flags) {

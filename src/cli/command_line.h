@@ -10,7 +10,7 @@
 // From words and variables to the values of flags. Mistakes throw UsageError.
 namespace flowstone {
 
-/// Takes the command's name out of the words, before or after which flags may stand. "" if there is none.
+/// Takes the command's name, of one word or two, out of the words. Flags may stand around each. "" if there is none.
 std::string take_command(Strings& words, const Strings& command_names);
 
 struct CommandLine {

@@ -9,6 +9,7 @@ std::span<const Command> all_commands() {
       {"build", build_command, "Load seeds, build models and run tests, in the order of the graph.", "-s +orders"},
       {"run", run_command, "Build models.", "--select orders+ --full-refresh"},
       {"seed", seed_command, "Load CSV files into tables.", "--show"},
+      {"snapshot", snapshot_command, "Record how the rows of a query change over time.", "--select customers"},
       {"test", test_command, "Run tests.", "--select source:raw"},
       {"compile", compile_command, "Render SQL into target/compiled, without running it.", "--select orders"},
       {"show", show_command, "Print the first rows of a model or a query.",
@@ -21,10 +22,10 @@ std::span<const Command> all_commands() {
       {"clean", clean_command, "Delete the folders listed under clean-targets.", "--project-dir shop"},
       {"clone"},
       {"deps"},
-      {"docs"},
+      {"docs generate"},
+      {"docs serve"},
       {"retry"},
-      {"snapshot"},
-      {"source"},
+      {"source freshness", nullptr, "", "", "", "source snapshot-freshness"},
   });
   return kCommands;
 }

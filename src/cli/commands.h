@@ -8,12 +8,15 @@
 namespace flowstone {
 
 struct Command {
-  std::string_view name;
+  std::string_view name;              ///< One word, or a group and a word: "docs generate".
   Exit (*run)(const Job&) = nullptr;  ///< Null for one of dbt's that is not supported.
   std::string_view summary;
   std::string_view example;
   std::string_view operand;  ///< Such as "MACRO"; "" if it takes none.
   std::string_view alias;
+
+  /// The last word of the name, by which flags, templates and artifacts know the command.
+  std::string_view which() const { return name.substr(name.rfind(' ') + 1); }
 };
 
 std::span<const Command> all_commands();
@@ -30,6 +33,7 @@ Exit run_command(const Job& job);
 Exit run_operation_command(const Job& job);
 Exit seed_command(const Job& job);
 Exit show_command(const Job& job);
+Exit snapshot_command(const Job& job);
 Exit test_command(const Job& job);
 
 }  // namespace flowstone

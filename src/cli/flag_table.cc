@@ -8,7 +8,8 @@ namespace {
 using enum FlagType;
 using enum FlagReach;
 
-constexpr std::string_view kSelecting = "run build seed test compile list show";
+// Commands are named by Command::which().
+constexpr std::string_view kSelecting = "run build seed snapshot test compile list show clone generate freshness";
 constexpr std::string_view kLevels = "debug info warn error none";
 constexpr std::string_view kFormats = "text debug json default";
 constexpr std::string_view kTypes =
@@ -27,8 +28,8 @@ constexpr Flag missing(std::string_view name, FlagType type, std::string_view co
 
 constexpr auto kFlags = std::to_array<Flag>({
     // What to work on.
-    {"select", kWords, kCommandLine, "run build seed test compile show", "The nodes to include.", "",
-     "-s -m --models --model"},
+    {"select", kWords, kCommandLine, "run build seed snapshot test compile show clone generate freshness",
+     "The nodes to include.", "", "-s -m --models --model"},
     {"select", kWords, kCommandLine, "list", "The nodes to include.", "", "-s"},
     {"models", kWords, kCommandLine, "list", "As --select, but lists only models.", "", "-m --model"},
     {"exclude", kWords, kCommandLine, kSelecting, "The nodes to leave out."},
@@ -42,7 +43,11 @@ constexpr auto kFlags = std::to_array<Flag>({
     // Of single commands.
     {"full-refresh", kSwitch, kEnvironment, "run build seed compile show", "Rebuild incremental models and seeds.", "",
      "-f"},
-    {"empty", kSwitch, kEnvironment, "run build seed compile", "Read no rows from refs and sources."},
+    {"empty", kSwitch, kEnvironment, "run build seed snapshot compile", "Read no rows from refs and sources."},
+    {"sample", kText, kEnvironment, "run build",
+     "Read only a window of event time from refs and sources: '3 days', or '{start: DATE, end: DATE}'."},
+    {"event-time-start", kText, kEnvironment, "run build", "With --event-time-end, the first moment to batch, in UTC."},
+    {"event-time-end", kText, kEnvironment, "run build", "The moment before which batches end, in UTC."},
     {"store-failures", kSwitch, kEnvironment, "build test", "Keep the rows that fail a test in a table."},
     {"show", kSwitch, kCommandLine, "build seed", "Print the first rows of each seed."},
     {"output", kText, kCommandLine, "compile show", "How to print.", "text", "", "text json"},
@@ -113,13 +118,10 @@ constexpr auto kFlags = std::to_array<Flag>({
     missing("defer", kSwitch),
     missing("defer-state", kText),
     missing("defer-to-state", kSwitch),
-    missing("event-time-end", kText, "run build"),
-    missing("event-time-start", kText, "run build"),
     missing("favor-state", kSwitch),
     missing("inject-ephemeral-ctes", kSwitch, "compile", kCommandLine, "true"),
     missing("inline-direct", kText, "show", kCommandLine),
     missing("record-timing-info", kText, "", kCommandLine, "", "-r"),
-    missing("sample", kText, "run build"),
     missing("sql", kText, "run-operation", kCommandLine),
     missing("state", kText),
     missing("upload-to-artifacts-ingest-api", kSwitch),

@@ -73,7 +73,7 @@ std::string help_text(const Command* command) {
   if (command == nullptr)
     return fmt::format("{}\n\nRuns dbt projects.\n{}{}", usage_line(command), command_rows(), common);
   return fmt::format("{}\n\n{}\n\nExample:\n  flowstone {} {}\n{}{}", usage_line(command), command->summary,
-                     command->name, command->example, flag_rows("Options", command->name), common);
+                     command->name, command->example, flag_rows("Options", command->which()), common);
 }
 
 }  // namespace flowstone

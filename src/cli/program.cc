@@ -85,7 +85,7 @@ Exit interpret(const Strings& typed) {
       throw runtime_error("The command `{}` is not supported yet.", command->name)
           .hint("`flowstone --help` lists those that are.");
     }
-    const CommandLine line = parse_command_line(command == nullptr ? "" : command->name, words);
+    const CommandLine line = parse_command_line(command == nullptr ? "" : command->which(), words);
     if (line.flags["version"].truthy()) {
       write(stdout, fmt::format("flowstone {} (follows dbt Core {})\n", flowstone_version(), kDbtVersion));
     } else if (line.flags["help"].truthy() || typed.empty()) {

@@ -106,8 +106,8 @@ Value peek_at_project(const Invocation& invocation) {
 Setup make_setup(const Command& command, const CommandLine& line, const Strings& typed) {
   const Value variables = variables_with_prefix("");
   Value given = jinja::to_dict(line.flags);
-  add_environment_flags(given, command.name, variables);
-  Invocation invocation{.id = random_uuid(), .started_at = now(), .command = std::string(command.name)};
+  add_environment_flags(given, command.which(), variables);
+  Invocation invocation{.id = random_uuid(), .started_at = now(), .command = std::string(command.which())};
   fill(invocation, given);
 
   if (command.name != "init" && !is_folder(invocation.project_dir)) {
@@ -117,7 +117,7 @@ Setup make_setup(const Command& command, const CommandLine& line, const Strings&
   const bool in_project = command.name != "init" && is_file(join_path(invocation.project_dir, "dbt_project.yml"));
   const Value settings = in_project ? peek_at_project(invocation) : Value();
   const Value project_flags = settings["flags"].truthy() ? settings["flags"] : peek_at_profile_flags(invocation);
-  add_project_flags(given, command.name, project_flags);
+  add_project_flags(given, command.which(), project_flags);
   if (given["use_colors"].is_absent()) {
     given.as_dict().set("use_colors", isatty(STDOUT_FILENO) != 0 && !variables["NO_COLOR"].truthy());
   }
@@ -139,7 +139,7 @@ Setup make_setup(const Command& command, const CommandLine& line, const Strings&
   args.set("log_path", log_path);
   args.set("project_dir", invocation.project_dir);
   args.set("profiles_dir", find_profiles_dir(invocation));
-  args.set("which", command.name);
+  args.set("which", command.which());
   args.set("invocation_command", "flowstone " + join(typed, " "));
   if (!line.operands.empty()) args.set(command.name == "init" ? "project_name" : "macro", line.operands.front());
   return {invocation, log_settings(invocation, keeps_file)};
