@@ -116,7 +116,9 @@ class WordReader {
 };
 
 void check_exclusive(const Value& given) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kPairs = {{
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kPairs = {{
+      {"select", "inline_direct"},
+      {"inline", "inline_direct"},
       {"warn_error", "warn_error_options"},
       {"select", "inline"},
       {"selector", "inline"},
@@ -129,6 +131,12 @@ void check_exclusive(const Value& given) {
     }
   }
 }
+
+/// Variables that still work under the names that they had before.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kOlderVariables = {
+    {{"--defer", "DBT_DEFER_TO_STATE"},
+     {"--favor-state", "DBT_FAVOR_STATE_MODE"},
+     {"--state", "DBT_ARTIFACT_STATE_PATH"}}};
 
 void check_event_times(const Value& given) {
   if (given["event_time_start"].truthy() == given["event_time_end"].truthy()) return;
@@ -191,6 +199,11 @@ void add_environment_flags(Value& given, std::string_view command, const Value& 
     if (const auto name = std::ranges::find_if(names, is_set); name != names.end()) {
       given.as_dict().set(flag.key(), flag.parse(variables[*name].as_string(), *name));
     }
+  }
+  for (const auto& [spelling, name] : kOlderVariables) {
+    const Flag& flag = *find_flag(spelling, kAnyCommand);
+    if (!is_set(name) || !given[flag.key()].is_absent()) continue;
+    given.as_dict().set(flag.key(), flag.parse(variables[name].as_string(), name));
   }
   // The older name of DBT_PRINT, which means the opposite.
   if (given["print"].is_absent() && is_set("DBT_NO_PRINT")) {

@@ -12,7 +12,7 @@ struct Command {
   Exit (*run)(const Job&) = nullptr;  ///< Null for one of dbt's that is not supported.
   std::string_view summary;
   std::string_view example;
-  std::string_view operand;  ///< Such as "MACRO"; "" if it takes none.
+  std::string_view operand;  ///< Such as "NAME", or "[MACRO]" if it may be left out; "" if it takes none.
   std::string_view alias;
 
   /// The last word of the name, by which flags, templates and artifacts know the command.
@@ -24,16 +24,19 @@ std::span<const Command> all_commands();
 // Each is in the file of its name.
 Exit build_command(const Job& job);
 Exit clean_command(const Job& job);
+Exit clone_command(const Job& job);
 Exit compile_command(const Job& job);
 Exit debug_command(const Job& job);
 Exit init_command(const Job& job);
 Exit list_command(const Job& job);
 Exit parse_command(const Job& job);
+Exit retry_command(const Job& job);
 Exit run_command(const Job& job);
 Exit run_operation_command(const Job& job);
 Exit seed_command(const Job& job);
 Exit show_command(const Job& job);
 Exit snapshot_command(const Job& job);
+Exit source_freshness_command(const Job& job);
 Exit test_command(const Job& job);
 
 }  // namespace flowstone

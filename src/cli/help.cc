@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/version.h"
 #include "cli/flags.h"
 
 namespace flowstone {
@@ -62,6 +63,15 @@ std::string command_rows() {
 }
 
 }  // namespace
+
+std::string version_text(std::string_view program) {
+  if (program.substr(program.rfind('/') + 1) != "dbt") {
+    return fmt::format("flowstone {} (follows dbt Core {})\n", flowstone_version(), kDbtVersion);
+  }
+  return fmt::format(
+      "Core:\n  - installed: {0}\n  - flowstone: {1}\n\nPlugins:\n  - clickhouse: {1}\n  - duckdb:     {1}\n",
+      kDbtVersion, flowstone_version());
+}
 
 std::string usage_line(const Command* command) {
   if (command == nullptr) return "Usage: flowstone COMMAND [OPTIONS]";

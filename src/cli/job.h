@@ -20,6 +20,7 @@ struct Job {
   const Invocation& invocation;
   Log& log;
   std::string operand;  ///< "" if the command takes none.
+  jinja::Value flags;   ///< A dict of those that were typed, or None.
 
   // The value of a flag, by its key in Invocation::args; false, "" or none if it has no value.
   bool is_on(std::string_view key) const { return invocation.args[key].truthy(); }

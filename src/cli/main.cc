@@ -29,7 +29,7 @@ int main(int argc, char** argv) {
   try {
     const Thread thread([&] {
       pthread_setname_np(pthread_self(), "MainThread");
-      exit = run_program({argv + 1, argv + argc});
+      exit = run_program(argv[0], {argv + 1, argv + argc});
     });
   } catch (const Error& error) {
     std::puts(("Encountered an error:\n" + error.render()).c_str());

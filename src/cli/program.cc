@@ -51,7 +51,8 @@ const Command* take_named_command(Strings& words) {
 
 void check_operands(const Command& command, const Strings& operands) {
   const std::size_t wanted = command.operand.empty() ? 0 : 1;
-  if (operands.size() < wanted) throw UsageError(fmt::format("Missing argument '{}'.", command.operand));
+  if (operands.size() < wanted && !command.operand.starts_with('['))
+    throw UsageError(fmt::format("Missing argument '{}'.", command.operand));
   if (operands.size() > wanted) throw UsageError(fmt::format("Got unexpected extra argument ({}).", operands[wanted]));
 }
 
@@ -60,7 +61,7 @@ Exit carry_out(const Command& command, const CommandLine& line, const Strings& t
   check_operands(command, line.operands);
   Log log(setup.log);
   const Ticker flusher(kFlushMilliseconds, [&log] { log.flush(); });
-  const Job job{setup.invocation, log, line.operands.empty() ? "" : line.operands.front()};
+  const Job job{setup.invocation, log, line.operands.empty() ? "" : line.operands.front(), line.flags};
   log.emit({"MainReportVersion", Level::kInfo,
             fmt::format("Running with flowstone={} (dbt={})", flowstone_version(), kDbtVersion), nullptr,
             Value::dict({{"version", fmt::format("={}", kDbtVersion)}, {"log_version", 3}})});
@@ -76,7 +77,7 @@ Exit carry_out(const Command& command, const CommandLine& line, const Strings& t
   return exit;
 }
 
-Exit interpret(const Strings& typed) {
+Exit interpret(std::string_view program, const Strings& typed) {
   const Command* command = nullptr;
   try {
     Strings words = typed;
@@ -87,7 +88,7 @@ Exit interpret(const Strings& typed) {
     }
     const CommandLine line = parse_command_line(command == nullptr ? "" : command->which(), words);
     if (line.flags["version"].truthy()) {
-      write(stdout, fmt::format("flowstone {} (follows dbt Core {})\n", flowstone_version(), kDbtVersion));
+      write(stdout, version_text(program));
     } else if (line.flags["help"].truthy() || typed.empty()) {
       write(stdout, help_text(command));
     } else if (command == nullptr) {
@@ -105,11 +106,11 @@ Exit interpret(const Strings& typed) {
 
 }  // namespace
 
-Exit run_program(const Strings& words) {
+Exit run_program(std::string_view program, const Strings& words) {
   Log early({.terminal = {Level::kError}});  // For what goes wrong before the flags are known.
   return guarded(early, [&] {
     load_env_file();
-    return interpret(words);
+    return interpret(program, words);
   });
 }
 

@@ -1,10 +1,13 @@
 #include "cli/workspace.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/threads.h"
+#include "cli/saved_state.h"
+#include "context/defer.h"
 #include "context/table.h"
 #include "graph/select.h"
 #include "report/manifest_json.h"
@@ -34,6 +37,9 @@ void close_project(const Job& job, Project& project) {
   const PartPolicy quoting = project.runtime->make_relation("", "", "").quote;
   const Thread closer([&project] { project.engine.reset(); });
   if (!job.is_on("write_json")) return;
+  for (const Node& node : project.manifest.nodes) {
+    if (node.fields[kDeferRelation].is_dict()) node.fields.as_dict().erase(kDeferRelation);
+  }
   write_manifest(artifact_path(project, "manifest.json"), project.manifest, job.invocation, project.target.type,
                  quoting);
 }
@@ -50,7 +56,38 @@ bool mentions(std::string_view word, std::string_view name) {
   return false;
 }
 
+NodeSet nodes_named(const Graph& graph, const Strings& ids, const std::vector<ResourceType>& types) {
+  const std::unordered_set<std::string_view> wanted(ids.begin(), ids.end());
+  NodeSet set(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph.node(id);
+    set[id] = wanted.contains(node.unique_id) && node.enabled() && std::ranges::count(types, node.type) > 0;
+  }
+  return set;
+}
+
 }  // namespace
+
+Workspace::Workspace(const Job& job, Project& project) : job_(job), project_(project), graph_(project.manifest) {
+  if (job.is_on("state")) state_ = std::make_unique<SavedState>(job, *project.runtime, "state");
+  // Orchestrators set the variable for all their commands, and these two render no query.
+  if (job.is_on("defer") && job.invocation.command != "parse" && job.invocation.command != "list") defer();
+}
+
+void Workspace::defer() {
+  if (std::exchange(deferred_, true)) return;
+  if (job_.is_on("defer_state")) {
+    return add_defer_relations(project_.manifest, SavedState(job_, *project_.runtime, "defer_state").manifest());
+  }
+  if (!state_) throw runtime_error("--state or --defer-state are required for deferral, but neither was provided.");
+  add_defer_relations(project_.manifest, state_->manifest());
+}
+
+std::vector<Node*> Workspace::nodes_of(const NodeSet& set) const {
+  std::vector<Node*> nodes;
+  for (const NodeId id : graph_.sorted(set)) nodes.push_back(&project_.manifest.nodes[id]);
+  return nodes;
+}
 
 NodeSet Workspace::select(std::vector<ResourceType> types, bool keep_blank) const {
   report_contents(job_.log, project_.manifest);
@@ -59,12 +96,14 @@ NodeSet Workspace::select(std::vector<ResourceType> types, bool keep_blank) cons
     for (NodeId id = 0; id < graph_.size(); ++id) query[id] = graph_.node(id).type == ResourceType::kSqlOperation;
     return query;
   }
+  if (job_.invocation.args["retry_nodes"].is_list()) return nodes_named(graph_, job_.words("retry_nodes"), types);
   const SelectionRequest request{.select = job_.words(job_.is_on("models") ? "models" : "select"),
                                  .exclude = job_.words("exclude"),
                                  .selector = job_.text("selector"),
                                  .indirect = parse_indirect(job_.text("indirect_selection")),
                                  .types = std::move(types),
-                                 .keep_blank = keep_blank};
+                                 .keep_blank = keep_blank,
+                                 .state = state_.get()};
   if (!request.selector.empty() && (!request.select.empty() || !request.exclude.empty())) {
     job_.log.warn({"SelectExcludeIgnoredWithSelectorWarning", Level::kWarn,
                    "--select and --exclude are ignored when --selector is given."});
@@ -83,21 +122,28 @@ RunOptions Workspace::options(Goal goal) const {
           .preview_seeds = job_.is_on("show")};
 }
 
-RunOutcome Workspace::execute(const NodeSet& selected, const RunOptions& options) const {
-  const std::size_t count = std::ranges::count(selected, true);
+ProgressLines Workspace::announce(std::size_t count, const RunOptions& options, bool each_node) const {
   if (count == 0) {
     job_.log.warn(
         {"NothingToDo", Level::kWarn, "Nothing to do. No enabled node that this command handles is selected."});
-    return {};
+  } else {
+    report_concurrency(job_.log, options.threads, project_.target.name, count);
   }
-  report_concurrency(job_.log, options.threads, project_.target.name, count);
-  ProgressLines progress(job_.log, project_.engine->database(), job_.invocation.args["printer_width"].as_int(),
-                         options.goal == Goal::kBuild);
-  return run_nodes(*project_.runtime, graph_, selected, options, progress);
+  return ProgressLines(job_.log, project_.engine->database(), job_.invocation.args["printer_width"].as_int(),
+                       each_node);
+}
+
+RunOutcome Workspace::execute(const NodeSet& selected, const RunOptions& options) const {
+  const std::size_t count = std::ranges::count(selected, true);
+  ProgressLines progress = announce(count, options, options.goal == Goal::kBuild);
+  return count == 0 ? RunOutcome{} : run_nodes(*project_.runtime, graph_, selected, options, progress);
 }
 
 Exit Workspace::build(const NodeSet& selected, const RunOptions& options) const {
-  const RunOutcome outcome = execute(selected, options);
+  return conclude(execute(selected, options));
+}
+
+Exit Workspace::conclude(const RunOutcome& outcome) const {
   show_seeds(job_, outcome.results);
   if (!outcome.results.empty()) report_summary(job_.log, outcome.results, outcome.seconds, interrupted());
   write_results(outcome.results, outcome.seconds);
@@ -131,6 +177,7 @@ Exit with_workspace(const Job& job, const std::function<Exit(Workspace&)>& body)
   Exit exit = Exit::kFatal;
   try {
     if (job.is_on("inline")) add_inline_query(project, job.text("inline"));
+    if (job.is_on("sql")) add_inline_query(project, job.text("sql"));
     Workspace workspace(job, project);
     exit = body(workspace);
   } catch (...) {

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "cli/job.h"
 #include "graph/graph.h"
+#include "graph/state.h"
 #include "project/project.h"
+#include "report/progress.h"
 #include "run/run.h"
 
 namespace flowstone {
@@ -14,17 +17,25 @@ namespace flowstone {
 /// A parsed project, and the steps that commands on it have in common.
 class Workspace {
  public:
-  Workspace(const Job& job, Project& project) : job_(job), project_(project), graph_(project.manifest) {}
+  Workspace(const Job& job, Project& project);
 
   Project& project() const { return project_; }
   const Graph& graph() const { return graph_; }
 
-  /// The nodes of these types that the flags select, or else the query of `--inline`.
+  /// The nodes of these types that the flags select, or else the query of `--inline`, or what `retry` found.
   NodeSet select(std::vector<ResourceType> types, bool keep_blank = false) const;
+  /// The members, in the order of their unique ids.
+  std::vector<Node*> nodes_of(const NodeSet& set) const;
+  /// Tells the nodes where `--defer-state`, or else `--state`, has their relations. The second call does nothing.
+  void defer();
   /// The options that the flags and the profile give.
   RunOptions options(Goal goal) const;
   /// Builds the nodes, with a line for each and a summary.
   Exit build(const NodeSet& selected, const RunOptions& options) const;
+  /// Says that so many nodes are about to run, or that none is. `each_node` is whether each then gets its lines.
+  ProgressLines announce(std::size_t count, const RunOptions& options, bool each_node) const;
+  /// Reports a run that has ended, and writes its results.
+  Exit conclude(const RunOutcome& outcome) const;
   /// Compiles or previews the nodes. Any error is fatal.
   std::vector<NodeResult> inspect(const NodeSet& selected, const RunOptions& options) const;
   /// Whether the command line names the node, rather than merely selects it.
@@ -37,6 +48,8 @@ class Workspace {
   const Job& job_;
   Project& project_;
   Graph graph_;
+  std::unique_ptr<State> state_;  ///< Null without `--state`.
+  bool deferred_ = false;
 };
 
 /// Loads the project for `body`. However that ends, manifest.json is then written, once, and the database closed.

@@ -9,18 +9,13 @@
 
 #include "base/error.h"
 #include "graph/graph.h"
+#include "graph/state.h"
 #include "jinja/ops.h"
 
 namespace flowstone {
 namespace {
 
 using jinja::to_string;
-
-struct Query {
-  std::string text;
-  const Criterion& criterion;
-  const Manifest& manifest;
-};
 
 bool has_wildcard(std::string_view pattern) { return pattern.find_first_of("*?[") != std::string_view::npos; }
 
@@ -30,11 +25,6 @@ bool string_matches(const Value& value, const std::string& pattern) {
 
 bool is_versioned(const Node& node) {
   return node.type == ResourceType::kModel && !node.fields["version"].is_nothing();
-}
-
-[[noreturn]] void refuse_value(const Query& query, std::string_view expected) {
-  throw runtime_error("Invalid {} selector value '{}'.", query.criterion.method, query.text)
-      .hint(fmt::format("Expected {}.", expected));
 }
 
 /// A node's name, or the start of its dotted path, with or without the package in front.
@@ -258,11 +248,6 @@ NodeFilter by_version(const Query& query) {
   return [age](const Node& node) { return node.type == ResourceType::kModel && version_age(node) == age; };
 }
 
-NodeFilter unsupported(const Query& query) {
-  throw runtime_error("The selector method '{}:' is not supported yet.", query.criterion.method)
-      .hint("It compares with the artifacts of an earlier run. Select by name, path or tag instead.");
-}
-
 struct SelectorMethod {
   std::string_view name;
   NodeFilter (*make)(const Query&);
@@ -287,17 +272,23 @@ constexpr std::array<SelectorMethod, 21> kMethods = {{
     {"group", by_group},
     {"access", by_access},
     {"version", by_version},
-    {"state", unsupported},
-    {"result", unsupported},
-    {"source_status", unsupported},
+    {"state", state_filter},
+    {"result", result_filter},
+    {"source_status", source_status_filter},
 }};
 
 }  // namespace
 
-NodeFilter method_filter(const Criterion& criterion, const Manifest& manifest) {
+void refuse_value(const Query& query, std::string_view expected) {
+  throw runtime_error("Invalid {} selector value '{}'.", query.criterion.method, query.text)
+      .hint(fmt::format("Expected {}.", expected));
+}
+
+NodeFilter method_filter(const Query& query) {
+  const Criterion& criterion = query.criterion;
   Strings names = {"selector"};
   for (const SelectorMethod& method : kMethods) {
-    if (method.name == criterion.method) return method.make({to_string(criterion.value), criterion, manifest});
+    if (method.name == criterion.method) return method.make(query);
     names.emplace_back(method.name);
   }
   throw runtime_error("'{}' is not a valid method name for a selector.", criterion.method)

@@ -89,7 +89,8 @@ class Selector {
   NodeSet matching(const Criterion& criterion) {
     NodeSet set(graph_.size());
     if (criterion.method != "selector") {
-      const NodeFilter filter = method_filter(criterion, graph_.manifest());
+      const NodeFilter filter =
+          method_filter({jinja::to_string(criterion.value), criterion, graph_.manifest(), request_.state, events_});
       for (NodeId id = 0; id < graph_.size(); ++id) set[id] = enabled_[id] && filter(graph_.node(id));
       return set;
     }

@@ -9,6 +9,8 @@
 
 namespace flowstone {
 
+class State;
+
 /// What a command asks for.
 struct SelectionRequest {
   Strings select;
@@ -18,6 +20,7 @@ struct SelectionRequest {
   Indirect indirect = Indirect::kEager;
   std::vector<ResourceType> types;
   bool keep_blank = false;  ///< Whether a file with no code in it counts.
+  State* state = nullptr;   ///< What `--state` names, if it is given.
 };
 
 /// The enabled nodes that the request names. Warns of each word that matches nothing.

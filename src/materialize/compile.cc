@@ -58,7 +58,8 @@ void render_node(Session& session, Node& node, const Value& names) {
   if (node.is_generic_test()) add_test_kwargs(context, node);
   Compiled compiled{.done = true, .body = context.render(node.code)};
   compiled.ephemeral = ephemeral_ancestors(session, context.ephemeral_refs());
-  compiled.code = with_ctes(session.runtime(), compiled);
+  const Value& inject = session.runtime().invocation.args["inject_ephemeral_ctes"];
+  compiled.code = inject.is_absent() || inject.truthy() ? with_ctes(session.runtime(), compiled) : compiled.body;
   compiled.path = write_node_file(session.runtime(), node, "compiled", compiled.code);
   node.compiled = std::move(compiled);
 }

@@ -5,6 +5,7 @@
 #include "context/blocks.h"
 #include "project/call_text.h"
 #include "project/docs.h"
+#include "project/macro_calls.h"
 #include "project/records.h"
 
 namespace flowstone {
@@ -28,17 +29,6 @@ Value languages_of(const Macro& materialization) {
   const std::string_view block = std::string_view(materialization.source->text).substr(materialization.begin);
   const std::string_view tag = block.substr(0, block.find("%}"));
   return contains(tag, "python") ? Value::list({"sql", "python"}) : Value::list({"sql"});
-}
-
-Strings macros_called(const MacroIndex& index, const Macro& macro) {
-  Strings ids;
-  for (const std::string& name : jinja::called_names(macro.callable())) {
-    const std::size_t dot = name.find('.');
-    const Macro* called = dot == std::string::npos ? index.find(name, macro.package_name)
-                                                   : index.in_package(name.substr(0, dot), name.substr(dot + 1));
-    if (called != nullptr && called != &macro) ids.push_back(called->unique_id());
-  }
-  return ids;
 }
 
 void describe_macro(Worker& worker, const Entry& entry, const Value& fields) {
@@ -80,13 +70,14 @@ void check_macros(Parser& parser) {
   Manifest& manifest = parser.runtime.manifest;
   parser.for_each(manifest.macros.size(), [&](std::size_t index, Worker&) {
     Macro& macro = manifest.macros[index];
+    macro.fields =
+        record({{"depends_on", record({{"macros", Value::list_of(macros_called(parser.runtime.macros, macro))}})}});
     if (macro.package_name == kBuiltinPackage) return;
-    macro.fields = record({{"arguments", arguments_of(macro)}});
+    put(macro.fields, "arguments", arguments_of(macro));
     if (macro.name.starts_with("materialization_")) put(macro.fields, "supported_languages", languages_of(macro));
     if (macro.package_name != manifest.root().name) return;
     try {
-      put(macro.fields, "depends_on",
-          record({{"macros", Value::list_of(macros_called(parser.runtime.macros, macro))}}));
+      macro.callable();  // Throws for a syntax error.
     } catch (Error& error) {
       error.subject = fmt::format("macro {} ({})", macro.name, macro.original_file_path);
       throw;

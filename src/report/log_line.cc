@@ -15,15 +15,15 @@ namespace {
 constexpr std::array kLevelNames = {"debug", "info", "warn", "error"};
 
 /// dbt's codes for the events that orchestrators read.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 22> kCodes = {{
-    {"MainReportVersion", "A001"}, {"SQLQuery", "E016"},        {"JinjaLogInfo", "I062"},
-    {"LogTestResult", "Q007"},     {"LogStartLine", "Q011"},    {"LogModelResult", "Q012"},
-    {"LogSnapshotResult", "Q015"}, {"LogSeedResult", "Q016"},   {"LogNodeNoOpResult", "Q019"},
-    {"NodeStart", "Q024"},         {"NodeFinished", "Q025"},    {"LogHookStartLine", "Q032"},
-    {"LogHookEndLine", "Q033"},    {"SkippingDetails", "Q034"}, {"CommandCompleted", "Q039"},
-    {"ShowNode", "Q041"},          {"CompiledNode", "Q042"},    {"MainEncounteredError", "Z002"},
-    {"RunResultFailure", "Z022"},  {"StatsLine", "Z023"},       {"RunResultError", "Z024"},
-    {"PrintEvent", "Z052"},
+constexpr std::array<std::pair<std::string_view, std::string_view>, 23> kCodes = {{
+    {"MainReportVersion", "A001"}, {"SQLQuery", "E016"},           {"JinjaLogInfo", "I062"},
+    {"LogTestResult", "Q007"},     {"LogStartLine", "Q011"},       {"LogModelResult", "Q012"},
+    {"LogSnapshotResult", "Q015"}, {"LogSeedResult", "Q016"},      {"LogNodeNoOpResult", "Q019"},
+    {"NodeStart", "Q024"},         {"NodeFinished", "Q025"},       {"LogHookStartLine", "Q032"},
+    {"LogHookEndLine", "Q033"},    {"SkippingDetails", "Q034"},    {"CommandCompleted", "Q039"},
+    {"ShowNode", "Q041"},          {"CompiledNode", "Q042"},       {"MainEncounteredError", "Z002"},
+    {"RunResultFailure", "Z022"},  {"StatsLine", "Z023"},          {"RunResultError", "Z024"},
+    {"PrintEvent", "Z052"},        {"LogFreshnessResult", "Q018"},
 }};
 
 std::string_view code_of(std::string_view name) {

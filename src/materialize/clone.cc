@@ -1,0 +1,89 @@
+#include "materialize/clone.h"
+
+#include "context/defer.h"
+#include "jinja/ops.h"
+#include "materialize/build.h"
+#include "materialize/materialized_view/materialized_view.h"
+
+namespace flowstone {
+namespace {
+
+constexpr const char* kNoOp = "No-op";
+
+Response leave(const Build& build, std::string reason) {
+  build.inform(std::move(reason));
+  return {kNoOp};
+}
+
+bool is_same(const Relation& a, const Relation& b, const Traits& traits) {
+  const std::string first = a.database + "." + a.display();
+  const std::string second = b.database + "." + b.display();
+  return traits.case_sensitive ? first == second : equal_ignoring_case(first, second);
+}
+
+/// As in dbt, the node's hooks do not run for a table.
+Response clone_table(Build& build, const Relation& origin) {
+  Session& session = build.session;
+  session.drop(build.relation.suffixed(kDraftSuffix));
+  session.begin();
+  build.replace("table", [&](const Relation& table) {
+    session.run(build.macro_sql("create_or_replace_clone", {relation_value(table), relation_value(origin)}));
+  });
+  session.note(build.relation, "table");
+  note_replaced(build);
+  const Value target = relation_value(build.relation.as("table"));
+  const Value& grants = build.node.config["grants"];
+  build.context.call_macro("apply_grants", {target, grants.is_dict() ? jinja::deep_copy(grants) : Value(), false});
+  build.context.call_macro("persist_docs", {target, build.context.lookup(Value::interned("model"))});
+  session.commit();
+  return {"OK"};
+}
+
+Response clone_with(Build& build, const Macro& materialization) {
+  const Session::TemplateScope scope(&build.session);
+  for (const std::string_view name : {"sql", "compiled_code"}) build.context.set(name, build.rewritten);
+  build.context.call(materialization.callable(), {});
+  build.session.commit();
+  const Value* main = build.context.results().find("main");
+  return main == nullptr ? Response{kNoOp} : to_response((*main)["response"]);
+}
+
+Response clone(Build& build) {
+  const Runtime& runtime = build.session.runtime();
+  const std::optional<Relation> origin = defer_relation(runtime, build.node);
+  if (origin) {
+    build.rewritten = "select * from " + origin->render();
+    build.context.set(kDeferRelation, relation_value(*origin));
+  }
+  for (const bool for_this_engine : {true, false}) {
+    if (const Macro* own = runtime.macros.materialization("clone", for_this_engine, true))
+      return clone_with(build, *own);
+  }
+  if (!origin) return leave(build, "No relation found in state manifest for " + build.node.unique_id);
+  if (!build.session.type_of(build.relation).empty() && !runtime.invocation.full_refresh) {
+    return leave(build, fmt::format("Relation {} already exists", build.relation.render()));
+  }
+  const std::string type = build.session.type_of(*origin);
+  if (type.empty()) {
+    throw runtime_error("There is no {} to clone.", origin->render())
+        .hint("Build it in that environment, and see that this target can reach its database.");
+  }
+  if (is_same(*origin, build.relation, build.dialect.traits())) {
+    return leave(build,
+                 "Target relation and defer relation are the same, skipping clone for relation: " + origin->render());
+  }
+  if (type == "table" && build.context.call_macro("can_clone_table", {}).truthy()) {
+    return clone_table(build, origin->as(type));
+  }
+  return build_view(build);
+}
+
+}  // namespace
+
+Response clone_node(Session& session, Node& node) {
+  Response response;
+  on_build(session, node, [&](Build& build) { response = clone(build); });
+  return response;
+}
+
+}  // namespace flowstone
