@@ -45,3 +45,19 @@
   {%- set clause = _settings_clause(model.config.get('query_settings')) -%}
   {{ clause ~ '\n' if clause }}
 {%- endmacro %}
+
+{% macro _adapter_filter_settings_by_engine(settings, engine) %}{{ return(_table_settings({'settings': settings}, engine)) }}{% endmacro %}
+
+{% macro _adapter_format_columns(columns) -%}
+  {%- set described = [] -%}
+  {%- for column in columns %}{% do described.append(dict(name=column.name, data_type=column.data_type)) %}{% endfor -%}
+  {{ return(described) }}
+{%- endmacro %}
+
+{% macro _adapter_get_ch_database(schema) -%}
+  {{ return(dict(clickhouse__get_database(schema).rows | first or {}) or none if execute else none) }}
+{%- endmacro %}
+
+{% macro clickhouse__get_database(database) -%}
+  {{ return(run_query('select name, engine, comment from system.databases where name = ' ~ _literal(database))) }}
+{%- endmacro %}

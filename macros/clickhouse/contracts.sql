@@ -4,8 +4,10 @@
 
 {# Settings such as `join_use_nulls` change the query's types. #}
 {% macro clickhouse__get_assert_columns_equivalent(sql) -%}
-  {{ assert_columns_equivalent('select * from (\n%s\n)%s' % (adapter.trim_statement(sql), _settings_clause(_dict_config('query_settings')))) }}
+  {{ assert_columns_equivalent(_with_settings(sql, _dict_config('query_settings'))) }}
 {%- endmacro %}
+
+{% macro _with_settings(sql, settings) %}{{ 'select * from (\n%s\n)%s' % (adapter.trim_statement(sql), _settings_clause(settings)) }}{% endmacro %}
 
 {% macro _adapter_render_raw_columns_constraints(raw_columns) -%}
   {%- set lines = [] -%}

@@ -13,11 +13,11 @@
     {%- for row in run_query(get_show_grant_sql(relation)) %}{% do held.append((row[0] | lower, row[1])) %}{% endfor -%}
     {%- set revoked = held | reject('in', wanted) | list -%}
     {%- for privilege, grantee in revoked -%}
-      {%- do adapter.execute(get_revoke_sql(relation, privilege, [adapter.quote(grantee)])) -%}
+      {%- do call_dcl_statements([get_revoke_sql(relation, privilege, [adapter.quote(grantee)])]) -%}
     {%- endfor -%}
     {#- Revoking a group of privileges takes its members too. -#}
     {%- for privilege, grantee in wanted if revoked or (privilege, grantee) not in held -%}
-      {%- do adapter.execute(get_grant_sql(relation, privilege, [adapter.quote(grantee)])) -%}
+      {%- do call_dcl_statements([get_grant_sql(relation, privilege, [adapter.quote(grantee)])]) -%}
     {%- endfor -%}
   {%- endif -%}
 {%- endmacro %}
@@ -56,3 +56,5 @@ where database = {{ _literal(relation.schema) }} and table = {{ _literal(relatio
     comment column if exists {{ adapter.quote(name) }} {{ _literal(column.description) }}
   {%- endfor -%}
 {%- endmacro %}
+
+{% macro clickhouse_escape_comment(comment) %}{{ _literal(comment) }}{% endmacro %}

@@ -41,6 +41,12 @@
   drop {{ 'dictionary' if relation.type == 'dictionary' else 'table' }} if exists {{ relation.render() }}
 {%- endmacro %}
 
+{# As in dbt, what has the new name is dropped. #}
+{% macro clickhouse__rename_relation(from_relation, to_relation, obj_type='table') -%}
+  {%- do drop_relation_if_exists(load_cached_relation(to_relation)) -%}
+  {%- do adapter.move_relation(from_relation, to_relation) -%}
+{%- endmacro %}
+
 {% macro exchange_tables_atomic(old_relation, target_relation, obj_types='TABLES') -%}
   {%- do adapter.execute('exchange %s %s and %s' % (obj_types, old_relation.render(), target_relation.render())) -%}
 {%- endmacro %}

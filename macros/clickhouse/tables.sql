@@ -3,31 +3,58 @@
 {# The statements that make the table and fill it. The last one is the insert. #}
 {% macro clickhouse__create_table_as(temporary, relation, compiled_code, language='sql') -%}
   {%- if temporary -%}
-{{ _preamble(compiled_code) }}create temporary table {{ adapter.quote(relation.identifier) }} engine = Memory as (
-{{ adapter.trim_statement(compiled_code) }}
-){{ _settings_clause(_dict_config('query_settings')) }};
+{{ create_table_or_empty(true, relation, compiled_code, _has_contract()) }}
+  {%- elif adapter.is_overridden('clickhouse__insert_into') or adapter.is_overridden('clickhouse__create_empty_table') -%}
+    {#- Those may read the table's columns, so it must be there first. -#}
+    {%- do clickhouse__create_empty_table(false, relation, compiled_code, _has_contract()) -%}
+{{ clickhouse__insert_into(relation, compiled_code, _has_contract()) }}
   {%- else -%}
 {{ create_empty_table(relation, compiled_code) }}
 {{ _insert_query(relation, compiled_code) }};
   {%- endif -%}
 {%- endmacro %}
 
+{% macro _table_layout(temporary) %}{{ return({}) }}{% endmacro %}
+
 {# The statements that make a table for the query's rows, each with its semicolon. #}
 {% macro create_empty_table(relation, sql) -%}
-{{ _preamble(sql) }}create table {{ relation.render() }}
-  {%- if _has_contract() %} {{ get_table_columns_and_constraints() }}
-{{ _storage_clauses() }}{{ _settings_clause(_table_settings()) }};
-  {%- else %}
-{{ _storage_clauses() }}{{ _settings_clause(_table_settings()) }}
-empty as (
-{{ adapter.trim_statement(sql) }}
-){{ _settings_clause(_dict_config('query_settings')) }};
-    {%- for column in (model.columns or {}).values() if column.ttl -%}
+{{ adapter.trim_statement(create_table_or_empty(false, relation, sql, _has_contract())) }};{{ _table_additions(relation) }}
+{%- endmacro %}
+
+{% macro clickhouse__create_empty_table(temporary, relation, sql, has_contract=false, statement_name='create_table_empty') -%}
+  {%- call statement(statement_name) %}{{ create_table_or_empty(temporary, relation, sql, has_contract) }}{% endcall -%}
+  {%- do add_index_and_projections(relation) if not temporary -%}
+{%- endmacro %}
+
+{# A temporary table is made with its rows, and any other empty. #}
+{% macro create_table_or_empty(temporary, relation, sql, has_contract=false) -%}
+  {%- set query = 'as (\n%s\n)%s' % (adapter.trim_statement(sql), _settings_clause(_dict_config('query_settings'))) -%}
+  {%- if temporary -%}
+{{ _preamble(sql) }}create temporary table {{ adapter.quote(relation.identifier) }} engine = Memory {{ query }}
+  {%- else -%}
+{{ _preamble(sql) }}create table {{ relation.render() }}{{ ' ' ~ get_table_columns_and_constraints() if has_contract }}
+{{ _storage_clauses() }}{{ _settings_clause(_table_settings()) }}{{ '\nempty ' ~ query if not has_contract }}
+    {%- for column in (model.columns or {}).values() if column.ttl and not has_contract -%}
       {%- do exceptions.warn('The `ttl` of column %s of %s has no effect without an enforced contract.' % (column.name, model.name)) -%}
     {%- endfor -%}
   {%- endif -%}
-{{ _table_additions(relation) }}
 {%- endmacro %}
+
+{# As in dbt, columns go by position unless there is a contract or `use_columns_from_sql`. #}
+{% macro clickhouse__insert_into(target_relation, sql, has_contract=false, use_columns_from_sql=false) -%}
+  {%- set columns = adapter.get_column_schema_from_query(sql) if use_columns_from_sql else adapter.get_columns_in_relation(target_relation) -%}
+  {%- set names = get_quoted_csv(get_list_of_column_names(columns)) -%}
+insert into {{ target_relation.render() }} ({{ names }}){{ _settings_clause(_dict_config('query_settings')) }}
+{{ 'select %s from (\n%s\n)' % (names, adapter.trim_statement(sql)) if has_contract else adapter.trim_statement(sql) }}
+{%- endmacro %}
+
+{% macro add_index_and_projections(relation) -%}
+  {%- set additions = _table_additions(relation) -%}
+  {%- do adapter.execute(additions) if additions -%}
+{%- endmacro %}
+
+{% macro validate_projection(projection) %}{% do clickhouse_projection_ddl(projection) %}{% endmacro %}
+{% macro validate_projections() %}{% for projection in config.get('projections') or [] %}{% do validate_projection(projection) %}{% endfor %}{% endmacro %}
 
 {# Without a contract, the table has the query's order of columns, and the query's own `settings` reach the insert. #}
 {% macro _insert_query(relation, sql) -%}
@@ -38,7 +65,7 @@ insert into {{ relation.render() }} (*){{ _settings_clause(_dict_config('query_s
 {# What stands between the columns and the settings in `create table`. #}
 {% macro _storage_clauses() -%}
   {{ [engine_clause(), order_cols('order by'), primary_key_clause('primary key'), partition_cols('partition by'), ttl_config('ttl')]
-     | select | join('\n') }}
+     | map('trim') | select | join('\n') }}
 {%- endmacro %}
 
 {% macro engine_clause() -%}

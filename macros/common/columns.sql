@@ -4,7 +4,7 @@
   {{ return(adapter.dispatch('get_columns_in_relation', 'dbt')(relation)) }}
 {%- endmacro %}
 {% macro default__get_columns_in_relation(relation) -%}
-  {{ return(adapter.get_columns_in_relation(relation)) }}
+  {{ return(adapter.describe_relation(relation)) }}
 {%- endmacro %}
 
 {% macro get_column_schema_from_query(select_sql, select_sql_header=none) -%}
@@ -49,4 +49,22 @@
 {%- endmacro %}
 {% macro default__alter_relation_add_remove_columns(relation, add_columns=none, remove_columns=none) -%}
   {%- do adapter.alter_columns(relation, add=add_columns, drop=remove_columns) -%}
+{%- endmacro %}
+
+{# Each row holds the arguments of `api.Column`. #}
+{% macro sql_convert_columns_in_relation(table) -%}
+  {%- set described = [] -%}
+  {%- for cells in table %}{% do described.append(api.Column(*cells)) %}{% endfor -%}
+  {{ return(described) }}
+{%- endmacro %}
+
+{% macro get_list_of_column_names(columns) %}{{ return(columns | map(attribute='name') | list) }}{% endmacro %}
+
+{% macro format_columns(columns) -%}
+  {%- set described = [] -%}
+  {%- for column in columns %}{% do described.append(adapter.dispatch('format_column', 'dbt')(column)) %}{% endfor -%}
+  {{ return(described) }}
+{%- endmacro %}
+{% macro default__format_column(column) -%}
+  {{ return(dict(name=column.name, data_type=column.dtype, formatted='%s %s' % (column.name | lower, column.dtype))) }}
 {%- endmacro %}

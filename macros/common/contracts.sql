@@ -22,12 +22,16 @@
   select {% for column in columns.values() %}{{ ', ' if not loop.first }}{{ _empty_value(_declared_type(column)) }} as {{ _declared_name(column) }}{% endfor %}
 {%- endmacro %}
 
+{% macro default__get_column_names() -%}
+  {% for column in model.columns.values() %}{{ ', ' if not loop.first }}{{ _declared_name(column) }}{% endfor %}
+{%- endmacro %}
+
 {# The query with its columns in the contract's order. #}
 {% macro get_select_subquery(sql) -%}
   {{ return(adapter.dispatch('get_select_subquery', 'dbt')(sql)) }}
 {%- endmacro %}
 {% macro default__get_select_subquery(sql) -%}
-select {% for column in model.columns.values() %}{{ ', ' if not loop.first }}{{ _declared_name(column) }}{% endfor %} from (
+select {{ default__get_column_names() }} from (
 {{ adapter.trim_statement(sql) }}
 ) as model_subq
 {%- endmacro %}
@@ -35,7 +39,9 @@ select {% for column in model.columns.values() %}{{ ', ' if not loop.first }}{{ 
 {% macro get_table_columns_and_constraints() -%}
   {{ return(adapter.dispatch('get_table_columns_and_constraints', 'dbt')()) }}
 {%- endmacro %}
-{% macro default__get_table_columns_and_constraints() -%}
+{% macro default__get_table_columns_and_constraints() %}{{ table_columns_and_constraints() }}{% endmacro %}
+
+{% macro table_columns_and_constraints() -%}
 (
   {{ (adapter.render_raw_columns_constraints(model.columns) + adapter.render_raw_model_constraints(model.constraints)) | join(',\n  ') }}
 )

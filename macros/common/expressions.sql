@@ -139,3 +139,12 @@
 {% macro generate_series(upper_bound) -%}
   {{ return(adapter.dispatch('generate_series', 'dbt')(upper_bound)) }}
 {%- endmacro %}
+
+{# The least power of two, from the first on, that reaches the bound. #}
+{% macro get_powers_of_two(upper_bound) -%}
+  {{ return(adapter.dispatch('get_powers_of_two', 'dbt')(upper_bound)) }}
+{%- endmacro %}
+{% macro default__get_powers_of_two(upper_bound) -%}
+  {%- do exceptions.raise_compiler_error('upper bound must be positive') if upper_bound <= 0 -%}
+  {{ return('{:b}'.format(upper_bound | round(0, 'ceil') | int - 1) | length) }}
+{%- endmacro %}

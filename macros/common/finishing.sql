@@ -14,8 +14,12 @@
   {{ return(adapter.dispatch('get_create_index_sql', 'dbt')(relation, index_dict)) }}
 {%- endmacro %}
 
-{% macro should_revoke(existing_relation, full_refresh_mode=true) -%}
-  {{ return(existing_relation is not none and not full_refresh_mode) }}
+{% macro get_drop_index_sql(relation, index_name) -%}
+  {{ return(adapter.dispatch('get_drop_index_sql', 'dbt')(relation, index_name)) }}
+{%- endmacro %}
+
+{% macro get_show_indexes_sql(relation) -%}
+  {{ return(adapter.dispatch('get_show_indexes_sql', 'dbt')(relation)) }}
 {%- endmacro %}
 
 {% macro apply_grants(relation, grant_config, should_revoke=true) -%}
@@ -41,4 +45,16 @@
 
 {% macro alter_column_comment(relation, column_dict) -%}
   {{ return(adapter.dispatch('alter_column_comment', 'dbt')(relation, column_dict)) }}
+{%- endmacro %}
+
+{# Gives the described columns that the relation has, and warns of the others. #}
+{% macro validate_doc_columns(relation, column_dict, existing_column_names) -%}
+  {%- set folded = existing_column_names | map('lower') | list -%}
+  {%- set present = {} -%}
+  {%- for name, column in column_dict.items() if (name in existing_column_names if column.quote else name | lower in folded) -%}
+    {%- do present.update({name: column}) -%}
+  {%- endfor -%}
+  {%- set missing = column_dict | reject('in', present) | join(', ') -%}
+  {%- do exceptions.warn('In relation %s: The following columns are specified in the schema but are not present in the database: %s' % (relation.render(), missing)) if missing -%}
+  {{ return(present) }}
 {%- endmacro %}

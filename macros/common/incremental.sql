@@ -54,8 +54,8 @@
   {{ adapter.strategy_sql('delete+insert', target, source, unique_key, dest_columns, incremental_predicates) }}
 {%- endmacro %}
 
-{% macro get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
-  {{ return(adapter.dispatch('get_merge_sql', 'dbt')(target, source, unique_key, dest_columns, incremental_predicates)) }}
+{% macro get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none, predicates=none) -%}
+  {{ return(adapter.dispatch('get_merge_sql', 'dbt')(target, source, unique_key, dest_columns, predicates or incremental_predicates)) }}
 {%- endmacro %}
 {% macro default__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
   {{ adapter.strategy_sql('merge', target, source, unique_key, dest_columns, incremental_predicates) }}
@@ -72,4 +72,25 @@
   {%- set kept = [] -%}
   {%- for column in dest_columns if column.name | lower not in excluded %}{% do kept.append(column.quoted) %}{% endfor -%}
   {{ return(merge_update_columns or kept) }}
+{%- endmacro %}
+
+{% macro get_merge_unique_key_match(source_unique_key, target_unique_key) -%}
+  {{ return(adapter.dispatch('get_merge_unique_key_match', 'dbt')(source_unique_key, target_unique_key)) }}
+{%- endmacro %}
+{% macro default__get_merge_unique_key_match(source_unique_key, target_unique_key) -%}
+  {{ dbt.equals(source_unique_key, target_unique_key) }}
+{%- endmacro %}
+
+{% macro get_insert_overwrite_merge_sql(target, source, dest_columns, predicates, include_sql_header=false) -%}
+  {{ return(adapter.dispatch('get_insert_overwrite_merge_sql', 'dbt')(target, source, dest_columns, predicates, include_sql_header)) }}
+{%- endmacro %}
+{# The rows that the predicates choose, or all, give way to those of the source. #}
+{% macro default__get_insert_overwrite_merge_sql(target, source, dest_columns, predicates, include_sql_header=false) -%}
+  {{ _script([_sql_header() if include_sql_header,
+              'delete from %s as DBT_INTERNAL_DEST where (%s)' % (target, (predicates or ['true']) | join(') and (')),
+              get_insert_into_sql(target, source, dest_columns)] | select) }}
+{%- endmacro %}
+
+{% macro normalize_incremental_predicates(incremental_predicates) -%}
+  {{ return([incremental_predicates] if incremental_predicates is string else (incremental_predicates or []) | list) }}
 {%- endmacro %}

@@ -21,23 +21,21 @@
   {%- do adapter.drop_schema(api.Relation.create(target.database, schema_name)) -%}
 {%- endmacro %}
 
+{# The macro that does the work gets only the arguments that it names, since overrides follow many versions of dbt. #}
 {% macro create_table_as(temporary, relation, compiled_code, language='sql') -%}
   {%- if language != 'sql' -%}
     {%- do exceptions.raise_compiler_error("Models in the language '" ~ language ~ "' are not supported.") -%}
   {%- endif -%}
-  {{ adapter.dispatch('create_table_as', 'dbt')(temporary, relation, compiled_code) }}
+  {%- set create = adapter.dispatch('create_table_as', 'dbt') -%}
+  {%- set layout = kwargs or (_table_layout(temporary) if _is_own_table(relation) else {}) -%}
+  {%- set options = {} -%}
+  {%- for name, value in dict(layout, language=language).items() if name in create.arguments %}{% do options.update({name: value}) %}{% endfor -%}
+  {{ create(temporary, relation, compiled_code, **options) }}
 {%- endmacro %}
 
-{% macro default__create_table_as(temporary, relation, compiled_code, language='sql') -%}
-  {%- if _has_contract() and not temporary -%}
-{{ _preamble(compiled_code) }}create table {{ relation.render() }} {{ get_table_columns_and_constraints() }};
-insert into {{ relation.render() }}
-{{ get_select_subquery(compiled_code) }};
-  {%- else -%}
-{{ _preamble(compiled_code) }}create {{ 'temporary ' if temporary }}table {{ relation.include(database=not temporary, schema=not temporary).render() }} as (
-{{ adapter.trim_statement(compiled_code) }}
-);
-  {%- endif -%}
+{# Whether it is the node's table, or the draft of that. #}
+{% macro _is_own_table(relation) -%}
+  {{ return(this and relation.schema == this.schema and relation.identifier in (this.identifier, this.identifier ~ '__dbt_tmp')) }}
 {%- endmacro %}
 
 {% macro get_create_table_as_sql(temporary, relation, sql) -%}
@@ -115,7 +113,7 @@ insert into {{ relation.render() }}
   {{ return(adapter.dispatch('rename_relation', 'dbt')(from_relation, to_relation)) }}
 {%- endmacro %}
 {% macro default__rename_relation(from_relation, to_relation) -%}
-  {%- do adapter.rename_relation(from_relation, to_relation) -%}
+  {%- do adapter.move_relation(from_relation, to_relation) -%}
 {%- endmacro %}
 
 {% macro load_relation(relation) -%}

@@ -13,6 +13,9 @@
 {%- endmacro %}
 
 {% macro diff_column_data_types(source_columns, target_columns) -%}
+  {{ return(adapter.dispatch('diff_column_data_types', 'dbt')(source_columns, target_columns)) }}
+{%- endmacro %}
+{% macro default__diff_column_data_types(source_columns, target_columns) -%}
   {%- set changed = [] -%}
   {%- for new in source_columns -%}
     {%- for old in target_columns if old.name == new.name and old.data_type != new.data_type -%}
@@ -23,6 +26,9 @@
 {%- endmacro %}
 
 {% macro check_for_schema_changes(source_relation, target_relation) -%}
+  {{ return(adapter.dispatch('check_for_schema_changes', 'dbt')(source_relation, target_relation)) }}
+{%- endmacro %}
+{% macro default__check_for_schema_changes(source_relation, target_relation) -%}
   {%- set new = adapter.get_columns_in_relation(source_relation) -%}
   {%- set old = adapter.get_columns_in_relation(target_relation) -%}
   {%- set changes = dict(source_not_in_target=diff_columns(new, old), target_not_in_source=diff_columns(old, new),
@@ -31,6 +37,9 @@
 {%- endmacro %}
 
 {% macro sync_column_schemas(on_schema_change, target_relation, schema_changes_dict) -%}
+  {{ return(adapter.dispatch('sync_column_schemas', 'dbt')(on_schema_change, target_relation, schema_changes_dict)) }}
+{%- endmacro %}
+{% macro default__sync_column_schemas(on_schema_change, target_relation, schema_changes_dict) -%}
   {%- set changes = schema_changes_dict -%}
   {%- if on_schema_change == 'append_new_columns' -%}
     {%- do alter_relation_add_remove_columns(target_relation, changes.source_not_in_target) -%}
@@ -44,13 +53,20 @@
 
 {# Gives the columns to write, or nothing under `ignore`, where the caller takes the table's. #}
 {% macro process_schema_changes(on_schema_change, source_relation, target_relation) -%}
+  {{ return(adapter.dispatch('process_schema_changes', 'dbt')(on_schema_change, source_relation, target_relation)) }}
+{%- endmacro %}
+{% macro default__process_schema_changes(on_schema_change, source_relation, target_relation) -%}
   {%- if on_schema_change == 'ignore' %}{{ return({}) }}{% endif -%}
   {%- set changes = check_for_schema_changes(source_relation, target_relation) -%}
   {%- if changes.schema_changed and on_schema_change == 'fail' -%}
     {%- set names = (changes.source_not_in_target + changes.target_not_in_source) | map(attribute='name') | list
                     + changes.new_target_types | map(attribute='column_name') | list -%}
-    {%- do exceptions.raise_compiler_error('Schema mismatch: the model and its table are out of sync in these columns: %s. Run with --full-refresh, or set `on_schema_change`.' % names | join(', ')) -%}
+    {%- do _refuse_schema_change(names) -%}
   {%- endif -%}
   {%- do sync_column_schemas(on_schema_change, target_relation, changes) -%}
   {{ return(changes.source_columns) }}
+{%- endmacro %}
+
+{% macro _refuse_schema_change(names) -%}
+  {%- do exceptions.raise_compiler_error('Schema mismatch: the model and its table are out of sync in these columns: %s. Run with --full-refresh, or set `on_schema_change`.' % names | join(', ')) -%}
 {%- endmacro %}

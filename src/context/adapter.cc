@@ -4,11 +4,13 @@
 #include <array>
 
 #include "base/error.h"
+#include "context/bindings.h"
 #include "context/column_object.h"
 #include "context/context.h"
-#include "context/record.h"
+#include "context/project_object.h"
 #include "context/results.h"
 #include "context/session.h"
+#include "context/table/frame.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
 
@@ -68,10 +70,24 @@ Value convert_type(Vm& vm, const Value& /*self*/, const Args& args) {
   const TableData* data = table_data(table);
   const auto column = static_cast<std::size_t>(jinja::expect_int(index, "col_idx"));
   if (data == nullptr || column >= data->types.size()) return {};
+  if (data->sql_types.size() == data->types.size()) return data->sql_types[column];
   constexpr std::array kTypes = {SeedType::kText,    SeedType::kInteger,   SeedType::kShortFloat,
                                  SeedType::kBoolean, SeedType::kShortDate, SeedType::kShortTimestamp,
                                  SeedType::kText};
   return dialect_of(vm).type_name(kTypes.at(static_cast<std::size_t>(data->types[column])));
+}
+
+Value get_csv_data(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
+  const TableData* data = table_data(args.bind("get_csv_data", {"table"})[0]);
+  if (data == nullptr) throw compilation_error("adapter.get_csv_data() needs a table.");
+  const std::size_t header = table::format_csv({data->names, data->types, {}}, {}).size();
+  return table::format_csv(*data, {}).substr(header);
+}
+
+/// Whether the project has put a macro of its own in the place of this built-in one.
+Value is_overridden(Vm& vm, const Value& /*self*/, const Args& args) {
+  const Context& context = Context::of(vm);
+  return has_override(context.runtime(), text_of(args.bind("is_overridden", {"name"})[0]), context.package());
 }
 
 Value strategy_sql(Vm& vm, const Value& /*self*/, const Args& args) {
@@ -81,6 +97,12 @@ Value strategy_sql(Vm& vm, const Value& /*self*/, const Args& args) {
   return dialect_of(vm).strategy_sql(
       text_of(strategy), {text_of(target), text_of(source), key, to_columns(columns),
                           text_list(predicates, "incremental_predicates"), node != nullptr ? node->config : Value()});
+}
+
+Value rename_sql(Vm& vm, const Value& /*self*/, const Args& args) {
+  const auto [given, name] = args.bind("rename_sql", {"relation", "new_name"});
+  const Relation& relation = expect_relation(given, "get_rename_sql");
+  return dialect_of(vm).rename_sql(relation, relation.sibling(text_of(name)));
 }
 
 Value strategy_macro(Vm& vm, const Value& /*self*/, const Args& args) {
@@ -107,6 +129,15 @@ Value warn_as(Vm& vm, const Value& /*self*/, const Args& args) {
   return "";
 }
 
+/// dbt gives it to its logger, so it is never an error.
+Value warn_once(Vm& vm, const Value& /*self*/, const Args& args) {
+  const Context& context = Context::of(vm);
+  const std::string message = text_of(args.bind("warn_once", {"msg"})[0]);
+  if (context.session() != nullptr)
+    context.events().emit({"AdapterEventWarning", Level::kWarn, message, context.node()});
+  return "";
+}
+
 // What needs one.
 
 using DatabaseMethod = Value (*)(Context& context, Session& session, const Args& args);
@@ -121,16 +152,23 @@ Value with_session(Vm& vm, const Value& /*self*/, const Args& args) {
   return WhileParsing == Idle::kFalse ? Value(false) : Value();
 }
 
+/// As in dbt, the root project may replace the macro behind a method, and a package may not. Packages have macros of
+/// these names that call the method.
+Value call_root_macro(Context& context, std::string_view name, std::initializer_list<Value> arguments) {
+  const Runtime& runtime = context.runtime();
+  return context.vm().call(runtime.macros.find(name, runtime.manifest.root().name)->callable(), arguments);
+}
+
 Value run_statement(Context& context, Session& session, const std::string& sql, bool begin, bool fetch,
                     const Value& limit) {
   if (begin) session.begin();
   QueryResult result = session.execute(sql, fetch ? Fetch::kRows : Fetch::kNothing);
   const std::int64_t count = result.rows_affected;
+  const Value response = count < 0 ? response_value("OK", {}, {}, result.query_id)
+                                   : response_value(fmt::format("OK {}", count), {}, count, result.query_id);
   if (!fetch) result = {};
   if (limit.is_int() && limit.as_int() > 0 && result.rows.size() > static_cast<std::size_t>(limit.as_int()))
     result.rows.resize(limit.as_int());
-  const Value response =
-      count < 0 ? response_value("OK", {}, {}) : response_value(fmt::format("OK {}", count), {}, count);
   return Value::tuple({response, result_table(std::move(result), context.events())});
 }
 
@@ -142,10 +180,13 @@ Value execute(Context& context, Session& session, const Args& args) {
 Value add_query(Context& context, Session& session, const Args& args) {
   const auto [sql, begin, bindings, abridge] =
       args.bind("add_query", {"sql", "auto_begin", "bindings", "abridge_sql_log"}, 1);
-  if (bindings.truthy())
-    throw compilation_error("adapter.add_query() does not support `bindings`.")
-        .hint("Write the values into the statement.");
-  return run_statement(context, session, text_of(sql), begin.is_absent() || begin.truthy(), false, {});
+  std::string text = text_of(sql);
+  // Macros that write a seed's rows into the statement pass its table here, which dbt-clickhouse ignores.
+  if (bindings.truthy() && table_data(bindings) == nullptr) {
+    const std::string marker(trim(text_of(call_root_macro(context, "get_binding_char", {}))));
+    text = bind_values(text, marker, jinja::to_values(bindings), session.dialect());
+  }
+  return run_statement(context, session, text, begin.is_absent() || begin.truthy(), false, {});
 }
 
 Value commit(Context& /*context*/, Session& session, const Args& /*args*/) {
@@ -158,7 +199,7 @@ Value get_relation(Context& context, Session& session, const Args& args) {
   Relation relation = context.runtime().make_relation(text_of(database), text_of(schema), text_of(identifier));
   if (relation.database.empty()) relation.database = context.runtime().engine.database();
   relation.type = relation.schema.empty() ? "" : session.type_of(relation);
-  return relation.type.empty() ? Value() : relation_value(std::move(relation));
+  return relation.type.empty() ? Value() : found_relation_value(std::move(relation), context);
 }
 
 Value already_exists(Context& context, Session& session, const Args& args) {
@@ -173,7 +214,7 @@ Value list_relations(Context& context, Session& session, const Args& args) {
   for (const Relation& found : session.dialect().list_relations(session, schema.database, schema.schema)) {
     Relation relation = context.runtime().make_relation(schema.database, schema.schema, found.identifier);
     relation.type = found.type;
-    relations.push_back(relation_value(std::move(relation)));
+    relations.push_back(found_relation_value(std::move(relation), context));
   }
   return Value::list(std::move(relations));
 }
@@ -188,8 +229,12 @@ Value check_schema_exists(Context& /*context*/, Session& session, const Args& ar
                              [&](const std::string& name) { return equal_ignoring_case(name, text_of(bound[1])); });
 }
 
-Value get_columns_in_relation(Context& /*context*/, Session& session, const Args& args) {
-  const auto [relation] = args.bind("get_columns_in_relation", {"relation"});
+Value get_columns_in_relation(Context& context, Session& /*session*/, const Args& args) {
+  return call_root_macro(context, "get_columns_in_relation", {args.bind("get_columns_in_relation", {"relation"})[0]});
+}
+
+Value describe_relation(Context& /*context*/, Session& session, const Args& args) {
+  const auto [relation] = args.bind("describe_relation", {"relation"});
   return columns_value(session.columns_of(expect_relation(relation, "get_columns_in_relation")), session.dialect());
 }
 
@@ -202,8 +247,9 @@ Value get_missing_columns(Context& /*context*/, Session& session, const Args& ar
   return columns_value(missing, session.dialect());
 }
 
-Value describe_query(Context& /*context*/, Session& session, const Args& args) {
-  const std::string sql = text_of(args.bind("get_column_schema_from_query", {"sql"})[0]);
+Value describe_query(Context& context, Session& session, const Args& args) {
+  const auto [query, settings] = args.bind("get_column_schema_from_query", {"sql", "query_settings"}, 1);
+  const std::string sql = text_of(settings.truthy() ? context.call_macro("_with_settings", {query, settings}) : query);
   return columns_value(session.dialect().describe(session, fmt::format("(\n{}\n)", session.dialect().trim_query(sql))),
                        session.dialect());
 }
@@ -226,18 +272,28 @@ Value drop_relation(Context& context, Session& session, const Args& args) {
   Relation relation = expect_relation(given, "drop_relation");
   if (relation.type.empty()) relation.type = session.type_of(relation);
   if (relation.type.empty()) relation.type = "table";
-  context.call_macro("drop_relation", {relation_value(relation)});
+  call_root_macro(context, "drop_relation", {relation_value(relation)});
   session.note(relation, "");
   return {};
 }
 
 Value truncate_relation(Context& context, Session& /*session*/, const Args& args) {
-  context.call_macro("truncate_relation", {args.bind("truncate_relation", {"relation"})[0]});
+  call_root_macro(context, "truncate_relation", {args.bind("truncate_relation", {"relation"})[0]});
   return {};
 }
 
-Value rename_relation(Context& /*context*/, Session& session, const Args& args) {
+Value rename_relation(Context& context, Session& session, const Args& args) {
   const auto [from, to] = args.bind("rename_relation", {"from_relation", "to_relation"});
+  const Relation& old = expect_relation(from, "rename_relation");
+  const std::string type = old.type.empty() ? session.type_of(old) : old.type;
+  call_root_macro(context, "rename_relation", {from, to});
+  session.note(old, "");
+  session.note(expect_relation(to, "rename_relation"), type.empty() ? "table" : type);
+  return {};
+}
+
+Value move_relation(Context& /*context*/, Session& session, const Args& args) {
+  const auto [from, to] = args.bind("move_relation", {"from_relation", "to_relation"});
   session.begin();
   session.rename(expect_relation(from, "rename_relation"), expect_relation(to, "rename_relation"));
   return {};
@@ -247,7 +303,7 @@ template <bool Create>
 Value change_schema(Context& context, Session& session, const Args& args) {
   const std::string_view name = Create ? "create_schema" : "drop_schema";
   const Relation schema = expect_relation(args.bind(name, {"relation"})[0], name).sibling("");
-  context.call_macro(name, {relation_value(schema)});
+  call_root_macro(context, name, {relation_value(schema)});
   session.commit();
   if (!Create) context.runtime().catalog.forget(schema);
   return {};
@@ -261,6 +317,22 @@ Value note_relation(Context& /*context*/, Session& session, const Args& args) {
   return "";
 }
 
+/// For a macro that answers, as dbt's does, with a query's result. `rows` is a list of lists.
+Value make_result(Context& context, Session& /*session*/, const Args& args) {
+  const auto [names, rows] = args.bind("make_result", {"names", "rows"});
+  QueryResult result{.names = text_list(names, "names")};
+  for (const Value& row : jinja::to_values(rows)) {
+    result.rows.push_back(jinja::to_values(row));
+    result.rows.back().resize(result.names.size());
+  }
+  return result_table(std::move(result), context.events());
+}
+
+/// Methods of dbt's for warehouses, plugins and credentials that templates do not reach here.
+constexpr std::array<std::string_view, 5> kUnsupported = {"get_catalog_integration", "build_catalog_relation",
+                                                          "get_partitions_metadata", "store_relation",
+                                                          "get_credentials"};
+
 constexpr auto kMethods = std::to_array<jinja::NamedMethod>({
     {"dispatch", dispatch},
     {"type", [](Vm& vm, const Value&, const Args&) -> Value { return Context::of(vm).runtime().target.type; }},
@@ -269,6 +341,8 @@ constexpr auto kMethods = std::to_array<jinja::NamedMethod>({
     {"quote_seed_column", quote_seed_column},
     {"escape_sql_string", escape_sql_string},
     {"convert_type", convert_type},
+    {"get_csv_data", get_csv_data},
+    {"warn_once", warn_once},
     {"get_incremental_strategy_macro", strategy_macro},
     {"execute", with_session<execute, Idle::kResult>},
     {"add_query", with_session<add_query, Idle::kResult>},
@@ -294,6 +368,11 @@ constexpr auto kMethods = std::to_array<jinja::NamedMethod>({
     {"trim_statement", trim_statement},
     {"split_sql_list", split_sql_list},
     {"warn_as", warn_as},
+    {"rename_sql", rename_sql},
+    {"is_overridden", is_overridden},
+    {"make_result", with_session<make_result, Idle::kList>},
+    {"describe_relation", with_session<describe_relation, Idle::kList>},
+    {"move_relation", with_session<move_relation, Idle::kNone>},
     {"alter_columns", with_session<alter_columns, Idle::kNone>},
 });
 
@@ -307,10 +386,15 @@ class AdapterObject final : public jinja::Object {
   Value attribute(std::string_view name) const override {
     if (name == "Relation") return relation_class();
     if (name == "Column") return column_class();
-    if (name == "behavior") return make_record("Behavior", runtime_.manifest.root().settings["flags"]);
+    if (name == "behavior") return behavior_value(runtime_);
+    if (name == "config") return project_value(runtime_);
     // The methods that only one engine has are among its macros.
     const Macro* macro = runtime_.macros.in_package(kBuiltinPackage, fmt::format("_adapter_{}", name));
-    return macro != nullptr ? macro->callable() : Value::absent();
+    if (macro != nullptr) return macro->callable();
+    if (std::ranges::find(kUnsupported, name) == kUnsupported.end()) return Value::absent();
+    return jinja::make_function(name, [text = std::string(name)](Vm&, const Args&) -> Value {
+      throw compilation_error("adapter.{}() is not supported.", text);
+    });
   }
 
  private:
@@ -318,6 +402,11 @@ class AdapterObject final : public jinja::Object {
 };
 
 }  // namespace
+
+bool has_override(const Runtime& runtime, std::string_view name, std::string_view package) {
+  const auto is_own = [](const Macro* macro) { return macro != nullptr && macro->package_name != kBuiltinPackage; };
+  return is_own(runtime.macros.find(name, package)) || is_own(runtime.macros.dispatch(name, kBuiltinPackage, package));
+}
 
 Value adapter_value(const Runtime& runtime) { return Value::make<AdapterObject>(runtime); }
 

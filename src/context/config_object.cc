@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "context/context.h"
-#include "context/record.h"
+#include "context/node_object.h"
 #include "jinja/ops.h"
 
 namespace flowstone {
@@ -55,8 +55,25 @@ constexpr std::array<jinja::NamedMethod, 7> kMethods = {{
      [](Vm& vm, const Value&, const Args&) -> Value { return find(vm, "persist_docs", false)["columns"].truthy(); }},
 }};
 
+class ConfigObject final : public jinja::Object {
+ public:
+  explicit ConfigObject(const Node* node) : node_(node) {}
+
+  std::string_view type_name() const override { return "function"; }
+  std::string repr() const override { return "<function config>"; }
+  jinja::Method method(std::string_view name) const override { return jinja::find_method(kMethods, name); }
+  Value attribute(std::string_view name) const override {
+    return name == "model" && node_ != nullptr ? node_object(*node_) : Value::absent();
+  }
+  bool callable() const override { return true; }
+  Value call(Vm& /*vm*/, const Args& /*args*/) override { return ""; }
+
+ private:
+  const Node* node_;
+};
+
 }  // namespace
 
-Value config_value() { return make_callable("config", ignore, kMethods); }
+Value config_value(const Node* node) { return Value::make<ConfigObject>(node); }
 
 }  // namespace flowstone

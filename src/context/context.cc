@@ -10,6 +10,8 @@
 #include "context/functions.h"
 #include "context/namespaces.h"
 #include "context/node_files.h"
+#include "context/node_object.h"
+#include "context/project_object.h"
 #include "context/record.h"
 #include "context/results.h"
 #include "context/session.h"
@@ -48,7 +50,7 @@ constexpr std::array<jinja::NamedMethod, 3> kFunctions = {
     {{"render", render}, {"write", write}, {"try_or_compiler_error", try_or_compiler_error}}};
 
 /// Names that dbt has, for what Flowstone does not run.
-constexpr std::array<std::string_view, 4> kUnsupported = {"metric", "function", "submit_python_job", "adapter_macro"};
+constexpr std::array<std::string_view, 3> kUnsupported = {"function", "submit_python_job", "adapter_macro"};
 
 BaseContext::Options options_for(const Runtime& runtime, bool parsing_node, std::string_view package) {
   const Package* found = runtime.manifest.find_package(package);
@@ -126,6 +128,7 @@ Value Context::lookup(const Value& name) {
   if (const Value* known = names_.find_key(name)) return *known;
   const std::string_view text = name.as_string();
   const Macro* macro = runtime_.macros.find(text, package_);
+  if (macro == nullptr) macro = stand_in(runtime_, text);
   const bool is_package =
       runtime_.macros.has_package(text) && (macro == nullptr || macro->package_name == kBuiltinPackage);
   if (macro == nullptr && !is_package) return builtin(name);
@@ -151,9 +154,11 @@ Value Context::finish_var(const Value& value) {
 
 Value Context::make_builtin(std::string_view name) {
   if (name == "execute") return session_ != nullptr;
-  if (name == "ref") return ref_function();
-  if (name == "source") return source_function();
-  if (name == "config") return config_value();
+  if (name == "ref") return with_project(ref_function(), runtime_);
+  if (name == "source") return with_project(source_function(), runtime_);
+  if (name == "config") return config_value(node_);
+  if (name == "metric") return metric_function();
+  if (name == "context_macro_stack") return macro_stack_value(*this);
   if (name == "adapter") return adapter_value(runtime_);
   if (name == "target") return target_value(runtime_.target, runtime_.engine);
   if (name == "exceptions") return exceptions_value();

@@ -156,7 +156,50 @@ Value missing_config(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
                           jinja::to_string(args.bind("missing_config", {"model", "name"})[1]));
 }
 
-constexpr std::array<jinja::NamedMethod, 9> kExceptions = {{
+Value missing_materialization(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
+  const auto [model, engine] = args.bind("missing_materialization", {"model", "adapter_type"});
+  throw compilation_error("No materialization '{}' was found for adapter {}.",
+                          jinja::to_string(jinja::get_attribute(jinja::get_attribute(model, "config"), "materialized")),
+                          jinja::to_string(engine));
+}
+
+/// Each column is a dict with its `name` and `data_type`.
+Value contract_error(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
+  const auto [declared, given] = args.bind("raise_contract_error", {"yaml_columns", "sql_columns"});
+  const auto listed = [](const Value& columns) {
+    Strings parts;
+    for (const Value& column : jinja::to_values(columns))
+      parts.push_back(jinja::to_string(column["name"]) + " " + jinja::to_string(column["data_type"]));
+    return join(parts, ", ");
+  };
+  throw compilation_error(
+      "This model has an enforced contract that failed. The contract says ({}), and the query gives ({}).",
+      listed(declared), listed(given))
+      .hint("Give the query and the contract the same columns, by name and data_type.");
+}
+
+Value column_type_missing(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
+  throw compilation_error("Contracted models require data_type to be defined for each column, but {} have none.",
+                          jinja::to_string(args.bind("column_type_missing", {"column_names"})[0]));
+}
+
+Value warn_of_snapshot_types(Vm& vm, const Value& /*self*/, const Args& args) {
+  const auto [time, updated] =
+      args.bind("warn_snapshot_timestamp_data_types", {"snapshot_time_data_type", "updated_at_data_type"});
+  const BaseContext& context = BaseContext::of(vm);
+  context.events().warn({"SnapshotTimestampWarning", Level::kWarn,
+                         fmt::format("The snapshot's time is of type {}, but `updated_at` is of type {}.",
+                                     jinja::to_string(time), jinja::to_string(updated)),
+                         context.node()});
+  return "";
+}
+
+constexpr auto kExceptions = std::to_array<jinja::NamedMethod>({
+    {"raise_cache_inconsistent", raise<ErrorKind::kRuntime>},
+    {"raise_contract_error", contract_error},
+    {"column_type_missing", column_type_missing},
+    {"missing_materialization", missing_materialization},
+    {"warn_snapshot_timestamp_data_types", warn_of_snapshot_types},
     {"raise_compiler_error", raise<ErrorKind::kCompilation>},
     {"raise_database_error", raise<ErrorKind::kDatabase>},
     {"raise_dependency_error", raise<ErrorKind::kRuntime>},
@@ -166,7 +209,7 @@ constexpr std::array<jinja::NamedMethod, 9> kExceptions = {{
     {"relation_wrong_type", relation_wrong_type},
     {"missing_relation", missing_relation},
     {"missing_config", missing_config},
-}};
+});
 
 }  // namespace
 

@@ -40,6 +40,7 @@ class PackageNamespace final : public Namespace {
 
   Value attribute(std::string_view name) const override {
     const Macro* macro = context().runtime().macros.in_package(package_, name);
+    if (macro == nullptr && package_ == kBuiltinPackage) macro = stand_in(context().runtime(), name);
     return macro != nullptr ? context().use(*macro) : Value::absent();
   }
 
@@ -70,6 +71,34 @@ class GlobalNamespace final : public Namespace {
 
  private:
   bool builtins_;
+};
+
+class MacroStack final : public Namespace {
+ public:
+  using Namespace::Namespace;
+
+  std::string_view type_name() const override { return "MacroStack"; }
+  bool is_mapping() const override { return false; }
+  jinja::Method method(std::string_view /*name*/) const override { return nullptr; }
+  Value attribute(std::string_view name) const override {
+    Strings ids;
+    for (const std::string& macro : context().vm().macro_stack()) {
+      if (const Macro* found = owner(macro)) ids.push_back(found->unique_id());
+    }
+    if (name == "depth") return ids.size();
+    return name == "call_stack" ? Value::list_of(ids) : Value::absent();
+  }
+
+ private:
+  /// The VM knows a macro by its bare name, so that is looked up again.
+  const Macro* owner(std::string_view name) const {
+    const Runtime& runtime = context().runtime();
+    const Macro* found = runtime.macros.find(name, context().package());
+    for (const Package& package : runtime.manifest.packages) {
+      if (found == nullptr) found = runtime.macros.in_package(package.name, name);
+    }
+    return found;
+  }
 };
 
 Value get(Vm& /*vm*/, const Value& self, const Args& args) {
@@ -108,5 +137,16 @@ Value package_namespace(Context& context, std::string_view package) {
 }
 Value context_namespace(Context& context) { return Value::make<GlobalNamespace>(context, false); }
 Value builtins_namespace(Context& context) { return Value::make<GlobalNamespace>(context, true); }
+Value macro_stack_value(Context& context) { return Value::make<MacroStack>(context); }
+
+const Macro* stand_in(const Runtime& runtime, std::string_view name) {
+  const std::size_t end = name.find("__");
+  if (end == std::string_view::npos) return nullptr;
+  const std::string_view prefix = name.substr(0, end);
+  const std::string_view engine = runtime.target.type;
+  if (prefix != engine && prefix != "default") return nullptr;
+  return runtime.macros.in_package(kBuiltinPackage,
+                                   fmt::format("{}{}", prefix == engine ? "default" : engine, name.substr(end)));
+}
 
 }  // namespace flowstone

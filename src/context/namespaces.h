@@ -14,4 +14,11 @@ Value context_namespace(Context& context);
 /// `builtins`: the same, as they are where no macro hides them.
 Value builtins_namespace(Context& context);
 
+/// The value of `context_macro_stack`.
+Value macro_stack_value(Context& context);
+
+/// The built-in macro that does the work of a `default__x` or `<engine>__x` which dbt has and Flowstone needs not, or
+/// null. Overrides call these by name to fall back on the original.
+const Macro* stand_in(const Runtime& runtime, std::string_view name);
+
 }  // namespace flowstone

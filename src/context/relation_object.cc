@@ -1,6 +1,8 @@
 #include "context/relation_object.h"
 
 #include <array>
+#include <memory>
+#include <thread>
 
 #include "base/error.h"
 #include "context/context.h"
@@ -39,6 +41,7 @@ Value with_keywords(Relation relation, const Args& args) {
   assign(relation.database, path["database"]);
   assign(relation.schema, path["schema"]);
   assign(relation.identifier, path["identifier"]);
+  assign(relation.identifier, args.keyword("information_schema_view"));
   assign(relation.type, args.keyword("type"));
   assign(relation.quote, args.keyword("quote_policy"));
   assign(relation.include, args.keyword("include_policy"));
@@ -120,7 +123,8 @@ Value get(Vm& /*vm*/, const Value& self, const Args& args) {
   return found.is_absent() && fallback.is_absent() ? Value() : (found.is_absent() ? fallback : found);
 }
 
-constexpr std::array<jinja::NamedMethod, 14> kMethods = {{
+constexpr std::array<jinja::NamedMethod, 15> kMethods = {{
+    {"replace", [](Vm&, const Value& self, const Args& args) { return with_keywords(*as_relation(self), args); }},
     {"render", [](Vm&, const Value& self, const Args&) -> Value { return as_relation(self)->render(); }},
     {"render_limited", [](Vm&, const Value& self, const Args&) -> Value { return as_relation(self)->str(); }},
     {"include", with_policy<&Relation::include>},
@@ -144,12 +148,13 @@ constexpr std::array<jinja::NamedMethod, 14> kMethods = {{
 /// Packages test for a relation with `is mapping` and `get('metadata')`, so it is a mapping too.
 class RelationObject final : public jinja::Object {
  public:
-  explicit RelationObject(Relation relation) : relation(std::move(relation)) {}
+  explicit RelationObject(Relation relation, std::shared_ptr<Context*> finder = nullptr)
+      : relation(std::move(relation)), finder_(std::move(finder)) {}
 
   std::string_view type_name() const override { return "Relation"; }
   std::string repr() const override { return fmt::format("<Relation {}>", relation.render()); }
   std::string str() const override { return relation.str(); }
-  jinja::Method method(std::string_view name) const override { return jinja::find_method(kMethods, name); }
+  jinja::Method method(std::string_view name) const override;
 
   Value attribute(std::string_view name) const override {
     if (name == "identifier" || name == "name" || name == "table") return text_or_none(relation.identifier);
@@ -164,7 +169,11 @@ class RelationObject final : public jinja::Object {
       if (name == "can_on_cluster" || name == "should_on_cluster" || name == "is_temporary") return false;
     }
     if (name == "metadata") return Value::dict({{"type", "Relation"}});
-    return fields(relation)[name];
+    if (name == "dbt_created") return false;
+    if (name == "require_alias") return !has_one_level(relation);
+    if (Value field = fields(relation)[name]; !field.is_absent()) return field;
+    const Value asked = ask(name);
+    return asked.is_absent() ? record_attributes(relation_class())[name] : asked;
   }
 
   bool is_mapping() const override { return true; }
@@ -178,6 +187,19 @@ class RelationObject final : public jinja::Object {
   std::size_t hash() const override { return std::hash<std::string>{}(relation.identifier); }
 
   const Relation relation;
+
+ private:
+  Value ask(std::string_view name) const {
+    if (!finder_ || *finder_ == nullptr) return Value::absent();
+    Context& context = **finder_;
+    // A relation that was kept in `graph` may be read on another thread, which cannot use the finder's session.
+    if (thread_ != std::this_thread::get_id()) return Value::absent();
+    const Macro* macro = context.runtime().macros.in_package(kBuiltinPackage, fmt::format("_relation_{}", name));
+    return macro != nullptr ? context.vm().call(macro->callable(), {Value::share(*this)}) : Value::absent();
+  }
+
+  std::shared_ptr<Context*> finder_;
+  std::thread::id thread_ = std::this_thread::get_id();
 };
 
 Value create(Vm& vm, const Value& /*self*/, const Args& args) {
@@ -190,17 +212,36 @@ Value create(Vm& vm, const Value& /*self*/, const Args& args) {
   return with_keywords(std::move(relation), args);
 }
 
-constexpr std::array<jinja::NamedMethod, 2> kClassMethods = {{
+Value create_from(Vm& vm, const Value& /*self*/, const Args& args) {
+  const Value node = args.positional.size() > 1 ? args.positional[1] : args.keyword("relation_config");
+  const Runtime& runtime = Context::of(vm).runtime();
+  const Node* found =
+      node.is_absent() ? nullptr : runtime.manifest.find(jinja::to_string(jinja::get_attribute(node, "unique_id")));
+  if (found == nullptr) throw compilation_error("Relation.create_from() takes a config and a node of the project.");
+  return with_keywords(runtime.relation_of(*found), args);
+}
+
+constexpr std::array<jinja::NamedMethod, 3> kClassMethods = {{
     {"create", create},
+    {"create_from", create_from},
     {"add_ephemeral_prefix",
      [](Vm&, const Value&, const Args& args) -> Value {
        return ephemeral_name(jinja::to_string(args.bind("add_ephemeral_prefix", {"name"})[0]));
      }},
 }};
 
+jinja::Method RelationObject::method(std::string_view name) const {
+  const jinja::Method own = jinja::find_method(kMethods, name);
+  return own != nullptr ? own : jinja::find_method(kClassMethods, name);
+}
+
 }  // namespace
 
 Value relation_value(Relation relation) { return Value::make<RelationObject>(std::move(relation)); }
+
+Value found_relation_value(Relation relation, Context& context) {
+  return Value::make<RelationObject>(std::move(relation), context.handle());
+}
 
 const Relation* as_relation(const Value& value) {
   const auto* object = value.as<RelationObject>();

@@ -5,8 +5,12 @@
 
 namespace flowstone {
 
+class Context;
+
 /// A relation as templates see it.
 jinja::Value relation_value(Relation relation);
+/// One that was found in the database. What the engine has to ask about it, `relation.x`, is its macro `_relation_x`.
+jinja::Value found_relation_value(Relation relation, Context& context);
 /// Null if the value is no relation.
 const Relation* as_relation(const jinja::Value& value);
 /// Throws if the value is no relation. `function` is for the error.

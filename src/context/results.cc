@@ -40,26 +40,16 @@ CellType settle_column(std::vector<jinja::Values>& rows, std::size_t column) {
   return CellType::kText;
 }
 
-void store(Context& context, const Value& name, const Value& response, Value table) {
-  if (table.is_nothing()) table = result_table({}, context.events());
-  jinja::Values matrix;
-  if (const TableData* data = table_data(table)) {
-    for (const jinja::Values& row : data->rows) matrix.push_back(Value::tuple(row));
-  }
-  context.results().set_key(
-      name, Value::dict({{"response", response}, {"data", Value::list(std::move(matrix))}, {"table", table}}));
-}
-
-Value store_result(Vm& vm, const Value& /*self*/, const Args& args) {
+Value store_given(Vm& vm, const Value& /*self*/, const Args& args) {
   const auto [name, response, table] = args.bind("store_result", {"name", "response", "agate_table"}, 2);
-  store(Context::of(vm), name, response, table);
+  store_result(Context::of(vm), name, response, table);
   return "";
 }
 
 Value store_raw_result(Vm& vm, const Value& /*self*/, const Args& args) {
   const auto [name, message, code, rows, table] =
       args.bind("store_raw_result", {"name", "message", "code", "rows_affected", "agate_table"}, 1);
-  store(Context::of(vm), name, response_value(message, code, rows), table);
+  store_result(Context::of(vm), name, response_value(message, code, rows), table);
   return "";
 }
 
@@ -69,7 +59,7 @@ Value load_result(Vm& vm, const Value& /*self*/, const Args& args) {
 }
 
 constexpr std::array<jinja::NamedMethod, 3> kFunctions = {
-    {{"store_result", store_result}, {"store_raw_result", store_raw_result}, {"load_result", load_result}}};
+    {{"store_result", store_given}, {"store_raw_result", store_raw_result}, {"load_result", load_result}}};
 
 constexpr std::array<jinja::NamedMethod, 1> kResponseMethods = {{
     {"to_dict", [](Vm&, const Value& self, const Args&) { return jinja::to_dict(record_attributes(self)); }},
@@ -77,8 +67,10 @@ constexpr std::array<jinja::NamedMethod, 1> kResponseMethods = {{
 
 }  // namespace
 
-Value result_table(QueryResult result, Events& events) {
-  TableData data{std::move(result.names), {}, std::move(result.rows)};
+Value result_table(QueryResult result, Events& events) { return result_table(std::move(result), {}, events); }
+
+Value result_table(QueryResult result, Strings sql_types, Events& events) {
+  TableData data{std::move(result.names), {}, std::move(result.rows), std::move(sql_types)};
   for (std::size_t column = 0; column < data.names.size(); ++column)
     data.types.push_back(settle_column(data.rows, column));
   return make_table(std::move(data), [&events](std::string_view text) {
@@ -86,12 +78,22 @@ Value result_table(QueryResult result, Events& events) {
   });
 }
 
-Value response_value(const Value& message, const Value& code, const Value& rows_affected) {
+void store_result(Context& context, const Value& name, const Value& response, Value table) {
+  if (table.is_nothing()) table = result_table({}, context.events());
+  jinja::Values matrix;
+  if (const TableData* data = table_data(table)) {
+    for (const jinja::Values& row : data->rows) matrix.push_back(Value::tuple(row));
+  }
+  context.results().set_key(
+      name, Value::dict({{"response", response}, {"data", Value::list(std::move(matrix))}, {"table", table}}));
+}
+
+Value response_value(const Value& message, const Value& code, const Value& rows_affected, std::string_view query_id) {
   const auto or_none = [](const Value& value) { return value.is_nothing() ? Value() : value; };
   const Value fields = Value::dict({{"_message", or_none(message)},
                                     {"code", or_none(code)},
                                     {"rows_affected", or_none(rows_affected)},
-                                    {"query_id", {}}});
+                                    {"query_id", query_id.empty() ? Value() : Value(query_id)}});
   return make_record("AdapterResponse", fields, kResponseMethods);
 }
 

@@ -20,6 +20,7 @@ struct TableData {
   Strings names;
   std::vector<CellType> types;
   std::vector<jinja::Values> rows;
+  Strings sql_types = {};  ///< Of a seed's table: what `adapter.convert_type` gives for each column. Else empty.
 };
 
 /// Receives all that one `print_*` call writes, as it is: `print_json` ends with no line break, the others with one.

@@ -51,8 +51,9 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
 }
 
 void Build::run_hooks(std::string_view config, bool in_transaction) {
-  if (!node.config[config].is_list()) return;
-  for (const Value& hook : node.config[config].as_list()) {
+  // From the context, where a project's materialization may have added to them.
+  const Value hooks = context.builtin(Value::interned(config == "pre-hook" ? "pre_hooks" : "post_hooks"));
+  for (const Value& hook : jinja::to_values(hooks)) {
     if (hook["transaction"].truthy() != in_transaction) continue;
     if (in_transaction) session.begin();
     const std::string sql =
@@ -104,7 +105,7 @@ std::int64_t Build::count_rows(const Relation& table) {
 }
 
 std::string_view Build::query() const {
-  const std::string_view sql = dialect.trim_query(node.compiled.code);
+  const std::string_view sql = dialect.trim_query(rewritten.empty() ? node.compiled.code : rewritten);
   if (sql.empty())
     throw compilation_error("The query is empty once it is rendered.").hint("Write a `select`, or disable the node.");
   return sql;

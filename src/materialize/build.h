@@ -39,6 +39,8 @@ class Build {
   const Dialect& dialect;
   Context context;
   const Relation relation;
+  /// What a project's materialization put in the place of the compiled query before it called a built-in one, or "".
+  std::string rewritten;
 
  private:
   void run_hooks(std::string_view config, bool in_transaction);
@@ -46,6 +48,11 @@ class Build {
   bool replaced_ = false;
   std::string fill_id_;  ///< Of the statement that filled a new table.
 };
+
+/// Runs the built-in materialization of this name, or the one for the node's type.
+Response build_builtin(Build& build, std::string_view name);
+/// Gives the table of one row that says how the data test went.
+Value run_builtin_test(Build& build);
 
 Response build_view(Build& build);
 Response build_table(Build& build);

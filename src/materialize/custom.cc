@@ -15,6 +15,54 @@ namespace {
 constexpr std::array<std::string_view, 3> kEngineSpecific = {"table", "view", "incremental"};
 constexpr std::array<std::string_view, 3> kGeneral = {"seed", "test", "snapshot"};
 
+/// Has the built-in materializations use a query that the project's has put in the context, under either name.
+void follow_rewrite(Build& build) {
+  if (build.node.type == ResourceType::kSeed) return;
+  build.rewritten.clear();
+  const std::string original(build.query());
+  for (const std::string_view name : {"sql", "compiled_code"}) {
+    std::string given = jinja::to_string(build.context.lookup(Value::interned(name)));
+    if (given != original) build.rewritten = std::move(given);
+  }
+}
+
+/// What the macros `materialization_table_default` and the like do.
+Value call_builtin(Build& build, std::string_view name) {
+  const bool is_test = build.node.type == ResourceType::kTest;
+  const bool is_model = build.node.type == ResourceType::kModel;
+  if (is_model ? std::ranges::count(kGeneral, name) > 0 : name != resource_type_name(build.node.type))
+    throw compilation_error("The built-in materialization '{}' cannot build {}.", name, build.node.describe());
+  follow_rewrite(build);
+  Response response{"OK"};
+  Value table;
+  Value relations = Value::list();
+  build.session.outside_templates([&] {
+    // take_over() could not know that a materialization of another name would add to the table.
+    if (name == "incremental" && build.node.materialized() != name && !build.dialect.traits().transactions &&
+        !build.full_refresh())
+      build.dialect.recover(build.session, build.relation, Unfinished::kFinish);
+    if (is_test) table = run_builtin_test(build);
+    if (!is_test) response = build_builtin(build, name);
+    if (!writes_relation(build.session.runtime(), build.node)) return;
+    relations.as_list().push_back(relation_value(build.relation.as(build.session.type_of(build.relation))));
+  });
+  store_result(build.context, "main",
+               response_value(response.message, response.code.empty() ? Value() : response.code,
+                              response.rows_affected < 0 ? Value() : response.rows_affected, response.query_id),
+               table);
+  return Value::dict({{"relations", relations}});
+}
+
+/// A template may keep the function past the life of the build, so it works only in the build's own context.
+void offer_builtins(Build& build) {
+  constexpr std::string_view kName = "_builtin_materialization";
+  const auto call = [&build, owner = build.context.handle()](jinja::Vm& vm, const jinja::Args& args) {
+    if (*owner != &Context::of(vm)) throw compilation_error("A materialization was called for another node.");
+    return call_builtin(build, jinja::to_string(args.bind("materialization", {"name"})[0]));
+  };
+  build.context.set(kName, jinja::make_function(kName, call));
+}
+
 }  // namespace
 
 const Macro* find_custom(const Runtime& runtime, const Node& node) {
@@ -29,14 +77,9 @@ const Macro* find_custom(const Runtime& runtime, const Node& node) {
 }
 
 Value run_custom(Build& build, const Macro& macro) {
+  offer_builtins(build);
   if (build.node.type == ResourceType::kSeed) {
-    build.context.set("load_agate_table",
-                      jinja::make_function("load_agate_table", [](jinja::Vm& vm, const jinja::Args&) {
-                        const Context& context = Context::of(vm);
-                        if (context.node() == nullptr || context.node()->type != ResourceType::kSeed)
-                          throw compilation_error("load_agate_table() is only for seeds.");
-                        return seed_table(*context.session(), *context.node(), -1);
-                      }));
+    offer_seed_table(build.context);
   } else {
     build.context.set("sql", build.query());
     build.context.set("compiled_code", build.query());
@@ -66,8 +109,9 @@ Value run_custom(Build& build, const Macro& macro) {
 Response to_response(const Value& response) {
   const Value code = jinja::get_attribute(response, "code");
   const Value rows = jinja::get_attribute(response, "rows_affected");
+  const Value id = jinja::get_attribute(response, "query_id");
   return {jinja::to_string(response), code.is_nothing() ? "" : jinja::to_string(code),
-          rows.is_int() ? rows.as_int() : -1};
+          rows.is_int() ? rows.as_int() : -1, id.is_nothing() ? "" : jinja::to_string(id)};
 }
 
 }  // namespace flowstone

@@ -26,20 +26,6 @@ std::string store_failures(Build& build, const std::string& sql) {
   return "select * from " + build.relation.render();
 }
 
-Value run_builtin(Build& build) {
-  const Value& config = build.node.config;
-  std::string sql(build.query());
-  if (!config["limit"].is_nothing()) sql = build.macro_sql("get_limit_subquery_sql", {sql, config["limit"]});
-  if (build.context.call_macro("should_store_failures", {}).truthy()) {
-    sql = store_failures(build, sql);
-  } else if (config["sql_header"].truthy()) {
-    build.session.run(jinja::to_string(config["sql_header"]));
-  }
-  const std::string test =
-      build.macro_sql("get_test_sql", {sql, config["fail_calc"], config["warn_if"], config["error_if"], {}});
-  return result_table(build.session.execute(test, Fetch::kRows), build.context.events());
-}
-
 bool is_true(const Value& cell) {
   return cell.is_string() ? equal_ignoring_case(cell.as_string(), "true") : cell.truthy();
 }
@@ -63,11 +49,25 @@ TestOutcome read_outcome(const Value& table, const Node& node) {
 
 }  // namespace
 
+Value run_builtin_test(Build& build) {
+  const Value& config = build.node.config;
+  std::string sql(build.query());
+  if (!config["limit"].is_nothing()) sql = build.macro_sql("get_limit_subquery_sql", {sql, config["limit"]});
+  if (build.context.call_macro("should_store_failures", {}).truthy()) {
+    sql = store_failures(build, sql);
+  } else if (config["sql_header"].truthy()) {
+    build.session.run(jinja::to_string(config["sql_header"]));
+  }
+  const std::string test =
+      build.macro_sql("get_test_sql", {sql, config["fail_calc"], config["warn_if"], config["error_if"], {}});
+  return result_table(build.session.execute(test, Fetch::kRows), build.context.events());
+}
+
 TestOutcome run_data_test(Session& session, Node& node) {
   TestOutcome outcome;
   on_build(session, node, [&](Build& build) {
     const Macro* custom = find_custom(session.runtime(), node);
-    outcome = read_outcome(custom != nullptr ? run_custom(build, *custom)["table"] : run_builtin(build), node);
+    outcome = read_outcome(custom != nullptr ? run_custom(build, *custom)["table"] : run_builtin_test(build), node);
     session.commit();
   });
   return outcome;

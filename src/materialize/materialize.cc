@@ -27,8 +27,6 @@ constexpr std::array<Builtin, 4> kModelBuiltins = {{{"view", build_view},
                                                     {"materialized_view", build_materialized_view}}};
 constexpr std::array<std::string_view, 4> kNotYetSupported = {"external", "table_function", "distributed_table",
                                                               "distributed_incremental"};
-/// dbt-duckdb applies these to lakehouse catalogs alone.
-constexpr std::array<std::string_view, 3> kIgnoredConfigs = {"partitioned_by", "sorted_by", "table_properties"};
 
 Error unsupported(std::string_view what, const Node& node) {
   return runtime_error("{} not supported.", what)
@@ -53,17 +51,18 @@ void refuse_unsupported(const Runtime& runtime, const Node& node) {
 }
 
 Response build_node(Build& build) {
-  const Node& node = build.node;
-  refuse_unsupported(build.session.runtime(), node);
-  if (const Macro* custom = find_custom(build.session.runtime(), node))
+  refuse_unsupported(build.session.runtime(), build.node);
+  if (const Macro* custom = find_custom(build.session.runtime(), build.node))
     return to_response(run_custom(build, *custom)["response"]);
-  for (const std::string_view name : kIgnoredConfigs) {
-    if (node.config[name].truthy())
-      build.warn(fmt::format("The config `{}` of {} is not supported, and has no effect.", name, node.describe()));
-  }
+  return build_builtin(build, build.node.materialized());
+}
+
+}  // namespace
+
+Response build_builtin(Build& build, std::string_view name) {
+  const Node& node = build.node;
   if (node.type == ResourceType::kSeed) return build_seed(build);
 
-  const std::string_view name = node.materialized();
   const auto* builtin = std::ranges::find(kModelBuiltins, name, &Builtin::name);
   if (builtin != kModelBuiltins.end()) return builtin->build(build);
   if (name == "dictionary" && build.dialect.traits().dictionaries) return build_dictionary(build);
@@ -73,8 +72,6 @@ Response build_node(Build& build) {
                           build.session.runtime().target.type)
       .hint(suggest(name, {"view", "table", "incremental", "ephemeral"}));
 }
-
-}  // namespace
 
 void create_schemas(Session& session, std::span<const Node* const> nodes) {
   const Runtime& runtime = session.runtime();

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "context/node_object.h"
+#include "jinja/enum_text.h"
 #include "jinja/modules.h"
-#include "jinja/object.h"
+#include "jinja/ops.h"
 #include "materialize/materialize.h"
 #include "run/step.h"
 
@@ -16,10 +18,13 @@ class ResultObject : public jinja::Object {
  public:
   explicit ResultObject(NodeResult result) : result_(std::move(result)), fields_(result_value(result_)) {
     for (std::size_t i = 0; i < result_.timing.size(); ++i) {
-      jinja::Dict& phase = fields_["timing"].as_list()[i].as_dict();
-      phase.set("started_at", jinja::make_datetime(result_.timing[i].started_at));
-      phase.set("completed_at", jinja::make_datetime(result_.timing[i].completed_at));
+      Value& phase = fields_["timing"].as_list()[i];
+      const Value plain = jinja::deep_copy(phase);
+      phase.as_dict().set("started_at", jinja::make_datetime(result_.timing[i].started_at));
+      phase.as_dict().set("completed_at", jinja::make_datetime(result_.timing[i].completed_at));
+      phase = dict_object(phase, plain);
     }
+    fields_.as_dict().set("status", jinja::enum_text(status_name(result_.status)));
     fields_.as_dict().set("skipped", result_.status == NodeStatus::kSkipped);
     fields_.as_dict().set("agate_table", result_.table);
   }
@@ -30,7 +35,7 @@ class ResultObject : public jinja::Object {
   }
   jinja::Method method(std::string_view name) const override { return name == "to_dict" ? to_dict : nullptr; }
   Value attribute(std::string_view name) const override {
-    if (name == "node" && fields_[name].is_absent()) fields_.as_dict().set(name, node_value(*result_.node));
+    if (name == "node" && fields_[name].is_absent()) fields_.as_dict().set(name, node_object(*result_.node));
     return fields_[name];
   }
 

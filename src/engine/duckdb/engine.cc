@@ -95,6 +95,10 @@ class DuckEngine final : public Engine {
 }  // namespace
 
 std::unique_ptr<Engine> make_engine(const Target& target, Events& events) {
+  if (target.settings["disable_transactions"].truthy()) {
+    events.emit({"AdapterEventInfo", Level::kInfo,
+                 "`disable_transactions` has no effect: without transactions, a failed run could lose rows."});
+  }
   return std::make_unique<DuckEngine>(target, events);
 }
 

@@ -14,8 +14,8 @@ namespace {
 using jinja::Value;
 
 /// These need Python, a remote service or an extension repository of one's own.
-constexpr std::array<std::string_view, 6> kUnsupportedKeys = {"plugins", "filesystems",  "remote",
-                                                              "flights", "capabilities", "extension_repositories"};
+constexpr std::array<std::string_view, 5> kUnsupportedKeys = {"plugins", "filesystems", "remote", "flights",
+                                                              "extension_repositories"};
 
 std::string required_text(const Value& entry, std::string_view key, std::string_view list) {
   if (!entry[key].truthy()) throw runtime_error("Each entry of `{}` needs a `{}`.", list, key);
@@ -77,7 +77,17 @@ std::string attached_name(const Value& entry) {
   return name.size() > 2 && name.starts_with('"') && name.ends_with('"') ? name.substr(1, name.size() - 2) : name;
 }
 
+/// Of the target or of an entry of `attach`. A table is replaced by a drop and a rename in one transaction.
+void check_capabilities(const Value& catalog) {
+  for (const auto& [name, value] : entries_at(catalog, "capabilities")) {
+    const bool needed = name == "supports_rename" || name == "supports_transactions" || name == "supports_drop_cascade";
+    if (needed && value.is_bool() && !value.as_bool())
+      throw runtime_error("`capabilities` with `{}: false` is not supported.", name).hint("Remove it, or use dbt.");
+  }
+}
+
 SetupStep attach_step(const Value& entry, std::size_t number) {
+  check_capabilities(entry);
   Strings options;
   for (const std::string_view key : {"type", "secret"}) {
     if (entry[key].truthy()) options.push_back(fmt::format("{} {}", key, literal(text_of(entry[key]))));
@@ -127,14 +137,11 @@ Profile read_settings(const Value& settings) {
     if (settings[key].truthy())
       throw runtime_error("`{}` is not supported.", key).hint("Remove it, or use a target without it.");
   }
+  check_capabilities(settings);
   Profile profile;
   profile.path = text_or(settings["path"], ":memory:");
   profile.database = choose_database(settings, profile.path);
   profile.schema = text_or(settings["schema"], "main");
-  if (flag_at(settings, "disable_transactions")) {
-    throw runtime_error("`disable_transactions` is not supported: without them, a failed run could lose rows.")
-        .hint("Remove it.");
-  }
   for (const auto& [key, value] : entries_at(settings, "config_options"))
     profile.options.emplace_back(key, text_of(value));
   if (settings["motherduck_token"].truthy())
@@ -155,8 +162,8 @@ Profile read_profile(const Target& target) { return read_target(target, read_set
 Value public_settings(const Target& target, const Profile& profile) {
   Value shown =
       Value::dict({{"database", profile.database}, {"schema", profile.schema}, {"path", masked(profile.path)}});
-  for (const std::string_view key :
-       {"config_options", "extensions", "use_credential_provider", "attach", "filesystems", "plugins"}) {
+  for (const std::string_view key : {"config_options", "extensions", "use_credential_provider", "attach", "filesystems",
+                                     "plugins", "capabilities", "is_ducklake"}) {
     shown.as_dict().set(key, masked(target.settings[key]));
   }
   shown.as_dict().set("settings",

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "jinja/bigint.h"
 #include "jinja/builtins.h"
+#include "jinja/enum_text.h"
 #include "jinja/library/bytes.h"
 #include "jinja/library/markup.h"
 #include "jinja/ops.h"
@@ -85,6 +86,7 @@ Value number_attribute(const Value& number, std::string_view name) {
 Value attribute_of(const Value& value, const Value& name) {
   if (const Method method = method_of(value, name.as_string())) return Value::make<BoundMethod>(value, method, name);
   if (value.is_markup()) return markup_method(value, name.as_string());
+  if (value.is_string() && name.as_string() == "value" && is_enum_text(value)) return value.as_string();
   Value found = value.is_object() ? value.as_object().attribute(name.as_string()) : Value::absent();
   if (!found.is_absent() || !(value.is_float() || value.is_bool() || is_integer(value))) return found;
   return number_attribute(value, name.as_string());

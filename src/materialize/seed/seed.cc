@@ -1,7 +1,11 @@
 #include "materialize/seed/seed.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/error.h"
 #include "base/files.h"
+#include "context/adapter.h"
 #include "context/results.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
@@ -53,8 +57,23 @@ class StagedSeed {
     });
   }
 
-  const SeedPlan& plan() const { return plan_; }
   std::int64_t rows() const { return rows_; }
+
+  /// With `declared_as_text`, the columns in `column_types` keep the file's spelling, as in dbt's tables.
+  Value read(bool declared_as_text) {
+    Strings types;
+    for (const SeedColumn& column : plan_.columns) types.push_back(type_of(column));
+    declared_as_text_ = declared_as_text;
+    const Relation typed = session_.runtime().make_relation("", "", "_flowstone_typed_seed");
+    load_into(typed, true);
+    return result_table(session_.execute("select * from " + typed.render(), Fetch::kLookup), std::move(types),
+                        session_.runtime().events);
+  }
+
+  void report(const Build& build) const {
+    for (const std::string& note : plan_.notes) build.inform(fmt::format("In {}: {}", node_.describe(), note));
+    for (const std::string& warning : plan_.warnings) build.warn(fmt::format("In {}: {}", node_.describe(), warning));
+  }
 
   void load_into(const Relation& table, bool temporary) {
     Strings definitions;
@@ -91,7 +110,8 @@ class StagedSeed {
   }
 
   std::string type_of(const SeedColumn& column) const {
-    if (!column.declared.empty()) return column.declared;
+    if (!column.declared.empty() && declared_as_text_) return dialect_.nullable(dialect_.type_name(SeedType::kText));
+    if (!column.declared.empty()) return macro_text("_seed_column_type", {column.declared});
     const std::string_view type = dialect_.type_name(column.inferred);
     return column.has_null && !column.is_text ? dialect_.nullable(type) : std::string(type);
   }
@@ -101,7 +121,11 @@ class StagedSeed {
   }
 
   void run_macro(std::string_view name, std::initializer_list<Value> arguments) const {
-    session_.run(jinja::to_string(Context(session_, &node_, node_.package_name).call_macro(name, arguments)));
+    session_.run(macro_text(name, arguments));
+  }
+
+  std::string macro_text(std::string_view name, std::initializer_list<Value> arguments) const {
+    return jinja::to_string(Context(session_, &node_, node_.package_name).call_macro(name, arguments));
   }
 
   /// Whether working out these values fails for a row that starts in this part of the file.
@@ -143,44 +167,62 @@ class StagedSeed {
   SeedPlan plan_;
   Relation table_;
   std::int64_t rows_ = 0;
+  bool declared_as_text_ = false;
 };
 
-void name_unused_overrides(const Build& build) {
-  const Runtime& runtime = build.session.runtime();
-  for (const std::string_view name : {"create_csv_table", "reset_csv_table", "load_csv_rows"}) {
-    for (const Macro* macro : {runtime.macros.find(name, build.node.package_name),
-                               runtime.macros.dispatch(name, kBuiltinPackage, build.node.package_name)}) {
-      if (macro == nullptr || macro->package_name == kBuiltinPackage) continue;
-      build.inform(fmt::format("The macro {} is not called for {}: seeds are loaded without macros.", macro->name,
-                               build.node.describe()));
-    }
-  }
+constexpr std::array<std::string_view, 3> kSeedMacros = {"create_csv_table", "reset_csv_table", "load_csv_rows"};
+
+std::int64_t rows_wanted(const Context& context) { return context.invocation().empty ? 0 : -1; }
+
+Response loaded(Build& build, std::int64_t rows) {
+  const std::string code = build.full_refresh() ? "CREATE" : "INSERT";
+  return {fmt::format("{} {}", code, rows), code, rows};
+}
+
+/// The project's macros write to `this`, so there is no draft to swap in.
+Response load_through_macros(Build& build) {
+  StagedSeed seed(build.session, build.node, nullptr, rows_wanted(build.context));
+  seed.report(build);
+  const Value table = seed.read(true);
+  offer_seed_table(build.context);
+  return build.run("table", [&] {
+    build.context.call_macro("_load_seed", {table});
+    return loaded(build, seed.rows());
+  });
 }
 
 }  // namespace
 
 Response build_seed(Build& build) {
-  name_unused_overrides(build);
   if (build.session.type_of(build.relation) == "view") {
     throw compilation_error("Cannot seed to {}: it is a view.", build.relation.render())
         .hint("Drop the view, or give the seed another `alias`.");
   }
+  const auto is_overridden = [&](std::string_view name) {
+    return has_override(build.session.runtime(), name, build.node.package_name);
+  };
+  if (std::ranges::any_of(kSeedMacros, is_overridden)) return load_through_macros(build);
   // Before the transaction, so that the rows are still there to be searched if it fails.
-  StagedSeed seed(build.session, build.node, &build.relation, build.context.invocation().empty ? 0 : -1);
-  for (const std::string& note : seed.plan().notes) build.inform(fmt::format("In {}: {}", build.node.describe(), note));
-  for (const std::string& warning : seed.plan().warnings)
-    build.warn(fmt::format("In {}: {}", build.node.describe(), warning));
+  StagedSeed seed(build.session, build.node, &build.relation, rows_wanted(build.context));
+  seed.report(build);
   return build.run("table", [&] {
     build.replace("table", [&](const Relation& table) { seed.load_into(table, false); });
-    const std::string code = build.full_refresh() ? "CREATE" : "INSERT";
-    return Response{fmt::format("{} {}", code, seed.rows()), code, seed.rows()};
+    return loaded(build, seed.rows());
   });
 }
 
 Value seed_table(Session& session, const Node& node, std::int64_t limit) {
-  const Relation typed = session.runtime().make_relation("", "", "_flowstone_typed_seed");
-  StagedSeed(session, node, nullptr, limit).load_into(typed, true);
-  return result_table(session.execute("select * from " + typed.render(), Fetch::kLookup), session.runtime().events);
+  return StagedSeed(session, node, nullptr, limit).read(false);
+}
+
+void offer_seed_table(Context& context) {
+  const auto load = [](jinja::Vm& vm, const jinja::Args& /*args*/) {
+    const Context& caller = Context::of(vm);
+    if (caller.node() == nullptr || caller.node()->type != ResourceType::kSeed)
+      throw compilation_error("load_agate_table() is only for seeds.");
+    return StagedSeed(*caller.session(), *caller.node(), nullptr, rows_wanted(caller)).read(true);
+  };
+  context.set("load_agate_table", jinja::make_function("load_agate_table", load));
 }
 
 }  // namespace flowstone
