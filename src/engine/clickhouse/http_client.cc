@@ -1,7 +1,5 @@
 #include "engine/clickhouse/http_client.h"
 
-#include <curl/curl.h>
-
 #include <array>
 #include <cctype>
 #include <chrono>
@@ -9,7 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "engine/shared_library.h"
+#include "engine/curl.h"
 
 namespace flowstone::clickhouse {
 namespace {
@@ -20,32 +18,6 @@ constexpr int kPollMilliseconds = 20;
 /// Servers close a socket that was idle for 3 s or more. A write that crossed with that would have an unknown outcome.
 constexpr long kIdleSocketSeconds = 1;
 constexpr long kStickySocketSeconds = 3600;
-
-// clang-format off
-#define FLOWSTONE_CURL_API(F) \
-  F(global_init) F(easy_init) F(easy_setopt) F(easy_getinfo) F(easy_strerror) F(easy_cleanup) F(slist_append) \
-  F(slist_free_all) F(multi_init) F(multi_add_handle) F(multi_perform) F(multi_poll) F(multi_info_read) \
-  F(multi_remove_handle) F(multi_cleanup)
-// clang-format on
-
-struct Curl {
-#define FLOWSTONE_DECLARE(name) decltype(&curl_##name) name;  // NOLINT(bugprone-macro-parentheses)
-  FLOWSTONE_CURL_API(FLOWSTONE_DECLARE)
-#undef FLOWSTONE_DECLARE
-};
-
-const Curl& curl() {
-  static const Curl loaded = [] {
-    const SharedLibrary library("libcurl.so.4", "libcurl", "Install it. On Debian: apt-get install libcurl4");
-    Curl api{};
-#define FLOWSTONE_LOAD(name) library.find(api.name, "curl_" #name);
-    FLOWSTONE_CURL_API(FLOWSTONE_LOAD)
-#undef FLOWSTONE_LOAD
-    api.global_init(CURL_GLOBAL_DEFAULT);
-    return api;
-  }();
-  return loaded;
-}
 
 std::string url_encoded(std::string_view text) {
   std::string out;
@@ -118,10 +90,7 @@ class CurlClient final : public HttpClient {
 
   template <typename T>
   void set(CURLoption option, T value) {
-    const CURLcode code = curl().easy_setopt(easy_.get(), option, value);
-    if (code == CURLE_OK) return;
-    throw runtime_error("libcurl refused its option {}: {}.", static_cast<int>(option), curl().easy_strerror(code))
-        .hint("Flowstone needs libcurl 7.80 or newer.");
+    set_curl_option(easy_.get(), option, value);
   }
 
   static curl_slist* add(List& list, const std::string& line) {
