@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/secrets.h"
+#include "context/event_time.h"
 
 namespace flowstone {
 namespace {
@@ -18,6 +19,10 @@ std::string write_node_file(const Runtime& runtime, const Node& node, std::strin
   for (const std::string& part : split(inner, '/')) {
     // A model path may lead out of the project. Followed here, it could reach and overwrite the source file.
     if (!part.empty() && part != ".") path += "/" + (part == ".." ? "__" : part);
+  }
+  if (const std::string batch = batch_label(node); !batch.empty()) {
+    path.resize(path.rfind('.'));
+    path += fmt::format("/{}_{}.sql", file_name(path), batch);
   }
   write_file(join_path(runtime.invocation.project_dir, path), scrub_secrets(text));
   return path;

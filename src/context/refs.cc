@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "context/context.h"
+#include "context/event_time.h"
 #include "context/record.h"
 #include "jinja/ops.h"
 
@@ -31,7 +32,7 @@ std::string near_name(const Manifest& manifest, std::string_view name, bool sour
 
 /// A ref that parsing did not see has no edge in the DAG, so its table may not be built yet.
 void check_known(const Node* from, const Node& to, const RefTarget& target) {
-  if (from == nullptr || from == &to || from->type == ResourceType::kOperation ||
+  if (from == nullptr || from->unique_id == to.unique_id || from->type == ResourceType::kOperation ||
       from->type == ResourceType::kSqlOperation)
     return;
   if (std::ranges::find(from->depends_on, to.unique_id) != from->depends_on.end()) return;
@@ -44,8 +45,12 @@ void check_known(const Node* from, const Node& to, const RefTarget& target) {
                         target.name));
 }
 
-Value readable(const Context& context, Relation relation) {
-  if (context.invocation().empty) relation.limit = 0;
+/// With no session, the query is rendered only to be looked at, and flags that thin out one run's input do not apply.
+Value readable(const Context& context, const Node& input, Relation relation) {
+  const bool runs = context.session() != nullptr;
+  if (runs && context.invocation().empty) relation.limit = 0;
+  if (const Node* reader = context.node(); reader != nullptr && (runs || reader->fields["batch"].is_dict()))
+    relation.filter = event_time_filter(context.runtime(), *reader, input);
   return relation_value(std::move(relation));
 }
 
@@ -59,13 +64,13 @@ Value ref(Vm& vm, const Value& /*self*/, const Args& args) {
         .hint(near_name(runtime.manifest, target.name, false));
   }
   check_known(context.node(), *node, target);
-  if (!node->is_ephemeral()) return readable(context, runtime.relation_of(*node));
+  if (!node->is_ephemeral()) return readable(context, *node, runtime.relation_of(*node));
 
   if (context.node() == nullptr)
     throw compilation_error("Operations cannot ref() ephemeral nodes, but '{}' is ephemeral.", target.name);
   std::vector<const Node*>& seen = context.ephemeral_refs();
   if (node != context.node() && std::ranges::find(seen, node) == seen.end()) seen.push_back(node);
-  return readable(context, runtime.cte_of(*node));
+  return readable(context, *node, runtime.cte_of(*node));
 }
 
 Value source(Vm& vm, const Value& /*self*/, const Args& args) {
@@ -73,7 +78,7 @@ Value source(Vm& vm, const Value& /*self*/, const Args& args) {
   const Runtime& runtime = context.runtime();
   const auto [name, table] = parse_source_args(args);
   const Node* node = runtime.manifest.resolve_source(name, table, context.package());
-  if (node != nullptr) return readable(context, runtime.relation_of(*node));
+  if (node != nullptr) return readable(context, *node, runtime.relation_of(*node));
   throw compilation_error("source() asks for '{}.{}', which was not found or is disabled.", name, table)
       .hint(near_name(runtime.manifest, name + "." + table, true));
 }

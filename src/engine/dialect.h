@@ -14,7 +14,11 @@ namespace flowstone {
 
 class Engine;
 class Events;
+class LedgerStore;
 struct Node;
+namespace outline {
+struct Query;
+}
 
 struct Column {
   std::string name;
@@ -153,6 +157,13 @@ class Dialect {
   /// With transactions: the statements of a built-in strategy, the one that writes rows last. NULL matches NULL in a
   /// key.
   virtual std::string strategy_sql(std::string_view strategy, const Increment& increment) const;
+
+  /// The condition that a date or a timestamp is at least `start` and before `end`, both in microseconds since 1970. It
+  /// holds whatever the session's time zone: a date, or a timestamp with no zone, counts as UTC.
+  virtual std::string within(std::string_view time, std::int64_t start, std::int64_t end) const = 0;
+  virtual const LedgerStore& ledger_store() const = 0;
+  /// From the engine's own parse, for which no table need exist. Throws for what it cannot parse.
+  virtual outline::Query outline_of(Executor& db, std::string_view query) const = 0;
 
   // The rest is for engines without transactions.
 

@@ -8,7 +8,8 @@
 namespace flowstone {
 
 std::string_view status_name(NodeStatus status) {
-  static constexpr std::array kNames = {"success", "error", "skipped", "pass", "warn", "fail", "no-op"};
+  static constexpr std::array kNames = {"success", "error", "skipped", "pass",
+                                        "warn",    "fail",  "no-op",   "partial success"};
   return kNames[static_cast<std::size_t>(status)];
 }
 
@@ -32,7 +33,7 @@ Value result_value(const NodeResult& result) {
                       {"adapter_response", response},
                       {"message", result.message.empty() ? Value() : Value(result.message)},
                       {"failures", result.failures ? Value(*result.failures) : Value()},
-                      {"batch_results", Value()}});
+                      {"batch_results", result.batches}});
 }
 
 std::string hook_label(const Node& hook, Ordinal ordinal) {

@@ -37,7 +37,7 @@ class Events {
   virtual void print(std::string_view line) = 0;
 };
 
-enum class NodeStatus : std::uint8_t { kSuccess, kError, kSkipped, kPass, kWarn, kFail, kNoOp };
+enum class NodeStatus : std::uint8_t { kSuccess, kError, kSkipped, kPass, kWarn, kFail, kNoOp, kPartialSuccess };
 
 /// "success", "no-op" and so on.
 std::string_view status_name(NodeStatus status);
@@ -60,8 +60,11 @@ struct NodeResult {
   bool stored_failures = false;
   jinja::Value table;          ///< The rows that were asked for, or None.
   std::optional<Error> error;  ///< What was thrown, if anything was.
+  jinja::Value batches;        ///< `batch_results`: None but for a microbatch model.
 
-  bool failed() const { return status == NodeStatus::kError || status == NodeStatus::kFail; }
+  bool failed() const {
+    return status == NodeStatus::kError || status == NodeStatus::kFail || status == NodeStatus::kPartialSuccess;
+  }
   /// Whether it was stopped from outside, through no fault of its own.
   bool cancelled() const { return error && error->kind == ErrorKind::kInterrupted; }
   double seconds() const;

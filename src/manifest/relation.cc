@@ -33,8 +33,10 @@ std::string Relation::render() const {
 }
 
 std::string Relation::str() const {
-  if (!limit) return render();
-  return fmt::format("(select * from {} {}limit {})", render(), *limit == 0 ? "where false " : "", *limit);
+  if (!limit) return filter.empty() ? render() : fmt::format("(select * from {} where {})", render(), filter);
+  const std::string condition = *limit == 0 ? "false" : filter;
+  return fmt::format("(select * from {} {}limit {})", render(), condition.empty() ? "" : "where " + condition + " ",
+                     *limit);
 }
 
 std::string Relation::display() const { return schema.empty() ? identifier : schema + "." + identifier; }

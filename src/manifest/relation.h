@@ -29,12 +29,13 @@ struct Relation {
   char quote_character = '"';
   std::string external;               ///< SQL that stands in for the name, such as a file's path in quotes.
   std::optional<std::int64_t> limit;  ///< Set by `--empty`.
+  std::string filter;                 ///< A condition on event time, set for a batch and by `--sample`.
 
   bool is_table() const { return type == "table"; }
   bool is_view() const { return type == "view"; }
   /// The name for a statement.
   std::string render() const;
-  /// What a template prints: the name, or a subquery if there is a limit.
+  /// What a template prints: the name, or a subquery if there is a limit or a filter.
   std::string str() const;
   /// "schema.identifier", unquoted, for messages.
   std::string display() const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -17,6 +18,9 @@ struct Response {
   std::string code;                 ///< "" if there is none.
   std::int64_t rows_affected = -1;  ///< Negative if unknown.
   std::string query_id;             ///< The server's, or "".
+  // Of a microbatch model.
+  Value batches;               ///< `batch_results`.
+  std::optional<Error> error;  ///< Set if no batch succeeded, or the run was interrupted.
 };
 
 struct TestOutcome {

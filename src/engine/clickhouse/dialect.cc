@@ -5,8 +5,12 @@
 #include "engine/clickhouse/cell_text.h"
 #include "engine/clickhouse/claim.h"
 #include "engine/clickhouse/increment.h"
+#include "engine/clickhouse/ledger_store.h"
+#include "engine/clickhouse/outline.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
+#include "jinja/modules.h"
+#include "jinja/modules/calendar.h"
 #include "jinja/ops.h"
 
 namespace flowstone::clickhouse {
@@ -87,9 +91,29 @@ class ClickHouseDialect final : public Dialect {
     return common_types(db, a, b);
   }
 
+  /// No index serves the exact comparison. So a rough one comes first, by days that are wide enough for any time zone,
+  /// where every type of date can hold them.
+  std::string within(std::string_view time, std::int64_t start, std::int64_t end) const override {
+    using jinja::calendar::kDay;
+    constexpr std::int64_t kLastRoughDay = 49'000;
+    const auto rough = [&](std::string_view comparison, std::int64_t day) {
+      if (day < 1 || day > kLastRoughDay) return std::string();
+      return fmt::format("{} {} '{}' and ", time, comparison, jinja::to_string(jinja::make_date(day)));
+    };
+    const auto in_utc = [](std::string_view value) { return fmt::format("toDateTime64({}, 6, 'UTC')", value); };
+    const auto bound = [&](std::int64_t instant) {
+      return in_utc(literal(jinja::to_string(jinja::make_datetime(instant))));
+    };
+    return fmt::format("{0}{1}{2} >= {3} and {2} < {4}", rough(">=", start / kDay - 1), rough("<", end / kDay + 2),
+                       in_utc(time), bound(start), bound(end));
+  }
+
+  const LedgerStore& ledger_store() const override { return clickhouse::ledger_store(); }
+  outline::Query outline_of(Executor& db, std::string_view query) const override { return read_outline(db, query); }
+
   std::string strategy(const Value& config) const override { return choose_strategy(config, options_.use_lw_deletes); }
   Value key(std::string_view strategy, const Value& config) const override {
-    return strategy == "append" ? Value() : config["unique_key"];
+    return strategy == "append" || strategy == "microbatch" ? Value() : config["unique_key"];
   }
 
   Relation stage(Executor& db, const Relation& target, std::string_view query, const Value& config) const override {

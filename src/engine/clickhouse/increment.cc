@@ -104,8 +104,8 @@ class Apply {
     db_.run(fmt::format("insert into {} ({})\n{}{}", stage.render(), column_list(columns_), rows_, settings_));
 
     Journal journal{.target_uuid = uuid_};
-    if (strategy == "delete_insert") {
-      const std::string condition = replaced_rows();
+    if (strategy == "delete_insert" || strategy == "microbatch") {
+      const std::string condition = strategy == "microbatch" ? predicates() : replaced_rows();
       // Asking first spares a mutation when all rows are new, and makes a bad predicate fail before there is a journal.
       if (!db_.lookup(fmt::format("select 1 from {} where {} limit 1{}", target_.render(), condition, settings_))
                .empty()) {
@@ -209,10 +209,12 @@ class Apply {
         parts.push_back(contains(type, "Nullable(") ? fmt::format("toString({})", key[i].sql) : key[i].sql);
       }
     }
-    std::string condition = fmt::format("({0}) in (select {0} from ({1}))", join(parts, ", "), rows_);
-    for (const std::string& predicate : predicates_of(config_)) condition += fmt::format("\n  and ({}\n  )", predicate);
-    return condition;
+    const std::string condition = fmt::format("({0}) in (select {0} from ({1}))", join(parts, ", "), rows_);
+    return predicates_of(config_).empty() ? condition : condition + "\n  and " + predicates();
   }
+
+  /// A microbatch has its window among them.
+  std::string predicates() const { return "(" + join(predicates_of(config_), "\n  )\n  and (") + "\n  )"; }
 
   Executor& db_;
   const Dialect& dialect_;
@@ -235,9 +237,10 @@ std::string choose_strategy(const Value& config, bool use_lw_deletes) {
       config["incremental_strategy"].truthy() ? jinja::to_string(config["incremental_strategy"]) : "default";
   std::string strategy =
       given != "default" ? replace_all(given, "+", "_") : (use_lw_deletes ? "delete_insert" : "legacy");
+  if (strategy == "microbatch") return strategy;
   if (std::ranges::find(names, strategy) == names.end()) {
     throw compilation_error("The incremental strategy '{}' is not valid for ClickHouse.", given)
-        .hint("Use 'legacy', 'delete+insert', 'append' or 'insert_overwrite'.");
+        .hint("Use 'legacy', 'delete+insert', 'append', 'insert_overwrite' or 'microbatch'.");
   }
   const bool keyed = !text_list(config["unique_key"], "unique_key").empty();
   if (config["inserts_only"].truthy()) return "append";

@@ -8,7 +8,7 @@
 // Incremental models on ClickHouse. See Dialect for the contracts.
 namespace flowstone::clickhouse {
 
-/// "append", "legacy", "delete_insert" or "insert_overwrite".
+/// "append", "legacy", "delete_insert", "insert_overwrite" or "microbatch".
 std::string choose_strategy(const jinja::Value& config, bool use_lw_deletes);
 
 Relation stage_batch(Executor& db, const Relation& target, std::string_view query, const jinja::Value& config);

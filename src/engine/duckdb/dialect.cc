@@ -5,8 +5,12 @@
 
 #include "base/error.h"
 #include "engine/duckdb/external.h"
+#include "engine/duckdb/ledger_store.h"
+#include "engine/duckdb/outline.h"
 #include "engine/duckdb/strategies.h"
 #include "engine/sql_text.h"
+#include "jinja/modules.h"
+#include "jinja/modules/calendar.h"
 #include "jinja/ops.h"
 
 namespace flowstone::duckdb {
@@ -190,6 +194,23 @@ class DuckDialect final : public Dialect {
     const std::string common = describe(db, fmt::format("(select coalesce(null::{}, null::{}))", a, b)).at(0).type;
     return numeric(first) ? Strings{common, "DOUBLE"} : Strings{common};
   }
+
+  /// A bare literal takes the column's type. As a date it loses its time of day, which is made up for.
+  std::string within(std::string_view time, std::int64_t start, std::int64_t end) const override {
+    const auto bound = [&](std::int64_t instant) {
+      return literal(jinja::to_string(jinja::make_datetime(instant, "UTC")));
+    };
+    std::string from = fmt::format("{} >= {}", time, bound(start));
+    std::string to = fmt::format("{} < {}", time, bound(end));
+    if (start % jinja::calendar::kDay != 0)
+      from += fmt::format(" and (typeof({0}) <> 'DATE' or {0} > {1})", time, bound(start));
+    if (end % jinja::calendar::kDay != 0)
+      to = fmt::format("({0} or typeof({1}) = 'DATE' and {1} = {2})", to, time, bound(end));
+    return from + " and " + to;
+  }
+
+  const LedgerStore& ledger_store() const override { return duckdb::ledger_store(); }
+  outline::Query outline_of(Executor& db, std::string_view query) const override { return read_outline(db, query); }
 
   std::string strategy(const jinja::Value& config) const override {
     return config["incremental_strategy"].truthy() ? jinja::to_string(config["incremental_strategy"]) : "default";

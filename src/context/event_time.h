@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "context/runtime.h"
+
+// Windows of event time, for microbatch models and `--sample`. Everything is in UTC.
+namespace flowstone {
+
+enum class Grain : std::uint8_t { kHour, kDay, kMonth, kYear };
+
+/// From `start` to just before `end`.
+struct Window {
+  Instant start = 0;
+  Instant end = 0;
+
+  bool operator==(const Window&) const = default;
+};
+
+std::optional<Grain> parse_grain(std::string_view name);
+/// The start of the hour, day, month or year.
+Instant truncate(Instant instant, Grain grain);
+/// So many grains later, within the years 1 to 9999. A day that the month lacks becomes its last.
+Instant shift(Instant instant, Grain grain, std::int64_t count);
+/// "2026-01-31T09", "2026-01-31", "2026-01" or "2026".
+std::string label(Instant instant, Grain grain);
+/// Of a date, a datetime, or the ISO text of either. Nothing for any other value.
+std::optional<Instant> read_instant(const Value& value);
+
+/// What `--sample` asks for, if it is given. Throws if it is malformed.
+std::optional<Window> sample_window(const Invocation& invocation);
+/// Likewise for `--event-time-start` and `--event-time-end`.
+std::optional<Window> requested_window(const Invocation& invocation);
+
+bool is_microbatch(const Node& node);
+/// Of a microbatch model's `batch_size`.
+Grain batch_grain(const Node& model);
+/// The label of the batch that this copy of a model stands for; "" for any other node.
+std::string batch_label(const Node& node);
+/// The node's `event_time` as SQL; "" if it has none.
+std::string event_time_sql(const Node& node, const Dialect& dialect);
+/// The condition for the rows of `input` that `reader` sees, in its batch or under `--sample`; "" for all.
+std::string event_time_filter(const Runtime& runtime, const Node& reader, const Node& input);
+
+}  // namespace flowstone

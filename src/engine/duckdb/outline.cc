@@ -1,0 +1,210 @@
+#include "engine/duckdb/outline.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/error.h"
+#include "engine/duckdb/dialect.h"
+#include "jinja/json.h"
+#include "jinja/ops.h"
+
+namespace flowstone::duckdb {
+namespace {
+
+using jinja::Value;
+using outline::Expression;
+using outline::Expressions;
+using outline::Input;
+using outline::Query;
+using Kind = Expression::Kind;
+
+constexpr auto kOperators = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"conjunction_and", "and"},
+    {"conjunction_or", "or"},
+    {"operator_not", "not"},
+    {"operator_coalesce", "coalesce"},
+    {"compare_in", "in"},
+    {"compare_equal", "="},
+    {"compare_not_distinct_from", "="},
+    {"compare_lessthan", "<"},
+    {"compare_lessthanorequalto", "<="},
+    {"compare_greaterthan", ">"},
+    {"compare_greaterthanorequalto", ">="},
+});
+
+std::string word(const Value& value) { return value.is_nothing() ? "" : lower(jinja::to_string(value)); }
+
+/// An empty list is left out of the tree.
+const jinja::Values& items(const Value& list) {
+  static const jinja::Values none;
+  return list.is_list() ? list.as_list() : none;
+}
+
+Strings words(const Value& list) {
+  Strings out;
+  for (const Value& item : items(list)) out.push_back(word(item));
+  return out;
+}
+
+Expression call(std::string name, Expressions arguments) {
+  return {.kind = Kind::kCall, .name = std::move(name), .arguments = std::move(arguments)};
+}
+
+/// The depth of the tree is limited where the JSON is read.
+class Reader {
+ public:
+  explicit Reader(std::set<std::string> aggregates) : aggregates_(std::move(aggregates)) {}
+
+  Query query(const Value& node) const {
+    Query out;
+    for (const Value& cte : items(node["cte_map"]["map"])) {
+      out.ctes.push_back({.alias = word(cte["key"]), .columns = words(cte["value"]["aliases"])});
+      out.ctes.back().query.push_back(query(cte["value"]["query_node"]));
+    }
+    for (const Value& modifier : items(node["modifiers"])) modify(out, modifier);
+    for (const Value& branch : items(node["children"])) out.branches.push_back(query(branch));
+    for (const std::string_view side : {"left", "right"}) {
+      if (node[side].is_dict()) out.branches.push_back(query(node[side]));
+    }
+    out.subtracts = word(node["setop_type"]) == "except";
+    if (!out.branches.empty()) return out;
+
+    gather(node["select_list"], out.columns);
+    add_input(node["from_table"], out);
+    gather(node["where_clause"], out.where);
+    gather(node["group_expressions"], out.group);
+    out.group_all = word(node["aggregate_handling"]) == "force_aggregates";
+    gather(node["having"], out.having);
+    gather(node["qualify"], out.qualify);
+    return out;
+  }
+
+ private:
+  void modify(Query& out, const Value& modifier) const {
+    const std::string type = word(modifier["type"]);
+    if (type == "order_modifier") out.order = order(modifier["orders"]);
+    if (type.starts_with("limit")) out.limited = true;
+    if (type != "distinct_modifier") return;
+    gather(modifier["distinct_on_targets"], out.first_by);
+    out.distinct = out.first_by.empty();
+  }
+
+  Expressions order(const Value& entries) const {
+    Expressions out;
+    for (const Value& entry : items(entries)) {
+      out.push_back(expression(entry["expression"]));
+      out.back().descending = word(entry["type"]) == "descending";
+    }
+    return out;
+  }
+
+  void add_input(const Value& table, Query& out) const {
+    const std::string type = word(table["type"]);
+    if (type == "empty") return;
+    if (type == "pivot") return add_input(table["source"], out);
+    if (type == "join") {
+      add_input(table["left"], out);
+      add_input(table["right"], out);
+      if (word(table["join_type"]) == "anti" && !out.from.empty()) out.from.back().excludes = true;
+      if (word(table["join_type"]) == "semi" && !out.from.empty()) out.from.back().probes = true;
+      gather(table["condition"], out.on);
+      for (const Value& name : items(table["using_columns"])) out.shared.push_back(word(name));
+      return;
+    }
+    Input input{.alias = word(table["alias"]), .columns = words(table["column_name_alias"])};
+    if (type == "base_table") input.path = words(table["qualified_name"]["path"]);
+    if (type == "subquery") input.query.push_back(query(table["subquery"]["node"]));
+    out.from.push_back(std::move(input));
+  }
+
+  /// The outermost expressions in any part of the tree.
+  void gather(const Value& part, Expressions& out) const {
+    if (part["class"].is_string()) return out.push_back(expression(part));
+    for (const Value& item : items(part)) gather(item, out);
+    if (!part.is_dict()) return;
+    for (const auto& entry : part.as_dict()) gather(entry.value, out);
+  }
+
+  Expression expression(const Value& node) const {
+    Expression out = unnamed(node);
+    out.alias = word(node["alias"]);
+    return out;
+  }
+
+  Expression unnamed(const Value& node) const {
+    const std::string kind = word(node["class"]);
+    if (kind == "constant") return {.name = word(node["literal"]["text"])};
+    if (kind == "type") return {.name = word(node["type_name"])};
+    if (kind == "column_ref") {
+      const Strings path = words(node["column_names"]);
+      return {.kind = Kind::kColumn, .name = path.back(), .table = path.size() > 1 ? path[path.size() - 2] : ""};
+    }
+    if (kind == "star") return star(node);
+    if (kind == "subquery") return subquery(node);
+    if (kind == "between") {
+      const Expression input = expression(node["input"]);
+      return call("and",
+                  {call(">=", {input, expression(node["lower"])}), call("<=", {input, expression(node["upper"])})});
+    }
+    Expression out =
+        call(kind == "cast" ? kind : word(node[node["function_name"].is_string() ? "function_name" : "type"]), {});
+    for (const auto& [name, symbol] : kOperators) {
+      if (out.name == name) out.name = symbol;
+    }
+    if (kind == "window") {
+      out.kind = Kind::kWindow;
+      gather(node["arguments"], out.arguments);
+      gather(node["partitions"], out.partition);
+      out.order = order(node["orders"]);
+      return out;
+    }
+    out.aggregate = aggregates_.contains(out.name);
+    for (const auto& entry : node.as_dict()) gather(entry.value, out.arguments);
+    return out;
+  }
+
+  Expression star(const Value& node) const {
+    Expression out{.kind = Kind::kStar, .table = word(node["relation_name"])};
+    for (const Value& entry : items(node["replace_list"])) {
+      out.arguments.push_back(expression(entry["value"]));
+      out.arguments.back().alias = word(entry["key"]);
+    }
+    return out;
+  }
+
+  Expression subquery(const Value& node) const {
+    Expression inner{.kind = Kind::kQuery};
+    inner.query.push_back(query(node["subquery"]["node"]));
+    const std::string type = word(node["subquery_type"]);
+    if (type == "scalar") return inner;
+    Expression out = call(node["child"].is_dict() ? "in" : "exists", {});
+    gather(node["child"], out.arguments);
+    out.arguments.push_back(std::move(inner));
+    return type == "not_exists" ? call("not", {out}) : out;
+  }
+
+  std::set<std::string> aggregates_;
+};
+
+}  // namespace
+
+outline::Query read_outline(Executor& db, std::string_view query) {
+  const Value text =
+      db.lookup(fmt::format("select json_serialize_sql({}, skip_null := true, skip_empty := true)::varchar",
+                            literal(query)))
+          .at(0)
+          .at(0);
+  const Value tree = jinja::from_json(text.as_string());
+  if (tree["error"].truthy()) throw Error(ErrorKind::kDatabase, jinja::to_string(tree["error_message"]));
+  if (items(tree["statements"]).size() != 1) throw compilation_error("It is not one query.");
+  std::set<std::string> aggregates;
+  if (contains(text.as_string(), "FORCE_AGGREGATES")) {
+    for (const auto& row :
+         db.lookup("select function_name from system.main.duckdb_functions() where function_type = 'aggregate'"))
+      aggregates.insert(word(row[0]));
+  }
+  return Reader(std::move(aggregates)).query(tree["statements"].as_list()[0]["node"]);
+}
+
+}  // namespace flowstone::duckdb
