@@ -1,5 +1,7 @@
 {# DuckDB's spelling of the cross-database macros. #}
 
+{% macro _literal(text) %}'{{ adapter.escape_sql_string(text) }}'{% endmacro %}
+
 {% macro duckdb__safe_cast(field, type) -%}
   try_cast({{ field }} as {{ type }})
 {%- endmacro %}

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 
 #include "base/files.h"
 #include "base/hash.h"
@@ -11,7 +12,7 @@ namespace flowstone {
 namespace {
 
 /// Blank lines are left out.
-std::vector<Strings> split_csv(std::string_view text) {
+std::vector<Strings> split_csv(std::string_view text, char delimiter) {
   std::vector<Strings> rows{{""}};
   bool quoted = false;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -21,7 +22,7 @@ std::vector<Strings> split_csv(std::string_view text) {
       cell += text[at++];
     } else if (c == '"' && (quoted || cell.empty())) {
       quoted = !quoted;
-    } else if (c == ',' && !quoted) {
+    } else if (c == delimiter && !quoted) {
       rows.back().emplace_back();
     } else if (c == '\n' && !quoted) {
       rows.push_back({""});
@@ -33,8 +34,9 @@ std::vector<Strings> split_csv(std::string_view text) {
   return rows;
 }
 
-Value csv_rows(std::string_view text, bool blank_is_null) {
-  const std::vector<Strings> lines = split_csv(text);
+/// As in dbt, the cells past the header's are kept under the key None. They fail the test when it runs.
+Value csv_rows(std::string_view text, bool blank_is_null, char delimiter = ',') {
+  const std::vector<Strings> lines = split_csv(text, delimiter);
   Value rows = Value::list();
   for (std::size_t i = 1; i < lines.size(); ++i) {
     jinja::Dict& row = rows.as_list().emplace_back(Value::dict()).as_dict();
@@ -42,6 +44,8 @@ Value csv_rows(std::string_view text, bool blank_is_null) {
       const bool is_null = j >= lines[i].size() || (blank_is_null && lines[i][j].empty());
       row.set(lines[0][j], is_null ? Value() : Value(lines[i][j]));
     }
+    if (lines[i].size() > lines[0].size())
+      row.set_key({}, Value::list_of({lines[i].begin() + std::ssize(lines[0]), lines[i].end()}));
   }
   return rows;
 }
@@ -66,7 +70,9 @@ struct Fixtures {
       throw given.error("Unable to find seed: only a seed can be given without rows.").hint("Add 'rows' or 'fixture'.");
     }
     const std::string& root = manifest.find_package(seed->package_name)->root;
-    return csv_rows(read_text_file(join_path(root, seed->original_file_path)), false);
+    const std::string delimiter = jinja::to_string(seed->config["delimiter"]);
+    return csv_rows(read_text_file(join_path(root, seed->original_file_path)), false,
+                    delimiter.size() == 1 ? delimiter[0] : ',');
   }
 
   Value rows(const YamlNode& given, const std::string& format) const {
@@ -143,13 +149,18 @@ std::vector<const Node*> tested_models(const Manifest& manifest, const Entry& en
   const std::string name = named.text();
   const std::string& package = entry.file->package->name;
   const Node* latest = manifest.resolve_ref({package, name, {}}, package);
-  if (latest != nullptr && latest->fields["version"].is_nothing()) return {latest};
+  const Value included = entry.node["versions"]["include"].value();
+  const Value excluded = entry.node["versions"]["exclude"].value();
+  if (latest != nullptr && latest->fields["version"].is_nothing()) {
+    if (!included.truthy() && !excluded.truthy()) return {latest};
+    throw entry.node["versions"].error(fmt::format(
+        "Unit test '{}' should not have a versions include or exclude when referencing non-versioned model '{}'.",
+        entry.name, name));
+  }
   const auto is_it = [&](const Node& node) {
     return node.is_refable() && node.name == name && node.package_name == package;
   };
   if (latest == nullptr && std::ranges::any_of(manifest.disabled, is_it)) return {};
-  const Value included = entry.node["versions"]["include"].value();
-  const Value excluded = entry.node["versions"]["exclude"].value();
   std::vector<const Node*> models;
   Strings names;
   for (const Node& node : manifest.nodes) {
@@ -171,13 +182,13 @@ std::vector<const Node*> tested_models(const Manifest& manifest, const Entry& en
 void check_incremental(const Entry& entry, const Node& model) {
   if (std::ranges::count(model.depends_on_macros, "macro.dbt.is_incremental") == 0) return;
   const Value incremental = entry.node["overrides"]["macros"]["is_incremental"].value();
-  if (!incremental.is_bool()) {
+  if (!incremental.is_nothing() && !incremental.is_bool()) {
     throw entry.node
         .error(fmt::format("Boolean override for 'is_incremental' must be provided for unit test '{}'.", entry.name))
-        .hint("Add 'overrides: {macros: {is_incremental: false}}', or true.");
+        .hint("Write true or false, without quotes.");
   }
   const auto is_this = [](const YamlNode& input) { return input["input"].text() == "this"; };
-  if (incremental.as_bool() && std::ranges::none_of(entry.node["given"].items(), is_this)) {
+  if (incremental.truthy() && std::ranges::none_of(entry.node["given"].items(), is_this)) {
     throw entry.node.error(fmt::format("Unit test '{}' for an incremental model must have a 'this' input.", entry.name))
         .hint("Add '- input: this' under 'given', with the rows that the table already holds.");
   }

@@ -1,5 +1,6 @@
 #include "report/progress.h"
 
+#include "jinja/ops.h"
 #include "manifest/node.h"
 #include "report/colour.h"
 #include "report/summary.h"
@@ -17,6 +18,13 @@ struct Ending {
 };
 
 bool is_any_test(const Node& node) { return node.type == ResourceType::kTest || node.type == ResourceType::kUnitTest; }
+
+std::string test_name(const Node& test) {
+  if (test.type != ResourceType::kUnitTest) return test.name;
+  const Value& version = test.fields["version"];
+  return fmt::format("{}::{}{}", test.fields["model"].as_string(), test.name,
+                     version.is_nothing() ? "" : "_v" + jinja::to_string(version));
+}
 
 Ending test_ending(const NodeResult& result) {
   std::string word = upper(status_name(result.status));
@@ -71,7 +79,7 @@ Value finish_data(const NodeResult& result, Ordinal ordinal, const std::string& 
                             {"execution_time", result.seconds()}});
   if (is_any_test(node)) {
     const Value& attached = node.fields["attached_node"];
-    data.as_dict().set("name", node.name);
+    data.as_dict().set("name", test_name(node));
     data.as_dict().set("num_failures", result.failures.value_or(0));
     data.as_dict().set("attached_node", attached.is_string() ? attached : "");
   }
@@ -104,6 +112,8 @@ std::string ProgressLines::describe(const Node& node, Ordinal ordinal) const {
       return "seed file " + relation;
     case ResourceType::kSnapshot:
       return "snapshot " + relation;
+    case ResourceType::kUnitTest:
+      return "unit_test " + test_name(node);
     case ResourceType::kOperation:
       return "hook: " + hook_label(node, ordinal);
     default:
@@ -138,7 +148,7 @@ void ProgressLines::finished(const NodeResult& result, Ordinal ordinal) {
   std::string description = describe(node, ordinal);
   if (skipped && node.is_refable()) description = fmt::format("relation {}.{}", node.schema, node.name);
   if (ending.event == "LogSkipBecauseError") description += " due to ephemeral model status 'error'";
-  if (ending.event == "LogTestResult") description = node.name;
+  if (ending.event == "LogTestResult") description = test_name(node);
   const Value data = log_.has_json() ? finish_data(result, ordinal, description, ending) : Value();
 
   if (announce_ && ordinal.index == 0) {

@@ -11,7 +11,8 @@ namespace {
 
 Value row_of(const NodeResult& result) {
   const Node& node = *result.node;
-  const bool has_code = node.type != ResourceType::kSeed && manifest_section(node.type) == "nodes";
+  const bool has_code =
+      node.compiled.done || (node.type != ResourceType::kSeed && manifest_section(node.type) == "nodes");
   const Value& relation = node.fields["relation_name"];
   Value row = result_value(result);
   row.as_dict().update(Value::dict({{"unique_id", node.unique_id},

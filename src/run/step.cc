@@ -3,6 +3,7 @@
 #include "graph/graph.h"
 #include "jinja/ops.h"
 #include "materialize/materialize.h"
+#include "materialize/unit_test/unit_test.h"
 
 namespace flowstone {
 namespace {
@@ -40,6 +41,12 @@ void build(Session& session, Node& node, const RunOptions& options, NodeResult& 
     judge(result, run_data_test(session, node), options.warnings_fail);
     const Value& own = node.config["store_failures"];
     result.stored_failures = own.is_nothing() ? session.runtime().invocation.store_failures : own.truthy();
+  } else if (node.type == ResourceType::kUnitTest) {
+    UnitOutcome outcome = run_unit_test(session, node);
+    result.status = outcome.difference.empty() ? NodeStatus::kPass : NodeStatus::kFail;
+    result.failures = outcome.difference.empty() ? 0 : 1;
+    result.message = std::move(outcome.difference);
+    result.response = response_value(outcome.response);
   } else if (!node.is_ephemeral()) {
     const Response response = materialize(session, node);
     result.message = response.message;

@@ -1,0 +1,189 @@
+#include "materialize/unit_test/unit_test.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "context/node_files.h"
+#include "engine/sql_text.h"
+#include "jinja/ops.h"
+#include "materialize/build.h"
+#include "materialize/materialized_view/query.h"
+#include "materialize/unit_test/difference.h"
+#include "materialize/unit_test/fixture.h"
+#include "materialize/unit_test/inputs.h"
+#include "materialize/unit_test/overrides.h"
+
+namespace flowstone {
+namespace {
+
+constexpr std::string_view kExpected = "expected output";
+/// dbt runs unit tests through these, so a project may have its own.
+constexpr std::array<std::string_view, 6> kUncalledMacros = {
+    "get_fixture_sql",   "get_expected_sql",           "format_row",
+    "get_unit_test_sql", "default__get_unit_test_sql", "materialization_unit_default"};
+
+/// The model's code under the test's name and config, which is what dbt shows to the template as `model`.
+Node stand_in(const Node& test, const Node& model) {
+  Node node = test;
+  if (const Value& version = test.fields["version"]; !version.is_nothing())
+    node.name += "_v" + jinja::to_string(version);
+  node.alias = node.name;
+  node.database = model.database;
+  node.path = test.original_file_path.substr(0, test.original_file_path.rfind('/') + 1) + node.name + ".sql";
+  node.source = model.source;
+  node.code = model.code;
+  node.depends_on = model.depends_on;
+  node.config = jinja::to_dict(test.config);
+  node.config.as_dict().set("materialized", "unit");
+  node.fields = Value::dict({{"alias", node.alias},
+                             {"database", node.database},
+                             {"columns", Value::dict()},
+                             {"tested_node_unique_id", model.unique_id},
+                             {"overrides", test.fields["overrides"]}});
+  return node;
+}
+
+Columns describe(Build& build, std::string_view query) {
+  return build.dialect.describe(build.session, fmt::format("(\n{}\n)", query));
+}
+
+/// The views of one model write to their target by name, and each may leave columns out.
+std::string union_by_name(Build& build, const Strings& queries) {
+  std::vector<Columns> shapes;
+  Columns all;
+  for (const std::string& query : queries) {
+    for (const Column& column : shapes.emplace_back(describe(build, query))) {
+      if (build.dialect.find_column(all, column.name) == nullptr) all.push_back(column);
+    }
+  }
+  Strings selects;
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    Strings cells;
+    for (const Column& column : all) {
+      const bool is_given = build.dialect.find_column(shapes[i], column.name) != nullptr;
+      cells.push_back((is_given ? "" : build.macro_sql("_empty_value", {column.type}) + " as ") +
+                      build.dialect.quote(column.name));
+    }
+    selects.push_back(fmt::format("select {} from (\n{}\n)", join(cells, ", "), queries[i]));
+  }
+  return join(selects, "\nunion all\n");
+}
+
+void compile(Build& build, Node& test, const Node& model) {
+  const Session::TemplateScope scope(&build.session);
+  unit::Inputs inputs(build.session, test, model);
+  // Overrides are for the model alone, and not for the macros that write the fixtures.
+  Context context(build.session, &build.node, test.package_name);
+  inputs.install(context);
+  unit::apply_overrides(context, test.fields["overrides"]);
+  Compiled compiled{.done = true, .body = context.render(model.code)};
+
+  const std::string ctes = inputs.ctes(compiled.body);
+  const bool has_sections = model.materialized() == "materialized_view" && !views::target_comment(compiled.body);
+  Strings queries;
+  for (const views::Section& section :
+       has_sections ? views::split_sections(compiled.body) : std::vector{views::Section{"", compiled.body}}) {
+    const std::string_view query = build.dialect.trim_query(section.sql);
+    queries.push_back(ctes.empty() ? std::string(query) : prepend_ctes(query, ctes, build.dialect.traits().syntax));
+  }
+  compiled.code = queries.size() == 1 ? queries[0] : union_by_name(build, queries);
+  compiled.path = write_node_file(build.session.runtime(), build.node, "compiled", compiled.code);
+  test.compiled = build.node.compiled = std::move(compiled);
+}
+
+struct Expectation {
+  Columns columns;  ///< Those of the model that are compared.
+  std::string query;
+  std::string names;  ///< Of the same columns in that query.
+};
+
+Expectation read_expectation(Build& build, const Value& rows) {
+  const Columns actual = describe(build, build.query());
+  if (rows.is_list()) {
+    Columns columns = unit::columns_used(actual, rows, kExpected);
+    if (columns.empty()) columns = actual;
+    return {columns, unit::rows_sql(build.context, columns, rows, kExpected), unit::name_list(build.dialect, columns)};
+  }
+  const std::string_view query = build.dialect.trim_query(rows.as_string());
+  const Columns given = describe(build, query);
+  Columns matched;
+  for (const Column& column : actual) {
+    const Column* found = unit::column_named(given, column.name);
+    if (found == nullptr) {
+      throw compilation_error("The expected output lacks the column '{}', which the model gives.", column.name)
+          .hint("With `format: sql`, select every column of the model.");
+    }
+    matched.push_back(*found);
+  }
+  return {actual, std::string(query), unit::name_list(build.dialect, matched)};
+}
+
+/// One union brings both sides to the same types, so that 1 equals 1.0.
+std::string compare(Build& build, const Value& rows) {
+  const Expectation expectation = read_expectation(build, rows);
+  QueryResult result = build.session.execute(
+      fmt::format("select {}, 'actual' as _flowstone_side from (\n{}\n) as _flowstone_actual\nunion all\n"
+                  "select {}, 'expected' as _flowstone_side from (\n{}\n) as _flowstone_expected",
+                  unit::name_list(build.dialect, expectation.columns), build.query(), expectation.names,
+                  expectation.query),
+      Fetch::kRows);
+  unit::Rows actual;
+  unit::Rows expected;
+  for (jinja::Values& row : result.rows) {
+    unit::Rows& side = jinja::to_string(row.back()) == "actual" ? actual : expected;
+    row.pop_back();
+    side.push_back(std::move(row));
+  }
+  return unit::difference(column_names(expectation.columns), expected, actual);
+}
+
+void mention_uncalled_macros(const Build& build) {
+  const Runtime& runtime = build.session.runtime();
+  for (const std::string_view name : kUncalledMacros) {
+    if (runtime.macros.in_package(runtime.manifest.root().name, name) != nullptr)
+      build.inform(fmt::format("The project's macro `{}` is not called for {}.", name, build.node.describe()));
+  }
+}
+
+UnitOutcome run(Build& build, Node& test, const Node& model) {
+  if (!model.code || jinja::to_string(model.fields["language"]) == "python")
+    throw runtime_error("Unit tests of Python models are not supported.");
+  mention_uncalled_macros(build);
+  compile(build, test, model);
+  try {
+    UnitOutcome outcome{{"OK"}, compare(build, test.fields["expect"]["rows"])};
+    outcome.response.query_id = build.session.query_id();
+    build.session.rollback();
+    return outcome;
+  } catch (Error& error) {
+    if (error.kind == ErrorKind::kDatabase) {
+      error.cause = fmt::format(
+          "An error occurred during execution of unit test '{}'. There may be an error in the unit test definition: "
+          "check the data types.\n{}",
+          test.name, error.cause);
+    }
+    throw;
+  }
+}
+
+}  // namespace
+
+UnitOutcome run_unit_test(Session& session, Node& test) {
+  const Node& model = *session.runtime().manifest.find(test.depends_on.at(0));
+  Node node = stand_in(test, model);
+  UnitOutcome outcome;
+  // The session must not be left pointing at the stand-in.
+  try {
+    on_build(session, node, [&](Build& build) { outcome = run(build, test, model); });
+  } catch (...) {
+    session.start_node(&test);
+    throw;
+  }
+  session.start_node(&test);
+  return outcome;
+}
+
+}  // namespace flowstone
