@@ -11,6 +11,8 @@ std::span<const Command> all_commands() {
       {"seed", seed_command, "Load CSV files into tables.", "--show"},
       {"snapshot", snapshot_command, "Record how the rows of a query change over time.", "--select customers"},
       {"test", test_command, "Run tests.", "--select source:raw"},
+      {"verify", verify_command, "Compare incremental models and materialized views with their SQL.",
+       "--select orders --repair"},
       {"retry", retry_command, "Run again what failed or was skipped in the last command.", "--threads 1"},
       {"clone", clone_command, "Bring the relations of another environment into this one.", "--state prod"},
       {"source freshness", source_freshness_command, "Check how long ago each source got rows.", "--select source:raw",

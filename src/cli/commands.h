@@ -38,5 +38,6 @@ Exit show_command(const Job& job);
 Exit snapshot_command(const Job& job);
 Exit source_freshness_command(const Job& job);
 Exit test_command(const Job& job);
+Exit verify_command(const Job& job);
 
 }  // namespace flowstone

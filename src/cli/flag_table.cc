@@ -9,7 +9,8 @@ using enum FlagType;
 using enum FlagReach;
 
 // Commands are named by Command::which().
-constexpr std::string_view kSelecting = "run build seed snapshot test compile list show clone generate freshness";
+constexpr std::string_view kSelecting =
+    "run build seed snapshot test verify compile list show clone generate freshness";
 constexpr std::string_view kLevels = "debug info warn error none";
 constexpr std::string_view kFormats = "text debug json default";
 constexpr std::string_view kTypes =
@@ -28,7 +29,7 @@ constexpr Flag missing(std::string_view name, FlagType type, std::string_view co
 
 constexpr auto kFlags = std::to_array<Flag>({
     // What to work on.
-    {"select", kWords, kCommandLine, "run build seed snapshot test compile show clone generate freshness",
+    {"select", kWords, kCommandLine, "run build seed snapshot test verify compile show clone generate freshness",
      "The nodes to include.", "", "-s -m --models --model"},
     {"select", kWords, kCommandLine, "list", "The nodes to include.", "", "-s"},
     {"models", kWords, kCommandLine, "list", "As --select, but lists only models.", "", "-m --model"},
@@ -49,6 +50,8 @@ constexpr auto kFlags = std::to_array<Flag>({
      "Read only a window of event time from refs and sources: '3 days', or '{start: DATE, end: DATE}'."},
     {"event-time-start", kText, kEnvironment, "run build", "With --event-time-end, the first moment to batch, in UTC."},
     {"event-time-end", kText, kEnvironment, "run build", "The moment before which batches end, in UTC."},
+    {"repair", kSwitch, kCommandLine, "verify", "Insert the missing rows, and correct the different ones."},
+    {"delete-extra", kSwitch, kCommandLine, "verify", "With --repair, also delete the rows that the query lacks."},
     {"store-failures", kSwitch, kEnvironment, "build test", "Keep the rows that fail a test in a table."},
     {"show", kSwitch, kCommandLine, "build seed", "Print the first rows of each seed."},
     {"output", kText, kCommandLine, "compile show", "How to print.", "text", "", "text json"},

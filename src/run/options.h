@@ -1,8 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 namespace flowstone {
+
+class Session;
+struct Node;
+struct NodeResult;
 
 /// What is done to each selected node.
 enum class Goal : std::uint8_t {
@@ -20,6 +25,8 @@ struct RunOptions {
   bool start_hooks_gate = true;    ///< Whether a failed `on-run-start` hook skips every node.
   bool preview_seeds = false;      ///< Whether a loaded seed's result holds its first rows.
   std::int64_t preview_rows = 10;  ///< Negative for all.
+  /// If set, it is done to each node in place of the goal's step. It never throws.
+  std::function<NodeResult(Session&, Node&)> step;
 };
 
 }  // namespace flowstone

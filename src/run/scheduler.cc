@@ -88,12 +88,16 @@ class Scheduler {
       const bool runs = step->blocked_by == nullptr;
       if (runs && ordinal.index > 0) progress_.started(node, ordinal);
       lock.unlock();
-      NodeResult result = runs ? run_step(session, node, options_) : skipped(node, *step->blocked_by);
+      NodeResult result = runs ? take_step(session, node) : skipped(node, *step->blocked_by);
       result.thread = session.thread_name;
       lock.lock();
       finish(step->id, std::move(result), ordinal);
       changed_.notify_all();
     }
+  }
+
+  NodeResult take_step(Session& session, Node& node) const {
+    return options_.step ? options_.step(session, node) : run_step(session, node, options_);
   }
 
   void finish(NodeId id, NodeResult result, Ordinal ordinal) {

@@ -1,0 +1,260 @@
+#include "engine/clickhouse/store.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/journal.h"
+#include "engine/clickhouse/tables.h"
+#include "engine/clickhouse/types.h"
+#include "engine/unique_key.h"
+
+namespace flowstone::clickhouse {
+namespace {
+
+using Tokens = std::vector<SqlToken>;
+
+constexpr SqlSyntax kSyntax = SqlSyntax::kBackslashes;
+/// Rows that expire within this time could go from one side of a comparison and not yet from the other.
+constexpr int kExpiryMarginSeconds = 3600;
+
+/// What stands before and after a keyword outside brackets, in capitals as the server prints it.
+std::pair<std::string_view, std::string_view> cut(std::string_view sql, std::string_view keyword) {
+  for (const SqlToken& token : tokenize_sql(sql, kSyntax)) {
+    if (token.depth > 0 || token.text != keyword) continue;
+    const auto at = static_cast<std::size_t>(token.text.data() - sql.data());
+    return {sql.substr(0, at), sql.substr(at + keyword.size())};
+  }
+  return {sql, ""};
+}
+
+/// `Name(a, b) rest`
+struct Call {
+  std::string name;
+  Strings arguments;
+  std::string rest;
+};
+
+Call parse_call(std::string_view sql) {
+  const Tokens tokens = tokenize_sql(sql, kSyntax);
+  if (tokens.empty()) return {};
+  Call call{std::string(tokens[0].text)};
+  const char* end = tokens[0].text.data() + tokens[0].text.size();
+  if (tokens.size() > 2 && tokens[1].is_symbol('(')) {
+    const auto close = std::find_if(tokens.begin() + 2, tokens.end() - 1, [](const auto& t) { return t.depth == 0; });
+    call.arguments = split_list({tokens[1].text.data() + 1, close->text.data()}, kSyntax);
+    end = close->text.data() + 1;
+  }
+  call.rest.assign(end, sql.data() + sql.size());
+  return call;
+}
+
+bool has(const Strings& names, const std::string& name) { return std::ranges::count(names, name) > 0; }
+
+class HouseStore final : public Store {
+ public:
+  HouseStore(Executor& db, const Dialect& dialect, const Relation& table) : dialect_(dialect), table_(table) {
+    const jinja::Values row =
+        db.lookup(fmt::format("select engine_full, sorting_key, partition_key, create_table_query, dependencies_table, "
+                              "toInt64(now()), toString(uuid) from system.tables where {}",
+                              located(table)))
+            .at(0);
+    columns = describe_source(db, fmt::format("(select * from {})", table.render()));
+    for (const jinja::Value& view : row[4].as_list()) readers.emplace_back(view.as_string());
+    for (const auto& computed : db.lookup(fmt::format(
+             "select name from system.columns where {} and default_kind = 'MATERIALIZED'", located(table, "table")))) {
+      computed_ += ", " + quote(computed[0].as_string());
+    }
+    const auto [definition, settings] = cut(row[0].as_string(), "SETTINGS");
+    const auto [layout, expiry] = cut(definition, "TTL");
+    read_engine(parse_call(layout), settings);
+    read_expiry(expiry, row[5].as_int() + kExpiryMarginSeconds);
+    read_column_expiry(row[3].as_string());
+    if (merges) read_key(row[1].as_string(), row[2].as_string());
+    uuid_ = row[6].as_string();
+    allows_delete_ = engine_.ends_with("MergeTree") && !contains(row[3].as_string(), " PROJECTION ");
+    imitated = merges || !expired_.empty();
+    if (dialect.exists(db, stage_table(table)))
+      obstacle = "a run is writing the table, or was cut off while it did, and the next run completes that";
+  }
+
+  std::string rows() const override { return read(table_.render()); }
+
+  std::string imitate(Executor& db, std::string_view name, const Strings& queries,
+                      const Favourites& favourites) const override {
+    db.run(fmt::format("create or replace temporary table {} as {} engine = {}", name, table_.render(), twin_));
+    for (const std::string& query : queries) insert(db, name, query, "1");
+    if (favourites.source.empty() || engine_ != "ReplacingMergeTree") return read(name);
+    // Of rows with one version, the engine keeps the one that came last.
+    for (const std::string& query : queries) {
+      Strings cells;
+      for (const Column& column : given(db, query)) {
+        if (has(favourites.columns, column.name))
+          cells.push_back(fmt::format("cast({}, {})", quote(column.name), literal(column.type)));
+      }
+      const std::string digest = fmt::format("cityHash64(toString(tuple({})))", join(cells, ", "));
+      insert(db, name, query, fmt::format("{0} in (select {0} from {1})", digest, favourites.source));
+    }
+    return read(name);
+  }
+
+  void rewrite(Executor& db, std::string_view identity, std::string_view doomed,
+               const Strings& queries) const override {
+    if (!allows_delete_) return rewrite_by_copy(db, fmt::format("{} in ({})", identity, doomed), queries);
+    // The journal outlives this connection, and so must all that it reads.
+    const std::string ids = batch_table(table_).render();
+    db.run(fmt::format("create table {} engine = MergeTree order by tuple() as {}", ids, doomed));
+    fill_twin(db, stage_table(table_), queries);
+    Journal journal{.target_uuid = uuid_};
+    const std::string rows = fmt::format("from {} where {} in (select * from {})", table_.render(), identity, ids);
+    if (!db.lookup(fmt::format("select 1 {} limit 1", rows)).empty()) journal.remove = "delete " + rows;
+    journal.save(db, table_);
+    journal.finish(db, table_);
+    db.run(drop_statement(batch_table(table_)));
+  }
+
+ private:
+  /// A new table is swapped in, so there is nothing to finish after a kill.
+  void rewrite_by_copy(Executor& db, std::string_view doomed, Strings queries) const {
+    const Relation draft = table_.suffixed(kDraftSuffix).as("table");
+    queries.insert(queries.begin(), fmt::format("select * from {} where not ({})", table_.render(), doomed));
+    fill_twin(db, draft, queries);
+    swap_relations(db, draft, table_.as("table"));
+  }
+
+  void fill_twin(Executor& db, const Relation& twin, const Strings& queries) const {
+    db.run(fmt::format("create table {} as {}", twin.render(), table_.render()));
+    for (const std::string& query : queries) insert(db, twin.render(), query, "1");
+  }
+
+  void read_engine(Call engine, std::string_view settings) {
+    for (const std::string_view prefix : {"Replicated", "Shared"}) {
+      if (!engine.name.starts_with(prefix)) continue;
+      engine.name.erase(0, prefix.size());
+      std::erase_if(engine.arguments, [](const std::string& argument) { return argument.starts_with('\''); });
+    }
+    engine_ = engine.name;
+    arguments_ = engine.arguments;
+    merges = engine_.ends_with("MergeTree") && engine_ != "MergeTree";
+    adds_up = engine_ == "SummingMergeTree" || engine_ == "AggregatingMergeTree";
+    twin_ = engine_.ends_with("MergeTree")
+                ? fmt::format("{}({}){} settings {}", engine_, join(arguments_, ", "), engine.rest, settings)
+                : "MergeTree order by tuple()";
+    const bool keeps_rows = engine_.ends_with("MergeTree") || engine_.ends_with("Log") || engine_ == "Memory";
+    if (!keeps_rows || engine_ == "GraphiteMergeTree" || engine_ == "FileLog")
+      obstacle = fmt::format("the engine {} does not hold the rows that it is given", engine_);
+  }
+
+  void read_expiry(std::string_view clause, std::int64_t horizon) {
+    for (const std::string& rule : split_list(clause, kSyntax)) {
+      if (!cut(rule, "GROUP").second.empty()) obstacle = "the table's TTL rolls rows up as they age";
+      if (!cut(rule, "TO").second.empty() || !cut(rule, "RECOMPRESS").second.empty()) continue;
+      const auto [time, condition] = cut(rule, "WHERE");
+      expired_.push_back(fmt::format("ifNull(toInt64(toDateTime({})) between 1 and {} and ({}), 0)", time, horizon,
+                                     condition.empty() ? "1" : condition));
+    }
+  }
+
+  void read_column_expiry(std::string_view definition) {
+    const Tokens tokens = tokenize_sql(definition, kSyntax);
+    std::size_t name = 0;
+    for (std::size_t i = 1; i < tokens.size(); ++i) {
+      if (tokens[i].depth != 1) continue;
+      if (tokens[i - 1].depth == 0 || (tokens[i - 1].depth == 1 && tokens[i - 1].is_symbol(','))) name = i;
+      if (tokens[i].text == "TTL") arbitrary.push_back(tokens[name].name());
+    }
+  }
+
+  /// Sums stay apart by partition. A row that is replaced may well move to another, and FINAL follows it there.
+  void read_key(std::string_view sorting, std::string_view partition) {
+    const auto parts_of = [&](const Strings& texts) {
+      return parse_key(jinja::Value::list_of(texts), columns, dialect_);
+    };
+    Strings whole;
+    Strings read;
+    for (const KeyPart& part : parts_of({std::string(sorting), std::string(adds_up ? partition : "")})) {
+      if (!has(key, part.sql)) key.push_back(part.sql);
+      whole.push_back(part.name);
+      read.insert(read.end(), part.reads.begin(), part.reads.end());
+    }
+    if (key.empty()) key = {"(0)"};
+    if (!adds_up) return;
+    Strings summed;
+    for (const KeyPart& part : parts_of(arguments_)) summed.push_back(part.name);
+    for (const Column& column : columns) {
+      if (!has(whole, column.name))
+        classify(column, engine_ == "SummingMergeTree" && !has(read, column.name) &&
+                             (summed.empty() || has(summed, column.name)));
+    }
+  }
+
+  void classify(const Column& column, bool may_be_summed) {
+    const Aggregate aggregate = parse_aggregate(column.type);
+    const TypeFamily family = type_family(column.type);
+    const bool is_number =
+        family == TypeFamily::kInteger || family == TypeFamily::kFloat || family == TypeFamily::kDecimal;
+    const bool is_summed = may_be_summed && (is_number || contains(column.name, "Map."));
+    if (aggregate.function.empty() && !is_summed) arbitrary.push_back(column.name);
+    if ((is_summed && column.type == "UInt64") || aggregate.function == "count" || aggregate.function == "uniqExact" ||
+        (aggregate.function == "sum" && aggregate.argument.starts_with("UInt"))) {
+      rising.push_back(column.name);
+    }
+  }
+
+  std::string read(std::string_view table) const {
+    if (!imitated) return std::string(table);
+    return fmt::format(
+        "(select *{} from {}{} where not ({}){})", computed_, table, merges ? " final" : "",
+        expired_.empty() ? "0" : join(expired_, " or "),
+        merges ? fmt::format(" settings do_not_merge_across_partitions_select_final = {:d}", adds_up) : "");
+  }
+
+  /// The table's columns that the query has.
+  Columns given(Executor& db, std::string_view query) const {
+    const Strings names = column_names(describe_source(db, fmt::format("(\n{}\n)", query)));
+    Columns found = columns;
+    std::erase_if(found, [&](const Column& column) { return !has(names, column.name); });
+    return found;
+  }
+
+  void insert(Executor& db, std::string_view table, std::string_view query, std::string_view condition) const {
+    db.run(fmt::format("insert into {0} ({1}){2}\nselect {1} from (\n{3}\n) where {4}", table,
+                       column_list(given(db, query)), settings(), query, condition));
+  }
+
+  /// Where the engine goes by the order of rows, only one thread keeps it.
+  std::string settings() const {
+    const bool versioned =
+        engine_.starts_with("Versioned") || (engine_.starts_with("Replacing") && !arguments_.empty());
+    return fmt::format(" settings max_partitions_per_insert_block = 0, insert_deduplicate = 0{}",
+                       merges && !adds_up && !versioned ? ", max_threads = 1" : "");
+  }
+
+  const Dialect& dialect_;
+  const Relation table_;
+  std::string engine_;  ///< Without `Replicated`.
+  Strings arguments_;
+  std::string uuid_;
+  bool allows_delete_ = false;
+  std::string twin_;      ///< The engine and its clauses for a table that merges alike, and shares nothing.
+  std::string computed_;  ///< The columns that `*` leaves out and a key may need, each after a comma.
+  Strings expired_;       ///< Conditions.
+};
+
+}  // namespace
+
+std::unique_ptr<Store> open_store(Executor& db, const Dialect& dialect, const Relation& table) {
+  return std::make_unique<HouseStore>(db, dialect, table);
+}
+
+Aggregate parse_aggregate(std::string_view type) {
+  Call call = parse_call(type);
+  if (!call.name.ends_with("AggregateFunction")) return {};
+  // A version may come first.
+  std::erase_if(call.arguments,
+                [](const std::string& text) { return std::isdigit(static_cast<unsigned char>(text[0])); });
+  return {parse_call(call.arguments.at(0)).name, call.arguments.size() > 1 ? call.arguments.back() : "",
+          call.name.starts_with("Simple")};
+}
+
+}  // namespace flowstone::clickhouse

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/comparer.h"
+
+namespace flowstone::clickhouse {
+
+std::unique_ptr<Store> open_store(Executor& db, const Dialect& dialect, const Relation& table);
+
+/// The parts of `AggregateFunction(...)` or `SimpleAggregateFunction(...)`.
+struct Aggregate {
+  std::string function;  ///< Without its parameters. "" for any other type.
+  std::string argument;  ///< The type of the last one, or "".
+  bool simple = false;
+};
+
+Aggregate parse_aggregate(std::string_view type);
+
+}  // namespace flowstone::clickhouse

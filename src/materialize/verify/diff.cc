@@ -1,0 +1,270 @@
+#include "materialize/verify/diff.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/secrets.h"
+#include "jinja/ops.h"
+
+namespace flowstone::verify {
+namespace {
+
+/// Rows are summed up in so many buckets, and only those of the buckets that differ are looked at one by one.
+constexpr std::size_t kBuckets = 4096;
+constexpr int kSamples = 5;
+constexpr std::size_t kSampleColumns = 6;
+constexpr std::size_t kLongestValue = 80;
+
+// The sides of a comparison. The table as it is about to be is the third.
+constexpr int kQuery = 0;
+constexpr int kTable = 1;
+
+constexpr std::string_view kExpected = "_flowstone_expected";
+constexpr std::string_view kActual = "_flowstone_actual";
+/// The identities to look at.
+constexpr std::string_view kOpen = "_flowstone_open";
+/// A row for each that has no match: its `side`, `line`, `id`, `place` among those of its identity, `kind` and
+/// whether it is `pending`. A row that differs is there twice, with one `place`.
+constexpr std::string_view kUnmatched = "_flowstone_unmatched";
+
+std::string shown(const jinja::Value& cell) {
+  if (cell.is_none()) return "NULL";
+  std::string text = scrub_secrets(jinja::to_string(cell));
+  if (text.size() <= kLongestValue) return text;
+  std::size_t end = kLongestValue;
+  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U) --end;
+  return text.substr(0, end) + "...";
+}
+
+std::string in_scope(Diff::Scope scope) {
+  return fmt::format("pending <= {:d}{}", scope.pending, scope.extra ? "" : " and kind != 'extra'");
+}
+
+}  // namespace
+
+std::string Diff::unequal(const std::string& group, std::string_view a, std::string_view b) const {
+  const auto totals = [&](std::string_view source) {
+    return fmt::format(
+        "select _flowstone_group as id, count(*) as n, sum(_flowstone_digest) as total from (select {} as "
+        "_flowstone_group, {} as _flowstone_digest from {}) group by _flowstone_group",
+        group, layout_.digest(), source);
+  };
+  return fmt::format(
+      "select id from (\n{}\nunion all\n{}\n) group by id having count(*) = 1 or min(n) != max(n) or min(total) != "
+      "max(total)",
+      totals(a), totals(b));
+}
+
+std::string Diff::changed_between(std::string_view a, std::string_view b) const {
+  return unequal(layout_.identity(), a, b);
+}
+
+bool Diff::suspect(std::string_view expected, std::string_view actual) {
+  const std::string bucket = fmt::format("{} % {}", layout_.identity(), kBuckets);
+  Strings buckets;
+  for (const jinja::Values& row : db_.lookup(unequal(bucket, expected, actual)))
+    buckets.push_back(jinja::to_string(row[0]));
+  suspects_ = buckets.empty()                 ? "false"
+              : buckets.size() > kBuckets / 2 ? "true"
+                                              : fmt::format("{} in ({})", bucket, join(buckets, ","));
+  return !buckets.empty();
+}
+
+void Diff::gather(std::string_view expected, std::string_view actual) {
+  for (const auto& [name, source] : {std::pair(kExpected, expected), std::pair(kActual, actual)}) {
+    layout_.comparer.keep(
+        db_, name,
+        fmt::format("select *, cast(row_number() over () as bigint) as _flowstone_line from {} where {}", source,
+                    suspects_));
+  }
+  layout_.comparer.keep(db_, kOpen, changed_between(kExpected, kActual));
+}
+
+bool Diff::is_current(std::string_view actual) const {
+  return db_
+      .lookup(unequal("cast(0 as bigint)", kActual, fmt::format("(select * from {} where {})", actual, suspects_)))
+      .empty();
+}
+
+std::string Diff::all_rows(std::string_view next) const {
+  std::string floats;
+  for (std::size_t i = 0; i < layout_.fields.size(); ++i) {
+    if (layout_.fields[i].is_float) floats += fmt::format(", {} as _flowstone_{}", layout_.fields[i].value.name, i);
+  }
+  Strings sides;
+  for (const std::string_view source : {kExpected, kActual, next}) {
+    if (source.empty()) continue;
+    sides.push_back(fmt::format(
+        "select {0} as _flowstone_side, {1} as _flowstone_number, {2} as _flowstone_id, {3} as _flowstone_class{4} "
+        "from {5} where {2} in (select id from {6})",
+        sides.size(), sides.size() > kTable ? "cast(0 as bigint)" : "_flowstone_line", layout_.identity(),
+        layout_.exact(), floats, source, kOpen));
+  }
+  return join(sides, "\nunion all\n");
+}
+
+/// Rows are the same if they have one class. Each float in turn splits the classes wherever two neighbours in its
+/// order are not near. Unlike rounding, that has no edges for two near values to fall on either side of.
+std::string Diff::with_float_classes(std::string rows) const {
+  std::string name = "_flowstone_class";
+  const std::string number(layout_.dialect.type_name(SeedType::kBigInteger));
+  for (std::size_t i = 0; i < layout_.fields.size(); ++i) {
+    if (!layout_.fields[i].is_float) continue;
+    const std::string value = fmt::format("_flowstone_{}", i);
+    const std::string window = fmt::format("partition by {} order by {}", name, value);
+    rows =
+        fmt::format("select *, max({0}) over ({1} rows between 1 preceding and 1 preceding) as {0}_last from (\n{2}\n)",
+                    value, window, rows);
+    // Equal values are peers in the window, and so get one sum.
+    rows = fmt::format("select *, sum(case when {0} then 0 else 1 end) over ({1}) as {2}_gaps from (\n{3}\n)",
+                       layout_.near(layout_.fields[i], value, value + "_last"), window, value, rows);
+    rows = fmt::format("select *, {} as {}_class from (\n{}\n)",
+                       layout_.comparer.hash({{name, number}, {value + "_gaps", number}}), value, rows);
+    name = value + "_class";
+  }
+  return fmt::format(
+      "select _flowstone_side as side, _flowstone_number as line, _flowstone_id as id, {} as class from (\n{}\n)", name,
+      rows);
+}
+
+void Diff::classify(std::string_view next, std::string_view excused) const {
+  const auto count_where = [](std::string_view condition, std::string_view group) {
+    return fmt::format("sum(case when {} then 1 else 0 end) over (partition by {})", condition, group);
+  };
+  // The first so many copies of a row on each side match each other.
+  std::string rows = fmt::format(
+      "select *, row_number() over (partition by class, side order by line) as nth, {} as in_query, {} as in_table, {} "
+      "as in_next from (\n{}\n)",
+      count_where("side = 0", "class"), count_where("side = 1", "class"), count_where("side = 2", "class"),
+      with_float_classes(all_rows(next)));
+  const std::string heals = !excused.empty() ? fmt::format("id in ({})", excused)
+                            : !next.empty()  ? "(side = 0) = (nth <= in_next)"
+                                             : "false";
+  rows = fmt::format(
+      "select side, line, id, class, case when {} then 1 else 0 end as heals from (\n{}\n) where side = 0 and nth > "
+      "in_table or side = 1 and nth > in_query",
+      heals, rows);
+  // Under one key, the rows that are left pair up, those that will be put right first.
+  rows = fmt::format(
+      "select *, row_number() over (partition by id, side order by heals desc, class, line) as place, least({}, {}) as "
+      "pairs, least({}, {}) as healing from (\n{}\n)",
+      count_where(layout_.key.empty() ? "false" : "side = 0", "id"), count_where("side = 1", "id"),
+      count_where("side = 0 and heals = 1", "id"), count_where("side = 1 and heals = 1", "id"), rows);
+  layout_.comparer.keep(
+      db_, kUnmatched,
+      fmt::format(
+          "select side, line, id, place, case when place <= pairs then 'different' when side = 0 then 'missing' "
+          "else 'extra' end as kind, case when place > pairs then heals when place <= healing then 1 else 0 "
+          "end as pending from (\n{}\n)",
+          rows));
+}
+
+Verdict Diff::verdict() const {
+  Verdict verdict;
+  for (const jinja::Values& row :
+       db_.lookup(fmt::format("select kind, pending, count(*) from {} where side = 0 or kind = 'extra' group by kind, "
+                              "pending",
+                              kUnmatched))) {
+    const std::string_view kind = row[0].as_string();
+    (row[1].truthy()     ? verdict.pending
+     : kind == "missing" ? verdict.missing
+     : kind == "extra"   ? verdict.extra
+                         : verdict.different) += row[2].as_int();
+  }
+  if (verdict.has_drift()) verdict.status = Status::kDrift;
+  if (verdict.missing > 0) add_samples(verdict, "missing");
+  if (verdict.extra > 0) add_samples(verdict, "extra");
+  if (verdict.different > 0) add_samples(verdict, "different");
+  if (verdict.different > 0) add_columns(verdict);
+  return verdict;
+}
+
+std::string Diff::rows_of(std::string_view table, int side, std::string_view condition) const {
+  return fmt::format("{} where _flowstone_line in (select line from {} where side = {} and {})", table, kUnmatched,
+                     side, condition);
+}
+
+void Diff::add_samples(Verdict& verdict, std::string_view kind) const {
+  Strings names;
+  Strings values;
+  for (const KeyPart& part : layout_.key) {
+    names.push_back(part.is_column() ? part.name : part.sql.substr(1, part.sql.size() - 2));
+    values.push_back(part.sql);
+  }
+  for (std::size_t i = 0; layout_.key.empty() && i < std::min(layout_.fields.size(), kSampleColumns); ++i) {
+    names.push_back(layout_.fields[i].name);
+    values.push_back(layout_.dialect.to_text(layout_.fields[i].value.name));
+  }
+  Strings texts;
+  for (const std::string& value : values) texts.push_back(layout_.dialect.to_text(value));
+  const bool in_table = kind == "extra";
+  const std::string rows = rows_of(in_table ? kActual : kExpected, in_table ? kTable : kQuery,
+                                   fmt::format("kind = '{}' and pending = 0", kind));
+  for (const jinja::Values& row : db_.lookup(fmt::format("select {} from {} order by {} limit {}", join(texts, ", "),
+                                                         rows, join(values, ", "), kSamples))) {
+    Strings parts;
+    for (std::size_t i = 0; i < names.size(); ++i) parts.push_back(fmt::format("{} = {}", names[i], shown(row[i])));
+    std::string key = join(parts, ", ");
+    if (verdict.samples.empty() || verdict.samples.back().kind != kind || verdict.samples.back().key != key)
+      verdict.samples.push_back({kind, std::move(key)});
+  }
+}
+
+void Diff::add_columns(Verdict& verdict) const {
+  std::string cells;
+  Strings tallies;
+  for (const Field& field : layout_.fields) {
+    const std::string name = fmt::format("_flowstone_{}", tallies.size());
+    cells += fmt::format(", {} as {}_hash", layout_.comparer.hash({field.value}), name);
+    std::string same = fmt::format("e.{0}_hash = a.{0}_hash", name);
+    if (field.is_float) {
+      cells += fmt::format(", {} as {}", field.value.name, name);
+      same += " or " + layout_.near(field, "e." + name, "a." + name);
+    }
+    tallies.push_back(fmt::format("cast(sum(case when {} then 0 else 1 end) as bigint)", same));
+  }
+  const auto paired = [&](std::string_view table, int side) {
+    return fmt::format(
+        "(select * from (select _flowstone_line{} from {}) as cells join (select line, id, place from {} where side = "
+        "{} "
+        "and kind = 'different' and pending = 0) as pair on _flowstone_line = line)",
+        cells, table, kUnmatched, side);
+  };
+  const jinja::Values row =
+      db_.lookup(fmt::format("select {} from {} as e join {} as a on e.id = a.id and e.place = a.place",
+                             join(tallies, ", "), paired(kExpected, kQuery), paired(kActual, kTable)))
+          .at(0);
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    if (row[i].truthy()) verdict.columns.push_back({layout_.fields[i].name, row[i].as_int()});
+  }
+}
+
+std::int64_t Diff::pending_outside(std::string_view source) const {
+  return db_
+      .lookup(fmt::format("select count(*) from {} where side = 0 and pending = 1 and id not in (select {} from {})",
+                          kUnmatched, layout_.identity(), source))
+      .at(0)
+      .at(0)
+      .as_int();
+}
+
+std::string Diff::touched(Scope scope) const {
+  return fmt::format("select distinct id from {} where {}", kUnmatched, in_scope(scope));
+}
+
+std::string Diff::kept(Scope scope) const {
+  return fmt::format(
+      "select {} from {} where {} in ({}) and _flowstone_line not in (select line from {} where side = 1 and {})",
+      layout_.column_list(), kActual, layout_.identity(), touched(scope), kUnmatched, in_scope(scope));
+}
+
+std::string Diff::added(Scope scope) const {
+  return fmt::format("select {} from {}", layout_.column_list(), rows_of(kExpected, kQuery, in_scope(scope)));
+}
+
+std::string Diff::extra() const {
+  return fmt::format("select {} from {}", layout_.column_list(), rows_of(kActual, kTable, "kind = 'extra'"));
+}
+
+}  // namespace flowstone::verify

@@ -1,0 +1,126 @@
+#include "materialize/verify/pipeline.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "manifest/views.h"
+#include "materialize/compile.h"
+#include "materialize/materialized_view/deploy.h"
+#include "materialize/materialized_view/fill.h"
+
+namespace flowstone::verify {
+
+using views::Table;
+using views::TableName;
+
+namespace {
+
+bool drops_rows(const Table& table) {
+  return contains(table.engine, "Replacing") || contains(table.engine, "Collapsing");
+}
+
+}  // namespace
+
+Pipeline::Pipeline(Subject& subject, views::Site& site)
+    : site(site), target(views::read_model(site, subject.build.node, {}).target), deployment(site.read({target})) {
+  const Node* owner = site.node_at(target);
+  for (const Node* node : site.view_models()) {
+    const Table* deployed = deployment.find(views::name_of(*node));
+    const bool writes =
+        node == &subject.model || node == owner || (deployed != nullptr && deployed->view.target == target);
+    if (!writes) continue;
+    Node copy = node == &subject.model ? subject.build.node : fully_refreshed(site.db, *node);
+    if (node != &subject.model) render_node(site.db, copy);
+    const views::Model model = views::read_model(site, copy, deployment);
+    for (const views::View& view : model.target == target ? model.views : std::vector<views::View>{}) {
+      writers.push_back({node, view,
+                         view.refresh.empty() ? views::find_sources(view.query, site.default_database()).tables
+                                              : views::TableNames{}});
+    }
+  }
+  if (owner != nullptr && owner->materialized() == "table" && !is_refreshed())
+    own_rows = subject.render(fully_refreshed(site.db, *owner));
+}
+
+std::string Pipeline::obstacle() const {
+  const Table* table = deployment.find(target);
+  if (table == nullptr || !table->is_table()) return fmt::format("the table {} does not exist yet", target.display());
+  if (!deployment.work_of(target).empty())
+    return fmt::format("a change to the views of {} is under way or was cut off; a run finishes it", target.display());
+  for (const Writer& writer : writers) {
+    const std::string name = writer.view.name.display();
+    const Table* deployed = deployment.find(writer.view.name);
+    if (deployed == nullptr || deployed->view.target != target)
+      return fmt::format("the view {} has not been deployed to write to {}", name, target.display());
+    if (views::trigger_of(writer.view) == views::Trigger::kAppendingRefresh)
+      return fmt::format("{} appends what its query gave at each refresh, which no query gives again", name);
+    for (const TableName& source : writer.sources) {
+      if (const Table* found = deployment.find(source); found != nullptr && !found->keeps_history())
+        return fmt::format("its source {} is a {} table, which keeps no rows", source.display(), found->engine);
+    }
+  }
+  return "";
+}
+
+std::string Pipeline::excuse(const Store& store) const {
+  for (const Table* view : deployment.writers(target)) {
+    if (std::ranges::none_of(writers, [&](const Writer& writer) { return writer.view.name == view->name; }))
+      return fmt::format("the view {}, which is not of this project, writes to the table too", view->name.display());
+  }
+  for (const Writer& writer : writers) {
+    std::string why = writer.view.refresh.empty() ? history_excuse(writer, store) : refresh_excuse(writer);
+    if (!why.empty()) return why;
+  }
+  if (!site.is_embedded() && !is_refreshed() && !views::can_see_inserts(site))
+    return "this user may not read system.processes, which shows the inserts that are under way";
+  return "";
+}
+
+std::string Pipeline::history_excuse(const Writer& writer, const Store& store) const {
+  const std::string name = writer.view.name.display();
+  if (!views::catches_up(*writer.node))
+    return fmt::format("{} has catchup=False, and it is not known which of the source's rows came before it", name);
+  if (!store.merges && views::has_words(writer.view.query, {"group", "by"}, std::numeric_limits<int>::max()))
+    return fmt::format("{} groups the rows of each insert apart, and the table's engine does not merge the groups",
+                       name);
+  const bool accepts_loss = views::read_flag(*writer.node, "accept_history_loss").value_or(false);
+  for (const TableName& source : writer.sources) {
+    const Table* table = deployment.find(source);
+    if (table == nullptr || accepts_loss) continue;
+    if (views::has_words(table->definition, {"ttl"}, 0))
+      return fmt::format("its source {} has a TTL, and may have lost rows that the view saw", source.display());
+    if (drops_rows(*table) && !drops_rows(*deployment.find(target)))
+      return fmt::format("its source {} is a {}, which merges away rows that the view saw", source.display(),
+                         table->engine);
+  }
+  const std::optional<std::string> unseen = views::unseen_inserts(deployment, writer.sources);
+  return site.is_embedded() ? "" : unseen.value_or("");
+}
+
+std::string Pipeline::refresh_excuse(const Writer& writer) const {
+  const TableName& name = writer.view.name;
+  if (!views::has_query(site, *deployment.find(name), writer.view))
+    return fmt::format("{} refreshes with an earlier query; a run deploys the model's", name.display());
+  const auto faults = site.db.lookup(
+      fmt::format("select 1 from system.view_refreshes where database = {} and view = {} and (exception != '' or "
+                  "status = 'Disabled')",
+                  site.dialect.literal(name.database), site.dialect.literal(name.table)));
+  return faults.empty() ? "" : fmt::format("{} is stopped, or its last refresh failed", name.display());
+}
+
+bool Pipeline::is_refreshed() const {
+  return std::ranges::any_of(writers, [](const Writer& writer) { return !writer.view.refresh.empty(); });
+}
+
+Strings Pipeline::queries() const {
+  Strings found;
+  if (!own_rows.empty()) found.push_back(own_rows);
+  for (const Writer& writer : writers) found.push_back(writer.view.query);
+  return found;
+}
+
+Strings Pipeline::entrances() const {
+  return site.is_embedded() || !views::can_see_inserts(site) ? Strings{} : deployment.entrances({target});
+}
+
+}  // namespace flowstone::verify

@@ -1,0 +1,235 @@
+#include "materialize/verify/target.h"
+
+#include <algorithm>
+
+#include "jinja/ops.h"
+#include "materialize/materialized_view/cutover.h"
+#include "materialize/verify/diff.h"
+#include "materialize/verify/pipeline.h"
+#include "materialize/verify/volatility.h"
+
+namespace flowstone::verify {
+namespace {
+
+/// How often the rows that inserts keep changing are given another chance to stand still.
+constexpr int kTries = 3;
+constexpr std::string_view kBefore = "_flowstone_before";
+constexpr std::string_view kAfter = "_flowstone_after";
+
+/// One comparison of a target with the queries of its views, and the repair of what it found.
+class Comparison {
+ public:
+  Comparison(Subject& subject, const Pipeline& pipeline)
+      : subject_(subject),
+        db_(subject.session),
+        dialect_(subject.dialect),
+        pipeline_(pipeline),
+        site_(pipeline.site),
+        store_(subject.comparer->open(db_, site_.relation(pipeline.target))),
+        layout_(db_, dialect_, *subject.comparer,
+                store_->adds_up || adds_floats(join(pipeline.queries(), "\n"), dialect_.traits().syntax)),
+        diff_(layout_) {}
+
+  Verdict run() {
+    std::string why = lay_out();
+    Verdict verdict = why.empty() ? compare() : unverifiable(std::move(why));
+    verdict.left_out = layout_.left_out;
+    return verdict;
+  }
+
+  /// A row cannot be corrected in place while inserts may add to it. So the table is filled again, as by a full
+  /// refresh, and starts with the rows that are to stay.
+  void repair(const Verdict& verdict) const {
+    views::Change change{
+        .target = pipeline_.target, .rebuilds = true, .settings = subject_.model.config["query_settings"]};
+    for (const Pipeline::Writer& writer : pipeline_.writers) {
+      const views::Table& deployed = *pipeline_.deployment.find(writer.view.name);
+      views::Feed& feed = change.feeds.emplace_back(views::make_feed(site_, *writer.node, writer.view, true));
+      feed.succeeds = true;
+      feed.comment = deployed.comment;
+      // A repair is exact or is refused, whatever risk the model takes when it is deployed.
+      feed.window = false;
+      change.retired.push_back(views::retire(pipeline_.deployment, deployed));
+    }
+    Strings first = pipeline_.own_rows.empty() ? Strings{} : Strings{pipeline_.own_rows};
+    if (verdict.extra > 0 && !subject_.repair.delete_extra) first.push_back(diff_.extra());
+    views::apply(site_, pipeline_.deployment, change, [&](const Relation& draft) {
+      db_.run(fmt::format("create table {} as {}", draft.render(), pipeline_.target.sql()));
+      for (const std::string& query : first) {
+        Strings names;
+        for (const Column& column : site_.describe(query)) {
+          if (dialect_.find_column(store_->columns, column.name) != nullptr)
+            names.push_back(dialect_.quote(column.name));
+        }
+        db_.run(fmt::format("insert into {0} ({1}) settings max_partitions_per_insert_block = 0\nselect {1} from {2}",
+                            draft.render(), join(names, ", "), in_brackets(query)));
+      }
+    });
+    record_fill();
+  }
+
+ private:
+  /// Gives the reason if the two cannot be compared.
+  std::string lay_out() {
+    if (!store_->obstacle.empty()) return store_->obstacle;
+    for (const Column& column : store_->columns) layout_.add(column, column, store_->rows());
+    if (store_->merges) layout_.key = parse_key(Value::list_of(store_->key), store_->columns, dialect_);
+    const Node* owner = site_.node_at(pipeline_.target);
+    if (owner != nullptr) layout_.leave_out_listed(*store_, owner->config);
+    Strings written;
+    for (const Pipeline::Writer& writer : pipeline_.writers) {
+      layout_.leave_out_listed(*store_, writer.node->config);
+      const Columns given = site_.describe(writer.view.query);
+      const bool ignores = jinja::equal(writer.node->config["on_schema_change"], "ignore") ||
+                           (owner != nullptr && jinja::equal(owner->config["mv_on_schema_change"], "ignore"));
+      for (const Column& column : given) {
+        written.push_back(column.name);
+        if (!ignores && dialect_.find_column(store_->columns, column.name) == nullptr)
+          return "its columns have changed: the table lacks " + column.name;
+      }
+      if (!leave_out_volatile(writer.view.query, given)) return "the query gives a different number of rows each time";
+    }
+    for (const Column& column : store_->columns) {
+      if (std::ranges::count(written, column.name) + std::ranges::count(layout_.key, column.name, &KeyPart::name) == 0)
+        layout_.leave_out(column.name, "is written by no view");
+    }
+    return layout_.obstacle();
+  }
+
+  bool leave_out_volatile(const std::string& query, const Columns& given) {
+    const SqlSyntax syntax = dialect_.traits().syntax;
+    const Variant variant = [&](std::int64_t seconds) {
+      return in_later_run(query, db_.runtime().invocation, seconds, syntax);
+    };
+    if (!looks_volatile(query, variant, syntax)) return true;
+    Layout own(db_, dialect_, *subject_.comparer, true);
+    for (const Column& column : given) own.add(column, column, in_brackets(query));
+    const std::optional<Strings> names = find_volatile(own, query, variant);
+    for (const std::string& name : names.value_or(Strings{})) layout_.leave_out(name, kVolatile);
+    return names.has_value();
+  }
+
+  Verdict compare() {
+    const std::string rebuilt = expected("");
+    if (!diff_.suspect(rebuilt, store_->rows())) return {};
+    Verdict verdict = pipeline_.is_refreshed() ? until_refresh(rebuilt) : between_inserts();
+    if (!verdict.has_drift() && !pipeline_.is_refreshed()) return verdict;
+    verdict.reason = pipeline_.excuse(*store_);
+    if (!verdict.reason.empty()) verdict.status = Status::kUnverifiable;
+    return verdict;
+  }
+
+  std::string expected(const std::string& favourites) const {
+    return store_->imitate(db_, "_flowstone_rebuild", pipeline_.queries(), {favourites, layout_.field_names()});
+  }
+
+  /// The next refresh replaces every row.
+  Verdict until_refresh(const std::string& rebuilt) {
+    diff_.gather(rebuilt, store_->rows());
+    diff_.classify(rebuilt);
+    return diff_.verdict();
+  }
+
+  /// The sources are read between two copies of the target, and the running inserts are waited for on each side. So
+  /// the sources have every insert that the first copy has, and none that the second lacks.
+  Verdict between_inserts() {
+    const Strings entrances = pipeline_.entrances();
+    const std::string copy = "select * from " + store_->rows();
+    for (int tries = 1;; ++tries) {
+      subject_.comparer->keep(db_, kBefore, copy);
+      site_.drain(entrances);
+      const std::string rebuilt = expected(std::string(kBefore));
+      site_.drain(entrances);
+      subject_.comparer->keep(db_, kAfter, copy);
+      if (!diff_.suspect(rebuilt, kBefore)) return {};
+      diff_.gather(rebuilt, kBefore);
+      store_->merges ? diff_.classify("", moving(rebuilt)) : diff_.classify(kAfter);
+      Verdict verdict = diff_.verdict();
+      if (verdict.has_drift() || verdict.pending == 0 || !store_->merges || !diff_.suspect(rebuilt, kAfter))
+        return verdict;
+      if (tries < kTries) continue;
+      verdict.notes.emplace_back(
+          "Inserts kept changing the pending rows, so only their counts and unsigned sums were checked, against "
+          "bounds.");
+      return verdict;
+    }
+  }
+
+  /// A query for the keys that inserts changed between the copies, but for those where a value that can only rise is
+  /// out of the copies' bounds.
+  std::string moving(const std::string& rebuilt) const {
+    std::string cells;
+    Strings strays = {"false"};
+    for (const Field& field : layout_.fields) {
+      if (std::ranges::count(store_->rising, field.name) == 0) continue;
+      const std::string name = fmt::format("_flowstone_{}", strays.size());
+      cells += fmt::format(", {} as {}", field.value.name, name);
+      strays.push_back(
+          fmt::format("maxIf({0}, side = 1) not between maxIf({0}, side = 0) and maxIf({0}, side = 2)", name));
+    }
+    Strings sides;
+    for (const std::string_view source : {kBefore, std::string_view(rebuilt), kAfter}) {
+      sides.push_back(fmt::format("select {} as _flowstone_side, {} as _flowstone_id{} from {}", sides.size(),
+                                  layout_.identity(), cells, source));
+    }
+    return fmt::format(
+        "select id from ({}) where id not in (select _flowstone_id from (select *, _flowstone_side as side from ({})) "
+        "group by _flowstone_id having {})",
+        diff_.changed_between(kBefore, kAfter), join(sides, " union all "), join(strays, " or "));
+  }
+
+  /// A later run goes by the record to tell that the table has the views' history.
+  void record_fill() const {
+    const std::string uuid = site_.table(pipeline_.target).value_or(views::Table{}).uuid;
+    for (const Pipeline::Writer& writer : pipeline_.writers) {
+      const views::Record* known = pipeline_.deployment.record(writer.view.name, pipeline_.target);
+      if (known == nullptr) continue;
+      views::Record record = *known;
+      record.filled = uuid;
+      views::write_records(db_, dialect_, pipeline_.deployment, {record});
+    }
+  }
+
+  Subject& subject_;
+  Session& db_;
+  const Dialect& dialect_;
+  const Pipeline& pipeline_;
+  views::Site& site_;
+  const std::unique_ptr<Store> store_;
+  Layout layout_;
+  Diff diff_;
+};
+
+Verdict compare_and_repair(Subject& subject, views::Site& site, Repair repair) {
+  const Pipeline pipeline(subject, site);
+  if (std::string why = pipeline.obstacle(); !why.empty()) return unverifiable(std::move(why));
+  Comparison comparison(subject, pipeline);
+  Verdict verdict = comparison.run();
+  if (verdict.status != Status::kDrift || !verdict.needs(repair)) return verdict;
+  comparison.repair(verdict);
+  verdict.confirm(compare_and_repair(subject, site, {}), repair);
+  return verdict;
+}
+
+views::TableName target_of(views::Site& site) { return views::read_model(site, site.build.node, {}).target; }
+
+}  // namespace
+
+std::string target_name(Subject& subject) {
+  views::Site site(subject.build);
+  return target_of(site).sql();
+}
+
+Verdict verify_target(Subject& subject) {
+  views::Site site(subject.build);
+  if (!subject.repair.wanted) return compare_and_repair(subject, site, {});
+  const views::TableName target = target_of(site);
+  Verdict verdict;
+  site.with_target(target, [&] {
+    views::settle(site, target, {target}, false);
+    verdict = compare_and_repair(subject, site, subject.repair);
+  });
+  return verdict;
+}
+
+}  // namespace flowstone::verify

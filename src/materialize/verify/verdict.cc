@@ -1,0 +1,49 @@
+#include "materialize/verify/verdict.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace flowstone::verify {
+
+using jinja::Value;
+
+std::string_view status_name(Status status) {
+  constexpr auto kNames = std::to_array<std::string_view>({"match", "drift", "repaired", "unverifiable", "error"});
+  return kNames.at(static_cast<std::size_t>(status));
+}
+
+void Verdict::confirm(const Verdict& after, Repair repair) {
+  status = after.status == Status::kMatch ? Status::kRepaired : after.status;
+  reason = after.reason;
+  if (after.needs(repair)) {
+    notes.push_back(fmt::format("After the repair, {} missing, {} extra and {} different rows remain.", after.missing,
+                                after.extra, after.different));
+  } else if (after.extra > 0) {
+    notes.emplace_back("All but the extra rows were repaired.");
+  }
+}
+
+Verdict unverifiable(std::string reason) { return {.status = Status::kUnverifiable, .reason = std::move(reason)}; }
+
+Value verdict_value(const Verdict& verdict) {
+  const Value samples =
+      Value::dict({{"missing", Value::list()}, {"extra", Value::list()}, {"different", Value::list()}});
+  for (const auto& sample : verdict.samples) samples[sample.kind].as_list().emplace_back(sample.key);
+  const Value columns = Value::dict();
+  for (const auto& tally : verdict.columns) columns.as_dict().set(tally.column, tally.rows);
+  const Value left_out = Value::dict();
+  for (const auto& omission : verdict.left_out) left_out.as_dict().set(omission.column, omission.why);
+  return Value::dict({{"status", status_name(verdict.status)},
+                      {"missing", verdict.missing},
+                      {"extra", verdict.extra},
+                      {"different", verdict.different},
+                      {"pending", verdict.pending},
+                      {"reason", verdict.reason.empty() ? Value() : Value(verdict.reason)},
+                      {"samples", samples},
+                      {"different_columns", columns},
+                      {"ignored_columns", left_out},
+                      {"notes", Value::list_of(verdict.notes)}});
+}
+
+}  // namespace flowstone::verify

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+#include "jinja/value.h"
+
+namespace flowstone::verify {
+
+enum class Status : std::uint8_t { kMatch, kDrift, kRepaired, kUnverifiable, kError };
+
+std::string_view status_name(Status status);
+
+struct Repair {
+  bool wanted = false;
+  bool delete_extra = false;
+};
+
+/// How a table compares with its query. After a repair, it still has what was found before.
+struct Verdict {
+  struct Sample {
+    std::string_view kind;  ///< "missing", "extra" or "different".
+    std::string key;        ///< With no key, the row's first columns.
+  };
+  struct Tally {
+    std::string column;
+    std::int64_t rows = 0;
+  };
+  struct Omission {
+    std::string column;
+    std::string_view why;
+  };
+
+  Status status = Status::kMatch;
+  std::string reason;  ///< For kUnverifiable and kError.
+  std::int64_t missing = 0;
+  std::int64_t extra = 0;
+  std::int64_t different = 0;
+  std::int64_t pending = 0;
+  std::vector<Sample> samples;
+  std::vector<Tally> columns;  ///< Of the different rows.
+  std::vector<Omission> left_out;
+  Strings notes;
+
+  bool has_drift() const { return missing + extra + different > 0; }
+  bool needs(Repair repair) const {
+    return repair.wanted && missing + different + (repair.delete_extra ? extra : 0) > 0;
+  }
+  /// Takes its status from a second comparison, made after a repair.
+  void confirm(const Verdict& after, Repair repair);
+};
+
+Verdict unverifiable(std::string reason);
+/// A new dict, as verify.json has it.
+jinja::Value verdict_value(const Verdict& verdict);
+
+}  // namespace flowstone::verify

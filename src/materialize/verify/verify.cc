@@ -1,0 +1,49 @@
+#include "materialize/verify/verify.h"
+
+#include "jinja/ops.h"
+#include "manifest/views.h"
+#include "materialize/errors.h"
+#include "materialize/verify/subject.h"
+#include "materialize/verify/table.h"
+#include "materialize/verify/target.h"
+
+namespace flowstone::verify {
+
+bool can_drift(const Node& node) {
+  return node.type == ResourceType::kModel && (node.materialized() == "incremental" || is_view_model(node));
+}
+
+Verdict Verifier::verify(Session& session, const Node& node) {
+  if (jinja::to_string(node.fields["language"]) == "python") return unverifiable("it is a Python model");
+  if (is_view_model(node) && !session.dialect().traits().insert_triggers)
+    return unverifiable("this engine has no materialized views");
+  Node whole = fully_refreshed(session, node);
+  Verdict verdict;
+  const auto work = [&] {
+    if (repair_.wanted) take_over(session, node);
+    if (!is_view_model(node)) {
+      verdict = verify_table(session, node, whole, repair_);
+      return;
+    }
+    Subject subject(session, node, whole, repair_);
+    subject.prepare();
+    Target& target = [&, name = target_name(subject)]() -> Target& {
+      const std::lock_guard lock(mutex_);
+      return targets_[name];
+    }();
+    const std::lock_guard lock(target.mutex);
+    if (!target.verdict) target.verdict = verify_target(subject);
+    verdict = *target.verdict;
+  };
+  // Leaving the node rolls back, ends its claims and closes its connection, with every temporary table.
+  try {
+    on_node(session, whole, work);
+  } catch (...) {
+    session.start_node(nullptr);
+    throw;
+  }
+  session.start_node(nullptr);
+  return verdict;
+}
+
+}  // namespace flowstone::verify

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "context/session.h"
+#include "materialize/verify/verdict.h"
+
+// Comparing a table with what its SQL gives. docs/verify.md has the rules.
+namespace flowstone::verify {
+
+/// An incremental model or a materialized view.
+bool can_drift(const Node& node);
+
+/// One for all the threads of a run.
+class Verifier {
+ public:
+  explicit Verifier(Repair repair) : repair_(repair) {}
+
+  /// Throws Error, with the node as its subject, if a statement or a template fails.
+  Verdict verify(Session& session, const Node& node);
+
+ private:
+  struct Target {
+    std::mutex mutex;
+    std::optional<Verdict> verdict;
+  };
+
+  const Repair repair_;
+  std::mutex mutex_;
+  std::map<std::string, Target> targets_;  ///< Views that share a table share its verdict.
+};
+
+}  // namespace flowstone::verify
