@@ -12,6 +12,7 @@
 
 namespace flowstone {
 
+struct ForeignKeys;
 namespace views {
 struct Shared;
 }
@@ -49,6 +50,9 @@ class Runtime {
   /// What the threads share of their work on materialized views. The first that needs it makes it.
   std::once_flag views_made;
   std::shared_ptr<views::Shared> views;
+  /// Likewise of the tables that foreign keys tie together.
+  std::once_flag foreign_keys_made;
+  std::shared_ptr<ForeignKeys> foreign_keys;
 
  private:
   Value graph_;

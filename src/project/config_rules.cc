@@ -189,6 +189,12 @@ Value fixed_keys(const Setting& setting, const Value& start) {
 Value updated_record(const Setting& setting) { return fixed_keys(setting, setting.earlier); }
 Value replaced_record(const Setting& setting) { return fixed_keys(setting, default_config(setting.type)[setting.key]); }
 
+/// `true` and `false` are short for `{enabled: ...}`.
+Value version_pointer(const Setting& setting) {
+  const Value value = setting.value.is_bool() ? Value::dict({{"enabled", setting.value}}) : setting.value;
+  return updated_record({setting.type, setting.key, setting.earlier, value});
+}
+
 /// `+select` adds to the grantees that `select` has so far; `select` replaces them.
 Value grants(const Setting& setting) {
   Value merged = jinja::to_dict(setting.earlier);
@@ -237,7 +243,7 @@ Rule rule_of(std::string_view key) {
       {"column_types", updated},
       {"docs", updated_record},
       {"contract", updated_record},
-      {"latest_version_pointer", updated_record},
+      {"latest_version_pointer", version_pointer},
       {"snapshot_meta_column_names", replaced_record},
       {"snowflake", replaced_record},
       {"cache", replaced_record},

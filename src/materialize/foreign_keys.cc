@@ -1,0 +1,158 @@
+#include "materialize/foreign_keys.h"
+
+#include <algorithm>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "jinja/ops.h"
+
+namespace flowstone {
+
+struct ForeignKeys {
+  std::mutex building;
+  /// At either end of a key when the run first looked. Listing the keys reads the whole catalog, so only these look
+  /// again.
+  std::set<std::string> tables;
+};
+
+namespace {
+
+constexpr std::string_view kListMacro = "_foreign_keys_sql";
+
+struct Reference {
+  std::string database;
+  std::string schema;
+  std::string from;
+  std::string to;
+};
+
+std::string key_of(std::string_view database, std::string_view schema, std::string_view table) {
+  return lower(fmt::format("{}\n{}\n{}", database, schema, table));
+}
+
+std::string key_of(const Relation& relation) { return key_of(relation.database, relation.schema, relation.identifier); }
+
+bool enforces_keys(const Build& build) {
+  return build.session.runtime().macros.in_package(kBuiltinPackage, kListMacro) != nullptr;
+}
+
+std::vector<Reference> list_references(Build& build) {
+  std::vector<Reference> references;
+  for (const jinja::Values& row : build.session.lookup(build.macro_sql(kListMacro, {}))) {
+    references.push_back(
+        {jinja::to_string(row[0]), jinja::to_string(row[1]), jinja::to_string(row[2]), jinja::to_string(row[3])});
+  }
+  return references;
+}
+
+ForeignKeys& shared_keys(Build& build) {
+  Runtime& runtime = build.session.runtime();
+  std::call_once(runtime.foreign_keys_made, [&] {
+    auto keys = std::make_shared<ForeignKeys>();
+    for (const Reference& key : list_references(build))
+      keys->tables.insert({key_of(key.database, key.schema, key.from), key_of(key.database, key.schema, key.to)});
+    runtime.foreign_keys = std::move(keys);
+  });
+  return *runtime.foreign_keys;
+}
+
+bool is_tied(Build& build) {
+  return enforces_keys(build) && build.session.type_of(build.relation) == "table" &&
+         shared_keys(build).tables.contains(key_of(build.relation));
+}
+
+bool any_foreign_key(const Value& constraints) {
+  return constraints.is_list() && std::ranges::any_of(constraints.as_list(), [](const Value& constraint) {
+           return jinja::to_string(constraint["type"]) == "foreign_key";
+         });
+}
+
+/// Each table comes after those that refer to it.
+void collect_dependents(const std::vector<Reference>& references, const Relation& table, std::set<std::string>& seen,
+                        std::vector<Relation>& ordered) {
+  for (const Reference& key : references) {
+    const Relation dependent = table.sibling(key.from).as("table");
+    if (key_of(key.database, key.schema, key.to) != key_of(table) || !seen.insert(key_of(dependent)).second) continue;
+    collect_dependents(references, dependent, seen, ordered);
+    ordered.push_back(dependent);
+  }
+}
+
+bool descends_from(const Manifest& manifest, const Node& node, const Node& ancestor, std::set<const Node*>& seen) {
+  return std::ranges::any_of(node.depends_on, [&](const std::string& id) {
+    const Node* parent = manifest.find(id);
+    return parent == &ancestor ||
+           (parent != nullptr && seen.insert(parent).second && descends_from(manifest, *parent, ancestor, seen));
+  });
+}
+
+/// Why the run will not build the table anew after this model; "" if it will.
+std::string obstacle(const Build& build, const Relation& table) {
+  const Runtime& runtime = build.session.runtime();
+  const auto model = std::ranges::find_if(runtime.manifest.nodes, [&](const Node& node) {
+    return node.type == ResourceType::kModel && key_of(node.database, node.schema, node.alias) == key_of(table);
+  });
+  if (model == runtime.manifest.nodes.end()) return "not built by a model in this project";
+  if (std::ranges::count(runtime.selected_resources, model->unique_id) == 0)
+    return fmt::format("model {} is not selected in this run", model->name);
+  if (std::set<const Node*> seen; !descends_from(runtime.manifest, *model, build.node, seen)) {
+    return fmt::format("model {} does not ref() the table its foreign key points at; write `to: ref(...)`",
+                       model->name);
+  }
+  if (model->materialized() != "incremental" ||
+      Context(build.session, &*model, model->package_name).call_macro("should_full_refresh", {}).truthy()) {
+    return "";
+  }
+  return fmt::format(
+      "model {} is materialized as incremental and would lose its data constraints; run with --full-refresh",
+      model->name);
+}
+
+}  // namespace
+
+bool has_foreign_key(const Build& build) {
+  const Node& node = build.node;
+  if (!node.config["contract"]["enforced"].truthy() || !enforces_keys(build)) return false;
+  const Value& columns = node.fields["columns"];
+  return any_foreign_key(node.fields["constraints"]) ||
+         (columns.is_dict() && std::ranges::any_of(columns.as_dict(), [](const auto& column) {
+            return any_foreign_key(column.value["constraints"]);
+          }));
+}
+
+std::unique_lock<std::mutex> lock_foreign_keys(Build& build) {
+  if (!has_foreign_key(build) && !is_tied(build)) return {};
+  return std::unique_lock(shared_keys(build).building);
+}
+
+void release_dependents(Build& build) {
+  if (!is_tied(build)) return;
+  std::set<std::string> seen = {key_of(build.relation)};
+  std::vector<Relation> dependents;
+  collect_dependents(list_references(build), build.relation, seen, dependents);
+  Strings problems;
+  for (const Relation& table : dependents) {
+    if (const std::string why = obstacle(build, table); !why.empty())
+      problems.push_back(fmt::format("{} ({})", table.identifier, why));
+  }
+  if (!problems.empty()) {
+    throw compilation_error(
+        "Cannot replace {} while foreign keys refer to it from tables that this run will not "
+        "rebuild:\n  {}",
+        build.relation.display(), join(problems, "\n  "))
+        .hint(fmt::format("Rebuild them with it, as with --select {}+.", build.node.name));
+  }
+  for (const Relation& table : dependents) {
+    build.inform(fmt::format("{} refers to {}, so it keeps its rows but has no constraints until it is rebuilt.",
+                             table.display(), build.relation.display()));
+    const Relation copy = table.suffixed("__dbt_fk_backup");
+    build.session.drop(copy);
+    build.session.run(fmt::format("create table {} as select * from {}", copy.render(), table.render()));
+    build.dialect.swap(build.session, copy, table);
+  }
+}
+
+}  // namespace flowstone
