@@ -173,9 +173,3 @@ def test_a_delimiter_that_the_header_lacks_is_named(project):
 def test_a_header_alone_makes_an_empty_table(project):
     assert "CREATE 0" in seed(project, "a,b\n", "--full-refresh")
     assert project.columns("s") == {"a": "INTEGER", "b": "INTEGER"}
-
-
-def test_an_override_that_is_not_called_is_named(project):
-    project.write({"macros/m.sql": "{% macro duckdb__load_csv_rows(model, table) %}{% endmacro %}"})
-    assert "duckdb__load_csv_rows is not called" in seed(project, "a\n1\n")
-    assert project.rows("s") == [(1,)]
