@@ -10,8 +10,12 @@
 #include "materialize/build.h"
 #include "materialize/compile.h"
 #include "materialize/errors.h"
+#include "materialize/external/external.h"
+#include "materialize/foreign_keys.h"
 #include "materialize/materialized_view/materialized_view.h"
 #include "materialize/seed/seed.h"
+#include "materialize/table_function.h"
+#include "materialize/version_pointer.h"
 
 namespace flowstone {
 namespace {
@@ -25,33 +29,24 @@ constexpr std::array<Builtin, 4> kModelBuiltins = {{{"view", build_view},
                                                     {"table", build_table},
                                                     {"incremental", build_incremental},
                                                     {"materialized_view", build_materialized_view}}};
-constexpr std::array<std::string_view, 4> kNotYetSupported = {"external", "table_function", "distributed_table",
-                                                              "distributed_incremental"};
+constexpr std::array<std::string_view, 2> kNotYetSupported = {"distributed_table", "distributed_incremental"};
 
 Error unsupported(std::string_view what, const Node& node) {
   return runtime_error("{} not supported.", what)
       .hint(fmt::format("Leave it out with --exclude {}, or build it with dbt.", node.name));
 }
 
-void refuse_unsupported(const Runtime& runtime, const Node& node) {
+void refuse_unsupported(const Node& node) {
   if (node.type == ResourceType::kSnapshot) throw unsupported("Snapshots are", node);
-  if (node.type == ResourceType::kUnitTest) throw unsupported("Unit tests are", node);
   if (node.type == ResourceType::kFunction) throw unsupported("User-defined functions are", node);
   if (jinja::to_string(node.fields["language"]) == "python") throw unsupported("Python models are", node);
   if (node.materialized() == "incremental" && jinja::to_string(node.config["incremental_strategy"]) == "microbatch") {
     throw unsupported("The incremental strategy 'microbatch' is", node);
   }
-  const Value& pointer = node.config["latest_version_pointer"]["enabled"];
-  const bool points =
-      pointer.is_nothing()
-          ? runtime.manifest.root().settings["flags"]["latest_version_pointer_enabled_by_default"].truthy()
-          : pointer.truthy();
-  if (points && !node.fields["version"].is_nothing() && has_version(node, {}))
-    throw unsupported("Latest-version pointers are", node);
 }
 
 Response build_node(Build& build) {
-  refuse_unsupported(build.session.runtime(), build.node);
+  refuse_unsupported(build.node);
   if (const Macro* custom = find_custom(build.session.runtime(), build.node))
     return to_response(run_custom(build, *custom)["response"]);
   return build_builtin(build, build.node.materialized());
@@ -66,6 +61,12 @@ Response build_builtin(Build& build, std::string_view name) {
   const auto* builtin = std::ranges::find(kModelBuiltins, name, &Builtin::name);
   if (builtin != kModelBuiltins.end()) return builtin->build(build);
   if (name == "dictionary" && build.dialect.traits().dictionaries) return build_dictionary(build);
+  // An engine has these if it has the macros that write their SQL.
+  const auto has = [&](std::string_view macro) {
+    return build.session.runtime().macros.in_package(kBuiltinPackage, macro) != nullptr;
+  };
+  if (name == "external" && has("_external_files")) return build_external(build);
+  if (name == "table_function" && has("_create_table_function")) return build_table_function(build);
   if (std::ranges::find(kNotYetSupported, name) != kNotYetSupported.end())
     throw unsupported(fmt::format("The materialization '{}' is", name), node);
   throw compilation_error("No materialization '{}' was found for adapter {}.", name,
@@ -93,7 +94,11 @@ void create_schemas(Session& session, std::span<const Node* const> nodes) {
 
 Response materialize(Session& session, Node& node) {
   Response response;
-  on_build(session, node, [&](Build& build) { response = build_node(build); });
+  on_build(session, node, [&](Build& build) {
+    const auto lock = lock_foreign_keys(build);
+    response = build_node(build);
+    point_to_latest(build);
+  });
   return response;
 }
 
@@ -115,7 +120,7 @@ Value preview(Session& session, Node& node, std::int64_t limit) {
       table = seed_table(session, node, limit);
       return;
     }
-    if (!node.compiled.done) refuse_unsupported(session.runtime(), node);
+    if (!node.compiled.done) refuse_unsupported(node);
     Build build(session, node);
     const Value header = node.config["sql_header"].is_string() ? node.config["sql_header"] : Value();
     QueryResult result = session.execute(

@@ -1,0 +1,3 @@
+{# What DuckDB does in its own way for snapshots. #}
+
+{% macro duckdb__snapshot_get_time() %}cast({{ current_timestamp() }} as timestamp){% endmacro %}

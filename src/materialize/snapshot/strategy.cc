@@ -1,0 +1,68 @@
+#include "materialize/snapshot/strategy.h"
+
+#include "base/error.h"
+#include "jinja/ops.h"
+
+namespace flowstone::snapshot {
+namespace {
+
+MetaNames read_meta_names(Build& build) {
+  const Value names = build.context.call_macro("get_snapshot_table_column_names", {});
+  const auto name = [&](std::string_view usual) {
+    const std::string written = jinja::to_string(names[usual]);
+    const std::vector<SqlToken> tokens = tokenize_sql(written, build.dialect.traits().syntax);
+    if (tokens.size() != 1) {
+      throw compilation_error("`snapshot_meta_column_names` gives {} the name '{}', which is not one name.", usual,
+                              written)
+          .hint("Use letters, digits and underscores, or put it in the database's quotes.");
+    }
+    return tokens[0].name();
+  };
+  return {name("dbt_scd_id"), name("dbt_updated_at"), name("dbt_valid_from"), name("dbt_valid_to"),
+          name("dbt_is_deleted")};
+}
+
+HardDeletes read_hard_deletes(const Value& fields) {
+  const std::string name = jinja::to_string(fields["hard_deletes"]);
+  if (name == "new_record") return HardDeletes::kNewRecord;
+  // Strategies written before dbt 1.9 give only the flag.
+  return name == "invalidate" || fields["invalidate_hard_deletes"].truthy() ? HardDeletes::kInvalidate
+                                                                            : HardDeletes::kIgnore;
+}
+
+}  // namespace
+
+Strategy read_strategy(Build& build, bool table_exists) {
+  Context& context = build.context;
+  const Value& config = build.node.config;
+  const Value macro = context.call_macro("strategy_dispatch", {config["strategy"]});
+  const Value model = context.lookup(Value::interned("model"));
+  const jinja::Values arguments = {model, kOld, kNew, jinja::deep_copy(config), table_exists};
+  const Value fields = context.call(macro, {arguments});
+  for (const std::string_view field : {"unique_key", "updated_at", "row_changed", "scd_id"}) {
+    if (fields.is_dict() && fields[field].truthy()) continue;
+    throw compilation_error("The snapshot strategy '{}' gave no `{}`.", jinja::to_string(config["strategy"]), field)
+        .hint("Its macro must return a dictionary with unique_key, updated_at, row_changed and scd_id.");
+  }
+  const Value& open_end = config["dbt_valid_to_current"];
+  return {fields,
+          read_hard_deletes(fields),
+          read_meta_names(build),
+          jinja::to_string(fields["row_changed"]),
+          std::string(trim(build.macro_sql("snapshot_get_time", {}))),
+          open_end.truthy() ? jinja::to_string(open_end) : ""};
+}
+
+void refuse_overridden_steps(const Build& build) {
+  const MacroIndex& macros = build.session.runtime().macros;
+  for (const std::string_view name : {"snapshot_staging_table", "build_snapshot_staging_table", "snapshot_merge_sql"}) {
+    const Macro* macro = macros.find(name, build.node.package_name);
+    if (macro == nullptr) macro = macros.dispatch(name, kBuiltinPackage, build.node.package_name);
+    if (macro == nullptr) continue;
+    throw compilation_error("An override of the macro {} is not supported, so the snapshot was left as it is.", name)
+        .at(macro->source->place_at(macro->begin))
+        .hint("Remove it, or say what counts as a change in a `snapshot_<name>_strategy` macro.");
+  }
+}
+
+}  // namespace flowstone::snapshot
