@@ -14,6 +14,7 @@
 #include "materialize/foreign_keys.h"
 #include "materialize/materialized_view/materialized_view.h"
 #include "materialize/seed/seed.h"
+#include "materialize/snapshot/snapshot.h"
 #include "materialize/table_function.h"
 #include "materialize/version_pointer.h"
 
@@ -37,7 +38,6 @@ Error unsupported(std::string_view what, const Node& node) {
 }
 
 void refuse_unsupported(const Node& node) {
-  if (node.type == ResourceType::kSnapshot) throw unsupported("Snapshots are", node);
   if (node.type == ResourceType::kFunction) throw unsupported("User-defined functions are", node);
   if (jinja::to_string(node.fields["language"]) == "python") throw unsupported("Python models are", node);
   if (node.materialized() == "incremental" && jinja::to_string(node.config["incremental_strategy"]) == "microbatch") {
@@ -57,6 +57,7 @@ Response build_node(Build& build) {
 Response build_builtin(Build& build, std::string_view name) {
   const Node& node = build.node;
   if (node.type == ResourceType::kSeed) return build_seed(build);
+  if (name == "snapshot" && node.type == ResourceType::kSnapshot) return build_snapshot(build);
 
   const auto* builtin = std::ranges::find(kModelBuiltins, name, &Builtin::name);
   if (builtin != kModelBuiltins.end()) return builtin->build(build);
