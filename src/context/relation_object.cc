@@ -221,8 +221,17 @@ Value create_from(Vm& vm, const Value& /*self*/, const Args& args) {
   return with_keywords(runtime.relation_of(*found), args);
 }
 
-constexpr std::array<jinja::NamedMethod, 3> kClassMethods = {{
+/// What a snapshot's strategy hashes into a version's id.
+Value scd_args(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
+  const auto [key, updated_at] = args.bind("scd_args", {"primary_key", "updated_at"});
+  jinja::Values parts = key.is_list() ? jinja::to_values(key) : jinja::Values{key};
+  parts.push_back(updated_at);
+  return Value::list(std::move(parts));
+}
+
+constexpr std::array<jinja::NamedMethod, 4> kClassMethods = {{
     {"create", create},
+    {"scd_args", scd_args},
     {"create_from", create_from},
     {"add_ephemeral_prefix",
      [](Vm&, const Value&, const Args& args) -> Value {
