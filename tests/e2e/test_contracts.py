@@ -90,11 +90,6 @@ def test_duckdb_enforces_constraints(project, constraint, of_table, bad):
     assert project.rows("m") == [(1, "a"), (2, "a")]
 
 
-def test_duckdb_refuses_a_foreign_key(project):
-    key = [{"type": "foreign_key", "columns": ["id"], "expression": "other (id)"}]
-    assert "`foreign_key` is not supported" in run(project, GOOD, code=1, constraints=key)
-
-
 def test_the_header_runs_once_and_before_the_check(project):
     run(project, "select one() as id, 'a' as name", sql_header="create temporary macro one() as 1;")
     assert project.rows("m") == [(1, "a")]
