@@ -7,6 +7,7 @@
 #include "context/adapter.h"
 #include "context/column_object.h"
 #include "context/config_object.h"
+#include "context/defer.h"
 #include "context/functions.h"
 #include "context/namespaces.h"
 #include "context/node_files.h"
@@ -73,7 +74,9 @@ Value node_builtin(const Runtime& runtime, const Node& node, std::string_view na
   if (name == "sql" || name == "compiled_code") return node.compiled.done ? Value(node.compiled.code) : Value();
   if (name == "pre_hooks") return hooks_value(node, "pre-hook");
   if (name == "post_hooks") return hooks_value(node, "post-hook");
-  return name == "defer_relation" ? Value() : Value::absent();
+  if (name != kDeferRelation) return Value::absent();
+  const std::optional<Relation> other = defer_relation(runtime, node);
+  return other ? relation_value(*other) : Value();
 }
 
 }  // namespace

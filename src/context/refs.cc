@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "context/context.h"
+#include "context/defer.h"
 #include "context/event_time.h"
 #include "context/record.h"
 #include "jinja/ops.h"
@@ -64,7 +65,11 @@ Value ref(Vm& vm, const Value& /*self*/, const Args& args) {
         .hint(near_name(runtime.manifest, target.name, false));
   }
   check_known(context.node(), *node, target);
-  if (!node->is_ephemeral()) return readable(context, *node, runtime.relation_of(*node));
+  if (!node->is_ephemeral()) {
+    Session* session = context.session();
+    return readable(context, *node,
+                    session != nullptr ? relation_to_read(*session, *node) : runtime.relation_of(*node));
+  }
 
   if (context.node() == nullptr)
     throw compilation_error("Operations cannot ref() ephemeral nodes, but '{}' is ephemeral.", target.name);

@@ -51,10 +51,7 @@ Response clone_with(Build& build, const Macro& materialization) {
 Response clone(Build& build) {
   const Runtime& runtime = build.session.runtime();
   const std::optional<Relation> origin = defer_relation(runtime, build.node);
-  if (origin) {
-    build.rewritten = "select * from " + origin->render();
-    build.context.set(kDeferRelation, relation_value(*origin));
-  }
+  if (origin) build.rewritten = "select * from " + origin->render();
   for (const bool for_this_engine : {true, false}) {
     if (const Macro* own = runtime.macros.materialization("clone", for_this_engine, true))
       return clone_with(build, *own);
