@@ -118,7 +118,7 @@ def test_init_writes_a_project_that_builds_and_never_overwrites(project):
         ("ls --resource-type modle", "Did you mean 'model'?"),
         ("compile -s a --inline x", "not allowed with"),
         ("run --project-dir nowhere", "does not exist"),
-        ("run-operation", "Missing argument 'MACRO'"),
+        ("init", "Missing argument 'NAME'"),
         ("--debug", "Missing command"),
     ],
 )
@@ -129,9 +129,7 @@ def test_usage_errors_go_to_stderr(shop, line, message):
     assert message in done.err.partition("\nError: ")[2]
 
 
-@pytest.mark.parametrize(
-    "line", ["deps", "docs generate", "snapshot", "run --defer", "run --sample=1d", "ls --state=x"]
-)
+@pytest.mark.parametrize("line", ["deps", "docs generate", "run --record-timing-info=x"])
 def test_what_is_missing_is_refused_by_name(shop, line):
     name = line.split()[-1].split("=")[0] if "--" in line else f"`{line.split()[0]}`"
     assert f"{name} is not supported yet" in shop.run(*line.split(), code=2).out

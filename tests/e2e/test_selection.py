@@ -190,8 +190,10 @@ def test_a_word_that_matches_nothing_warns(shop):
 
 
 @pytest.mark.parametrize("method", ["state:modified", "result:error", "source_status:fresher"])
-def test_methods_that_need_an_earlier_run_are_refused(shop, method):
-    assert f"'{method.split(':')[0]}:' is not supported" in shop.run("ls", "-s", method, code=2).out
+def test_methods_that_need_an_earlier_run_are_refused_without_one(shop, method):
+    assert (
+        f"Got a {method.split(':')[0]} selector method, but no comparison" in shop.run("ls", "-s", method, code=2).out
+    )
 
 
 def test_a_cycle_prints_its_path(project):

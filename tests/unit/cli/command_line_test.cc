@@ -56,8 +56,8 @@ TEST(CommandLine, OutranksTheEnvironmentWhichOutranksTheProject) {
 }
 
 TEST(CommandLine, RefusesAMissingFeatureOnlyIfItIsAskedFor) {
-  EXPECT_NO_THROW(with_defaults(Value::dict({{"defer", false}}), "run"));
-  EXPECT_THROW(with_defaults(Value::dict({{"defer", true}}), "run"), Error);
+  EXPECT_NO_THROW(with_defaults(Value::dict({{"upload_to_artifacts_ingest_api", false}}), "run"));
+  EXPECT_THROW(with_defaults(Value::dict({{"upload_to_artifacts_ingest_api", true}}), "run"), Error);
 }
 
 TEST(FlagTable, GivesEachSpellingOneMeaningInEachCommand) {

@@ -54,7 +54,7 @@ TEST_F(Select, WarnsOfEachWordThatMatchesNothing) {
 
 TEST_F(Select, RefusesByName) {
   sketch.add("a");
-  EXPECT_TRUE(contains(refusal({.select = {"state:modified+"}}), "'state:' is not supported"));
+  EXPECT_TRUE(contains(refusal({.select = {"state:modified+"}}), "no comparison manifest"));
   EXPECT_TRUE(contains(refusal({.select = {"tagg:x"}}), "Did you mean 'tag'?"));
   EXPECT_TRUE(contains(refusal({.select = {"@a+"}}), "incompatible"));
   EXPECT_TRUE(contains(refusal({.select = {"source:a.b.c.d"}}), "Invalid source selector"));
