@@ -102,6 +102,12 @@ insert into {{ name }}
   {{ return({'relation': batch, 'temporary': false}) }}
 {%- endmacro %}
 
+{% macro _remote_batch() -%}
+  {%- if adapter.uses_remote_temp_schema(this) -%}
+    {{ return(duckdb__dispatch_temporary_relation(this.incorporate(type='table'), adapter.batch_id_for_model(model)).relation) }}
+  {%- endif -%}
+{%- endmacro %}
+
 {# DuckDB renames no table that has an index. #}
 {% macro drop_indexes_on_relation(relation) -%}
   {%- for row in run_query(get_show_indexes_sql(relation)) or [] -%}

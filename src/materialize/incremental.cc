@@ -5,8 +5,11 @@
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
+#include "materialize/check/check.h"
 #include "materialize/compile.h"
+#include "materialize/microbatch/microbatch.h"
 #include "materialize/schema_change.h"
+#include "materialize/sql_change.h"
 
 namespace flowstone {
 namespace {
@@ -29,20 +32,35 @@ class Incremental {
           .hint(fmt::format("Use 'delete+insert', 'append' or 'merge', or define the macro {}.", macro()));
     }
     text_list(config_["unique_key"], "unique_key");
+    if (transactions_) remote_batch_ = find_remote_batch();
   }
 
   std::int64_t run() {
     if (session_.type_of(build_.relation) != "table" || build_.full_refresh()) return build_whole();
-    const Relation batch = transactions_ ? build_.temporary("batch")
+    const Relation batch = transactions_ ? remote_batch_.value_or(build_.temporary("batch"))
                                          : build_.dialect.stage(session_, build_.relation, with_header(), config_);
     const std::int64_t staged =
-        transactions_ ? build_.create_table(batch, build_.query(), true) : build_.count_rows(batch);
+        transactions_ ? build_.create_table(batch, build_.query(), !remote_batch_) : build_.count_rows(batch);
     const std::int64_t written = staged == 0 && is_stuck_empty() ? start_over() : apply(batch, staged);
     session_.run(build_.dialect.drop_sql(batch));
     return written;
   }
 
  private:
+  /// The batch's table, in a catalog that cannot read temporary ones. Its schema is made before the transaction.
+  std::optional<Relation> find_remote_batch() const {
+    Value batch;
+    try {
+      batch = build_.context.call_macro("_remote_batch", {});
+    } catch (const Error& error) {
+      // Another worker was making the schema at that moment.
+      if (error.kind != ErrorKind::kDatabase) throw;
+      session_.rollback();
+      batch = build_.context.call_macro("_remote_batch", {});
+    }
+    return as_relation(batch) != nullptr ? std::optional(*as_relation(batch)) : std::nullopt;
+  }
+
   std::int64_t build_whole() {
     std::int64_t rows = 0;
     build_.replace("table", [&](const Relation& table) {
@@ -198,6 +216,7 @@ class Incremental {
   OnSchemaChange policy_;
   std::string strategy_;
   bool transactions_;
+  std::optional<Relation> remote_batch_;
 };
 
 }  // namespace
