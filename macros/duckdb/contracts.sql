@@ -20,6 +20,8 @@
       {%- set sql = 'check (%s is not null)' % constraint.columns | join(' is not null and ') if constraint.columns else '' -%}
     {%- elif constraint.type in ('unique', 'primary_key') -%}
       {%- set sql = '%s (%s)' % (sql, constraint.columns | join(', ')) -%}
+    {%- elif constraint.type == 'foreign_key' -%}
+      {%- set sql = 'foreign key (%s) %s' % (constraint.columns | join(', '), sql) -%}
     {%- endif -%}
     {%- do lines.append(('constraint %s ' % constraint.name if constraint.name else '') ~ sql) if sql -%}
   {%- endfor -%}
@@ -29,8 +31,7 @@
 {% macro _constraint_sql(constraint) -%}
   {%- set expression = constraint.expression or '' -%}
   {%- if constraint.type == 'foreign_key' -%}
-    {%- do exceptions.raise_compiler_error('The constraint `foreign_key` is not supported on DuckDB, which could then not replace '
-        ~ 'the table that it refers to. Use a `relationships` test.') -%}
+    references {{ _referenced(constraint) }}
   {%- elif constraint.type == 'check' -%}
     {{ 'check (%s)' % expression if expression }}
   {%- elif constraint.type == 'custom' -%}
@@ -38,4 +39,22 @@
   {%- else -%}
     {{ (constraint.type | replace('_', ' ') ~ ' ' ~ expression) | trim }}
   {%- endif -%}
+{%- endmacro %}
+
+{# DuckDB takes no database in the name, and finds the primary key itself if no columns are given. #}
+{% macro _referenced(constraint) -%}
+  {%- if constraint.to -%}
+    {{ render('{{ builtins.%s.include(database=false).render() }}' % constraint.to | trim) }}
+    {{- ' (%s)' % constraint.to_columns | join(', ') if constraint.to_columns }}
+  {%- elif constraint.expression -%}
+    {{ constraint.expression }}
+  {%- else -%}
+    {%- do exceptions.raise_compiler_error('A `foreign_key` constraint needs `to` and `to_columns`, or an `expression`.') -%}
+  {%- endif -%}
+{%- endmacro %}
+
+{# A query for the database, the schema, the table that refers and the table referred to, of each foreign key. #}
+{% macro _foreign_keys_sql() -%}
+select distinct lower(database_name), lower(schema_name), table_name, referenced_table from system.main.duckdb_constraints()
+where constraint_type = 'FOREIGN KEY' and lower(table_name) <> lower(referenced_table) order by all
 {%- endmacro %}

@@ -3,6 +3,7 @@
 #include "context/node_files.h"
 #include "jinja/ops.h"
 #include "materialize/errors.h"
+#include "materialize/foreign_keys.h"
 
 namespace flowstone {
 
@@ -71,6 +72,8 @@ void Build::run_hooks(std::string_view config, bool in_transaction) {
 void Build::replace(std::string_view type, const std::function<void(const Relation&)>& create) {
   replaced_ = true;
   const bool transactions = dialect.traits().transactions;
+  release_dependents(*this);
+  if (type == "table" && has_foreign_key(*this)) session.drop(relation);
   const std::string existing = session.type_of(relation);
   // Without transactions, a view is made or replaced by one statement, but a table is seen while it is being filled.
   if (transactions ? existing.empty() : type == "view" && (existing.empty() || existing == "view"))

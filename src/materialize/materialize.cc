@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "context/event_time.h"
 #include "context/results.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
@@ -40,9 +41,8 @@ Error unsupported(std::string_view what, const Node& node) {
 void refuse_unsupported(const Node& node) {
   if (node.type == ResourceType::kFunction) throw unsupported("User-defined functions are", node);
   if (jinja::to_string(node.fields["language"]) == "python") throw unsupported("Python models are", node);
-  if (node.materialized() == "incremental" && jinja::to_string(node.config["incremental_strategy"]) == "microbatch") {
-    throw unsupported("The incremental strategy 'microbatch' is", node);
-  }
+  if (is_microbatch(node) && find_custom(runtime, node) != nullptr)
+    throw unsupported("The strategy 'microbatch' with a project's own `incremental` materialization is", node);
 }
 
 Response build_node(Build& build) {

@@ -105,17 +105,10 @@ def test_many_threads_keep_the_order(project):
 
 
 def test_what_is_not_supported_is_an_error(project):
-    project.write(
-        {
-            "models/a.sql": "select 1 as id",
-            "models/u.yml": "unit_tests: [{name: checks, model: a, given: [], expect: {rows: [{id: 1}]}}]",
-            "snapshots/s.sql": "{% snapshot s %}{{ config(unique_key='id', strategy='check', check_cols='all') }}"
-            "select 1 as id{% endsnapshot %}",
-        }
-    )
-    project.run("build", code=1)
+    project.write({"functions/f.sql": "1", "models/a.sql": "select {{ function('f') }}() as id"})
+    assert "User-defined functions are not supported" in project.run("build", code=1).out
     found = {row["unique_id"].split(".")[0]: row["status"] for row in project.results()["results"]}
-    assert found == {"unit_test": "error", "model": "skipped", "snapshot": "error"}
+    assert found == {"function": "error", "model": "skipped"}
 
 
 def test_fail_fast_cancels_what_runs_and_still_runs_the_end_hooks(project):

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "context/defer.h"
 #include "context/session.h"
 #include "engine/sql_text.h"
 #include "jinja/ops.h"
@@ -120,6 +121,8 @@ const Node& Inputs::find_node(const std::string& text) const {
 Columns Inputs::columns_of(const Node& node) const {
   const Relation relation = session_.runtime().relation_of(node);
   Columns columns = node.is_ephemeral() ? Columns{} : session_.columns_of(relation);
+  if (const auto deferred = defer_relation(session_.runtime(), node); deferred && columns.empty())
+    columns = session_.columns_of(*deferred);
   if (!columns.empty()) return columns;
   const std::string failure =
       fmt::format("Not able to get columns for unit test '{}' from relation {} because the relation doesn't exist",
