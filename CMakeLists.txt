@@ -27,6 +27,7 @@ endif()
 
 find_package(fmt REQUIRED)
 find_package(CURL 7.80 REQUIRED)
+find_package(LibArchive REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -46,11 +47,13 @@ layer(engine manifest ${CMAKE_DL_LIBS})
 target_include_directories(engine SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})  # libcurl itself is loaded on first use.
 layer(context engine yaml)
 layer(project context)
+layer(deps project)
+target_include_directories(deps SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${LibArchive_INCLUDE_DIRS})  # Likewise.
 layer(graph manifest)
 layer(materialize context)
 layer(run materialize graph project)
 layer(report manifest)
-layer(cli run report)
+layer(cli run deps report)
 
 set_source_files_properties(src/base/version.cc PROPERTIES COMPILE_DEFINITIONS FLOWSTONE_VERSION="${PROJECT_VERSION}")
 include(cmake/embed.cmake)

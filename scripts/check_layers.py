@@ -13,11 +13,12 @@ MAY_USE: dict[str, set[str]] = {
     "engine": DATA,
     "context": DATA | {"engine"},
     "project": DATA | {"engine", "context"},
+    "deps": DATA | {"engine", "context", "project"},
     "graph": DATA,
     "materialize": DATA | {"engine", "context"},
     "run": DATA | {"engine", "context", "project", "graph", "materialize"},
     "report": DATA,
-    "cli": DATA | {"engine", "context", "project", "graph", "materialize", "run", "report"},
+    "cli": DATA | {"engine", "context", "project", "deps", "graph", "materialize", "run", "report"},
 }
 
 

@@ -5,9 +5,9 @@ set -euo pipefail
 case "${1:-}" in
   build)
     packages=(g++ cmake ninja-build ccache mold tzdata libfmt-dev libssl-dev libyaml-dev rapidjson-dev libpcre2-dev
-      libutf8proc-dev libcctz-dev libmimalloc-dev libcurl4-openssl-dev libgtest-dev librapidcheck-dev) ;;
+      libutf8proc-dev libcctz-dev libmimalloc-dev libcurl4-openssl-dev libarchive-dev libgtest-dev librapidcheck-dev) ;;
   lint) packages=(clang-format clang-tidy) ;;
-  python) packages=(python3 python3-venv ca-certificates openssl) ;;
+  python) packages=(python3 python3-venv ca-certificates openssl git) ;;
   npm) packages=(npm ca-certificates) ;;
   *) echo "Usage: $0 build|lint|python|npm" >&2; exit 2 ;;
 esac

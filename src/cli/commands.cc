@@ -26,8 +26,8 @@ std::span<const Command> all_commands() {
       {"init", init_command, "Write a small project to start from.", "shop", "NAME"},
       {"debug", debug_command, "Check the profile, the project and the connection.", "--connection"},
       {"clean", clean_command, "Delete the folders listed under clean-targets.", "--project-dir shop"},
-      {"deps"},
-      {"docs generate"},
+      {"deps", deps_command, "Install the packages that packages.yml lists.", "--upgrade"},
+      {"docs generate", docs_generate_command, "Compile, and write catalog.json from the database.", "--no-compile"},
       {"docs serve"},
   });
   return kCommands;

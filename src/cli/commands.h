@@ -27,6 +27,8 @@ Exit clean_command(const Job& job);
 Exit clone_command(const Job& job);
 Exit compile_command(const Job& job);
 Exit debug_command(const Job& job);
+Exit deps_command(const Job& job);
+Exit docs_generate_command(const Job& job);
 Exit init_command(const Job& job);
 Exit list_command(const Job& job);
 Exit parse_command(const Job& job);

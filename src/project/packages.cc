@@ -6,6 +6,7 @@
 #include "context/yaml_render.h"
 #include "jinja/ops.h"
 #include "project/files.h"
+#include "project/package_list.h"
 #include "project/records.h"
 #include "project/settings.h"
 
@@ -24,7 +25,7 @@ class PackageFinder {
     // Local packages join the list as it is read.
     for (std::size_t i = 0; i < packages_.size(); ++i) read_declarations(packages_[i]);  // NOLINT(*-loop-convert)
     const YamlNode given = packages_.front().rendered["packages-install-path"];
-    const std::string home = given.given() ? given.text() : "dbt_packages";
+    const std::string home = given.given() ? given.text() : std::string(kPackagesFolder);
     check_installed(add_installed(home), home);
     std::ranges::sort(packages_.begin() + 1, packages_.end(), {}, &Settings::name);
     return std::move(packages_);
@@ -43,17 +44,11 @@ class PackageFinder {
   }
 
   void read_declarations(const Settings& owner) {
-    const Yaml packages = read_yaml(join_path(owner.root, "packages.yml"), owner.shown("packages.yml"));
-    const Yaml dependencies = read_yaml(join_path(owner.root, "dependencies.yml"), owner.shown("dependencies.yml"));
-    packages.root().mapping();
-    if (packages.root()["packages"].given() && dependencies.root()["packages"].given()) {
-      throw dependencies.root()["packages"]
-          .error("The 'packages' key cannot be specified in both packages.yml and dependencies.yml.")
-          .hint("List them all in one of the two.");
-    }
+    const PackageList list = read_package_list(owner.root, owner.prefix);
+    if (&owner == &packages_.front()) list_file_ = list.file;
     // Only paths are rendered: a token in a git URL need not be set once the package is installed.
     BaseContext context(invocation_, events_, {.vars = invocation_.vars, .secrets = true});
-    for (const YamlNode& entry : either(packages.root()["packages"], dependencies.root()["packages"]).items()) {
+    for (const YamlNode& entry : list.entries()) {
       if (entry["local"].given()) {
         add_local(owner, render_yaml(context.vm(), entry["local"]));
       } else {
@@ -114,23 +109,36 @@ class PackageFinder {
     return packages_.size() - local_end;
   }
 
+  /// As in dbt, only the numbers decide, since a list does not tell the names of the packages' projects.
   void check_installed(std::size_t installed, const std::string& home) const {
-    if (installed >= wanted_.size() + missing_local_.size()) return;
-    if (installed >= wanted_.size()) throw Error(missing_local_.front());
+    if (wanted_.empty() && missing_local_.empty()) return;
+    if (installed >= wanted_.size() && installed < wanted_.size() + missing_local_.size()) {
+      throw Error(missing_local_.front());
+    }
+    const Yaml lock = read_yaml(join_path(invocation_.project_dir, kLockFile), std::string(kLockFile));
+    const std::vector<YamlNode> locked = lock.root()["packages"].items();
+    const std::size_t found = packages_.size() - 1;
+    const std::size_t expected = std::max(found - installed + wanted_.size(), locked.size());
+    if (found >= expected) return;
     Strings absent;
-    std::ranges::copy_if(wanted_, std::back_inserter(absent), [&](const auto& name) { return named(name) == nullptr; });
+    for (const YamlNode& entry : locked) {
+      if (entry["name"].given()) absent.push_back(entry["name"].text());
+    }
+    if (absent.size() < wanted_.size()) absent = wanted_;
+    std::erase_if(absent, [&](const std::string& name) { return named(name) != nullptr; });
     throw compilation_error(
-        "Found {} package(s) specified in packages.yml, but only {} package(s) installed in {}. "
-        "Not found: {}.",
-        wanted_.size(), installed, home, join(absent, ", "))
+        "dbt expects {} package(s) based on packages specified in {}, but found only {} package(s) installed in {}.{}",
+        expected, list_file_, found, home,
+        absent.empty() ? "" : fmt::format(" Following packages were not found: {}.", join(absent, ", ")))
         .at(first_wanted_)
-        .hint(fmt::format("Run `dbt deps` to install them, or put each in a folder of {}/.", home));
+        .hint("Run \"dbt deps\" to install package dependencies.");
   }
 
   const Invocation& invocation_;
   const Value& target_;
   Events& events_;
   std::deque<Settings> packages_;
+  std::string_view list_file_;
   Strings wanted_;  ///< The packages that have to be installed.
   Place first_wanted_;
   std::vector<Error> missing_local_;  ///< No error if an installed copy stands in.

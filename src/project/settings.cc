@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/files.h"
 #include "base/version.h"
@@ -12,6 +11,7 @@
 #include "project/files.h"
 #include "project/project.h"
 #include "project/records.h"
+#include "project/semver.h"
 
 namespace flowstone {
 namespace {
@@ -111,6 +111,13 @@ void check_settings(const YamlNode& project, const Invocation& invocation) {
     rule.require("macro_namespace").text();
     for (const YamlNode& package : rule.require("search_order").items()) package.text();
   }
+  if (const YamlNode comment = project["query-comment"]; comment.value().is_dict()) {
+    allow_keys(comment, {"comment", "append", "job-label"});
+    comment["comment"].text();
+    comment["append"].flag(false);
+  } else if (comment.value().truthy()) {
+    comment.text();
+  }
   project["flags"].mapping();
   project["restrict-access"].flag(false);
 }
@@ -156,30 +163,10 @@ void render_settings(Settings& settings, const Invocation& invocation, const Val
   settings.name = settings.rendered["name"].text();
 }
 
-/// The three numbers, and then 0 for a pre-release or else 1.
-std::array<int, 4> parse_version(std::string_view text, std::string_view whole) {
-  std::array<int, 4> parts{};
-  const char* at = text.data();
-  const char* end = at + text.size();
-  for (std::size_t i = 0; i < 3; ++i) {
-    const bool separated = i == 0 || (at != end && *at++ == '.');
-    const std::from_chars_result read = std::from_chars(at, end, parts.at(i));
-    if (!separated || read.ec != std::errc()) {
-      throw runtime_error("\"{}\" is not a valid semantic version.", whole).hint("Write it like \">=1.8.0\".");
-    }
-    at = read.ptr;
-  }
-  parts[3] = at == end || *at == '+' ? 1 : 0;
-  return parts;
-}
-
 }  // namespace
 
 bool version_meets(std::string_view version, std::string_view requirement) {
-  const std::string_view text = trim(requirement);
-  const std::string_view sign = text.substr(0, text.find_first_not_of("<=>"));
-  const auto order = parse_version(version, version) <=> parse_version(trim(text.substr(sign.size())), text);
-  return std::is_eq(order) ? sign.empty() || sign.ends_with('=') : sign.starts_with(std::is_lt(order) ? '<' : '>');
+  return Requirement(requirement).admits(Version(version));
 }
 
 Strings Settings::folders(std::string_view kind) const {

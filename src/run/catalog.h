@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+
+#include "context/runtime.h"
+
+namespace flowstone {
+
+/// What the database says of the project's relations, as catalog.json has it.
+struct CatalogReport {
+  Value nodes = Value::dict();    ///< By unique id.
+  Value sources = Value::dict();  ///< Likewise.
+  Strings errors;                 ///< One for each database that could not be asked.
+};
+
+/// Calls `get_catalog_relations` once for each database. Nodes that have no relation are left out.
+CatalogReport read_catalog(Runtime& runtime, std::span<const Node* const> nodes);
+
+}  // namespace flowstone
