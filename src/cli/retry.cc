@@ -73,17 +73,6 @@ Strings unfinished_nodes(const Job& job, const Value& results) {
   return ids;
 }
 
-/// The `batch_results` of each microbatch model that got part of the way. One that did not starts over.
-Value unfinished_batches(const Value& results) {
-  Value batches = Value::dict();
-  for (const Value& result : results.as_list()) {
-    const Value& own = result["batch_results"];
-    if (own["successful"].truthy() && own["failed"].truthy())
-      batches.as_dict().set(to_string(result["unique_id"]), own);
-  }
-  return batches;
-}
-
 /// A model none of whose batches succeeded is left out, since it may need its full refresh.
 Value unfinished_batches(const Value& results) {
   Value batches = Value::dict();
@@ -114,8 +103,6 @@ Exit retry_command(const Job& job) {
   args.set("retry_batches", unfinished_batches(earlier["results"]));
   // A catalog of the failed nodes alone would replace the whole one.
   if (command.which() != "generate") args.set("retry_nodes", Value::list_of(ids));
-  if (const Value batches = unfinished_batches(earlier["results"]); batches.truthy())
-    args.set("retry_batches", batches);
   return command.run({invocation, job.log, line.operands.empty() ? "" : line.operands.front()});
 }
 
