@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/secrets.h"
+#include "context/query_comment.h"
 
 namespace flowstone {
 namespace {
@@ -25,6 +26,11 @@ class Unlocked {
   std::unique_lock<std::mutex>* lock_;
 };
 
+std::string as_sent(const Connection& connection, std::string_view sql) {
+  const auto* line = dynamic_cast<const CommentedConnection*>(&connection);
+  return line != nullptr ? line->comment.add_to(sql, line->comment.appends()) : std::string(sql);
+}
+
 }  // namespace
 
 Session::Session(Runtime& runtime) : runtime_(runtime), template_lock_(runtime.template_lock, std::defer_lock) {}
@@ -34,6 +40,10 @@ Session::~Session() { rollback(); }
 Connection& Session::connection() {
   if (!connection_) {
     std::unique_ptr<Connection> opened = runtime_.engine.connect();
+    if (auto* line = dynamic_cast<CommentedConnection*>(opened.get()); line && has_query_template(runtime_)) {
+      const TemplateScope scope(has_query_template(runtime_) ? this : nullptr);
+      line->comment = query_comment(runtime_, node_);
+    }
     const std::lock_guard lock(cancel_mutex_);
     connection_ = std::move(opened);
   }
@@ -69,8 +79,9 @@ QueryResult Session::send(std::string_view sql, std::string_view shown, Fetch fe
     check_interrupt();
     if (cancelled_) throw Error(ErrorKind::kInterrupted, "The run was cancelled.");
   }
-  runtime_.events.emit({"SQLQuery", Level::kDebug,
-                        fmt::format("On {}: {}", node_ != nullptr ? node_->unique_id : "master", trim(shown)), node_});
+  runtime_.events.emit(
+      {"SQLQuery", Level::kDebug,
+       fmt::format("On {}: {}", node_ != nullptr ? node_->unique_id : "master", as_sent(line, trim(shown))), node_});
   try {
     QueryResult result = line.execute(sql, fetch);
     if (!line.in_transaction()) undo_.clear();

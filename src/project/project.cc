@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "context/blocks.h"
+#include "context/query_comment.h"
 #include "project/code_files.h"
 #include "project/declarations.h"
 #include "project/docs.h"
@@ -109,6 +110,11 @@ std::unique_ptr<Project> load_project(const Invocation& invocation, Events& even
   // Moving a deque leaves its elements where they are, so the finders stay valid.
   project->parser = std::make_shared<Parser>(*project->runtime, std::move(packages));
   parse_files(*project->parser, finders);
+  try {
+    query_comment(*project->runtime, nullptr);  // A broken one should fail once, and not with each node.
+  } catch (Error& error) {
+    throw std::move(error).at(root.rendered["query-comment"].place());
+  }
   return project;
 }
 

@@ -64,10 +64,6 @@ RunOutcome run_nodes(Runtime& runtime, const Graph& graph, const NodeSet& select
   };
   const auto run_between_hooks = [&] {
     Sessions own(runtime, 1);  // Apart from the workers', which `fail_fast` may cancel before `on-run-end`.
-    if (runtime.manifest.root().settings["query-comment"].truthy()) {
-      runtime.events.emit(
-          {"Note", Level::kInfo, "`query-comment` is not supported, so statements are sent without it."});
-    }
     create_schemas(own[0], nodes);
     const std::vector<Node*> before = find_hooks(runtime.manifest, "on-run-start");
     const bool go = run_hooks(own[0], before, Value::dict(), progress, outcome.results) || !options.start_hooks_gate;

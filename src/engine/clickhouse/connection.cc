@@ -5,6 +5,7 @@
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/server_error.h"
 #include "engine/clickhouse/statement.h"
+#include "engine/query_comment.h"
 
 namespace flowstone::clickhouse {
 namespace {
@@ -14,7 +15,14 @@ using Kind = Statement::Kind;
 /// Appended rows are sent whenever this much has gathered.
 constexpr std::size_t kBatchBytes = std::size_t{32} << 20U;
 
-class ClickHouseConnection final : public Connection {
+/// Other runs know these by how they start in `system.processes`, so nothing may go in front.
+bool is_watched_for(std::string_view sql) {
+  constexpr std::string_view kInsert = "insert into ";
+  return sql.starts_with(kLetFinish) ||
+         (sql.starts_with(kInsert) && contains(sql.substr(0, sql.find(' ', kInsert.size())), "`_flowstone_"));
+}
+
+class ClickHouseConnection final : public CommentedConnection {
  public:
   ClickHouseConnection(Server& server, bool (*stopped)())
       : server_(server),
@@ -28,7 +36,12 @@ class ClickHouseConnection final : public Connection {
     Reply reply;
     for (const Statement& statement : statements) {
       const bool keeps_state = statement.kind == Kind::kSet || statement.kind == Kind::kSessionObject;
-      reply = send({.sql = statement.sql, .writes = statement.writes(), .keeps_state = keeps_state}, sql);
+      const bool watched = is_watched_for(statement.sql);
+      const QueryComment& added = watched && statement.has_rows ? QueryComment() : comment;
+      const bool behind = !statement.has_rows && (watched || added.appends());
+      const std::string text = added.add_to(statement.sql, behind);
+      reply = send({.sql = text, .writes = statement.writes(), .keeps_state = keeps_state},
+                   {statement.sql, sql, added.front(behind).size()});
       follow(statement);
     }
     QueryResult result;
@@ -45,7 +58,7 @@ class ClickHouseConnection final : public Connection {
     const std::string insert = "insert into " + table.render();
     std::string batch;
     const auto flush = [&] {
-      if (!batch.empty()) send({.sql = insert, .data = batch, .writes = true}, insert);
+      if (!batch.empty()) send({.sql = insert, .data = batch, .writes = true}, {insert, insert});
       batch.clear();
     };
     rows([&](TextRow row) {
@@ -66,7 +79,14 @@ class ClickHouseConnection final : public Connection {
   }
 
  private:
-  Reply send(Request request, std::string_view whole_sql) {
+  /// Where a request stands in the SQL that was given.
+  struct Origin {
+    std::string_view statement;
+    std::string_view whole;
+    std::size_t added = 0;  ///< How many bytes were put in front of it.
+  };
+
+  Reply send(Request request, const Origin& origin) {
     request.database = !chosen_database_.empty() || !server_.schema_exists ? chosen_database_ : server_.schema;
     request.stopped = [this] { return !shielded_ && (interrupted_ || stopped_()); };
     try {
@@ -75,7 +95,7 @@ class ClickHouseConnection final : public Connection {
     } catch (Error& error) {
       if (error.kind == ErrorKind::kDatabase && request.stopped())
         throw Error(ErrorKind::kInterrupted, "The statement was interrupted.");
-      explain(error, request.sql, whole_sql, channel_->preamble_size());
+      explain(error, origin.statement, origin.whole, channel_->preamble_size() + static_cast<int>(origin.added));
       throw;
     }
   }

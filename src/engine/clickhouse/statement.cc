@@ -70,10 +70,12 @@ std::vector<Statement> read_statements(std::string_view sql) {
     std::erase_if(tokens, [](const SqlToken& token) { return token.depth > 0; });
     const Kind kind = kind_of(tokens);
     if (kind == Kind::kInsert && has_raw_data(tokens)) {
-      statements.push_back({sql.substr(text.data() - sql.data()), kind});
+      statements.push_back({sql.substr(text.data() - sql.data()), kind, false, {}, true});
       break;
     }
-    statements.push_back({text, kind, has_own_format(tokens), names_of(kind, tokens)});
+    const auto lists_rows = [](const SqlToken& token) { return token.is_word("values"); };
+    statements.push_back({text, kind, has_own_format(tokens), names_of(kind, tokens),
+                          kind == Kind::kInsert && std::ranges::any_of(tokens, lists_rows)});
   }
   return statements;
 }

@@ -24,6 +24,7 @@ struct Statement {
   Kind kind = Kind::kOtherWrite;
   bool own_format = false;  ///< Whether it names the format of its reply.
   Strings names;            ///< The settings of a kSet, or the database of a kUse.
+  bool has_rows = false;    ///< Whether it ends in rows, as text that the SQL parser does not read.
 
   bool writes() const { return kind >= Kind::kInsert; }
 };

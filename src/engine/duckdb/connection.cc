@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "engine/duckdb/cells.h"
+#include "engine/query_comment.h"
 #include "engine/sql_text.h"
 
 namespace flowstone::duckdb {
@@ -46,7 +47,7 @@ Error query_error(Result& result, std::string_view sql) {
   return error;
 }
 
-class DuckConnection final : public Connection {
+class DuckConnection final : public CommentedConnection {
  public:
   explicit DuckConnection(Handle handle) : handle_(handle) {}
 
@@ -65,7 +66,7 @@ class DuckConnection final : public Connection {
     }
     Result result{};
     const std::unique_ptr<Result, void (*)(Result*)> guard(&result, api().destroy_result);
-    const bool failed = api().query(handle_.get(), std::string(sql).c_str(), &result) != 0;
+    const bool failed = api().query(handle_.get(), comment.add_to(sql, comment.appends()).c_str(), &result) != 0;
     const bool open = transaction_open_after(sql, in_transaction_);
     // After a failure it is not known how many statements ran, and a needless rollback is harmless.
     in_transaction_ = open || (failed && (in_transaction_ || contains(lower(sql), "begin")));
@@ -73,10 +74,10 @@ class DuckConnection final : public Connection {
       if (api().result_error(&result) != nullptr && contains(api().result_error(&result), "no transaction is active")) {
         in_transaction_ = false;
       }
-      throw query_error(result, sql);
+      throw failure(result, sql);
     }
     QueryResult out = read(result, fetch);
-    if (api().result_error(&result) != nullptr) throw query_error(result, sql);
+    if (api().result_error(&result) != nullptr) throw failure(result, sql);
     return out;
   }
 
@@ -106,6 +107,13 @@ class DuckConnection final : public Connection {
   void interrupt() override { api().interrupt(handle_.get()); }
 
  private:
+  Error failure(Result& result, std::string_view sql) const {
+    Error error = query_error(result, comment.add_to(sql, comment.appends()));
+    error.place.line -= static_cast<int>(std::ranges::count(comment.front(comment.appends()), '\n'));
+    if (error.place.line <= 0) error.place = {};
+    return error;
+  }
+
   QueryResult read(Result& result, Fetch fetch) {
     QueryResult out;
     for (Index i = 0; i < api().column_count(&result); ++i) out.names.emplace_back(api().column_name(&result, i));
