@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "report/artifact.h"
 #include "report/json_text.h"
+#include "report/semantic_manifest.h"
 
 namespace flowstone {
 namespace {
@@ -112,6 +113,7 @@ void write_manifest(const std::string& path, const Manifest& manifest, const Inv
   add_edges(writer, nodes);
   writer.add("group_map", group_map(manifest, nodes));
   writer.commit();
+  write_semantic_manifest(path.substr(0, path.rfind('/') + 1) + "semantic_manifest.json", manifest);
 }
 
 }  // namespace flowstone
