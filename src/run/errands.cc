@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <list>
 #include <mutex>
-#include <unordered_map>
 
 #include "base/interrupt.h"
 #include "base/threads.h"
@@ -66,22 +65,26 @@ RunOutcome timed(Runtime& runtime, const std::vector<Node*>& nodes,
   return outcome;
 }
 
-void judge(NodeResult& result, const Freshness& freshness) {
-  const Value& criteria = result.node->fields["freshness"];
+void check_source(Session& session, Node& source, NodeResult& result) {
+  const Freshness freshness = measure_freshness(session, source);
+  const Value& criteria = source.fields["freshness"];
   result.response = Value::dict({{"_message", freshness.response.message}});
+  result.table = Value::dict({{"max_loaded_at", jinja::make_datetime(freshness.max_loaded_at, "UTC")},
+                              {"snapshotted_at", jinja::make_datetime(freshness.snapshotted_at, "UTC")},
+                              {"age", freshness.age_seconds()}});
   result.status = freshness.exceeds(criteria["error_after"])  ? NodeStatus::kError
                   : freshness.exceeds(criteria["warn_after"]) ? NodeStatus::kWarn
                                                               : NodeStatus::kPass;
 }
 
-Value freshness_row(const NodeResult& result, const Freshness& freshness) {
+Value freshness_row(const NodeResult& result) {
   const std::string& id = result.node->unique_id;
   if (result.error) return Value::dict({{"unique_id", id}, {"error", result.message}, {"status", "runtime error"}});
   const Value common = result_value(result);
   Value row = Value::dict({{"unique_id", id},
-                           {"max_loaded_at", jinja::make_datetime(freshness.max_loaded_at, "UTC")},
-                           {"snapshotted_at", jinja::make_datetime(freshness.snapshotted_at, "UTC")},
-                           {"max_loaded_at_time_ago_in_s", freshness.age_seconds()},
+                           {"max_loaded_at", result.table["max_loaded_at"]},
+                           {"snapshotted_at", result.table["snapshotted_at"]},
+                           {"max_loaded_at_time_ago_in_s", result.table["age"]},
                            {"criteria", result.node->fields["freshness"]}});
   for (const std::string_view key : {"status", "adapter_response", "timing", "thread_id", "execution_time"}) {
     row.as_dict().set(key, common[key]);
@@ -105,23 +108,18 @@ RunOutcome clone_nodes(Runtime& runtime, const std::vector<Node*>& nodes, const 
 
 FreshnessOutcome check_freshness(Runtime& runtime, const std::vector<Node*>& sources, const RunOptions& options,
                                  bool with_hooks, RunProgress& progress) {
-  std::unordered_map<const Node*, Freshness> measured;  // Complete before the workers start.
-  for (const Node* source : sources) measured[source];
-  const auto check = [&](Session& session, Node& source, NodeResult& result) {
-    judge(result, measured.at(&source) = measure_freshness(session, source));
-  };
   const auto hooks = [&](std::string_view tag) {
     return with_hooks ? find_hooks(runtime.manifest, tag) : std::vector<Node*>();
   };
   FreshnessOutcome outcome{timed(runtime, sources, [&](Session& own, std::vector<NodeResult>& results) {
     if (run_hooks(own, hooks("on-run-start"), Value::dict(), progress, results) || !options.start_hooks_gate) {
-      run_each(runtime, sources, options, progress, check, results);
+      run_each(runtime, sources, options, progress, check_source, results);
     }
     run_hooks(own, hooks("on-run-end"), end_hook_names(results), progress, results);
   })};
   for (const NodeResult& result : outcome.run.results) {
-    if (!measured.contains(result.node) || result.status == NodeStatus::kSkipped) continue;
-    outcome.rows.as_list().push_back(freshness_row(result, measured.at(result.node)));
+    if (result.node->type != ResourceType::kSource || result.status == NodeStatus::kSkipped) continue;
+    outcome.rows.as_list().push_back(freshness_row(result));
   }
   return outcome;
 }

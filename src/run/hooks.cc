@@ -13,10 +13,17 @@
 namespace flowstone {
 namespace {
 
+/// What was measured of a source stands in the place of rows, and is shown as further keys.
+Value fields_of(const NodeResult& result) {
+  Value fields = result_value(result);
+  if (result.table.is_dict()) fields.as_dict().update(result.table.as_dict());
+  return fields;
+}
+
 /// One of `results`. Its node is made on first use, since few hooks look at the nodes of all results.
 class ResultObject : public jinja::Object {
  public:
-  explicit ResultObject(NodeResult result) : result_(std::move(result)), fields_(result_value(result_)) {
+  explicit ResultObject(NodeResult result) : result_(std::move(result)), fields_(fields_of(result_)) {
     for (std::size_t i = 0; i < result_.timing.size(); ++i) {
       Value& phase = fields_["timing"].as_list()[i];
       const Value plain = jinja::deep_copy(phase);
@@ -42,7 +49,7 @@ class ResultObject : public jinja::Object {
  private:
   static Value to_dict(jinja::Vm& /*vm*/, const Value& self, const jinja::Args& /*options*/) {
     const NodeResult& result = self.as<ResultObject>()->result_;
-    Value dict = result_value(result);
+    Value dict = fields_of(result);
     dict.as_dict().set("node", node_value(*result.node));
     dict.as_dict().set("agate_table", Value());
     return dict;
