@@ -54,10 +54,10 @@ def test_run_results_have_dbts_rows(shop):
 @pytest.mark.parametrize(
     ("command", "written"),
     [
-        ("parse", {"manifest.json"}),
-        ("ls", {"manifest.json"}),
-        ("compile", {"manifest.json", "run_results.json"}),
-        ("test", {"manifest.json", "run_results.json"}),
+        ("parse", {"manifest.json", "semantic_manifest.json"}),
+        ("ls", {"manifest.json", "semantic_manifest.json"}),
+        ("compile", {"manifest.json", "semantic_manifest.json", "run_results.json"}),
+        ("test", {"manifest.json", "semantic_manifest.json", "run_results.json"}),
         ("seed --no-write-json", set()),
         ("seed --target-path other", set()),
         ("debug", set()),

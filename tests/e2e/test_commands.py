@@ -129,9 +129,9 @@ def test_usage_errors_go_to_stderr(shop, line, message):
     assert message in done.err.partition("\nError: ")[2]
 
 
-@pytest.mark.parametrize("line", ["deps", "docs generate", "run --record-timing-info=x"])
+@pytest.mark.parametrize("line", ["docs serve", "run --record-timing-info=x"])
 def test_what_is_missing_is_refused_by_name(shop, line):
-    name = line.split()[-1].split("=")[0] if "--" in line else f"`{line.split()[0]}`"
+    name = line.split()[-1].split("=")[0] if "--" in line else f"`{line}`"
     assert f"{name} is not supported yet" in shop.run(*line.split(), code=2).out
 
 

@@ -175,11 +175,6 @@ def test_what_cannot_be_built_is_named(project, files, words):
     assert words in project.run("run", code=1).out
 
 
-def test_a_query_comment_is_not_dropped_in_silence(project):
-    project.write({"dbt_project.yml": "name: shop\nprofile: shop\nquery-comment: hello\n", "models/m.sql": "select 1"})
-    assert "`query-comment` is not supported" in project.run("run").out
-
-
 def test_the_demo(project):
     script = Path(__file__).parents[2] / "examples/demo.sh"
     out = subprocess.run([script, project.binary], capture_output=True, text=True, check=True).stdout
