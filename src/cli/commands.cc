@@ -17,6 +17,8 @@ std::span<const Command> all_commands() {
       {"clone", clone_command, "Bring the relations of another environment into this one.", "--state prod"},
       {"source freshness", source_freshness_command, "Check how long ago each source got rows.", "--select source:raw",
        "", "source snapshot-freshness"},
+      {"check", check_command, "Find incremental models whose queries will drift from a full build.",
+       "--select tag:daily"},
       {"compile", compile_command, "Render SQL into target/compiled, without running it.", "--select orders"},
       {"show", show_command, "Print the first rows of a model or a query.",
        "--inline \"select * from {{ ref('orders') }}\""},

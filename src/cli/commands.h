@@ -23,6 +23,7 @@ std::span<const Command> all_commands();
 
 // Each is in the file of its name.
 Exit build_command(const Job& job);
+Exit check_command(const Job& job);
 Exit clean_command(const Job& job);
 Exit clone_command(const Job& job);
 Exit compile_command(const Job& job);

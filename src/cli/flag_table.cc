@@ -10,7 +10,7 @@ using enum FlagReach;
 
 // Commands are named by Command::which().
 constexpr std::string_view kSelecting =
-    "run build seed snapshot test verify compile list show clone generate freshness";
+    "run build seed snapshot test verify check compile list show clone generate freshness";
 constexpr std::string_view kLevels = "debug info warn error none";
 constexpr std::string_view kFormats = "text debug json default";
 constexpr std::string_view kTypes =
@@ -29,7 +29,7 @@ constexpr Flag missing(std::string_view name, FlagType type, std::string_view co
 
 constexpr auto kFlags = std::to_array<Flag>({
     // What to work on.
-    {"select", kWords, kCommandLine, "run build seed snapshot test verify compile show clone generate freshness",
+    {"select", kWords, kCommandLine, "run build seed snapshot test verify check compile show clone generate freshness",
      "The nodes to include.", "", "-s -m --models --model"},
     {"select", kWords, kCommandLine, "list", "The nodes to include.", "", "-s"},
     {"models", kWords, kCommandLine, "list", "As --select, but lists only models.", "", "-m --model"},

@@ -8,6 +8,7 @@
 #include "base/threads.h"
 #include "cli/saved_state.h"
 #include "context/defer.h"
+#include "context/event_time.h"
 #include "context/table.h"
 #include "graph/select.h"
 #include "report/manifest_json.h"
@@ -69,6 +70,9 @@ NodeSet nodes_named(const Graph& graph, const Strings& ids, const std::vector<Re
 }  // namespace
 
 Workspace::Workspace(const Job& job, Project& project) : job_(job), project_(project), graph_(project.manifest) {
+  // A malformed window stops the command, and not each model in turn.
+  sample_window(job.invocation);
+  requested_window(job.invocation);
   if (job.is_on("state")) state_ = std::make_unique<SavedState>(job, *project.runtime, "state");
   // Orchestrators set the variable for all their commands, and these two render no query.
   if (job.is_on("defer") && job.invocation.command != "parse" && job.invocation.command != "list") defer();

@@ -11,6 +11,7 @@
 #include "context/results.h"
 #include "context/session.h"
 #include "context/table/frame.h"
+#include "engine/ledger_store.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
 
@@ -212,6 +213,8 @@ Value list_relations(Context& context, Session& session, const Args& args) {
   const Relation& schema = expect_relation(given, "list_relations_without_caching");
   jinja::Values relations;
   for (const Relation& found : session.dialect().list_relations(session, schema.database, schema.schema)) {
+    // A macro that drops what no model builds would otherwise drop it.
+    if (found.identifier == kLedgerName) continue;
     Relation relation = context.runtime().make_relation(schema.database, schema.schema, found.identifier);
     relation.type = found.type;
     relations.push_back(found_relation_value(std::move(relation), context));

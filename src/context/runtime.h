@@ -13,6 +13,7 @@
 namespace flowstone {
 
 struct ForeignKeys;
+struct LedgerCache;
 namespace views {
 struct Shared;
 }
@@ -53,6 +54,9 @@ class Runtime {
   /// Likewise of the tables that foreign keys tie together.
   std::once_flag foreign_keys_made;
   std::shared_ptr<ForeignKeys> foreign_keys;
+  /// Likewise of incremental models.
+  std::once_flag ledgers_made;
+  std::shared_ptr<LedgerCache> ledgers;
 
  private:
   Value graph_;

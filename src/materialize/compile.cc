@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "context/context.h"
+#include "context/event_time.h"
 #include "context/node_files.h"
 #include "context/test_kwargs.h"
 #include "engine/sql_text.h"
@@ -70,6 +71,8 @@ void compile_node(Session& session, Node& node) {
     const std::string& command = session.runtime().invocation.command;
     const bool only_looks = command == "compile" || command == "show";
     if (!only_looks) take_over(session, node);
+    // It is rendered for each of its batches.
+    if ((command == "run" || command == "build") && is_microbatch(node)) return;
     render_node(session, node);
     // A `statement` in the model may have begun a transaction.
     if (only_looks) {

@@ -32,21 +32,53 @@ class Incremental {
           .hint(fmt::format("Use 'delete+insert', 'append' or 'merge', or define the macro {}.", macro()));
     }
     text_list(config_["unique_key"], "unique_key");
+    if (strategy_ == "microbatch" && key_config().truthy()) {
+      throw compilation_error(
+          "On this engine the strategy 'microbatch' does not support 'unique_key': a batch replaces its window of "
+          "time.")
+          .hint("Remove `unique_key`, or use incremental_strategy='merge'.");
+    }
     if (transactions_) remote_batch_ = find_remote_batch();
   }
 
   std::int64_t run() {
     if (session_.type_of(build_.relation) != "table" || build_.full_refresh()) return build_whole();
-    const Relation batch = transactions_ ? remote_batch_.value_or(build_.temporary("batch"))
-                                         : build_.dialect.stage(session_, build_.relation, with_header(), config_);
-    const std::int64_t staged =
-        transactions_ ? build_.create_table(batch, build_.query(), !remote_batch_) : build_.count_rows(batch);
+    const auto [batch, staged] = stage();
     const std::int64_t written = staged == 0 && is_stuck_empty() ? start_over() : apply(batch, staged);
     session_.run(build_.dialect.drop_sql(batch));
     return written;
   }
 
+  WindowRows replace_window(const std::string& condition) {
+    window_ = condition;
+    const auto [batch, staged] = stage();
+    const auto inside = [&](const Relation& table) {
+      return session_.lookup(fmt::format("select count(*) from {} where {}", table.render(), condition))
+          .at(0)
+          .at(0)
+          .as_int();
+    };
+    const std::int64_t kept = staged == 0 ? 0 : inside(batch);
+    // No batch would ever delete them, so each run would add them again.
+    if (kept < staged)
+      session_.run(fmt::format("delete from {} where not coalesce({}, false)", batch.render(), condition));
+    clears_window_ = kept == 0 && !transactions_ && inside(build_.relation) > 0;
+    const std::int64_t written = apply(batch, kept);
+    session_.run(build_.dialect.drop_sql(batch));
+    return {written, staged - kept};
+  }
+
+  TableFate fate() const { return fate_; }
+
  private:
+  /// A work table with the query's rows, and their number.
+  std::pair<Relation, std::int64_t> stage() {
+    const Relation batch = transactions_ ? remote_batch_.value_or(build_.temporary("batch"))
+                                         : build_.dialect.stage(session_, build_.relation, with_header(), config_);
+    return {batch,
+            transactions_ ? build_.create_table(batch, build_.query(), !remote_batch_) : build_.count_rows(batch)};
+  }
+
   /// The batch's table, in a catalog that cannot read temporary ones. Its schema is made before the transaction.
   std::optional<Relation> find_remote_batch() const {
     Value batch;
@@ -62,6 +94,7 @@ class Incremental {
   }
 
   std::int64_t build_whole() {
+    fate_ = TableFate::kRebuilt;
     std::int64_t rows = 0;
     build_.replace("table", [&](const Relation& table) {
       rows = build_.create_table(table, build_.query());
@@ -104,6 +137,7 @@ class Incremental {
     if (!transactions_ || strategy_ == "default" || strategy_ == "delete+insert" || strategy_ == "merge")
       check_key(batch, key, fit.written);
     refuse_repeated_keys(batch, key);
+    if (!fit.changes.empty() || (strategy_ == "legacy" && staged > 0)) fate_ = TableFate::kCopied;
     for (const Column& column : fit.changes.retype) {
       build_.inform(fmt::format("Changing the type of column {} of {} to {}; no value changes.", column.name,
                                 build_.relation.display(), column.type));
@@ -119,9 +153,24 @@ class Incremental {
     alter(build_.relation, {.add = fit.changes.add, .retype = fit.changes.retype});
     build_.context.call_macro("_set_codecs",
                               {relation_value(build_.relation), Value::list_of(column_names(fit.changes.add))});
-    if (staged > 0) build_.dialect.apply(session_, strategy_, build_.relation, fit.written, config_);
+    if (staged > 0 || clears_window_)
+      build_.dialect.apply(session_, strategy_, build_.relation, fit.written, with_window());
     alter(build_.relation, {.drop = fit.changes.drop});
     return staged;
+  }
+
+  /// The config, with a microbatch's window as the first of its predicates.
+  Value with_window() const {
+    if (window_.empty()) return config_;
+    Strings predicates = text_list(config_[predicates_name()], "incremental_predicates");
+    predicates.insert(predicates.begin(), window_);
+    Value config = jinja::to_dict(config_);
+    config.as_dict().set("predicates", Value::list_of(predicates));
+    return config;
+  }
+
+  std::string_view predicates_name() const {
+    return config_["predicates"].truthy() ? "predicates" : "incremental_predicates";
   }
 
   /// Returns the number of rows written, if the last statement reports one.
@@ -142,8 +191,9 @@ class Incremental {
         {"temp_relation", relation_value(batch)},
         {"unique_key", copy("unique_key")},
         {"dest_columns", columns_value(columns, build_.dialect)},
-        {"incremental_predicates", copy(config_["predicates"].truthy() ? "predicates" : "incremental_predicates")},
+        {"incremental_predicates", copy(predicates_name())},
     });
+    if (!window_.empty()) arguments.as_dict().set("window", window_);
     const std::int64_t written =
         session_.execute(build_.macro_sql(macro(), {arguments}), Fetch::kNothing).rows_affected;
     return written >= 0 ? std::optional(written) : std::nullopt;
@@ -216,15 +266,26 @@ class Incremental {
   OnSchemaChange policy_;
   std::string strategy_;
   bool transactions_;
+  TableFate fate_ = TableFate::kKept;
+  std::string window_;          ///< The condition for a microbatch's rows, or "".
+  bool clears_window_ = false;  ///< Whether that has no rows, but the table has some to lose.
   std::optional<Relation> remote_batch_;
 };
 
 }  // namespace
 
+WindowRows replace_window(Build& build, const std::string& condition) {
+  return Incremental(build).replace_window(condition);
+}
+
 Response build_incremental(Build& build) {
   Incremental incremental(build);
+  check::warn_of_drift(build);
+  if (is_microbatch(build.node)) return build_microbatch(build);
+  SqlWatch watch(build);
   return build.run("table", [&] {
     const std::int64_t rows = incremental.run();
+    watch.record(incremental.fate());
     return Response{fmt::format("INSERT {}", rows), "INSERT", rows};
   });
 }

@@ -41,14 +41,15 @@ Error unsupported(std::string_view what, const Node& node) {
 void refuse_unsupported(const Node& node) {
   if (node.type == ResourceType::kFunction) throw unsupported("User-defined functions are", node);
   if (jinja::to_string(node.fields["language"]) == "python") throw unsupported("Python models are", node);
-  if (is_microbatch(node) && find_custom(runtime, node) != nullptr)
-    throw unsupported("The strategy 'microbatch' with a project's own `incremental` materialization is", node);
 }
 
 Response build_node(Build& build) {
   refuse_unsupported(build.node);
-  if (const Macro* custom = find_custom(build.session.runtime(), build.node))
+  if (const Macro* custom = find_custom(build.session.runtime(), build.node)) {
+    if (is_microbatch(build.node))
+      throw unsupported("The strategy 'microbatch' with a project's own `incremental` materialization is", build.node);
     return to_response(run_custom(build, *custom)["response"]);
+  }
   return build_builtin(build, build.node.materialized());
 }
 

@@ -38,7 +38,8 @@ void check_microbatch(Node& node) {
   const Value config = node.config;
   const auto need = [&](bool holds, std::string_view key, std::string_view what) {
     if (holds) return;
-    throw parsing_error("Microbatch model '{}' must provide the config '{}', but it is {}.", node.name, key,
+    const std::string_view article = key == "event_time" ? "an" : (key.starts_with('b') ? "a" : "a valid");
+    throw parsing_error("Microbatch model '{}' must provide {} '{}' config, but it is {}.", node.name, article, key,
                         describe_value(config[key]))
         .hint(fmt::format("Set it to {}.", what));
   };
@@ -50,6 +51,8 @@ void check_microbatch(Node& node) {
   need(jinja::contains(Value::list({"hour", "day", "month", "year"}), config["batch_size"]), "batch_size",
        "hour, day, month or year");
   need(config["lookback"].is_int() || config["lookback"].is_none(), "lookback", "a whole number of batches");
+  need(config["concurrent_batches"].is_bool() || config["concurrent_batches"].is_nothing(), "concurrent_batches",
+       "true or false");
   node.config = overlay(config, record({{"begin", contains(moment, "T") ? moment : moment + "T00:00:00"}}));
 }
 

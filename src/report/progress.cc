@@ -35,6 +35,8 @@ Ending test_ending(const NodeResult& result) {
 }
 
 Ending built_ending(const NodeResult& result, std::string_view event, std::string_view done, std::string_view doing) {
+  if (result.status == NodeStatus::kPartialSuccess)
+    return {event, "PARTIALLY" + std::string(done), result.message, Colour::kYellow};
   if (result.failed()) return {event, fmt::format("ERROR{}", doing), "ERROR", Colour::kRed, Level::kError};
   return {event, fmt::format("OK{}", done), result.node->type == ResourceType::kOperation ? "OK" : result.message};
 }
@@ -104,10 +106,12 @@ std::string ProgressLines::describe(const Node& node, Ordinal ordinal) const {
   const bool elsewhere = !node.database.empty() && node.database != database_;
   const std::string relation = fmt::format("{}{}.{}", elsewhere ? node.database + "." : "", node.schema, node.alias);
   const Value& language = node.fields["language"];
+  const bool in_batches =
+      node.materialized() == "incremental" && jinja::equal(node.config["incremental_strategy"], "microbatch");
   switch (node.type) {
     case ResourceType::kModel:
-      return fmt::format("{} {} model {}", language.is_string() ? language.as_string() : "sql", node.materialized(),
-                         relation);
+      return fmt::format("{} {} model {}", language.is_string() ? language.as_string() : "sql",
+                         in_batches ? "microbatch" : node.materialized(), relation);
     case ResourceType::kSeed:
       return "seed file " + relation;
     case ResourceType::kSnapshot:

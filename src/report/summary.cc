@@ -42,13 +42,16 @@ void report_duration(Events& events, std::span<const NodeResult> results, double
                nullptr, Value::dict({{"stat_line", what}, {"execution_time", seconds}})});
 }
 
-std::string verdict(std::size_t errors, std::size_t warnings, bool interrupted) {
+std::string verdict(std::size_t errors, std::size_t partial, std::size_t warnings, bool interrupted) {
   if (interrupted) return paint("Exited because of keyboard interrupt", Colour::kYellow);
+  const std::string partly = fmt::format("{} partial success{}", partial, partial == 1 ? "" : "es");
   if (errors > 0) {
-    return paint(fmt::format("Completed with {}, 0 partial successes, and {}:", count_of(errors, "error"),
-                             count_of(warnings, "warning")),
-                 Colour::kRed);
+    return paint(
+        fmt::format("Completed with {}, {}, and {}:", count_of(errors, "error"), partly, count_of(warnings, "warning")),
+        Colour::kRed);
   }
+  if (partial > 0)
+    return paint(fmt::format("Completed with {} and {}:", partly, count_of(warnings, "warning")), Colour::kYellow);
   if (warnings > 0) return paint(fmt::format("Completed with {}:", count_of(warnings, "warning")), Colour::kYellow);
   return paint("Completed successfully", Colour::kGreen);
 }
@@ -100,7 +103,8 @@ void report_summary(Events& events, std::span<const NodeResult> results, double 
     return std::ranges::count(results, status, &NodeResult::status);
   };
   const std::size_t passes = count(NodeStatus::kSuccess) + count(NodeStatus::kPass);
-  const std::size_t errors = count(NodeStatus::kError) + count(NodeStatus::kFail);
+  const std::size_t partial = count(NodeStatus::kPartialSuccess);
+  const std::size_t errors = partial + count(NodeStatus::kError) + count(NodeStatus::kFail);
   const std::size_t warnings = count(NodeStatus::kWarn);
   const std::size_t skips = count(NodeStatus::kSkipped);
   const std::size_t no_ops = count(NodeStatus::kNoOp);
@@ -109,13 +113,16 @@ void report_summary(Events& events, std::span<const NodeResult> results, double 
   const auto is_error = [&](const NodeResult& result) {
     return result.failed() || (errors == 0 && result.status == NodeStatus::kSkipped && !result.message.empty());
   };
-  const std::size_t blamed = std::ranges::count_if(results, is_error);
+  const std::size_t blamed = std::ranges::count_if(results, is_error) - partial;
 
   blank_line(events);
   report_duration(events, results, seconds);
   blank_line(events);
-  events.emit({"EndOfRunSummary", Level::kInfo, verdict(blamed, warnings, interrupted), nullptr,
-               Value::dict({{"num_errors", blamed}, {"num_warnings", warnings}, {"keyboard_interrupt", interrupted}})});
+  events.emit({"EndOfRunSummary", Level::kInfo, verdict(blamed, partial, warnings, interrupted), nullptr,
+               Value::dict({{"num_errors", blamed},
+                            {"num_partial_success", partial},
+                            {"num_warnings", warnings},
+                            {"keyboard_interrupt", interrupted}})});
   for (const bool errors_turn : {true, false}) {
     for (const NodeResult& result : results) {
       if (errors_turn ? !is_error(result) || result.cancelled() : result.status != NodeStatus::kWarn) continue;

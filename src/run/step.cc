@@ -51,6 +51,9 @@ void build(Session& session, Node& node, const RunOptions& options, NodeResult& 
     const Response response = materialize(session, node);
     result.message = response.message;
     result.response = response_value(response);
+    result.batches = response.batches;
+    if (response.error) throw Error(*response.error);
+    if (response.batches["failed"].truthy()) result.status = NodeStatus::kPartialSuccess;
     if (options.preview_seeds && node.type == ResourceType::kSeed) {
       result.table = preview(session, node, options.preview_rows);
     }

@@ -93,7 +93,12 @@ class Project:
         return {row[0]: row[1] for row in self.query(f"describe {table}")}
 
     def relations(self):
-        return dict(self.query("select table_name, table_type from information_schema.tables"))
+        """Without the tables in which Flowstone keeps state."""
+        return dict(
+            self.query(
+                "select table_name, table_type from information_schema.tables where table_schema != '_flowstone'"
+            )
+        )
 
     def read(self, path):
         return (self.root / path).read_text(encoding="utf-8")

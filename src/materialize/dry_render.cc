@@ -1,0 +1,61 @@
+#include "materialize/dry_render.h"
+
+#include <unordered_set>
+
+#include "base/error.h"
+#include "context/context.h"
+#include "context/record.h"
+
+namespace flowstone {
+namespace {
+
+Value ignore(jinja::Vm& /*vm*/, const Value& /*self*/, const jinja::Args& /*args*/) { return ""; }
+
+class DryRender {
+ public:
+  explicit DryRender(Runtime& runtime) : runtime_(runtime) {}
+
+  std::string query(const Node& node, bool incremental) {
+    const std::string sql = body(node, incremental);
+    return ctes_.empty() ? sql : prepend_ctes(sql, join(ctes_, ", "), runtime_.engine.dialect().traits().syntax);
+  }
+
+ private:
+  std::string body(const Node& node, bool incremental) {
+    Context context(runtime_, &node, node.package_name);
+    const Value quiet = make_callable("log", ignore);
+    context.set("log", quiet);
+    context.set("print", quiet);
+    context.set("exceptions", Value::dict({{"warn", quiet}}));
+    if (incremental) {
+      context.assign(
+          Value::interned("is_incremental"),
+          jinja::make_function("is_incremental", [](jinja::Vm&, const jinja::Args&) -> Value { return true; }));
+    }
+    const std::string sql = context.render(node.code);
+    for (const Node* parent : context.ephemeral_refs()) {
+      if (!seen_.insert(parent).second) continue;
+      const std::string inner = body(*parent, false);
+      ctes_.push_back(fmt::format("{} as (\n{}\n)", runtime_.cte_of(*parent).render(), inner));
+    }
+    return std::string(runtime_.engine.dialect().trim_query(sql));
+  }
+
+  Runtime& runtime_;
+  std::unordered_set<const Node*> seen_;
+  Strings ctes_;
+};
+
+}  // namespace
+
+std::string dry_render(Session& session, const Node& node, bool incremental) {
+  const Session::TemplateScope scope(&session);
+  try {
+    return DryRender(session.runtime()).query(node, incremental);
+  } catch (const Error& error) {
+    if (error.kind == ErrorKind::kInterrupted) throw;
+    return "";
+  }
+}
+
+}  // namespace flowstone

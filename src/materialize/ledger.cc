@@ -1,0 +1,103 @@
+#include "materialize/ledger.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "engine/ledger_store.h"
+#include "jinja/json.h"
+#include "jinja/ops.h"
+
+namespace flowstone {
+namespace {
+
+constexpr int kFormat = 1;
+
+std::string encode(const LedgerEntry& entry) {
+  const Value state = Value::dict({{"files", entry.files}, {"logic", entry.logic}});
+  if (entry.finished) {
+    jinja::Values spans;
+    for (const Window& span : *entry.finished) spans.push_back(Value::list({span.start, span.end}));
+    state.as_dict().set("finished", Value::list(std::move(spans)));
+    state.as_dict().set("filled", entry.filled);
+  }
+  return jinja::to_json(state);
+}
+
+LedgerEntry decode(std::string_view text) {
+  const Value state = jinja::from_json(text);
+  LedgerEntry entry{jinja::to_string(state["files"]), jinja::to_string(state["logic"]), {}, state["filled"].truthy()};
+  if (!state["finished"].is_list()) return entry;
+  entry.finished.emplace();
+  for (const Value& span : state["finished"].as_list()) {
+    entry.finished->push_back({jinja::expect_int(jinja::get_item(span, 0), "a start"),
+                               jinja::expect_int(jinja::get_item(span, 1), "an end")});
+  }
+  return entry;
+}
+
+}  // namespace
+
+LedgerCache& LedgerCache::of(Runtime& runtime) {
+  std::call_once(runtime.ledgers_made, [&] {
+    auto cache = std::make_shared<LedgerCache>();
+    for (const Macro& macro : runtime.manifest.macros) {
+      if (macro.package_name != kBuiltinPackage)
+        cache->macros.append(macro.source->text, macro.begin, macro.end - macro.begin);
+    }
+    cache->macros_hash = sha256(cache->macros);
+    runtime.ledgers = std::move(cache);
+  });
+  return *runtime.ledgers;
+}
+
+Ledger::Ledger(Session& session, Relation table)
+    : session_(session),
+      store_(session.dialect().ledger_store()),
+      cache_(LedgerCache::of(session.runtime())),
+      table_(std::move(table)),
+      ledger_(store_.ledger_of(table_)) {}
+
+std::optional<LedgerEntry> Ledger::recall() const { return find(false); }
+std::optional<LedgerEntry> Ledger::read() const { return find(true); }
+
+std::optional<LedgerEntry> Ledger::find(bool fresh) const {
+  const std::lock_guard lock(cache_.mutex);
+  const std::string name = ledger_.render();
+  if (fresh || !cache_.rows.contains(name)) {
+    std::map<std::string, jinja::Values> rows;
+    for (jinja::Values& row : exists() ? store_.read(session_, ledger_) : std::vector<jinja::Values>{}) {
+      const std::string table = jinja::to_string(row[0]) + "." + jinja::to_string(row[1]);
+      rows[table] = std::move(row);
+    }
+    cache_.rows[name] = std::move(rows);
+  }
+  const auto& rows = cache_.rows[name];
+  const auto found = rows.find(session_.dialect().traits().case_sensitive ? table_.display() : lower(table_.display()));
+  if (found == rows.end()) return std::nullopt;
+  if (!jinja::equal(found->second[2], kFormat)) {
+    throw runtime_error("A newer release of Flowstone built {}: its row in {} has the format {}.", table_.display(),
+                        ledger_.display(), jinja::to_string(found->second[2]))
+        .hint("Use that release, or run with --full-refresh.");
+  }
+  try {
+    return decode(jinja::to_string(found->second[3]));
+  } catch (const Error& error) {
+    throw runtime_error("The row for {} in {} is damaged: {}", table_.display(), ledger_.display(), error.cause)
+        .hint("Delete that row, or run with --full-refresh.");
+  }
+}
+
+bool Ledger::exists() const {
+  if (cache_.existing.contains(ledger_.render())) return true;
+  if (!session_.dialect().exists(session_, ledger_)) return false;
+  cache_.existing.insert(ledger_.render());
+  return true;
+}
+
+void Ledger::prepare() const {
+  const std::lock_guard lock(cache_.mutex);
+  if (!exists()) store_.create(session_, ledger_);
+}
+
+void Ledger::write(const LedgerEntry& entry) const { store_.write(session_, table_, kFormat, encode(entry)); }
+
+}  // namespace flowstone

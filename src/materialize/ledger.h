@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "context/event_time.h"
+#include "context/session.h"
+
+namespace flowstone {
+
+/// What is kept in the database about an incremental model's table.
+struct LedgerEntry {
+  // Hashes from its last full build; "" if Flowstone did not do that.
+  std::string files;
+  std::string logic;
+
+  std::optional<std::vector<Window>> finished;  ///< The event time that batches have covered, if it has had any.
+  bool filled = false;                          ///< Whether they wrote a row.
+};
+
+/// What the threads of a run share of their work on incremental models.
+struct LedgerCache {
+  static LedgerCache& of(Runtime& runtime);
+
+  std::mutex mutex;  ///< Guards the next two.
+  std::set<std::string> existing;
+  std::map<std::string, std::map<std::string, jinja::Values>> rows;  ///< By ledger, then by table.
+
+  std::string macros;  ///< The text of all that are not built in.
+  std::string macros_hash;
+};
+
+/// One table's entry in its ledger. It has none if it was dropped or rebuilt since that was written.
+class Ledger {
+ public:
+  Ledger(Session& session, Relation table);
+
+  /// As it was when the run first read this ledger, which it does once.
+  std::optional<LedgerEntry> recall() const;
+  std::optional<LedgerEntry> read() const;
+  /// Makes the ledger if need be. It comes before write(), and outside a transaction.
+  void prepare() const;
+  /// Joins the open transaction.
+  void write(const LedgerEntry& entry) const;
+
+ private:
+  std::optional<LedgerEntry> find(bool fresh) const;
+  bool exists() const;
+
+  Session& session_;
+  const LedgerStore& store_;
+  LedgerCache& cache_;
+  Relation table_;
+  Relation ledger_;
+};
+
+}  // namespace flowstone

@@ -1,0 +1,359 @@
+#include "materialize/microbatch/microbatch.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "context/node_files.h"
+#include "jinja/modules.h"
+#include "jinja/ops.h"
+#include "materialize/advice.h"
+#include "materialize/compile.h"
+#include "materialize/errors.h"
+#include "materialize/microbatch/batch_log.h"
+#include "materialize/microbatch/schedule.h"
+#include "materialize/sql_change.h"
+
+namespace flowstone {
+namespace microbatch {
+namespace {
+
+Value moment(Instant instant) { return jinja::make_datetime(instant, "UTC"); }
+
+/// Parsing has checked the configs.
+Schedule schedule_of(const Build& build) {
+  const Value& lookback = build.node.config["lookback"];
+  return {batch_grain(build.node), read_instant(build.node.config["begin"]).value_or(0),
+          lookback.is_int() ? std::max<std::int64_t>(lookback.as_int(), 0) : 1, build.context.invocation().started_at};
+}
+
+/// Of a list under `batch_results`.
+Windows read_windows(const Value& pairs) {
+  Windows windows;
+  for (const Value& pair : pairs.is_list() ? pairs.as_list() : jinja::Values{}) {
+    const auto start = read_instant(jinja::get_item(pair, 0));
+    const auto end = read_instant(jinja::get_item(pair, 1));
+    if (!start || !end)
+      throw runtime_error("The batch {} in run_results.json is not a pair of times.", jinja::repr(pair));
+    add(windows, {*start, *end});
+  }
+  return windows;
+}
+
+/// One run of a microbatch model. Its batches go in order, on one connection.
+class Microbatch {
+ public:
+  explicit Microbatch(Build& build)
+      : build_(build),
+        session_(build.session),
+        invocation_(build.context.invocation()),
+        schedule_(schedule_of(build)),
+        time_(event_time_sql(build.node, build.dialect)),
+        sample_(sample_window(invocation_)),
+        previous_(invocation_.args["retry_batches"][build.node.unique_id]),
+        ledger_(session_, build.relation),
+        log_(build, batches_, schedule_.grain),
+        pre_hooks_(build.node.config["pre-hook"]) {}
+
+  Response run() {
+    const std::string type = session_.type_of(build_.relation);
+    const Windows retried = type == "table" ? read_windows(previous_["failed"]) : Windows{};
+    const bool continues = type == "table" && (!retried.empty() || !build_.full_refresh());
+    ledger_.prepare();
+    drop_draft_work();
+    entry_ = continues ? resume() : new_entry(build_);
+    if (!entry_.finished) entry_.finished.emplace();
+    batches_ = retried.empty() ? plan(continues) : schedule_.split(retried);
+    done_.resize(batches_.size());
+    if (continues || type.empty()) {
+      run_each();
+    } else {
+      rebuild();
+    }
+    return response(retried.empty() ? Value() : previous_["successful"]);
+  }
+
+ private:
+  /// The entry of a table that is to be added to.
+  LedgerEntry resume() {
+    if (build_.full_refresh()) build_.dialect.recover(session_, build_.relation, Unfinished::kFinish);
+    LedgerEntry entry = ledger_.read().value_or(LedgerEntry{});
+    if (sql_has_changed(build_, entry)) report_sql_change(build_);
+    const std::string table = build_.relation.render();
+    const bool emptied = entry.filled && session_.lookup(fmt::format("select 1 from {} limit 1", table)).empty();
+    if (entry.finished && !emptied) return entry;
+
+    // The batch of the newest row may have been run before it was over. A row in the future proves nothing.
+    const auto rows = session_.lookup(
+        fmt::format("select {0} from {1} where {2} order by {0} desc limit 1", time_, table,
+                    build_.dialect.within(time_, truncate(schedule_.begin, schedule_.grain), schedule_.now)));
+    const std::optional<Instant> newest = rows.empty() ? std::nullopt : read_instant(rows[0][0]);
+    entry.finished.emplace();
+    entry.filled = newest.has_value();
+    if (newest) entry.finished->push_back({std::numeric_limits<Instant>::min(), truncate(*newest, schedule_.grain)});
+    save(entry);
+    return entry;
+  }
+
+  Windows plan(bool continues) const {
+    const std::optional<Window> asked = sample_ ? sample_ : requested_window(invocation_);
+    Windows batches = asked ? schedule_.split({*asked}) : schedule_.due(*entry_.finished);
+    // The models that read this one need a table, also before `begin`.
+    if (batches.empty() && !continues) {
+      const Instant start = asked ? asked->start : schedule_.begin;
+      batches = schedule_.split({{start, start + 1}});
+    }
+    if (invocation_.empty && batches.size() > 1) batches.erase(batches.begin(), batches.end() - 1);
+    return batches;
+  }
+
+  /// Each batch stands alone. One that keeps failing must not hold up the later ones.
+  void run_each() {
+    std::size_t index = 0;
+    for (bool goes_on = true; goes_on && index < batches_.size(); ++index) {
+      const bool creates = session_.type_of(build_.relation).empty();
+      const bool header_had_run = header_has_run_;
+      Stage stage = Stage::kRender;
+      done_[index] = attempt(index, [&] { return run_batch(index, creates, stage); });
+      if (done_[index]) {
+        pre_hooks_ = Value::list();
+        continue;
+      }
+      header_has_run_ = header_had_run;
+      if (stage == Stage::kWrite) keep_undone_hooks();
+      goes_on = !was_interrupted() && recover_from(index) && !creates && stage != Stage::kHooks &&
+                !invocation_.args["fail_fast"].truthy();
+    }
+    for (; index < batches_.size() && !was_interrupted(); ++index) log_.skipped(index);
+  }
+
+  enum class Stage : std::uint8_t { kRender, kHooks, kWrite };
+
+  std::int64_t run_batch(std::size_t index, bool creates, Stage& stage) {
+    Node node = render(index);
+    node.config.as_dict().set("pre-hook", pre_hooks_);
+    if (index + 1 < batches_.size()) node.config.as_dict().set("post-hook", Value::list());
+    Build build(session_, node);
+    LedgerEntry entry = entry_;
+    stage = Stage::kHooks;
+    const Response response = build.run("table", [&] {
+      stage = Stage::kWrite;
+      std::int64_t rows = 0;
+      const auto fill = [&](const Relation& table) { rows = write(node, index, table, creates, entry); };
+      creates ? build.replace("table", fill) : fill(build.relation);
+      ledger_.write(entry);
+      return inserted(rows);
+    });
+    entry_ = std::move(entry);
+    return response.rows_affected;
+  }
+
+  /// All batches go into a new table, which takes the old one's place at the end or never.
+  void rebuild() {
+    std::size_t index = 0;
+    bool in_batch = true;
+    log_.started(0);
+    const std::optional<Error> error = guarded([&] {
+      Node node = render(0);
+      Build build(session_, node);
+      build.run("table", [&] {
+        build.replace("table", [&](const Relation& table) {
+          for (; index < batches_.size(); ++index) {
+            if (index > 0) log_.started(index);
+            if (index > 0) node = render(index);
+            const std::int64_t rows = write(node, index, table, index == 0, entry_);
+            rows_ += rows;
+            log_.succeeded(index, rows);
+          }
+          in_batch = false;
+        });
+        ledger_.write(entry_);
+        build.context.set("model", Context(session_, &node, node.package_name).builtin(Value::interned("model")));
+        return inserted(rows_);
+      });
+    });
+    done_.assign(batches_.size(), !error);
+    if (!error) return;
+    rows_ = 0;
+    if (was_interrupted()) return;
+    if (in_batch) log_.failed(index, *error);
+    while (++index < batches_.size()) log_.skipped(index);
+    guarded([&] { reclaim(); });
+  }
+
+  Node render(std::size_t index) {
+    Node node = with_batch(session_, build_.node, batches_[index]);
+    render_node(session_, node);
+    // Errors and artifacts show the latest batch's query.
+    const Session::TemplateScope scope(&session_);
+    build_.node.compiled = node.compiled;
+    return node;
+  }
+
+  /// Puts the batch into `table`, which is the model's or its draft, and notes that in the entry.
+  std::int64_t write(const Node& rendered, std::size_t index, const Relation& table, bool creates, LedgerEntry& entry) {
+    const Window& window = batches_[index];
+    const std::size_t sent = session_.transcript().size();
+    Node node = rendered;
+    node.alias = table.identifier;
+    Build build(session_, node);
+    if (std::exchange(header_has_run_, true)) build.context.set("_header_has_run", true);
+    if (creates) {
+      build.create_table(table, fmt::format("select * from (\n{}\n) where false", build.query()));
+      build.context.set("_header_has_run", true);
+    }
+    const WindowRows rows =
+        replace_window(build, invocation_.empty ? "false" : build.dialect.within(time_, window.start, window.end));
+    write_node_file(session_.runtime(), rendered, "run", std::string_view(session_.transcript()).substr(sent));
+    if (invocation_.empty) return 0;
+    outside_ += rows.outside;
+    entry.filled = entry.filled || rows.written > 0;
+    // A sample holds only a part of the batch.
+    (sample_ || window.end > schedule_.settled() ? remove : add)(*entry.finished, window);
+    return rows.written;
+  }
+
+  bool attempt(std::size_t index, const std::function<std::int64_t()>& work) {
+    log_.started(index);
+    std::int64_t rows = 0;
+    const std::optional<Error> error = guarded([&] { rows = work(); });
+    rows_ += rows;
+    if (!error) log_.succeeded(index, rows);
+    if (error && !was_interrupted()) log_.failed(index, *error);
+    return !error;
+  }
+
+  /// Keeps the first error for the response, unless an interrupt follows it.
+  std::optional<Error> guarded(const std::function<void()>& work) {
+    try {
+      on_node(session_, build_.node, work);
+      return std::nullopt;
+    } catch (const Error& error) {
+      if (!error_ || error.kind == ErrorKind::kInterrupted) error_ = error;
+      return error;
+    }
+  }
+
+  bool was_interrupted() const { return error_ && error_->kind == ErrorKind::kInterrupted; }
+
+  /// The pre-hooks that were rolled back with a failed batch go with the next.
+  void keep_undone_hooks() {
+    jinja::Values undone =
+        pre_hooks_.is_list() && build_.dialect.traits().transactions ? pre_hooks_.as_list() : jinja::Values{};
+    std::erase_if(undone, [](const Value& hook) { return !hook["transaction"].truthy(); });
+    pre_hooks_ = Value::list(std::move(undone));
+  }
+
+  /// Makes the failed batch a gap, even if it was finished once. False if the database cannot be used any more.
+  bool recover_from(std::size_t index) {
+    return !guarded([&] {
+      reclaim();
+      if (invocation_.empty || session_.type_of(build_.relation) != "table") return;
+      remove(*entry_.finished, batches_[index]);
+      save(entry_);
+    });
+  }
+
+  /// A failure ends the claim. Taking it anew, on another connection, stops or finishes what the batch left.
+  void reclaim() {
+    if (build_.dialect.traits().transactions) return;
+    session_.start_node(nullptr);
+    session_.start_node(&build_.node);
+    header_has_run_ = false;
+    take_over(session_, build_.node);
+    drop_draft_work();
+  }
+
+  void drop_draft_work() {
+    build_.dialect.recover(session_, build_.relation.suffixed(kDraftSuffix), Unfinished::kDrop);
+  }
+
+  void save(const LedgerEntry& entry) {
+    session_.begin();
+    ledger_.write(entry);
+    session_.commit();
+  }
+
+  static Response inserted(std::int64_t rows) { return {fmt::format("INSERT {}", rows), "INSERT", rows}; }
+
+  /// `earlier` lists the batches that succeeded in the run that this one retries.
+  Response response(const Value& earlier) const {
+    if (outside_ > 0) {
+      build_.inform(fmt::format("Left out {} of {} whose `{}` was NULL or outside the batch that gave them.",
+                                count_of(outside_, "row"), build_.node.describe(), time_));
+    }
+    jinja::Values successful;
+    jinja::Values failed;
+    for (std::size_t i = 0; i < batches_.size(); ++i) {
+      const auto text = [](Instant instant) { return jinja::iso_format(moment(instant)).value_or(""); };
+      (done_[i] ? successful : failed).push_back(Value::list({text(batches_[i].start), text(batches_[i].end)}));
+    }
+    Response response{
+        failed.empty() ? "SUCCESS" : fmt::format("PARTIAL SUCCESS ({}/{})", successful.size(), batches_.size()), "",
+        rows_};
+    if (successful.empty() || was_interrupted()) response.error = error_;
+    if (earlier.is_list()) successful.insert(successful.end(), earlier.as_list().begin(), earlier.as_list().end());
+    response.batches =
+        Value::dict({{"successful", Value::list(std::move(successful))}, {"failed", Value::list(std::move(failed))}});
+    return response;
+  }
+
+  Build& build_;
+  Session& session_;
+  const Invocation& invocation_;
+  const Schedule schedule_;
+  const std::string time_;
+  const std::optional<Window> sample_;
+  const Value previous_;  ///< The `batch_results` of the run that this one retries, if it does.
+  const Ledger ledger_;
+  LedgerEntry entry_;
+  Windows batches_;
+  BatchLog log_;
+  Value pre_hooks_;  ///< Those that are yet to run.
+  std::vector<bool> done_;
+  bool header_has_run_ = false;
+  std::int64_t rows_ = 0;
+  std::int64_t outside_ = 0;
+  std::optional<Error> error_;
+};
+
+void check_inputs(Build& build) {
+  const Manifest& manifest = build.session.runtime().manifest;
+  const auto has_time = [&](const std::string& id) {
+    const Node* input = manifest.find(id);
+    return input != nullptr && input->config["event_time"].truthy();
+  };
+  if (std::ranges::any_of(build.node.depends_on, has_time)) return;
+  build.context.events().warn(
+      {"MicrobatchModelNoEventTimeInputs", Level::kWarn,
+       fmt::format(
+           "The microbatch model '{}' has no 'ref' or 'source' input with an 'event_time' configuration, so each "
+           "batch reads all of its inputs.",
+           build.node.name),
+       &build.node});
+}
+
+}  // namespace
+}  // namespace microbatch
+
+Node with_batch(Session& session, const Node& model, Window window) {
+  const Session::TemplateScope scope(&session);
+  const Value start = microbatch::moment(window.start);
+  const Value end = microbatch::moment(window.end);
+  Node node = model;
+  node.compiled = {};
+  node.fields = jinja::to_dict(model.fields);
+  node.fields.as_dict().set("batch", Value::dict({{"id", replace_all(label(window.start, batch_grain(model)), "-", "")},
+                                                  {"event_time_start", start},
+                                                  {"event_time_end", end}}));
+  node.config = jinja::to_dict(model.config);
+  node.config.as_dict().set("__dbt_internal_microbatch_event_time_start", start);
+  node.config.as_dict().set("__dbt_internal_microbatch_event_time_end", end);
+  return node;
+}
+
+Response build_microbatch(Build& build) {
+  microbatch::check_inputs(build);
+  return microbatch::Microbatch(build).run();
+}
+
+}  // namespace flowstone

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "context/event_time.h"
+#include "materialize/build.h"
+
+namespace flowstone {
+
+/// Renders and runs each batch that is due. A batch that fails is in the response, and is not thrown.
+Response build_microbatch(Build& build);
+
+/// A copy of the model that has this window as `model.batch`, and so has its refs filtered.
+Node with_batch(Session& session, const Node& model, Window window);
+
+struct WindowRows {
+  std::int64_t written = 0;
+  std::int64_t outside = 0;  ///< Rows of the query that do not meet the condition, and were left out.
+};
+
+/// Replaces the rows of the build's table that meet the condition with those of its query that do.
+WindowRows replace_window(Build& build, const std::string& condition);
+
+}  // namespace flowstone

@@ -1,0 +1,135 @@
+#include "materialize/sql_change.h"
+
+#include <algorithm>
+#include <cctype>
+#include <unordered_set>
+
+#include "base/hash.h"
+#include "jinja/ops.h"
+#include "materialize/advice.h"
+#include "materialize/dry_render.h"
+
+namespace flowstone {
+namespace {
+
+/// The text of the model and its ephemeral parents, and the project's vars. Those of `--vars` belong to one run.
+std::string own_text(const Runtime& runtime, const Node& model) {
+  std::string text;
+  std::vector<const Node*> nodes = {&model};
+  std::unordered_set<const Node*> seen;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    text += nodes[i]->source->text;
+    for (const std::string& id : nodes[i]->depends_on) {
+      const Node* parent = runtime.manifest.find(id);
+      if (parent != nullptr && parent->is_ephemeral() && seen.insert(parent).second) nodes.push_back(parent);
+    }
+  }
+  return text;
+}
+
+std::string vars_text(const Runtime& runtime, const Node& model) {
+  std::string text;
+  for (const auto& [name, value] : runtime.manifest.find_package(model.package_name)->vars.as_dict()) {
+    if (runtime.invocation.vars.as_dict().find_key(name) == nullptr)
+      text += fmt::format("\n{}: {}", jinja::to_string(name), jinja::to_string(value));
+  }
+  return text;
+}
+
+struct Sources {
+  explicit Sources(Build& build)
+      : cache(LedgerCache::of(build.session.runtime())),
+        text(own_text(build.session.runtime(), build.node) + vars_text(build.session.runtime(), build.node)) {}
+
+  std::string hash() const { return sha256(text + cache.macros_hash); }
+  bool spell(std::string_view word) const { return has_word(text, word) || has_word(cache.macros, word); }
+
+  static bool has_word(std::string_view text, std::string_view word) {
+    const auto apart = [&](std::size_t at) {
+      return at >= text.size() || std::isalnum(static_cast<unsigned char>(text[at])) == 0;
+    };
+    for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+      if (apart(at - 1) && apart(at + word.size())) return true;
+    }
+    return false;
+  }
+
+  const LedgerCache& cache;
+  std::string text;
+};
+
+/// Of the query's tokens. One that has a digit and is spelled in no file, as a time or an id would be, does not count.
+std::string logic_hash(Build& build, const Sources& sources) {
+  const std::string query = dry_render(build.session, build.node, false);
+  if (query.empty()) return "";
+  std::string tokens;
+  std::map<std::string_view, bool> counts;
+  for (const SqlToken& token : tokenize_sql(query, build.dialect.traits().syntax)) {
+    const bool quoted = token.kind == SqlToken::Kind::kString || token.kind == SqlToken::Kind::kQuotedName;
+    const std::string_view inner = quoted ? token.text.substr(1, token.text.size() - 2) : token.text;
+    const auto [known, first] = counts.try_emplace(inner);
+    if (first) known->second = inner.find_first_of("0123456789") == std::string_view::npos || sources.spell(inner);
+    tokens.append(!known->second ? "?" : (quoted ? std::string(token.text) : lower(token.text))).push_back(' ');
+  }
+  return sha256(tokens);
+}
+
+}  // namespace
+
+LedgerEntry new_entry(Build& build) {
+  const Sources sources(build);
+  return {sources.hash(), logic_hash(build, sources)};
+}
+
+bool sql_has_changed(Build& build, const LedgerEntry& entry) {
+  if (entry.logic.empty() || is_silenced(build.node, kSqlChanged)) return false;
+  const Sources sources(build);
+  if (sources.hash() == entry.files) return false;
+  const std::string logic = logic_hash(build, sources);
+  return !logic.empty() && logic != entry.logic;
+}
+
+void report_sql_change(Build& build) {
+  advise(
+      build.session.runtime().events, build.node, "IncrementalSqlChanged",
+      fmt::format("The SQL of {0} has changed since {1} was last fully built, so its older rows still follow the old "
+                  "logic. `flowstone verify --select {2}` shows whether they differ, and --full-refresh rebuilds them.",
+                  build.node.describe(), build.relation.display(), build.node.name));
+}
+
+SqlWatch::SqlWatch(Build& build) : build_(build), ledger_(build.session, build.relation) {
+  // A project's own materialization may have begun one, which cannot see or safely make a ledger.
+  if (build.session.in_transaction()) return;
+  tolerate([&] {
+    if (build.session.type_of(build.relation) != "table" || build.full_refresh()) {
+      ledger_.prepare();
+      writable_ = true;
+      return;
+    }
+    entry_ = ledger_.recall();
+    if (entry_ && sql_has_changed(build, *entry_)) {
+      // Where runs share a server, another may have rebuilt the table since this one first looked.
+      if (!build.dialect.traits().transactions) entry_ = ledger_.read();
+      if (entry_ && sql_has_changed(build, *entry_)) report_sql_change(build);
+    }
+    writable_ = entry_.has_value();
+  });
+}
+
+void SqlWatch::record(TableFate fate) {
+  if (!writable_ || fate == TableFate::kKept || (fate == TableFate::kCopied && !entry_)) return;
+  tolerate([&] { ledger_.write(fate == TableFate::kRebuilt ? new_entry(build_) : *entry_); });
+}
+
+void SqlWatch::tolerate(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kDatabase || build_.session.in_transaction()) throw;
+    advise(build_.context.events(), build_.node, "IncrementalLedgerRefused",
+           fmt::format("A change to the SQL of {} may go unnoticed, since its ledger cannot be used: {}",
+                       build_.node.describe(), error.cause));
+  }
+}
+
+}  // namespace flowstone
