@@ -41,6 +41,13 @@ Ending built_ending(const NodeResult& result, std::string_view event, std::strin
   return {event, fmt::format("OK{}", done), result.node->type == ResourceType::kOperation ? "OK" : result.message};
 }
 
+Ending freshness_ending(const NodeResult& result) {
+  const std::string word = result.failed() && !result.error ? "ERROR STALE" : upper(status_name(result.status));
+  if (result.failed()) return {"LogFreshnessResult", word, word, Colour::kRed, Level::kError};
+  if (result.status == NodeStatus::kWarn) return {"LogFreshnessResult", word, word, Colour::kYellow, Level::kWarn};
+  return {"LogFreshnessResult", word, word};
+}
+
 Ending ending_of(const NodeResult& result) {
   const ResourceType type = result.node->type;
   if (result.cancelled()) return {"LogCancelLine", "CANCEL", "CANCEL", Colour::kRed, Level::kError};
@@ -50,6 +57,7 @@ Ending ending_of(const NodeResult& result) {
     if (result.message.empty()) return {"SkippingDetails", "SKIP", "SKIP", Colour::kYellow};
     return {"LogSkipBecauseError", "SKIP", "ERROR SKIP", Colour::kRed, Level::kError};
   }
+  if (type == ResourceType::kSource) return freshness_ending(result);
   if (is_any_test(*result.node)) return test_ending(result);
   if (type == ResourceType::kOperation) return built_ending(result, "LogHookEndLine", "", "");
   if (type == ResourceType::kSeed) return built_ending(result, "LogSeedResult", " loaded", " loading");
@@ -79,6 +87,11 @@ Value finish_data(const NodeResult& result, Ordinal ordinal, const std::string& 
                             {"index", ordinal.index},
                             {is_any_test(node) ? "num_models" : "total", ordinal.total},
                             {"execution_time", result.seconds()}});
+  if (node.type == ResourceType::kSource) {
+    if (result.error) data.as_dict().set("status", "runtime error");
+    data.as_dict().set("source_name", node.fields["source_name"]);
+    data.as_dict().set("table_name", node.name);
+  }
   if (is_any_test(node)) {
     const Value& attached = node.fields["attached_node"];
     data.as_dict().set("name", test_name(node));
@@ -118,6 +131,8 @@ std::string ProgressLines::describe(const Node& node, Ordinal ordinal) const {
       return "snapshot " + relation;
     case ResourceType::kUnitTest:
       return "unit_test " + test_name(node);
+    case ResourceType::kSource:
+      return fmt::format("freshness of {}.{}", jinja::to_string(node.fields["source_name"]), node.name);
     case ResourceType::kOperation:
       return "hook: " + hook_label(node, ordinal);
     default:
