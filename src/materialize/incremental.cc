@@ -8,13 +8,12 @@
 #include "materialize/check/check.h"
 #include "materialize/compile.h"
 #include "materialize/microbatch/microbatch.h"
+#include "materialize/repeated_keys.h"
 #include "materialize/schema_change.h"
 #include "materialize/sql_change.h"
 
 namespace flowstone {
 namespace {
-
-constexpr int kSampleKeys = 5;
 
 /// One run of an incremental model. With transactions, all of it is inside Build::run's.
 class Incremental {
@@ -236,21 +235,8 @@ class Incremental {
   /// A merge would insert both rows or pick one. Under delete+insert, repeats are how a whole group is replaced.
   void refuse_repeated_keys(const Relation& rows, const Key& key) const {
     if (strategy_ != "merge" || key.empty()) return;
-    Strings texts;
-    for (const KeyPart& part : key) texts.push_back(build_.dialect.to_text(part.sql));
-    const auto repeats = session_.lookup(
-        fmt::format("select count(*), {0} from {1} group by {2} having count(*) > 1 order by {2} limit {3}",
-                    join(texts, ", "), rows.render(), key_sql(key), kSampleKeys));
-    if (repeats.empty()) return;
-    std::string samples;
-    for (const jinja::Values& row : repeats) {
-      Strings parts;
-      for (std::size_t i = 0; i < key.size(); ++i) {
-        parts.push_back(fmt::format("{} = {}", key[i].is_column() ? key[i].name : key[i].sql,
-                                    row[i + 1].is_none() ? "NULL" : jinja::to_string(row[i + 1])));
-      }
-      samples += fmt::format("\n  {} ({} rows)", join(parts, ", "), row[0].as_int());
-    }
+    const std::string samples = repeated_keys(session_, build_.dialect, rows.render(), key);
+    if (samples.empty()) return;
     throw runtime_error(
         "The query gives duplicate values of the unique_key, and a merge cannot tell which row to keep. Nothing was "
         "written. For example:{}",
