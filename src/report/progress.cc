@@ -168,6 +168,7 @@ void ProgressLines::finished(const NodeResult& result, Ordinal ordinal) {
   if (skipped && node.is_refable()) description = fmt::format("relation {}.{}", node.schema, node.name);
   if (ending.event == "LogSkipBecauseError") description += " due to ephemeral model status 'error'";
   if (ending.event == "LogTestResult") description = test_name(node);
+  if (ending.event == "LogSnapshotResult") description.erase(0, description.find(' ') + 1);
   const Value data = log_.has_json() ? finish_data(result, ordinal, description, ending) : Value();
 
   if (announce_ && ordinal.index == 0) {
