@@ -119,12 +119,17 @@ copy (
 
 {# `names` are the model's columns, if they are known. With `blank`, the files hold a row of NULLs that stands for no rows. #}
 {% macro _external_query(files, config, names=none, blank=false) -%}
-  select * from read_{{ files.format }}({{ _literal(files.pattern) }}
-  {%- for name, value in _read_options(files, config, names).items() %}, {{ name }} = {{ _value_literal(value, '') }}{% endfor -%}
-  ){{ ' where not (%s)' % _all_null() if blank }}
+  {%- set query -%}
+    select * from read_{{ files.format }}({{ _literal(files.pattern) }}
+    {%- for name, value in _read_options(files, config, names).items() %}, {{ name }} = {{ _value_literal(value, '') }}{% endfor -%}
+    )
+  {%- endset -%}
+  {{ query }}{{ ' where not (%s)' % _all_null(query) if blank }}
 {%- endmacro %}
 
-{% macro _all_null() %}list_bool_and([*columns(*) is null]){% endmacro %}
+{% macro _all_null(query) -%}
+  {% for name in get_columns_in_query(query) %}{{ ' and ' if not loop.first }}{{ adapter.quote(name) }} is null{% endfor %}
+{%- endmacro %}
 
 {# For `on-run-start`, with a database in memory: makes the views of the external models that the selected nodes read. #}
 {% macro register_upstream_external_models() -%}
@@ -140,7 +145,7 @@ copy (
     {%- set files = _external_files(relation, node.config) -%}
     {%- set query = _external_query(files, node.config) -%}
     {%- set blank = files.needs_a_row
-        and run_query('select count(*) = 1 and bool_and(%s) from (%s limit 2)' % (_all_null(), query))[0][0] -%}
+        and run_query('select count(*) = 1 and bool_and(%s) from (%s limit 2)' % (_all_null(query), query))[0][0] -%}
     {%- do create_schema(relation) -%}
     {%- do adapter.execute('create or replace view %s as %s' % (relation.render(), _external_query(files, node.config, blank=blank))) -%}
     {%- do adapter.cache_added(relation.incorporate(type='view')) -%}

@@ -1,0 +1,123 @@
+"""DuckDB's `external` and `table_function` models."""
+
+import datetime
+
+ROWS = (
+    "select * from (values (1, 'a', date '2026-02-01'), (2, null, null)) t(id, name, day) where {{ var('keep', true) }}"
+)
+EXPECTED = [(1, "a", datetime.date(2026, 2, 1)), (2, None, None)]
+CONFIGS = {
+    "plain": "",
+    "csv": "format='csv', delimiter='^', options={'NULL': 'NA', 'dateformat': \"'%m/%d/%Y'\"}",
+    "headless": "format='csv', options={'header': false}",
+    "packed": "location='{{ adapter.external_root() }}/deep/x.JSON.gz'",
+    "parts": "options={'partition_by': ['id'], 'overwrite': true}",
+    "threads": "format='csv', options={'per_thread_output': true, 'compression': 'gzip', 'overwrite': true}",
+}
+
+
+def external(config, query=ROWS):
+    return "{{ config(materialized='external', " + config + ") }}\n" + query
+
+
+def files(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_each_format_reads_back_what_was_written(project):
+    out = project.root / "o'ut"
+    project.profile(external_root=str(out))
+    project.write({f"models/{name}.sql": external(config) for name, config in CONFIGS.items()})
+    project.run("run")
+    for name in CONFIGS:
+        assert project.query(f"select id, name, day from {name} order by id") == EXPECTED, name
+    written = files(out)
+    assert written["csv.csv"] == b"id^name^day\n1^a^02/01/2026\n2^NA^NA\n"
+    parts = {"parts/id=1/data_0.parquet", "parts/id=2/data_0.parquet", "threads.csv/data_0.csv.gz"}
+    assert set(written) == {"plain.parquet", "csv.csv", "headless.csv", "deep/x.JSON.gz", *parts}
+
+    project.run("run", "--vars", "{keep: false}")
+    for name in CONFIGS:
+        assert project.query(f"select id, name, day from {name}") == [], name
+    assert project.relations() == dict.fromkeys(CONFIGS, "VIEW")
+
+
+def test_a_failed_run_keeps_the_files(project):
+    out = project.root / "out"
+    project.profile(external_root=str(out))
+    query = "select range + {{ var('n', 0) }} as id, {{ var('x', 1) }} as x from range(2)"
+    hook = "post_hook=\"select {{ var('hook', 1) }}\", "
+    configs = {
+        "one": "",
+        "cleared": "options={'partition_by': 'id', 'overwrite': true}",
+        "kept": "options={'partition_by': 'id', 'overwrite_or_ignore': true}",
+    }
+    project.write({f"models/{name}.sql": external(hook + config, query) for name, config in configs.items()})
+    project.write({"models/once.sql": external(hook + "options={'partition_by': 'id'}", query)})
+    project.run("run")
+    before = files(out)
+    for broken in ("x: \"if(range = 1, error('no'), 2)\"", "x: 2, hook: nope"):
+        assert "ERROR=4" in project.run("run", "--vars", "{n: 1, " + broken + "}", code=1).out
+        assert files(out) == before
+
+    assert "is not empty" in project.run("run", "--vars", "{n: 1, x: 2}", code=1).out
+    found = {name: project.query(f"select id, x from {name} order by id") for name in [*configs, "once"]}
+    new = [(1, 2), (2, 2)]
+    assert found == {"one": new, "cleared": new, "kept": [(0, 1), *new], "once": [(0, 1), (1, 1)]}
+
+
+def test_upstream_models_are_registered_in_memory(project):
+    project.profile(path=":memory:", external_root=str(project.root))
+    project.write(
+        {
+            "dbt_project.yml": "name: shop\nprofile: shop\non-run-start: '{{ register_upstream_external_models() }}'",
+            "models/full.sql": external(CONFIGS["csv"] + ", schema='raw'"),
+            "models/empty.sql": external("format='json'", "select 1 as id where false"),
+            "models/between.sql": "{{ config(materialized='ephemeral') }} select * from {{ ref('full') }}",
+            "models/counts.sql": external(
+                "format='csv'",
+                "select count(name) as n, max(day) as day, (select count(*) from {{ ref('empty') }}) as e "
+                "from {{ ref('between') }}",
+            ),
+        }
+    )
+    project.run("run", "--exclude", "counts")
+    project.run("run", "--select", "counts")
+    assert project.read("counts.csv") == "n,day,e\n1,2026-02-01,0\n"
+
+
+def test_bad_configs_and_broken_contracts_write_nothing(project):
+    contract = (
+        "config: {contract: {enforced: true}}, columns: [{name: id, data_type: int, constraints: [{type: not_null}]}]"
+    )
+    project.write(
+        {
+            "models/a.sql": external("format='xml'"),
+            "models/b.sql": external("plugin='glue'"),
+            "models/c.sql": external("options={'codec': 'zstd', 'CODEC': 'gzip'}"),
+            "models/d.sql": external("", "select null::int as id"),
+            "models/d.yml": "models: [{name: d, " + contract + "}]",
+        }
+    )
+    out = project.run("run", code=1).out
+    for words in ("Invalid format: xml", "plugins are not supported", "set it only once", "NOT NULL constraint"):
+        assert words in out
+    assert (list(project.root.glob("*parquet*")), project.relations()) == ([], {})
+
+
+def test_table_functions(project):
+    project.replace_table("above", "stale integer", [])
+    function = "{{ config(materialized='table_function', persist_docs={'relation': true}, parameters=%s) }}"
+    project.write(
+        {
+            "models/numbers.sql": function % "none" + "select range as n from range(5)",
+            "models/above.sql": function % "['low', 'step := 1']"
+            + "select n * step as n from {{ ref('numbers') }}() where n > low",
+            "models/used.sql": "{{ config(materialized='table') }} select * from {{ ref('above') }}(2, step := 10)",
+            "models/m.yml": "models: [{name: above, description: Large ones}]",
+        }
+    )
+    for _ in range(2):
+        project.run("run")
+    assert (project.rows("used"), set(project.relations())) == ([(30,), (40,)], {"used"})
+    assert project.query("select comment from duckdb_functions() where function_name = 'above'") == [("Large ones",)]
