@@ -1,0 +1,1 @@
+select {{ money('id') }} as amount, {{ dbt.concat(['name', 'name']) }} as twice from {{ ref('people') }}

@@ -1,0 +1,1 @@
+select 1::int as id, 'a' as label
