@@ -2,10 +2,12 @@
 
 import argparse
 import collections
+import contextlib
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from support.clickhouse_project import ServerProject
@@ -71,6 +73,18 @@ def difference(project, table, since, until):
     )[0]
 
 
+@contextlib.contextmanager
+def reading(project):
+    """Keeps one slow SELECT running on the source."""
+    query = "select count() from src where not ignore(sleep(1)) settings max_threads = 1, max_block_size = 100"
+    with ThreadPoolExecutor() as pool:
+        pool.submit(project.server.send, query, database=project.schema, query_id="reader")
+        try:
+            yield
+        finally:
+            project.server.send("kill query where query_id = 'reader' async")
+
+
 def soak(project, options):
     def run(*arguments):
         if not options.dbt:
@@ -90,7 +104,8 @@ def soak(project, options):
     run()
 
     totals = collections.defaultdict(collections.Counter)
-    with Writers(project, tables=["src", "src"], rest=options.rest) as writers:
+    reader = reading(project) if options.reader else contextlib.nullcontext()
+    with reader, Writers(project, tables=["src", "src"], rest=options.rest) as writers:
         for number in range(options.changes):
             turn, place = divmod(number, len(changes(0)))
             name, (models, arguments, tables) = list(changes(turn + 1).items())[place]
@@ -128,7 +143,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--changes", type=int, default=200)
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--rest", type=float, default=0.25, help="seconds between the inserts of each of four writers")
+    parser.add_argument("--rest", type=float, default=0, help="seconds between the inserts of each of four writers")
+    parser.add_argument("--reader", action="store_true", help="keep a SELECT running on the source throughout")
     parser.add_argument("--library", type=Path, help="a libchdb.so to serve instead of chdb-core")
     parser.add_argument("--dbt", type=Path, help="have this dbt make the changes")
     options = parser.parse_args()

@@ -42,6 +42,21 @@ class Executor {
   std::vector<jinja::Values> lookup(std::string_view sql) { return execute(sql, Fetch::kLookup).rows; }
 };
 
+/// Ctrl-C and --fail-fast wait while it lives.
+class Shield {
+ public:
+  explicit Shield(Executor& db) : db_(db) { db_.shield(true); }
+  Shield(const Shield&) = delete;
+  Shield& operator=(const Shield&) = delete;
+  ~Shield() { db_.shield(false); }
+
+ private:
+  Executor& db_;
+};
+
+/// If a run dies, the next one to claim its table waits for a statement that starts with this. Any other is killed.
+inline constexpr std::string_view kLetFinish = "insert /* let finish */";
+
 /// The cells of one row as text; an empty optional is NULL.
 using TextRow = std::span<const std::optional<std::string_view>>;
 /// Calls its argument once for each row.

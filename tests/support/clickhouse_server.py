@@ -21,6 +21,11 @@ PASSWORD = "s3cret: p@ss'wörd"
 PR_SET_PDEATHSIG = 1
 
 # This build has no CREATE USER. `guarded` has a password, `reader` is read-only, and `limited` may only select.
+# `documented` has the privileges that docs/cutover.md lists, and `blind` only those on the tests' databases.
+OWN_DATABASE = (
+    "<query>GRANT CREATE TABLE, CREATE VIEW, DROP TABLE, DROP VIEW, ALTER, INSERT, SELECT ON test_*.*</query>"
+    "<query>GRANT TABLE ENGINE ON MergeTree, TABLE ENGINE ON ReplacingMergeTree</query>"
+)
 USERS = f"""
 <clickhouse>
   <profiles><default/><reading><readonly>1</readonly></reading></profiles>
@@ -34,6 +39,12 @@ USERS = f"""
       <query>GRANT SELECT, INSERT, CREATE, DROP, ALTER UPDATE, ALTER DELETE, ALTER MODIFY COMMENT ON *.*</query>
       <query>GRANT TABLE ENGINE ON *</query>
     </grants></plain>
+    <documented><password/><profile>default</profile><grants>{OWN_DATABASE}
+      <query>GRANT SELECT ON system.processes</query><query>GRANT KILL QUERY ON *.*</query>
+      <query>GRANT SELECT ON system.parts</query><query>GRANT SELECT ON system.part_log</query>
+      <query>GRANT SYSTEM FLUSH LOGS ON *.*</query>
+    </grants></documented>
+    <blind><password/><profile>default</profile><grants>{OWN_DATABASE}</grants></blind>
   </users>
 </clickhouse>
 """

@@ -102,6 +102,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.read_body()
+        for old, new in self.server.rewrites.items():
+            body = body.replace(old.encode(), new.encode())
         parameters = dict(parse_qsl(urlsplit(self.path).query))
         sql = parameters.get("query") or body.decode(errors="replace")
         fault = self.server.record(Statement(sql, self.path, parameters, dict(self.headers)))
@@ -150,6 +152,7 @@ class Proxy(ThreadingHTTPServer):
         self.statements = []
         self.connections = 0
         self.faults = []
+        self.rewrites = {}  # Text to replace in each statement, to have the server answer as another would.
         self.listening = True
         self.closed = False
         self.lock = threading.Lock()

@@ -28,6 +28,7 @@ namespace flowstone::clickhouse {
 namespace {
 
 constexpr int kUnknownTable = 60;
+constexpr int kAccessDenied = 497;
 constexpr std::chrono::seconds kRenewal{4};
 constexpr int kLeaseSeconds = 20;
 /// How long after a renewal was sent the holder counts on it. Less than the lease, to leave time for the next write.
@@ -172,14 +173,28 @@ class TableClaim final : public Claim {
     }
   }
 
+  /// A user who may not look can go on if the dead run left no journal, as it was then writing to a draft at most.
+  bool is_running(const std::string& condition) {
+    try {
+      return !db_->lookup("select 1 from system.processes where " + condition).empty();
+    } catch (const Error& error) {
+      if (!has_code(error, kAccessDenied)) throw;
+      const std::string journals = fmt::format(
+          "select 1 from system.tables where database = {0} and name in ('_flowstone_stage_' || {1}, "
+          "'_flowstone_journal_' || {1})",
+          literal(relation_.schema), literal(relation_.identifier));
+      if (!db_->lookup(journals).empty()) throw;
+      return false;
+    }
+  }
+
   /// The server goes on with a statement after its client has died.
   void take_over_from(const Rival& rival) {
     const std::string its = fmt::format("startsWith(query_id, {})", literal(rival.holder));
     for (bool first = true;; first = false) {
       {
         const std::lock_guard lock(mutex_);
-        if (db_->lookup("select 1 from system.processes where " + its).empty())
-          return write(rival.holder, State::kTakenOver);
+        if (!is_running(its)) return write(rival.holder, State::kTakenOver);
         try {
           db_->run(fmt::format("kill query where {} and not startsWith(query, {}) async", its, literal(kLetFinish)));
         } catch (const Error& error) {

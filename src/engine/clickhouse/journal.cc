@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/clickhouse/claim.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/tables.h"
 #include "jinja/json.h"
@@ -142,7 +141,7 @@ void Journal::save(Executor& db, const Relation& target) const {
 }
 
 void Journal::finish(Executor& db, const Relation& target) {
-  db.shield(true);
+  const Shield shield(db);
   if (!remove.empty()) {
     db.run(remove);
     // Done again after rows have arrived, it would delete them. An insert saves the journal itself.
@@ -155,7 +154,6 @@ void Journal::finish(Executor& db, const Relation& target) {
     send_partitions(db, target, mode == Mode::kMove);
   }
   db.run(drop_statement(stage_table(target)));
-  db.shield(false);
 }
 
 }  // namespace flowstone::clickhouse

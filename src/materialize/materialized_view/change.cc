@@ -6,10 +6,19 @@
 
 namespace flowstone::views {
 
-bool Change::is_gated(const Retired& view) const {
-  return std::ranges::any_of(feeds, [&](const Feed& feed) {
-    return feed.tapped && is_seamless(feed) && std::ranges::count(feed.sources, view.source) > 0;
-  });
+const Feed* Change::successor(const Retired& view) const {
+  const Feed* found = nullptr;
+  for (const Feed& feed : feeds) {
+    const bool goes_on = feed.tapped && is_seamless(feed) && std::ranges::count(feed.sources, view.source) > 0;
+    if (goes_on && (found == nullptr || feed.view.name == view.name)) found = &feed;
+  }
+  return found;
+}
+
+std::int64_t Change::lag() const {
+  std::int64_t longest = 0;
+  for (const Feed& feed : feeds) longest = std::max(longest, feed.tapped ? feed.boundary.lag : 0);
+  return longest;
 }
 
 bool Change::can_repeat() const {
@@ -30,10 +39,11 @@ std::vector<Step> plan_steps(const Change& change) {
   const bool tapped = std::ranges::any_of(change.feeds, &Feed::tapped);
 
   for (std::size_t i = 0; i < change.retired.size(); ++i) {
-    if (change.is_gated(change.retired[i])) steps.push_back({kClose, i});
+    if (change.successor(change.retired[i]) != nullptr) steps.push_back({kClose, i});
   }
   if (!steps.empty()) steps.push_back({kAwait});
   if (!change.retired.empty()) steps.insert(steps.end(), {{kRetire}, {kDrain}});
+  if (!change.retired.empty() && change.lag() > 0) steps.push_back({kLinger});
   if (change.rebuilds) {
     for_feeds(kTopUp, [&](const Feed& feed) { return feed.tapped && feed.history && change.is_seamless(feed); });
     steps.push_back({kSwap});

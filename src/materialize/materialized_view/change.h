@@ -18,6 +18,19 @@ struct View {
   std::string refresh;  ///< The `refresh` clause; "" for a view that inserts fire.
 };
 
+/// The user's word that a column of the source holds a time within each row's insert. The cut is then made by
+/// that column, and needs no sight of the inserts.
+struct Boundary {
+  std::string column;    ///< "" if there is none.
+  std::int64_t lag = 0;  ///< How many seconds an insert lasts at most.
+
+  // The rest is filled in as the change is prepared.
+  std::int64_t history_end = 0;   ///< The history is the rows from before this time.
+  std::int64_t history_rows = 0;  ///< How many of those the source had.
+
+  explicit operator bool() const { return !column.empty(); }
+};
+
 /// A view to create.
 struct Feed {
   View view;
@@ -26,12 +39,15 @@ struct Feed {
   bool succeeds = false;  ///< Whether it goes on from where a retired view stops.
   bool window = false;    ///< Whether the user accepts that rows which arrive meanwhile are lost.
   std::string comment;
+  Boundary boundary;
   bool accepts_loss = false;  ///< Of history that the target has and the sources no longer do.
 
   // The rest is filled in as the change is prepared.
-  Columns columns;           ///< Those of the query that the target has, with the target's types.
-  bool has_more = false;     ///< Whether the query has others too.
-  bool tapped = false;       ///< Whether a second view keeps the rows that arrive meanwhile, in a slot.
+  Columns columns;        ///< Those of the query that the target has, with the target's types.
+  bool has_more = false;  ///< Whether the query has others too.
+  /// Whether the rows that arrive meanwhile are kept for it: by a second view in a slot, or with a boundary by the
+  /// source itself.
+  bool tapped = false;
   bool repeatable = true;    ///< Whether its history could be read again while inserts arrive.
   std::string unread = "1";  ///< The condition for the slot's rows that the history lacks.
 };
@@ -63,8 +79,10 @@ struct Change {
 
   /// Whether the feed must start at the very insert where the retired views of its source stop.
   bool is_seamless(const Feed& feed) const { return feed.succeeds && (rebuilds ? chained : !feed.history); }
-  /// Whether the view stops at a gate, and not merely when it is dropped.
-  bool is_gated(const Retired& view) const;
+  /// The feed that goes on from the gate where the view stops. Null if it merely stops when it is dropped.
+  const Feed* successor(const Retired& view) const;
+  /// How long an insert that cannot be seen may take, in seconds.
+  std::int64_t lag() const;
   /// Whether doing it all again mends whatever went wrong.
   bool can_repeat() const;
 
@@ -83,6 +101,7 @@ struct Step {
     kClose,       ///< Has a retired view ignore the inserts that start after a time just ahead.
     kAwait,       ///< Waits until every time chosen so far has passed, and the inserts that started before have ended.
     kRetire,      ///< Drops the retired views.
+    kLinger,      ///< Waits out the inserts that cannot be seen.
     kTopUp,       ///< Gives the draft the rows that the old view passed on before it closed.
     kSwap,        ///< Puts the draft in the target's place.
     kOpen,        ///< Creates a view. If it is tapped, it ignores the inserts that start before a time just ahead.

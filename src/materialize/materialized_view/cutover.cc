@@ -11,18 +11,6 @@ namespace {
 
 constexpr int kMostRepeats = 3;
 
-/// Ctrl-C waits while it lives.
-class Shield {
- public:
-  explicit Shield(Session& db) : db_(db) { db_.shield(true); }
-  Shield(const Shield&) = delete;
-  Shield& operator=(const Shield&) = delete;
-  ~Shield() { db_.shield(false); }
-
- private:
-  Session& db_;
-};
-
 Error inexact(const TableName& target, std::string_view why) {
   return runtime_error("{} may have lost or doubled rows, because {}.", target.display(), why)
       .hint(fmt::format("Rebuild it with --full-refresh. To accept it as it is, drop {}.",
@@ -108,7 +96,7 @@ void gather(Site& site, const Deployment& deployment, Journal& journal, Change& 
 Change repetition(const Deployment& deployment, const Change& done) {
   Change change{.target = done.target, .rebuilds = true, .settings = done.settings};
   for (const Feed& feed : done.feeds) {
-    change.feeds.push_back({feed.view, feed.sources, feed.history, true, feed.window, feed.comment});
+    change.feeds.push_back({feed.view, feed.sources, feed.history, true, feed.window, feed.comment, feed.boundary});
     if (const Table* view = deployment.find(feed.view.name)) change.retired.push_back(retire(deployment, *view));
   }
   return change;

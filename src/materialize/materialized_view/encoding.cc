@@ -20,6 +20,14 @@ void fields(Column& it, Visit visit) {
 }
 
 template <typename Visit>
+void fields(Boundary& it, Visit visit) {
+  visit("column", it.column);
+  visit("lag", it.lag);
+  visit("history_end", it.history_end);
+  visit("history_rows", it.history_rows);
+}
+
+template <typename Visit>
 void fields(Feed& it, Visit visit) {
   visit("name", it.view.name);
   visit("query", it.view.query);
@@ -29,6 +37,7 @@ void fields(Feed& it, Visit visit) {
   visit("succeeds", it.succeeds);
   visit("window", it.window);
   visit("comment", it.comment);
+  visit("boundary", it.boundary);
   visit("columns", it.columns);
   visit("has_more", it.has_more);
   visit("tapped", it.tapped);
@@ -82,6 +91,8 @@ void from_value(const Value& value, T& it) {
     it = value;
   } else if constexpr (std::is_same_v<T, bool>) {
     it = value.truthy();
+  } else if constexpr (std::is_same_v<T, std::int64_t>) {
+    if (value.is_int()) it = value.as_int();
   } else if constexpr (std::is_same_v<T, std::string>) {
     if (value.is_string()) it = value.as_string();
   } else if constexpr (requires { it.begin(); }) {

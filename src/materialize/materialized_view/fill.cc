@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "materialize/materialized_view/boundary.h"
 #include "materialize/materialized_view/progress.h"
 
 namespace flowstone::views {
@@ -25,18 +26,19 @@ Error inexact(const Feed& feed, std::string_view why) {
   return runtime_error("The view {} cannot be changed without a risk of losing rows: {}. Nothing was changed.",
                        feed.view.name.display(), why)
       .hint(
-          "Pause the inserts and set cutover='window' on the model. With that config, rows that arrive during the "
-          "change may be lost.");
+          "If the source has a column that holds when each row was inserted, name it as `cutover_column` on the model. "
+          "Or pause the inserts and set cutover='window', with which rows that arrive during the change may be lost.");
 }
 
-void refuse_unseen(Site& site, const Deployment& deployment, const Feed& feed) {
-  if (const auto why = unseen_inserts(deployment, feed.sources)) throw inexact(feed, *why);
+void refuse_replicas(Site& site, const Deployment& deployment, const Feed& feed) {
   for (const TableName& name : deployment.upstream(feed.sources)) {
     const Table* table = deployment.find(name);
     if (table != nullptr && table->is_replicated() &&
         site.number(fmt::format("select max(total_replicas) from system.replicas where database = {} and table = {}",
                                 site.dialect.literal(name.database), site.dialect.literal(name.table))) > 1) {
-      throw inexact(feed, fmt::format("{} has other replicas, whose inserts cannot be waited for", name.display()));
+      throw inexact(feed, fmt::format("{} has other replicas, whose inserts cannot be waited for", name.display()))
+          .hint(
+              "Pause the inserts and set cutover='window', with which rows that arrive during the change may be lost.");
     }
   }
 }
@@ -58,10 +60,11 @@ class Filler {
     create_slot();
     if (!feed_.tapped) {
       // A view that the server refuses must be found out now, while the old pipeline is whole.
-      db_.run(create_sql({tap_, narrowed(feed_) + " where 0", feed_.view.refresh}, slot_));
+      db_.run(create_sql({tap_, narrowed(feed_, feed_.view.query) + " where 0", feed_.view.refresh}, slot_));
       if (feed_.history) insert(feed_.view.query);
       return;
     }
+    if (feed_.boundary) return read_to_boundary();
     if (!feed_.history) return create_tap();
     source_ = site_.table(feed_.sources.front()).value_or(Table{});
     const bool atomic = can_populate();
@@ -77,20 +80,10 @@ class Filler {
   }
 
  private:
-  /// POPULATE converts no types.
-  std::string in_target_types(std::string_view query) const {
-    Strings casts;
-    for (const Column& column : feed_.columns) {
-      casts.push_back(fmt::format("cast(_flowstone_rows.{0}, {1}) as {0}", site_.dialect.quote(column.name),
-                                  site_.dialect.literal(column.type)));
-    }
-    return fmt::format("select {} from (\n{}\n) as _flowstone_rows", join(casts, ", "), query);
-  }
-
   void insert(std::string_view query) {
     const Progress progress(site_, feed_.view.name, change_.draft());
     db_.run(fmt::format("insert into {} ({})\n{}", change_.draft().sql(), name_list(feed_.columns),
-                        in_target_types(query)));
+                        in_target_types(site_.dialect, feed_, query)));
   }
 
   void create_slot() {
@@ -105,13 +98,24 @@ class Filler {
 
   std::string tap_sql(std::string_view keyword) const {
     return fmt::format("create materialized view {} to {} {}as\n{}", tap_.sql(), slot_.sql(), keyword,
-                       in_target_types(feed_.view.query));
+                       in_target_types(site_.dialect, feed_, feed_.view.query));
   }
 
   /// When it returns, every insert that has not ended goes through the tap.
   void create_tap() {
     db_.run(tap_sql(""));
     site_.drain(change_.watched);
+  }
+
+  void read_to_boundary() {
+    Boundary& boundary = feed_.boundary;
+    // Dropped at once, since an insert that cannot be seen must be done with it before the slot goes.
+    db_.run(create_sql({tap_, narrowed(feed_, beyond(site_, feed_, feed_.view.query, "<", 0)) + " where 0"}, slot_));
+    db_.run("drop table " + tap_.sql());
+    boundary.history_end = static_cast<std::int64_t>(site_.clock()) - (feed_.history ? boundary.lag : 0);
+    if (!feed_.history) return;
+    boundary.history_rows = count_between(site_, feed_, 0, boundary.history_end);
+    if (boundary.history_rows > 0) insert(between(site_, feed_, 0, boundary.history_end));
   }
 
   bool can_populate() {
@@ -197,7 +201,7 @@ class Filler {
             journal_.keep(random_uuid(), fmt::format("select query_id from {} where block <= {}", since_tap, *cut));
         feed_.unread = fmt::format("({} > {} or {} not in ({}))", kStartColumn, static_cast<std::int64_t>(cloned_at),
                                    kInsertColumn, cloned);
-        return insert(with_table(feed_.view.query, source_.name, clone_, site_.default_database()));
+        return insert(with_table(feed_.view.query, source_.name, clone_.sql(), site_.default_database()));
       }
       db_.run(fmt::format("drop table {} settings max_table_size_to_drop = 0", clone_.sql()));
     }
@@ -267,9 +271,14 @@ void prepare(Site& site, const Deployment& deployment, Change& change) {
   for (Feed& feed : change.feeds) {
     feed.tapped = feed.view.refresh.empty() && !feed.window && (feed.history || change.is_seamless(feed));
     if (!feed.tapped) continue;
-    if (!visible) throw inexact(feed, "this user may not read system.processes, which shows the inserts to wait for");
-    refuse_unseen(site, deployment, feed);
+    refuse_replicas(site, deployment, feed);
     sources.insert(sources.end(), feed.sources.begin(), feed.sources.end());
+    if (feed.boundary) {
+      check_boundary(site, feed);
+      continue;
+    }
+    if (!visible) throw inexact(feed, "this user may not read system.processes, which shows the inserts to wait for");
+    if (const auto why = unseen_inserts(deployment, feed.sources)) throw inexact(feed, *why);
   }
   for (const Retired& view : change.retired) sources.push_back(view.source);
   if (visible) change.watched = deployment.entrances(sources);
@@ -288,7 +297,7 @@ void fill(Site& site, Journal& journal, Change& change) {
                        [&] { Filler(site, journal, change, i).run(); });
     }
   });
-  change.idle = count_sources(site, change) == change.source_rows;
+  change.idle = change.lag() == 0 && count_sources(site, change) == change.source_rows;
   for (std::size_t i = 0; i < change.feeds.size() && change.idle; ++i)
     change.idle = !change.feeds[i].tapped || site.number("select count() from " + change.slot(i).sql()) == 0;
   change.hasty = change.idle && change.can_repeat() && seconds_since(start) < kHastySeconds;
@@ -301,8 +310,17 @@ std::string create_sql(const View& view, const TableName& target) {
                      view.query);
 }
 
-std::string narrowed(const Feed& feed) {
-  return fmt::format("select {} from (\n{}\n)", name_list(feed.columns), feed.view.query);
+std::string narrowed(const Feed& feed, std::string_view query) {
+  return fmt::format("select {} from (\n{}\n)", name_list(feed.columns), query);
+}
+
+std::string in_target_types(const Dialect& dialect, const Feed& feed, std::string_view query) {
+  Strings casts;
+  for (const Column& column : feed.columns) {
+    casts.push_back(
+        fmt::format("cast(_flowstone_rows.{0}, {1}) as {0}", dialect.quote(column.name), dialect.literal(column.type)));
+  }
+  return fmt::format("select {} from (\n{}\n) as _flowstone_rows", join(casts, ", "), query);
 }
 
 std::string name_list(const Columns& columns) {

@@ -25,7 +25,9 @@ std::string count_sources(Site& site, const Change& change);
 /// A refreshable view is made `empty`, since its first rows are ours to write.
 std::string create_sql(const View& view, const TableName& target);
 /// The feed's query without the columns that the target lacks, which CREATE would refuse.
-std::string narrowed(const Feed& feed);
+std::string narrowed(const Feed& feed, std::string_view query);
+/// The same, cast to the target's types, which POPULATE would not do.
+std::string in_target_types(const Dialect& dialect, const Feed& feed, std::string_view query);
 /// The columns' names in quotes, with commas between.
 std::string name_list(const Columns& columns);
 

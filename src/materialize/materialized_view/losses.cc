@@ -104,7 +104,7 @@ std::vector<const Table*> outdated_readers(Site& site, const Deployment& deploym
     const Table* reader = deployment.find(name);
     if (reader == nullptr) continue;
     try {
-      site.describe(with_table(reader->query, change.target, change.draft(), name.database));
+      site.describe(with_table(reader->query, change.target, change.draft().sql(), name.database));
     } catch (const Error& error) {
       if (!is_refusal(error)) throw;
       const Node* rebuilder = site.node_at(reader->view.target);

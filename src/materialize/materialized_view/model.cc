@@ -10,6 +10,10 @@
 namespace flowstone::views {
 namespace {
 
+// In seconds. The usual one is above the 7.5 s for which a Kafka table gathers rows by default.
+constexpr std::int64_t kUsualLag = 10;
+constexpr std::int64_t kLongestLag = 600;
+
 /// The refreshable views that an entry of `depends_on` means, as SQL.
 Strings resolve_parent(Site& site, const Node& node, const Deployment& deployment, const std::string& entry) {
   const Node* model = refresh_parent(site.db.runtime().manifest, node, entry);
@@ -110,6 +114,21 @@ bool accepts_window(const Node& node) {
   return value == "window";
 }
 
+Boundary read_boundary(const Node& node) {
+  const Value& column = node.config["cutover_column"];
+  if (column.is_nothing()) return {};
+  if (!column.is_string() || !column.truthy() || accepts_window(node)) {
+    throw compilation_error("`cutover_column` of {} must be a column's name, and does not go with cutover='window'.",
+                            node.name);
+  }
+  const Value lag = node.config["cutover_lag"].is_nothing() ? Value(kUsualLag) : node.config["cutover_lag"];
+  if (!lag.is_int() || lag.as_int() < 1 || lag.as_int() > kLongestLag) {
+    throw compilation_error("`cutover_lag` of {} must be a whole number of seconds from 1 to {}, but is {}.", node.name,
+                            kLongestLag, jinja::repr(lag));
+  }
+  return {std::string(column.as_string()), lag.as_int()};
+}
+
 }  // namespace
 
 TableNames Model::names() const {
@@ -161,6 +180,7 @@ Feed make_feed(Site& site, const Node& node, const View& view, bool history) {
           .sources = view.refresh.empty() ? checked_sources(site, view) : TableNames{},
           .history = history,
           .window = accepts_window(node) || accepts_window(built),
+          .boundary = read_boundary(node.config["cutover_column"].is_nothing() ? built : node),
           .accepts_loss = read_flag(node, "accept_history_loss").value_or(false) ||
                           read_flag(built, "accept_history_loss").value_or(false)};
 }

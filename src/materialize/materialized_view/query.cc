@@ -225,7 +225,7 @@ Sources find_sources(std::string_view query, std::string_view default_database) 
   return std::move(finder.found);
 }
 
-std::string with_table(std::string_view query, const TableName& table, const TableName& substitute,
+std::string with_table(std::string_view query, const TableName& table, std::string_view substitute,
                        std::string_view default_database) {
   const std::vector<SqlToken> all = tokenize(query);
   const Tokens tokens = all;
@@ -247,7 +247,7 @@ std::string with_table(std::string_view query, const TableName& table, const Tab
       result += alias;
     } else {
       const bool needs_alias = is_read && (next == tokens.size() || !starts_alias(tokens[next]));
-      result += substitute.sql() + (needs_alias ? " as " + alias : "");
+      result += std::string(substitute) + (needs_alias ? " as " + alias : "");
     }
     copied = tokens[next - 1].text.data() + tokens[next - 1].text.size();
     i = next - 1;

@@ -48,8 +48,8 @@ struct Sources {
 
 Sources find_sources(std::string_view query, std::string_view default_database);
 
-/// The query, reading `substitute` wherever it read `table`.
-std::string with_table(std::string_view query, const TableName& table, const TableName& substitute,
+/// The query, reading `substitute` wherever it read `table`. That is SQL: a name, or a query in parentheses.
+std::string with_table(std::string_view query, const TableName& table, std::string_view substitute,
                        std::string_view default_database);
 
 /// The parts of `CREATE MATERIALIZED VIEW` as the server prints it.

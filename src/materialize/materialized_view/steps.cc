@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
+#include "materialize/materialized_view/boundary.h"
 #include "materialize/materialized_view/fill.h"
 
 namespace flowstone::views {
@@ -20,9 +22,18 @@ constexpr int kGateTries = 6;
 /// An insert has its start time a moment before `system.processes` shows it.
 constexpr double kGraceSeconds = 0.2;
 constexpr std::string_view kGateComment = "flowstone gate";
-/// The claim has the next run wait for a statement that starts like this, and not kill it.
-constexpr std::string_view kLetFinish = "insert /* let finish */";
 constexpr std::size_t kPartitionsAtOnce = 200;
+/// Up to 1 GiB goes as one block, so that readers of a partition see all of it or none.
+constexpr std::string_view kInsertSettings =
+    "insert_deduplicate = 0, max_partitions_per_insert_block = 0, max_insert_threads = 1, min_insert_block_size_rows = "
+    "0, "
+    "min_insert_block_size_bytes = 1073741824";
+
+/// In seconds since 1970, without its end.
+struct Period {
+  std::int64_t from = 0;
+  std::int64_t until = std::numeric_limits<std::uint32_t>::max();
+};
 
 class Stepper {
  public:
@@ -44,6 +55,8 @@ class Stepper {
         return await();
       case Step::Kind::kRetire:
         return retire();
+      case Step::Kind::kLinger:
+        return pause(static_cast<double>(change_.lag()));
       case Step::Kind::kTopUp:
         return top_up(step.index);
       case Step::Kind::kSwap:
@@ -74,10 +87,13 @@ class Stepper {
     return contains(view.query, fmt::format("toDateTime({})", journal_.number(gate)));
   }
 
-  /// Has `statement` install a condition that compares each insert's start with a whole second just ahead.
-  void set_gate(const std::string& gate, std::string_view comparison,
-                const std::function<std::string(std::string_view)>& statement) {
-    const double slack = change_.idle || change_.can_repeat() ? kShortSlack : kLongSlack;
+  /// Has `statement` install the query with a condition that compares each insert's start, or each row's boundary, with
+  /// a whole second just ahead.
+  void set_gate(const std::string& gate, const Feed& feed, std::string_view query, std::string_view comparison,
+                const std::function<std::string(std::string_view query, std::string_view condition)>& statement) {
+    // An insert that has already picked its views can go on giving its rows later times for as long as the lag.
+    const double slack =
+        (change_.idle || change_.can_repeat() ? kShortSlack : kLongSlack) + static_cast<double>(feed.boundary.lag);
     site_.with_settings(Value::dict({{"log_comment", kGateComment}}), [&] {
       for (int tries = 1;; ++tries) {
         const auto time =
@@ -85,12 +101,15 @@ class Stepper {
         journal_.note(gate, std::to_string(time));
         // The server works out constants as it checks a view. So the division fails this statement if it comes too
         // late, and no other, since no other has this comment.
-        const std::string condition = fmt::format(
-            "initialQueryStartTime() {} toDateTime({}) and intDiv(1, getSetting('log_comment') != '{}' or "
-            "toFloat64(now64(3)) < {:.3f})",
-            comparison, time, kGateComment, static_cast<double>(time) - slack);
+        const std::string in_time =
+            fmt::format("intDiv(1, getSetting('log_comment') != '{}' or toFloat64(now64(3)) < {:.3f})", kGateComment,
+                        static_cast<double>(time) - slack);
+        const std::string sql = feed.boundary
+                                    ? statement(beyond(site_, feed, query, comparison, time), in_time)
+                                    : statement(query, fmt::format("initialQueryStartTime() {} toDateTime({}) and {}",
+                                                                   comparison, time, in_time));
         try {
-          return journal_.run_with_receipt(statement(condition), gate + " set");
+          return journal_.run_with_receipt(sql, gate + " set");
         } catch (const Error& error) {
           if (!has_code(error, kDivisionByZero) || tries == kGateTries) throw;
         }
@@ -101,8 +120,8 @@ class Stepper {
   /// If the gate was in place only after its time, it cannot be told which way the inserts in between went.
   void check_on_time(const std::string& gate, std::size_t feed) {
     const std::int64_t time = journal_.number(gate);
-    const std::int64_t set_at = journal_.number(gate + " set");
-    if (time != 0 && set_at >= time && count(feed, fmt::format("{} between {} and {}", kStartColumn, time, set_at)) > 0)
+    const std::int64_t set_at = journal_.number(gate + " set") + change_.feeds[feed].boundary.lag;
+    if (time != 0 && set_at >= time && count(feed, {time, set_at + 1}) > 0)
       doubt("the server took too long over a statement that had to be done by a set time");
   }
 
@@ -121,8 +140,8 @@ class Stepper {
     const std::optional<Table> deployed = still_there(view);
     if (!deployed) return;
     if (has_gate(*deployed, gate)) return supply_receipt(gate, view.name);
-    set_gate(gate, "<", [&](std::string_view condition) {
-      return fmt::format("alter table {} modify query select * from (\n{}\n) where {}", view.name.sql(), view.query,
+    set_gate(gate, *change_.successor(view), view.query, "<", [&](std::string_view query, std::string_view condition) {
+      return fmt::format("alter table {} modify query select * from (\n{}\n) where {}", view.name.sql(), query,
                          condition);
     });
   }
@@ -141,7 +160,7 @@ class Stepper {
     std::int64_t last = 0;
     for (std::size_t i = 0; i < std::max(change_.feeds.size(), change_.retired.size()); ++i)
       last = std::max({last, journal_.number(key("close", i)), journal_.number(key("open", i))});
-    for (double left = 0; (left = static_cast<double>(last) + kGraceSeconds - site_.clock()) > 0;)
+    for (double left = 0; (left = static_cast<double>(last + change_.lag()) + kGraceSeconds - site_.clock()) > 0;)
       pause(std::min(left, 1.0));
     site_.drain(change_.watched);
   }
@@ -165,8 +184,7 @@ class Stepper {
   void top_up(std::size_t index) {
     if (resumed_ && is_swapped()) return;
     const Feed& feed = change_.feeds[index];
-    deliver(key("top up", index), index, change_.draft(),
-            fmt::format("{} < {}", kStartColumn, journal_.number(closing_gate(feed))));
+    deliver(key("top up", index), index, change_.draft(), {0, journal_.number(closing_gate(feed))});
   }
 
   void swap() {
@@ -188,16 +206,17 @@ class Stepper {
     const std::string gate = key("open", index);
     const bool gated = feed.tapped && !change_.hasty;
     if (const std::optional<Table> deployed = resumed_ ? site_.table(view.name) : std::nullopt) {
+      if (gated && has_gate(*deployed, gate)) return supply_receipt(gate, view.name);
       if (!gated || !site_.table(change_.tap(index))) return;
-      if (has_gate(*deployed, gate)) return supply_receipt(gate, view.name);
       return doubt(fmt::format("something else changed {} while the change was unfinished", view.name.display()));
     }
     if (gated) {
-      set_gate(gate, ">=", [&](std::string_view condition) {
-        return create_sql({view.name, fmt::format("{} where {}", narrowed(feed), condition)}, change_.target);
+      set_gate(gate, feed, view.query, ">=", [&](std::string_view query, std::string_view condition) {
+        return create_sql({view.name, fmt::format("{} where {}", narrowed(feed, query), condition)}, change_.target);
       });
     } else {
-      db_.run(create_sql({view.name, feed.has_more ? narrowed(feed) : view.query, view.refresh}, change_.target));
+      db_.run(create_sql({view.name, feed.has_more ? narrowed(feed, view.query) : view.query, view.refresh},
+                         change_.target));
     }
     if (!feed.comment.empty())
       db_.run(fmt::format("alter table {} modify comment {}", view.name.sql(), site_.dialect.literal(feed.comment)));
@@ -234,26 +253,39 @@ class Stepper {
   void catch_up(std::size_t index) {
     if (resumed_ && !site_.table(change_.slot(index))) return;
     if (change_.hasty) {
-      if (count(index, "1") > 0) doubt("rows began to arrive during the change");
+      if (count(index, {}) > 0) doubt("rows began to arrive during the change");
       return;
     }
     const std::string closed = closing_gate(change_.feeds[index]);
     const std::string opened = key("open", index);
     check_on_time(closed, index);
     check_on_time(opened, index);
-    deliver(key("catch up", index), index, change_.target,
-            fmt::format("{0} >= {1} and {0} < {2}", kStartColumn, journal_.number(closed), journal_.number(opened)));
+    deliver(key("catch up", index), index, change_.target, {journal_.number(closed), journal_.number(opened)});
+    const Feed& feed = change_.feeds[index];
+    const Boundary& boundary = feed.boundary;
+    if (boundary && feed.history && count_between(site_, feed, 0, boundary.history_end) > boundary.history_rows)
+      doubt(fmt::format("rows arrived more than `cutover_lag` ({} s) after their {}", boundary.lag, boundary.column));
   }
 
-  std::string unread_rows(std::size_t feed, std::string_view condition) const {
-    return fmt::format("{} where {} and {}", change_.slot(feed).sql(), change_.feeds[feed].unread, condition);
-  }
-  std::int64_t count(std::size_t feed, std::string_view condition) {
-    return site_.number("select count() from " + unread_rows(feed, condition));
+  /// The rows of the period that the history lacks, as what follows `from`.
+  std::string unread_rows(std::size_t index, Period period) const {
+    const Feed& feed = change_.feeds[index];
+    if (feed.boundary) {
+      const std::string query = between(site_, feed, std::max(period.from, feed.boundary.history_end), period.until);
+      return "(" + in_target_types(site_.dialect, feed, query) + ")";
+    }
+    return fmt::format("{0} where {1} and {2} >= {3} and {2} < {4}", change_.slot(index).sql(), feed.unread,
+                       kStartColumn, period.from, period.until);
   }
 
-  void deliver(const std::string& receipt, std::size_t feed, const TableName& to, std::string_view condition) {
-    if (count(feed, condition) > 0) insert_once(receipt, to, change_.feeds[feed].columns, unread_rows(feed, condition));
+  std::int64_t count(std::size_t index, Period period) {
+    const Feed& feed = change_.feeds[index];
+    if (!feed.boundary) return site_.number("select count() from " + unread_rows(index, period));
+    return count_between(site_, feed, std::max(period.from, feed.boundary.history_end), period.until);
+  }
+
+  void deliver(const std::string& receipt, std::size_t feed, const TableName& to, Period period) {
+    if (count(feed, period) > 0) insert_once(receipt, to, change_.feeds[feed].columns, unread_rows(feed, period));
   }
 
   void insert_once(const std::string& receipt, const TableName& to, const Columns& columns, std::string_view rows) {
@@ -264,9 +296,8 @@ class Stepper {
       return;
     }
     try {
-      journal_.run_with_receipt(fmt::format("{0} into {1} ({2}) select {2} from {3} settings insert_deduplicate = 0, "
-                                            "max_partitions_per_insert_block = 0",
-                                            kLetFinish, to.sql(), name_list(columns), rows),
+      journal_.run_with_receipt(fmt::format("{0} into {1} ({2}) select {2} from {3} settings {4}", kLetFinish, to.sql(),
+                                            name_list(columns), rows, kInsertSettings),
                                 receipt);
     } catch (const Error& error) {
       if (!is_refusal(error) || !journal_.reread(receipt)) throw;

@@ -42,7 +42,7 @@ TEST(ViewQuery, BrokenAndDeepQueriesDoNoHarm) {
 }
 
 TEST(ViewQuery, AnotherTableAnswersToTheOldName) {
-  const auto swapped = [](std::string_view query) { return with_table(query, {"db", "a"}, {"w", "c"}, "db"); };
+  const auto swapped = [](std::string_view query) { return with_table(query, {"db", "a"}, "`w`.`c`", "db"); };
   EXPECT_EQ(swapped("select a, a.k, db.a.v, 'db.a' from db.a final"),
             "select a, a.k, `a`.v, 'db.a' from `w`.`c` as `a` final");
   EXPECT_EQ(swapped("select 1 from a x join other.a using k"), "select 1 from `w`.`c` x join other.a using k");

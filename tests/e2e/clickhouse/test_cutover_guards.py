@@ -1,0 +1,104 @@
+"""What a change to materialized views needs of its user and its sources, and what a boundary column makes up for."""
+
+import pytest
+from support.live import FULL, ONCE, OPERATIONS, Writers, difference, make_sources
+from support.proxy import Proxy
+from support.views import deploy, ids, insert, make_source, select, view, work_tables, write_models
+
+BOUNDED = {"cutover_column": "at", "cutover_lag": 2}
+
+
+def as_user(project, name):
+    project.profile(user=name, check_exchange=False)
+
+
+@pytest.mark.parametrize("way", ["populate", "clone"])
+def test_the_documented_privileges_are_enough(guarded, way):
+    p, operation = guarded, OPERATIONS["changed_query"]
+    make_sources(p, 2000)
+    as_user(p, "documented")
+    deploy(p, **operation.before)
+    with Proxy(p) as proxy, Writers(p, tables=["src"], rest=0.1) as writers:
+        as_user(p, "documented")
+        if way == "clone":
+            proxy.rewrites["materialized_views_populate_atomically"] = "no_such_setting"
+        # The run after a kill has the most to do.
+        write_models(p, **operation.after)
+        assert proxy.run_killed("run", *FULL, nth=1, match=r"drop table if exists \S+t_mv")
+        deploy(p)
+    assert any(way in statement.sql for statement in proxy.writes)
+    assert writers.failures == [] and difference(p, "t", operation.expected["t"]) == (0, 0)
+
+
+def test_a_user_who_cannot_see_inserts_is_refused_unless_there_is_a_boundary(guarded):
+    make_timed_source(guarded)
+    as_user(guarded, "blind")
+    log = deploy(guarded, t=view(), code=1)
+    assert "may not read system.processes" in log and "cutover_column" in log
+    assert list(guarded.relations()) == ["src"]
+    deploy(guarded, t=view(**{**BOUNDED, "cutover_lag": 1}))
+    assert difference(guarded, "t", ONCE) == (0, 0)
+
+
+def make_timed_source(project, engine="MergeTree", at="materialized now()"):
+    project.query(f"create table src (id UInt64, v Int64, at DateTime {at}) engine {engine} order by id")
+    project.query("insert into src (id, v) select number, 1 from numbers(2000)")
+
+
+def test_a_boundary_is_exact_where_inserts_cannot_be_seen(server_project):
+    p = server_project
+    make_timed_source(p, "ReplacingMergeTree")
+    p.query(f"create table buffered (id UInt64, v Int64) engine Buffer('{p.schema}', 'src', 1, 0, 0, 1, 99, 1, 9999)")
+    down = view("select id, v from {{ ref('t') }}", cutover="window")
+    deploy(p, t=view(cutover="window"), down=down)
+    write_models(p, t=view(select("id, v + 0 as v"), **BOUNDED))
+    with Proxy(p) as proxy, Writers(p, tables=["buffered"], rest=0.1) as writers:
+        assert proxy.run_killed("run", *FULL, "-s", "t", nth=1, match="exchange tables")
+        deploy(p)
+    p.query("optimize table buffered")
+    assert writers.failures == [] and work_tables(p) == []
+    assert (difference(p, "t", ONCE), difference(p, "down", ONCE)) == ((0, 0), (0, 0))
+
+
+def test_a_row_that_breaks_the_boundary_is_noticed(server_project, proxy):
+    p = server_project
+    make_timed_source(p, at="default now() - 100")
+    write_models(p, t=view(**{**BOUNDED, "cutover_lag": 1}))
+    fault = proxy.fault("hold", match="rename table")
+    with p.start("run") as process:
+        fault.wait()
+        insert(p, 5000)
+        fault.release()
+        out, _ = process.communicate()
+    assert process.returncode == 0 and "rows arrived more than `cutover_lag`" in out
+    assert difference(p, "t", ONCE) == (0, 0)
+
+
+def test_a_column_that_cannot_be_a_boundary_is_refused(server_project):
+    p = server_project
+    make_timed_source(p, at="default now() + 100")
+    make_source(p, "logged", engine="Log")
+    log = deploy(
+        p,
+        future=view(cutover_column="at"),
+        number=view(cutover_column="v"),
+        missing=view(cutover_column="when"),
+        log=view(select(source="logged"), cutover_column="at"),
+        hasty=view(cutover_column="at", cutover_lag=0),
+        code=1,
+    )
+    for cause in ["times in the future", "its type is Int64", "no such column", "MergeTree family", "from 1 to 600"]:
+        assert cause in log
+    assert sorted(p.relations()) == ["logged", "src"]
+
+
+def test_a_source_with_other_replicas_is_refused(server_project, proxy):
+    """The server has no replication, so the proxy has it give a replica's answers."""
+    p = server_project
+    make_source(p)
+    proxy.rewrites["name, engine,"] = "name, if(name = 'src', 'ReplicatedMergeTree', engine),"
+    proxy.rewrites["max(total_replicas)"] = "count() + 2"
+    assert "has other replicas" in deploy(p, t=view(), code=1)
+    assert list(p.relations()) == ["src"]
+    deploy(p, t=view(cutover="window"))
+    assert ids(p, "t") == [1, 2]
