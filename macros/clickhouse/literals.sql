@@ -14,3 +14,14 @@
     {{ value if value is number else _literal(value | string) }}
   {%- endif -%}
 {%- endmacro %}
+
+{# A query for rows of constants, each a list of expressions. The names come quoted. A union of many rows would be slow,
+   and give them in no fixed order. #}
+{% macro _rows_query(names, rows) -%}
+select {% for name in names %}{{ ', ' if not loop.first }}tupleElement(_flowstone_row, {{ loop.index }}) as {{ name }}{% endfor %}
+from (select arrayJoin([
+  {%- for row in rows %}
+  tuple({{ row | join(', ') }}){{ ',' if not loop.last }}
+  {%- endfor %}
+]) as _flowstone_row)
+{%- endmacro %}

@@ -9,10 +9,12 @@
   {{ api.Column.translate_type(column.data_type) if (config.get('contract') or {}).get('alias_types', true) else column.data_type }}
 {%- endmacro %}
 
-{# The name may come in quotes of its own. #}
+{# The name may come in quotes of its own. An engine that defines `_is_bare_name` gets none where it needs none. #}
 {% macro _declared_name(column) -%}
   {%- set name = column.name | string -%}
-  {{ name if name | length > 2 and name[0] == name[-1] and name[0] in '"`' else adapter.quote(name) }}
+  {%- set is_quoted = name | length > 2 and name[0] == name[-1] and name[0] in '"`' -%}
+  {%- set is_bare = not column.quote and _is_bare_name is defined and _is_bare_name(name) -%}
+  {{ name if is_quoted or is_bare else adapter.quote(name) }}
 {%- endmacro %}
 
 {% macro get_empty_schema_sql(columns) -%}

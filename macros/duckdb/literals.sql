@@ -14,3 +14,12 @@
     {{ value if value is number else _literal(value | string) }}
   {%- endif -%}
 {%- endmacro %}
+
+{# A query for rows of constants, each a list of expressions. The names come quoted. #}
+{% macro _rows_query(names, rows) -%}
+select * from (values
+  {%- for row in rows %}
+  ({{ row | join(', ') }}){{ ',' if not loop.last }}
+  {%- endfor %}
+) as fixture ({{ names | join(', ') }})
+{%- endmacro %}

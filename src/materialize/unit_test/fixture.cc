@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -40,9 +41,10 @@ std::string cell_sql(Context& context, const Value& cell, const Column& column) 
   return std::string(trim(jinja::to_string(context.call_macro("safe_cast", {literal, column.type}))));
 }
 
-std::string select_sql(const Dialect& dialect, const Columns& columns, Strings cells) {
-  for (std::size_t i = 0; i < cells.size(); ++i) cells[i] += " as " + dialect.quote(columns[i].name);
-  return "select " + join(cells, ", ");
+Strings quoted_names(const Dialect& dialect, const Columns& columns) {
+  Strings names;
+  for (const Column& column : columns) names.push_back(dialect.quote(column.name));
+  return names;
 }
 
 }  // namespace
@@ -67,26 +69,26 @@ Columns columns_used(const Columns& columns, const Value& rows, std::string_view
 }
 
 std::string rows_sql(Context& context, const Columns& columns, const Value& rows, std::string_view owner) {
-  const Dialect& dialect = context.session()->dialect();
   Strings blanks;
   for (const Column& column : columns) blanks.push_back(cell_sql(context, {}, column));
-  if (rows.as_list().empty()) return select_sql(dialect, columns, blanks) + " limit 0";
-  Strings selects;
+  jinja::Values lines;
   for (const Value& row : rows.as_list()) {
     Strings cells = blanks;
     for (const auto& cell : row.as_dict()) {
       const std::size_t position = position_of(columns, cell.key, owner);
       cells[position] = cell_sql(context, cell.value, columns[position]);
     }
-    selects.push_back(select_sql(dialect, columns, std::move(cells)));
+    lines.push_back(Value::list_of(cells));
   }
-  return join(selects, "\nunion all\n");
+  const bool is_empty = lines.empty();
+  if (is_empty) lines.push_back(Value::list_of(blanks));
+  const Value names = Value::list_of(quoted_names(context.session()->dialect(), columns));
+  return jinja::to_string(context.call_macro("_rows_query", {names, Value::list(std::move(lines))})) +
+         (is_empty ? " limit 0" : "");
 }
 
 std::string name_list(const Dialect& dialect, const Columns& columns) {
-  Strings names;
-  for (const Column& column : columns) names.push_back(dialect.quote(column.name));
-  return join(names, ", ");
+  return join(quoted_names(dialect, columns), ", ");
 }
 
 }  // namespace flowstone::unit
