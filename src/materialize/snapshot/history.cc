@@ -47,7 +47,7 @@ History::History(const Dialect& dialect, const Strategy& strategy, const Relatio
 
 std::string History::is_current(std::string_view end) const {
   const std::string value = end.empty() ? name(meta_.valid_to) : std::string(end);
-  if (strategy_.open_end.empty()) return value + " is null";
+  if (strategy_.open_end.empty()) return fmt::format("({} is null)", value);
   // Versions from before `dbt_valid_to_current` was set have NULL.
   return fmt::format("({0} is null or {0} = {1})", value, as_time(strategy_.open_end, meta_.valid_to));
 }
@@ -146,14 +146,15 @@ std::string History::differences(const Batch& batch) const {
   return records_deletes ? fmt::format("{} and not ({})", sql, deletion) : sql;
 }
 
-/// For each key: how many versions it has, when the last one began, and the last time at which any began or ended.
+/// For each key: how many versions it has, when one last began and last ended, and the later of those two times.
 std::string History::lifetimes() const {
   const std::string start = as_time(name(meta_.valid_from), meta_.valid_from);
-  const std::string end = as_time(name(meta_.valid_to), meta_.valid_from);
+  const std::string end = name(meta_.valid_to);
   return fmt::format(
       "select {0}, count(*) as _flowstone_versions, max({1}) as _flowstone_began,\n"
-      "  max(case when {2} or {3} < {1} then {1} else {3} end) as _flowstone_last\nfrom {4} group by {5}",
-      key_fields(), start, is_current(), end, table_, key_names());
+      "  max(case when not {2} then {3} end) as _flowstone_ended,\n"
+      "  max(case when {2} or {4} < {1} then {1} else {4} end) as _flowstone_last\nfrom {5} group by {6}",
+      key_fields(), start, is_current(), end, as_time(end, meta_.valid_from), table_, key_names());
 }
 
 /// The differences, each with the time at which it takes effect. That is the row's own, unless it has none or history
@@ -169,15 +170,15 @@ std::string History::timed(const Batch& batch) const {
   // A day allows for runs in different time zones.
   const std::string stray =
       temporal
-          ? fmt::format("coalesce(_flowstone_last > _flowstone_began, true) and _flowstone_last > {} + interval 1 day",
-                        clock)
+          ? fmt::format(
+                "coalesce(_flowstone_ended > _flowstone_began, true) and _flowstone_ended > {} + interval 1 day", clock)
           : "false";
   return fmt::format(
       "select differences.*, coalesce(_flowstone_versions, 0) as _flowstone_count,\n"
       "  case {0}\n    when coalesce(_flowstone_versions, 0) > 0 and ({1} is null or {1} < _flowstone_last) then {2}\n"
       "    else {1} end as _flowstone_time,\n  case when {3} then {4} end as {5}\n"
       "from (\n{6}\n) as differences\nleft join (\n{7}\n) as lifetimes on {8}",
-      gone, own, temporal ? seen : "_flowstone_last", stray, dialect_.to_text("_flowstone_last"), kStray,
+      gone, own, temporal ? seen : "_flowstone_last", stray, dialect_.to_text("_flowstone_ended"), kStray,
       differences(batch), lifetimes(), same_key("differences._flowstone_", "lifetimes."));
 }
 

@@ -17,8 +17,6 @@ namespace {
 
 /// A name that Dialect::recover clears up.
 constexpr std::string_view kPlanSuffix = "__dbt_new_data";
-/// Where dbt-clickhouse builds a snapshot's next table. It would add to one that a killed run left.
-constexpr std::string_view kUpsertSuffix = "__snapshot_upsert";
 constexpr std::string_view kIntact = "The snapshot's history is unchanged.";
 
 /// How many keys had a version begin, and end.
@@ -54,9 +52,7 @@ class Snapshot {
   Counts extend() {
     refuse_overridden_steps(build_);
     check_engine(build_.relation);
-    const History found = history();
-    if (!transactions_) session_.drop(build_.relation.suffixed(kUpsertSuffix));
-    if (!is_rehearsal()) wait_for_clock(found);
+    wait_for_clock(history());
 
     const Relation batch = stage();
     const Columns staged = describe(batch);
@@ -155,7 +151,7 @@ class Snapshot {
     const bool reads_clock =
         strategy_.hard_deletes != HardDeletes::kIgnore || !build_.node.config["updated_at"].truthy();
     const Column& start = history.column(meta_.valid_from);
-    if (!reads_clock || dialect_.family(start.type) != TypeFamily::kTimestamp) return;
+    if (!reads_clock || is_rehearsal() || dialect_.family(start.type) != TypeFamily::kTimestamp) return;
     const std::string read = "select " + dialect_.to_text(strategy_.clock);
     const auto written =
         session_.lookup(fmt::format("{0} from {1} where {2} = {4} or {3} = {4} limit 1", read, build_.relation.render(),
