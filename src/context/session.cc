@@ -40,7 +40,7 @@ Session::~Session() { rollback(); }
 Connection& Session::connection() {
   if (!connection_) {
     std::unique_ptr<Connection> opened = runtime_.engine.connect();
-    if (auto* line = dynamic_cast<CommentedConnection*>(opened.get()); line && has_query_template(runtime_)) {
+    if (auto* line = dynamic_cast<CommentedConnection*>(opened.get())) {
       const TemplateScope scope(has_query_template(runtime_) ? this : nullptr);
       line->comment = query_comment(runtime_, node_);
     }

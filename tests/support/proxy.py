@@ -14,6 +14,7 @@ READ = re.compile(
     r"(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(?:select|with|show|desc|describe|exists|check|explain|set|use|kill|system\s+flush)\b",
     re.IGNORECASE | re.DOTALL,
 )
+DEFAULT_COMMENT = re.compile(r'/\* \{"app": "dbt".*\} \*/\n|\n/\* \{"app": "dbt".*\} \*/')
 ACTIONS = {
     "kill_before": "kills the binary, and the server never sees the statement",
     "kill_after": "kills the binary once the server has run the statement",
@@ -34,7 +35,7 @@ HOP_HEADERS = {"connection", "content-length", "keep-alive", "transfer-encoding"
 
 @dataclass
 class Statement:
-    sql: str
+    sql: str  # Without the default query comment.
     url: str
     parameters: dict
     headers: dict
@@ -105,7 +106,7 @@ class Handler(BaseHTTPRequestHandler):
         for old, new in self.server.rewrites.items():
             body = body.replace(old.encode(), new.encode())
         parameters = dict(parse_qsl(urlsplit(self.path).query))
-        sql = parameters.get("query") or body.decode(errors="replace")
+        sql = DEFAULT_COMMENT.sub("", parameters.get("query") or body.decode(errors="replace"))
         fault = self.server.record(Statement(sql, self.path, parameters, dict(self.headers)))
         if fault:
             self.misbehave(fault, body)

@@ -263,7 +263,7 @@ def test_a_long_backfill_shows_its_progress_and_can_be_stopped(p, stop):
     insert(p, 5000)
     deploy(p, t=view())
     assert_exact(p, operation.expected)
-    assert p.query(f"select query from system.processes where query like 'create%{p.schema}%'") == []
+    assert p.query(f"select query from system.processes where query like '/*%create%{p.schema}%'") == []
 
 
 def test_a_long_select_on_the_source_stops_neither_the_change_nor_the_writers(p):

@@ -26,7 +26,7 @@ def wait_for(condition):
 
 def running(project, sql):
     return project.query(
-        "select 1 from system.processes where current_database = ? and query = ?", [project.schema, sql]
+        "select 1 from system.processes where current_database = ? and endsWith(query, ?)", [project.schema, sql]
     )
 
 

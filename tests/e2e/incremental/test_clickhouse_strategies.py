@@ -249,7 +249,7 @@ def test_s7_a_dead_runs_statement_is_stopped(house):
     prepare(house, "append")
     slow = "select count() from numbers(3000) where sleepEachRow(0.1) = 0 settings max_block_size = 1"
     house.model(f"select * from raw where ({slow}) > 0")
-    running = f"select 1 from system.processes where query like 'create table%{house.project.schema}%sleepEachRow%'"
+    running = f"select 1 from system.processes where query like '/*%create table%{house.project.schema}%sleepEachRow%'"
     with house.project.start("run") as process:
         while process.poll() is None and not house.project.query(running):
             pass
