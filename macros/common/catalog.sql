@@ -8,11 +8,18 @@
   {{ return(adapter.dispatch('get_catalog_relations', 'dbt')(information_schema, relations)) }}
 {%- endmacro %}
 
-{# Rows of other relations are passed over, so a project that replaces only `get_catalog` is always heard. #}
-{% macro default__get_catalog_relations(information_schema, relations) -%}
-  {{ return(get_catalog(information_schema, relations | map(attribute='schema') | unique(case_sensitive=true) | list)) }}
+{% macro default__get_catalog(information_schema, schemas) -%}
+  {%- set relations = [] -%}
+  {%- for schema in schemas %}{% do relations.append(api.Relation.create(schema=schema)) %}{% endfor -%}
+  {{ return(get_catalog_relations(information_schema, relations)) }}
 {%- endmacro %}
 
-{% macro _text_list(texts) -%}
-  {%- for text in texts %}'{{ adapter.escape_sql_string(text) }}'{{ ', ' if not loop.last }}{% else %}null{% endfor -%}
+{# A condition on two columns. A relation with no identifier stands for its whole schema. #}
+{% macro _is_among(relations, schema_column, name_column, fold='') -%}
+  {%- set equals = fold ~ "(%s) = " ~ fold ~ "('%s')" -%}
+  (false
+  {%- for relation in relations %}
+    or {{ equals % (schema_column, adapter.escape_sql_string(relation.schema)) }}
+    {%- if relation.identifier %} and {{ equals % (name_column, adapter.escape_sql_string(relation.identifier)) }}{% endif %}
+  {%- endfor %})
 {%- endmacro %}

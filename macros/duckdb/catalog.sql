@@ -1,4 +1,4 @@
-{% macro duckdb__get_catalog(information_schema, schemas) -%}
+{% macro duckdb__get_catalog_relations(information_schema, relations) -%}
   {%- set query -%}
     select
       database_name as table_database, schema_name as table_schema, table_name, kind as table_type,
@@ -10,8 +10,8 @@
       union all
       select database_name, schema_name, view_name, 'VIEW', comment from duckdb_views()
     ) as listed using (database_name, schema_name, table_name)
-    where lower(database_name) = lower({{ _text_list([information_schema.database]) }})
-      and lower(schema_name) in (select lower(unnest([{{ _text_list(schemas) }}]::text[])))
+    where lower(database_name) = lower('{{ adapter.escape_sql_string(information_schema.database) }}')
+      and {{ _is_among(relations, 'schema_name', 'table_name', fold='lower') }}
     order by schema_name, table_name, column_index
   {%- endset -%}
   {{ return(run_query(query)) }}

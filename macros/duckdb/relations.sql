@@ -24,11 +24,9 @@
 {%- endmacro %}
 
 {% macro duckdb__alter_column_comment(relation, column_dict) -%}
-  {%- set present = adapter.get_columns_in_relation(relation) | map(attribute='name') | map('lower') | list -%}
-  {%- for name, column in column_dict.items() -%}
-    {%- if name | lower not in present -%}
-      {%- do exceptions.warn('The column ' ~ name ~ ' is described, but is not in ' ~ relation.render() ~ '.') -%}
-    {%- elif column.description %}
+  {%- set present = adapter.get_columns_in_relation(relation) | map(attribute='name') | list -%}
+  {%- for name, column in validate_doc_columns(relation, column_dict, present).items() -%}
+    {%- if column.description %}
       comment on column {{ relation.render() }}.{{ adapter.quote(name) }} is '{{ adapter.escape_sql_string(column.description) }}';
     {%- endif -%}
   {%- endfor -%}

@@ -1,6 +1,7 @@
 #include "run/catalog.h"
 
 #include <map>
+#include <set>
 
 #include "context/context.h"
 #include "context/table.h"
@@ -11,6 +12,9 @@ namespace flowstone {
 namespace {
 
 using jinja::to_string;
+
+/// Above this many, whole schemas are asked for, as in dbt.
+constexpr std::size_t kMostNamedRelations = 100;
 
 using Nodes = std::vector<const Node*>;
 
@@ -57,7 +61,7 @@ class Listing {
     Value value = cell(row, name);
     if (!value.is_none()) return value;
     throw compilation_error("Catalog information missing required key '{}'.", name)
-        .hint("The project's `get_catalog` macro must return a column of that name.");
+        .hint("The project's catalog macro must return a column of that name.");
   }
 
   /// A statistic is four columns, such as `stats:rows:label`.
@@ -111,6 +115,11 @@ Value ask(Session& session, const std::string& database, const Nodes& nodes) {
   const Runtime& runtime = session.runtime();
   Context context(session, nullptr, runtime.manifest.root().name);
   const Value place = relation_value(runtime.make_relation(database, "INFORMATION_SCHEMA", ""));
+  if (nodes.size() > kMostNamedRelations) {
+    std::set<std::string> schemas;
+    for (const Node* node : nodes) schemas.insert(runtime.relation_of(*node).schema);
+    return context.call_macro("get_catalog", {place, Value::list_of(Strings(schemas.begin(), schemas.end()))});
+  }
   jinja::Values relations;
   for (const Node* node : nodes) relations.push_back(relation_value(runtime.relation_of(*node)));
   return context.call_macro("get_catalog_relations", {place, Value::list(std::move(relations))});

@@ -13,7 +13,7 @@ struct CatalogReport {
   Strings errors;                 ///< One for each database that could not be asked.
 };
 
-/// Calls `get_catalog_relations` once for each database. Nodes that have no relation are left out.
+/// Calls `get_catalog` or `get_catalog_relations` once for each database. Nodes that have no relation are left out.
 CatalogReport read_catalog(Runtime& runtime, std::span<const Node* const> nodes);
 
 }  // namespace flowstone

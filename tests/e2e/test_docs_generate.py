@@ -69,6 +69,11 @@ def test_the_catalog_describes_what_is_built(any_project):
     assert project.manifest()["nodes"]["model.shop.unbuilt"]["compiled"]
     assert project.read("target/assets/img/logo.txt") == "logo"
 
+    many = [{"name": f"t{n}", "identifier": "orders"} for n in range(101)]
+    project.write({"models/many.yml": json.dumps({"sources": [{"name": project.schema, "tables": many}]})})
+    by_schema = generate(project, "--no-compile")
+    assert (by_schema["nodes"], len(by_schema["sources"])) == (catalog["nodes"], 102)
+
 
 def test_flags_narrow_the_catalog(project):
     project.write(FILES)
@@ -84,7 +89,7 @@ def test_flags_narrow_the_catalog(project):
 
 def test_a_project_may_replace_the_catalog_macro(project):
     macro = """
-        {%% macro duckdb__get_catalog(information_schema, schemas) %%}
+        {%% macro duckdb__get_catalog_relations(information_schema, relations) %%}
           {{ return(run_query("select 'main' as table_schema, 'M' as table_name, 'X' as table_type, %s")) }}
         {%% endmacro %%}
     """
