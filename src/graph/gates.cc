@@ -52,11 +52,14 @@ class Gating {
     const auto precedes_model = [&](NodeId id) {
       return selected[id] && graph_.node(id).type == ResourceType::kUnitTest && graph_.parents(id).size() == 1;
     };
+    std::map<NodeId, NodeId> last_tests;
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (!precedes_model(id)) continue;
       const NodeId model = graph_.parents(id).front();
       if (entries_[model] == model) entries_[model] = add_vertex();
-      edges_[entries_[model]].push_back(id);
+      NodeId& previous = last_tests.try_emplace(model, entries_[model]).first->second;
+      edges_[previous].push_back(id);
+      previous = id;
       edges_[id].push_back(model);
     }
     for (NodeId id = 0; id < graph_.size(); ++id) {

@@ -85,7 +85,8 @@ def test_nested_types(request, fixture):
     changes = {"l": ["it's"], "m": {"j": 3}, "s": {"x": 3, "y": "d"}, "d": 2.26, "b": True}
     wrong = [unit(name, "copy", {ORDERS: [row]}, [{**row, name: value}]) for name, value in changes.items()]
     declare(project, unit("same", "copy", {ORDERS: [row]}, [row]), *wrong)
-    project.run("build", code=1)
+    project.run("run")
+    project.run("test", code=1)
     statuses = {name: result["status"] for name, result in outcomes(project).items()}
     assert statuses == {"same": "pass", **dict.fromkeys(changes, "fail")}, unpassed(project)
 
@@ -117,6 +118,10 @@ def test_failures_and_errors_say_what_is_wrong(project):
     assert "because the relation doesn't exist" in unpassed(project)["rows"]
 
     project.run("build", code=1)
+    statuses = [row["status"] for name, row in outcomes(project).items() if name != "bad_query"]
+    assert sorted(statuses) == ["fail"] + ["skipped"] * 9
+
+    project.run("test", code=1)
     said = unpassed(project)
     table = [[cell.strip() for cell in line.split(",")] for line in said["rows"].split("\n\n")[2].splitlines()]
     assert table == [["@@", "id", "name"], ["→", "2", "c→b"], ["---", "4", "null"], ["+++", "3", "''"]]
