@@ -3,6 +3,7 @@
 #include "context/defer.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
+#include "materialize/errors.h"
 #include "materialize/materialized_view/materialized_view.h"
 
 namespace flowstone {
@@ -24,11 +25,16 @@ bool is_same(const Relation& a, const Relation& b, const Traits& traits) {
 /// As in dbt, the node's hooks do not run for a table.
 Response clone_table(Build& build, const Relation& origin) {
   Session& session = build.session;
-  session.drop(build.relation.suffixed(kDraftSuffix));
-  session.begin();
-  build.replace("table", [&](const Relation& table) {
+  const auto create = [&](const Relation& table) {
     session.run(build.macro_sql("create_or_replace_clone", {relation_value(table), relation_value(origin)}));
-  });
+  };
+  session.begin();
+  if (session.type_of(build.relation).empty()) {
+    create(build.relation.as("table"));
+  } else {
+    session.drop(build.relation.suffixed(kDraftSuffix));
+    build.replace("table", create);
+  }
   session.note(build.relation, "table");
   note_replaced(build);
   const Value target = relation_value(build.relation.as("table"));
@@ -79,7 +85,14 @@ Response clone(Build& build) {
 
 Response clone_node(Session& session, Node& node) {
   Response response;
-  on_build(session, node, [&](Build& build) { response = clone(build); });
+  bool replaces = false;
+  // A new relation comes of one statement, with no work table, so only a replacement needs the claim.
+  on_node(session, node, [&] {
+    Build build(session, node);
+    replaces = session.runtime().invocation.full_refresh && !session.type_of(build.relation).empty();
+    if (!replaces) response = clone(build);
+  });
+  if (replaces) on_build(session, node, [&](Build& build) { response = clone(build); });
   return response;
 }
 
