@@ -39,6 +39,24 @@ Windows read_windows(const Value& pairs) {
   return windows;
 }
 
+/// Where the entry does not say which batches are finished, the table's rows must. False if it does.
+bool judge_by_rows(Build& build, const Schedule& schedule, LedgerEntry& entry) {
+  const std::string table = build.relation.render();
+  const bool emptied = entry.filled && build.session.lookup(fmt::format("select 1 from {} limit 1", table)).empty();
+  if (entry.finished && !emptied) return false;
+
+  // The batch of the newest row may have been run before it was over. A row in the future proves nothing.
+  const std::string time = event_time_sql(build.node, build.dialect);
+  const auto rows = build.session.lookup(
+      fmt::format("select {0} from {1} where {2} order by {0} desc limit 1", time, table,
+                  build.dialect.within(time, truncate(schedule.begin, schedule.grain), schedule.now)));
+  const std::optional<Instant> newest = rows.empty() ? std::nullopt : read_instant(rows[0][0]);
+  entry.finished.emplace();
+  entry.filled = newest.has_value();
+  if (newest) entry.finished->push_back({std::numeric_limits<Instant>::min(), truncate(*newest, schedule.grain)});
+  return true;
+}
+
 /// One run of a microbatch model. Its batches go in order, on one connection.
 class Microbatch {
  public:
@@ -78,19 +96,7 @@ class Microbatch {
     if (build_.full_refresh()) build_.dialect.recover(session_, build_.relation, Unfinished::kFinish);
     LedgerEntry entry = ledger_.read().value_or(LedgerEntry{});
     if (sql_has_changed(build_, entry)) report_sql_change(build_);
-    const std::string table = build_.relation.render();
-    const bool emptied = entry.filled && session_.lookup(fmt::format("select 1 from {} limit 1", table)).empty();
-    if (entry.finished && !emptied) return entry;
-
-    // The batch of the newest row may have been run before it was over. A row in the future proves nothing.
-    const auto rows = session_.lookup(
-        fmt::format("select {0} from {1} where {2} order by {0} desc limit 1", time_, table,
-                    build_.dialect.within(time_, truncate(schedule_.begin, schedule_.grain), schedule_.now)));
-    const std::optional<Instant> newest = rows.empty() ? std::nullopt : read_instant(rows[0][0]);
-    entry.finished.emplace();
-    entry.filled = newest.has_value();
-    if (newest) entry.finished->push_back({std::numeric_limits<Instant>::min(), truncate(*newest, schedule_.grain)});
-    save(entry);
+    if (judge_by_rows(build_, schedule_, entry)) save(entry);
     return entry;
   }
 
@@ -349,6 +355,15 @@ Node with_batch(Session& session, const Node& model, Window window) {
   node.config.as_dict().set("__dbt_internal_microbatch_event_time_start", start);
   node.config.as_dict().set("__dbt_internal_microbatch_event_time_end", end);
   return node;
+}
+
+std::vector<Window> all_batches(const Build& build) { return microbatch::schedule_of(build).due({}); }
+
+std::vector<Window> due_batches(Build& build) {
+  const microbatch::Schedule schedule = microbatch::schedule_of(build);
+  LedgerEntry entry = Ledger(build.session, build.relation).read().value_or(LedgerEntry{});
+  microbatch::judge_by_rows(build, schedule, entry);
+  return schedule.due(entry.finished.value_or(microbatch::Windows{}));
 }
 
 Response build_microbatch(Build& build) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "context/event_time.h"
 #include "materialize/build.h"
@@ -10,6 +11,11 @@ namespace flowstone {
 
 /// Renders and runs each batch that is due. A batch that fails is in the response, and is not thrown.
 Response build_microbatch(Build& build);
+
+/// Those that a full refresh would run now.
+std::vector<Window> all_batches(const Build& build);
+/// Those that a plain run would, on a table that exists. It writes nothing.
+std::vector<Window> due_batches(Build& build);
 
 /// A copy of the model that has this window as `model.batch`, and so has its refs filtered.
 Node with_batch(Session& session, const Node& model, Window window);
