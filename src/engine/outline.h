@@ -34,7 +34,7 @@ struct Expression {
   std::vector<Expression> partition;
   std::vector<Expression> order;
   bool descending = false;   ///< Of an entry in an `order`.
-  bool aggregate = false;    ///< Of a call. It is only set under `group by all`.
+  bool aggregate = false;    ///< Of a call. It need only be set under `group by all`.
   std::vector<Query> query;  ///< One, for kQuery.
 };
 

@@ -109,7 +109,7 @@ class ClickHouseDialect final : public Dialect {
   }
 
   const LedgerStore& ledger_store() const override { return clickhouse::ledger_store(); }
-  outline::Query outline_of(Executor& db, std::string_view query) const override { return read_outline(db, query); }
+  outline::Query outline_of(Executor& db, std::string_view query) const override { return outliner_.read(db, query); }
 
   std::string strategy(const Value& config) const override { return choose_strategy(config, options_.use_lw_deletes); }
   Value key(std::string_view strategy, const Value& config) const override {
@@ -137,6 +137,7 @@ class ClickHouseDialect final : public Dialect {
 
  private:
   DialectOptions options_;
+  mutable Outliner outliner_;
   Traits traits_{.quote_character = '`',
                  .syntax = SqlSyntax::kBackslashes,
                  .databases = false,

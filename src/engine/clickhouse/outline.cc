@@ -292,14 +292,15 @@ outline::Query read_formatted(std::string_view text, const Strings& aggregates) 
   return Reader(aggregates).query(pieces);
 }
 
-outline::Query read_outline(Executor& db, std::string_view query) {
+outline::Query Outliner::read(Executor& db, std::string_view query) {
   const jinja::Value text = db.lookup(fmt::format("select formatQuerySingleLine({})", literal(query))).at(0).at(0);
-  Strings aggregates;
-  if (contains(text.as_string(), "GROUP BY ALL")) {
+  if (!contains(text.as_string(), "GROUP BY ALL")) return read_formatted(text.as_string(), {});
+  const std::lock_guard lock(mutex_);
+  if (aggregates_.empty()) {
     for (const auto& row : db.lookup("select lower(name) from system.functions where is_aggregate"))
-      aggregates.emplace_back(row[0].as_string());
+      aggregates_.emplace_back(row[0].as_string());
   }
-  return read_formatted(text.as_string(), aggregates);
+  return read_formatted(text.as_string(), aggregates_);
 }
 
 }  // namespace flowstone::clickhouse

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <string_view>
 
 #include "engine/connection.h"
@@ -9,7 +10,15 @@ namespace flowstone::clickhouse {
 
 /// From the server's parse as `formatQuery` prints it. `EXPLAIN AST` leaves out `distinct` and the names of CTEs and
 /// clauses.
-outline::Query read_outline(Executor& db, std::string_view query);
+class Outliner {
+ public:
+  /// Any thread may call it.
+  outline::Query read(Executor& db, std::string_view query);
+
+ private:
+  std::mutex mutex_;
+  Strings aggregates_;  ///< Asked for once, when a query first needs them.
+};
 
 /// Reads such a print, in which keywords are in capitals, each alias has its `AS`, and each operator inside another has
 /// brackets. `aggregates` are in lower case.

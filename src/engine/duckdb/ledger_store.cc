@@ -23,6 +23,14 @@ void mark(Executor& db, const Relation& table) {
       fmt::format("alter table {} alter column {} set default null", table.render(), quote((*plain)[0].as_string())));
 }
 
+/// An attached catalog of another kind may refuse the schema or the mark, and so gets no ledger.
+bool is_native(Executor& db, const Relation& relation) {
+  return !db.lookup(fmt::format("select 1 from system.main.duckdb_databases() where type = 'duckdb' and "
+                                "lower(database_name) = lower({})",
+                                literal(relation.database)))
+              .empty();
+}
+
 class DuckLedgerStore final : public LedgerStore {
  public:
   /// One for each database, since a transaction writes to only one. Its own schema keeps it out of the models'
@@ -32,6 +40,7 @@ class DuckLedgerStore final : public LedgerStore {
   }
 
   void create(Executor& db, const Relation& ledger) const override {
+    if (!is_native(db, ledger)) return;
     db.run(
         fmt::format("create schema if not exists {};\ncreate table if not exists {} (table_schema varchar, table_name "
                     "varchar, format integer, state varchar)",
@@ -47,6 +56,7 @@ class DuckLedgerStore final : public LedgerStore {
   }
 
   void write(Executor& db, const Relation& table, int format, std::string_view state) const override {
+    if (!is_native(db, table)) return;
     mark(db, table);
     db.run(fmt::format(
         "delete from {0} where table_schema = lower({1}) and table_name = lower({2});\n"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "base/error.h"
 #include "engine/duckdb/dialect.h"
@@ -33,6 +32,19 @@ constexpr auto kOperators = std::to_array<std::pair<std::string_view, std::strin
     {"compare_greaterthanorequalto", ">="},
 });
 
+/// Listing them from the catalog takes longer than many a model, and would miss those that are macros.
+constexpr std::string_view kAggregates =
+    " any_value approx_count_distinct approx_quantile approx_top_k arbitrary arg_max arg_max_null arg_max_nulls_last "
+    "arg_min arg_min_null arg_min_nulls_last argmax argmin array_agg avg bit_and bit_or bit_xor bitstring_agg bool_and "
+    "bool_or corr count count_if count_star countif covar_pop covar_samp entropy favg first fsum geomean "
+    "geometric_mean "
+    "group_concat histogram histogram_exact json_group_array json_group_object json_group_structure kahan_sum kurtosis "
+    "kurtosis_pop last list listagg mad max max_by mean median min min_by mode product quantile quantile_cont "
+    "quantile_disc regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy "
+    "reservoir_quantile sem skewness stddev stddev_pop stddev_samp string_agg sum sumkahan var_pop var_samp variance "
+    "wavg "
+    "weighted_avg ";
+
 std::string word(const Value& value) { return value.is_nothing() ? "" : lower(jinja::to_string(value)); }
 
 /// An empty list is left out of the tree.
@@ -54,8 +66,6 @@ Expression call(std::string name, Expressions arguments) {
 /// The depth of the tree is limited where the JSON is read.
 class Reader {
  public:
-  explicit Reader(std::set<std::string> aggregates) : aggregates_(std::move(aggregates)) {}
-
   Query query(const Value& node) const {
     Query out;
     for (const Value& cte : items(node["cte_map"]["map"])) {
@@ -159,7 +169,7 @@ class Reader {
       out.order = order(node["orders"]);
       return out;
     }
-    out.aggregate = aggregates_.contains(out.name);
+    out.aggregate = contains(kAggregates, " " + out.name + " ");
     for (const auto& entry : node.as_dict()) gather(entry.value, out.arguments);
     return out;
   }
@@ -183,8 +193,6 @@ class Reader {
     out.arguments.push_back(std::move(inner));
     return type == "not_exists" ? call("not", {out}) : out;
   }
-
-  std::set<std::string> aggregates_;
 };
 
 }  // namespace
@@ -198,13 +206,7 @@ outline::Query read_outline(Executor& db, std::string_view query) {
   const Value tree = jinja::from_json(text.as_string());
   if (tree["error"].truthy()) throw Error(ErrorKind::kDatabase, jinja::to_string(tree["error_message"]));
   if (items(tree["statements"]).size() != 1) throw compilation_error("It is not one query.");
-  std::set<std::string> aggregates;
-  if (contains(text.as_string(), "FORCE_AGGREGATES")) {
-    for (const auto& row :
-         db.lookup("select function_name from system.main.duckdb_functions() where function_type = 'aggregate'"))
-      aggregates.insert(word(row[0]));
-  }
-  return Reader(std::move(aggregates)).query(tree["statements"].as_list()[0]["node"]);
+  return Reader().query(tree["statements"].as_list()[0]["node"]);
 }
 
 }  // namespace flowstone::duckdb

@@ -1,6 +1,9 @@
 #include "materialize/check/check.h"
 
 #include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
 
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
@@ -47,20 +50,23 @@ Model describe(const Node& node, const Dialect& dialect) {
   return model;
 }
 
-/// False only for a query that can have none of the shapes.
+/// False only for a query that can have none of the shapes: it has none of their keywords, and reads nothing twice.
 bool is_worth_parsing(std::string_view query, SqlSyntax syntax) {
-  int reads = 0;
-  bool in_from = false;
-  for (const SqlToken& token : tokenize_sql(query, syntax)) {
-    for (const std::string_view word : {"over", "distinct", "group", "order", "limit", "join", "exists"}) {
-      if (token.is_word(word)) return true;
-    }
-    if (token.is_symbol(',') && in_from) return true;
-    if (token.is_word("select") || token.is_word("from")) in_from = token.is_word("from");
-    reads += token.is_word("from") ? 1 : 0;
+  const std::vector<SqlToken> tokens = tokenize_sql(query, syntax);
+  std::set<std::string> read;
+  std::map<int, bool> in_from;  // By the depth of brackets.
+  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+    const SqlToken& token = tokens[i];
+    if (token.is_word("over") || token.is_word("distinct") || token.is_word("by")) return true;
+    if (token.is_word("select") || token.is_word("from") || token.is_word("where"))
+      in_from[token.depth] = token.is_word("from");
+    if (token.is_symbol('(')) in_from[token.depth + 1] = false;
+    if (!token.is_word("from") && !token.is_word("join") && !(token.is_symbol(',') && in_from[token.depth])) continue;
+    std::size_t last = i + 1;
+    while (last + 2 < tokens.size() && tokens[last + 1].is_symbol('.')) last += 2;
+    if (!tokens[last].is_symbol('(') && !read.insert(lower(tokens[last].name())).second) return true;
   }
-  // The input and the model's own table are two.
-  return reads > 2;
+  return false;
 }
 
 Report judge(Session& session, const Node& node, const Model& model, std::string_view increment) {

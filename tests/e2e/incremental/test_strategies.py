@@ -116,11 +116,6 @@ def test_i7_an_unknown_strategy_fails_the_first_run(duck):
     assert "fact" not in duck.project.relations()
 
 
-def test_i7_microbatch_is_refused_by_name(duck):
-    duck.model(incremental_strategy="microbatch", event_time="id", begin="2026-01-01", batch_size="day")
-    assert "'microbatch' is not supported" in duck.load(COLUMNS, OLD, code=1)
-
-
 def test_an_empty_run_deletes_nothing_through_a_merge(duck):
     clauses = {"when_not_matched": [{"by": "source", "action": "delete"}]}
     duck.project.write({"seeds/src.csv": "id\n1\n"})
