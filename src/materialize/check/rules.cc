@@ -103,12 +103,7 @@ class Judge {
     }
     const bool is_whole = step.by_all || selects_whole(step.filters, step.by);
     const bool is_covered = !key_.empty() && terms_.determine(told_, step.by);
-    if (step.kind == Step::Kind::kFirstBy) {
-      if (is_whole || keeps_one_per_key(step)) return std::nullopt;
-    } else if (only_picks ? is_covered || (is_whole && (!is_group || is_replaced(step)))
-                          : (is_whole ? is_replaced(step) : is_covered && step.plain)) {
-      return std::nullopt;
-    }
+    if (is_sound(step, only_picks, is_whole, is_covered)) return std::nullopt;
     if (!is_whole && (is_covered || key_.empty())) {
       return Finding{kDedupeWithoutKey,
                      what +
@@ -120,6 +115,13 @@ class Judge {
         kDedupeWithoutKey,
         what + " is not covered by the `unique_key`, so a batch replaces other rows than those that it works out anew.",
         "Set `unique_key` to the columns that tell its rows apart, and have the filter select whole groups."};
+  }
+
+  /// Of a step that drops or sums up rows, in a model whose batches replace rows.
+  bool is_sound(const Step& step, bool only_picks, bool is_whole, bool is_covered) const {
+    if (step.kind == Step::Kind::kFirstBy) return is_whole || keeps_one_per_key(step);
+    if (is_whole && (step.kind == Step::Kind::kDistinct || is_replaced(step))) return true;
+    return is_covered && (only_picks || (!is_whole && step.plain));
   }
 
   bool keeps_one_per_key(const Step& step) const {

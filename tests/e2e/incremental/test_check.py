@@ -62,7 +62,8 @@ MODELS = {
     ),
     "whole_keys_joined": (
         f"with c as (select distinct who from raw {only_new('ts > (select max(last_ts) from {{ this }})')}) "
-        "select r.who as who, sum(r.amount) as n, max(r.ts) as last_ts from raw r join c on r.who = c.who group by r.who",
+        "select r.who as who, sum(r.amount) as n, max(r.ts) as last_ts "
+        "from raw r join c on r.who = c.who group by r.who",
         {"unique_key": "who"},
     ),
     "whole_partitions": (
@@ -72,7 +73,7 @@ MODELS = {
     ),
     "lines_of_new_orders": (
         FRESH
-        + "select f.id as id, f.ts as ts, sum(d.size) as n from fresh f join dim d on d.event = f.id group by f.id, f.ts",
+        + "select f.id as id, f.ts as ts, sum(d.size) as n from fresh f join dim d on d.event = f.id group by 1, 2",
         {"unique_key": "id"},
     ),
     "lookup_in": ("select distinct who from raw " + only_new("who not in (select who from {{ this }})"), {}),
@@ -87,7 +88,8 @@ MODELS = {
         {},
     ),
     "numbered_on": (
-        "select ts, row_number() over (order by ts) {% if is_incremental() %} + (select max(n) from {{ this }}) {% endif %} "
+        "select ts, row_number() over (order by ts) {% if is_incremental() %} + (select max(n) "
+        "from {{ this }}) {% endif %} "
         f"as n from raw {NEW}",
         {},
     ),
@@ -133,7 +135,8 @@ MODELS = {
     ),
     "t2": (f"select * from raw {NEW} order by ts", {}, ORDER),
     "t3": (
-        f"select who, count(*) as n, max(ts) as ts_max from raw {only_new('ts > (select max(ts_max) from {{ this }})')} group by who",
+        f"select who, count(*) as n, max(ts) as ts_max from raw "
+        f"{only_new('ts > (select max(ts_max) from {{ this }})')} group by who",
         {},
         DEDUPE,
     ),

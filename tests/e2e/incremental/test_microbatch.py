@@ -3,6 +3,7 @@
 import datetime as dt
 import os
 import re
+import signal
 import time
 
 import pytest
@@ -288,23 +289,36 @@ def test_a_newer_ledger_and_a_key_are_refused_by_name(project):
     assert "does not support 'unique_key'" in batches.out
 
 
-@pytest.mark.parametrize("args", [(), ("--full-refresh",)], ids=["run", "refresh"])
-def test_s8_property_a_kill_at_any_write_is_made_good(server_project, proxy, args):
+@pytest.mark.parametrize("refresh", [False, True], ids=["backfill", "refresh"])
+def test_s8_property_a_kill_at_any_write_leaves_old_or_new_rows(server_project, proxy, refresh):
+    """The batch is one that the next plain run does not repeat, so only the journal can make it whole."""
     batches = Batches(server_project)
-    batches.model(begin=str(day(1)), unique_key="id")
-    step = 1 if SEEDS > 1 else 4
+    batches.model(begin=str(day(1)), lookback=0, unique_key="id")
+    args = ("--full-refresh",) if refresh else between(day(1), day(0))
     batches.fill([(0, at(1))])
     batches.run()
-    ids = [0]
-    for nth in range(2, 200, step):
-        old, ids = ids, [nth * 10, nth * 10 + 1]
-        batches.fill([(ids[0], at(1)), (ids[1], at(0))])
+    for nth in range(2, 200, 1 if SEEDS > 1 else (6 if refresh else 3)):
+        old, new = batches.ids(), [nth * 10, nth * 10 + 1]
+        batches.fill([(row, at(1)) for row in new])
         killed = proxy.run_killed("run", *args, nth=nth)
         proxy.reset()
-        assert not args or batches.ids() in (old, ids)
+        assert not refresh or batches.ids() in (old, new)
         batches.run()
-        assert batches.ids() == ids
+        assert batches.ids() in ((old, new) if killed else (new,))
         assert set(server_project.relations()) == {"raw", "fact"}
         if not killed:
             break
     assert nth > 10
+
+
+def test_s8_ctrl_c_keeps_the_finished_batches(project):
+    batches = Batches(project)
+    batches.fill([(n, at(n)) for n in range(5)])
+    batches.model(batches.fail_on(2).replace("no_such_column", "(select sum(range) from range(1000000000000)) > 0"))
+    with project.start("run") as process:
+        next(line for line in process.stdout if f"START batch {day(2)}" in line)
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert [len(batches.result()["batch_results"][kind]) for kind in ("successful", "failed")] == [2, 3]
+    batches.model()
+    assert batches.run() == days(2, 1, 0)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "materialize/check/rows.h"
+#include "materialize/check/trace.h"
+
+namespace flowstone::check {
+
+/// What the selects of one query share.
+struct Tracer {
+  Rows rows_of(const outline::Query& query, const Scope* outer, const std::string& cte);
+  Rows rows_of(const outline::Input& input, const Scope& scope);
+  Rows combine(const outline::Query& query, const Scope& scope);
+  /// Of a query that is one select, whose CTEs are in the scope.
+  Rows select(const outline::Query& query, Scope& scope);
+
+  void mark(const Rows& rows, bool Step::*flag) {
+    for (const std::size_t step : rows.steps) out.steps[step].*flag = true;
+  }
+
+  const Strings& table;
+  const Trace* full;
+  Trace out;
+  std::map<TermId, std::size_t> windows;  ///< The step that gives each.
+};
+
+}  // namespace flowstone::check
