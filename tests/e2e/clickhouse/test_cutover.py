@@ -15,7 +15,9 @@ from support.project import ROOT
 from support.proxy import Proxy
 from support.views import definition, deploy, ids, insert, make_source, select, view, work_tables, write_models
 
-WHOLE_MATRIX = int(os.environ.get("FLOWSTONE_SEEDS", "1")) > 1
+SEEDS = int(os.environ.get("FLOWSTONE_SEEDS", "1"))
+WHOLE_MATRIX = SEEDS > 1
+FAULTS = ["kill_after", "drop_reply", "drop_request"]
 SERVERS = ["populate", "clone"]
 
 
@@ -103,14 +105,14 @@ def is_protocol_write(statement):
     return statement.is_write and "_flowstone_claims" not in statement.sql
 
 
-def fault_at_each_write(project, name, action):
+def fault_at_each_write(project, name, actions):
     """Rows arrive all along. The query gives the same rows before and after, so undoing is as right as finishing."""
     operation = begin(project, name)
     original = {model: None for model in operation.after if model not in operation.before}
     with Proxy(project) as proxy:
         for nth in range(1, 200):
             with writing(project, operation) as writers:
-                fault = proxy.fault(action, nth, is_protocol_write)
+                fault = proxy.fault(actions[nth % len(actions)], nth, is_protocol_write)
                 with project.start("run", *operation.arguments) as process:
                     process.communicate()
                 proxy.reset()
@@ -127,7 +129,7 @@ def fault_at_each_write(project, name, action):
 
 
 def test_a_kill_after_each_write_of_a_full_refresh(p):
-    fault_at_each_write(p, "refresh", "kill_after")
+    fault_at_each_write(p, "refresh", ["kill_after"])
 
 
 if WHOLE_MATRIX:
@@ -140,10 +142,11 @@ if WHOLE_MATRIX:
 
     @pytest.mark.timeout(3600)
     @pytest.mark.parametrize("p", SERVERS, indirect=True)
-    @pytest.mark.parametrize("action", ["kill_after", "drop_reply", "drop_request"])
+    @pytest.mark.parametrize("turn", range(min(SEEDS - 1, len(FAULTS))))
     @pytest.mark.parametrize("name", ["refresh", "refresh_in_chain", "creation", "new_view_in_chain", "migration"])
-    def test_property_matrix_of_faults(p, name, action):
-        fault_at_each_write(p, name, action)
+    def test_property_matrix_of_faults(p, name, turn):
+        """The kinds of fault take turns. With four seeds, each write meets each kind, which takes an hour."""
+        fault_at_each_write(p, name, FAULTS[turn:] + FAULTS[:turn])
 
 
 @pytest.mark.parametrize(
