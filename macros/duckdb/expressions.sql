@@ -40,7 +40,11 @@
 {%- endmacro %}
 
 {% macro duckdb__current_timestamp_in_utc_backcompat() -%}
-  timezone('UTC', {{ dbt.current_timestamp() }})
+  ({{ dbt.current_timestamp() }} at time zone 'utc')::timestamp
+{%- endmacro %}
+
+{% macro duckdb__current_timestamp_backcompat() -%}
+  current_timestamp::timestamp
 {%- endmacro %}
 
 {% macro duckdb__date(year, month, day) -%}

@@ -9,7 +9,7 @@
   {%- if index_dict is not mapping or index_dict.columns is string or not index_dict.columns -%}
     {%- do exceptions.raise_compiler_error("Each entry of `indexes` must be a dictionary with a list of `columns`, but one is " ~ index_dict ~ ".") -%}
   {%- endif -%}
-  {%- set name = local_md5(relation.render() ~ index_dict ~ invocation_id) -%}
+  {%- set name = local_md5(relation.render() ~ index_dict ~ invocation_id ~ py_current_timestring()) -%}
   create {{ 'unique ' if index_dict.unique }}index if not exists "{{ name }}" on {{ relation.render() }} ({{ index_dict.columns | join(', ') }})
 {%- endmacro %}
 

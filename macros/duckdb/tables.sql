@@ -19,6 +19,20 @@ insert into {{ name }}
   {%- endif -%}
 {%- endmacro %}
 
+{# The Python that stores a model's data frame. Flowstone runs none, but a project's macros may render it. #}
+{% macro py_write_table(temporary, relation, compiled_code, partitioned_by=none, sorted_by=none, table_options=none) -%}
+  {%- set options = duckdb__get_create_table_options(relation, temporary, partitioned_by) if table_options is none else table_options -%}
+  {%- set create = ['create table', relation.render(), options, 'as select * from model_frame'] | select | join(' ') -%}
+  {%- set layout = _layout_statements(relation, partitioned_by, sorted_by) -%}
+  {%- set script = '%s limit 0;%s insert into %s from model_frame' % (create, layout, relation.render()) if layout else create -%}
+{{ compiled_code }}
+
+
+def materialize(df, con):
+    con.register("model_frame", df).execute({{ tojson(script) }})
+    con.unregister("model_frame")
+{% endmacro %}
+
 {# What the built-in materializations make the model's table with. A draft gets the layout of the table it will become. #}
 {% macro _table_layout(temporary) -%}
   {{ return({'partitioned_by': duckdb__get_partitioned_by(this, temporary), 'sorted_by': duckdb__get_sorted_by(this, temporary)}) }}

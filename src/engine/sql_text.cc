@@ -128,7 +128,7 @@ std::string prepend_ctes(std::string_view query, std::string_view ctes, SqlSynta
   const std::vector<SqlToken> tokens = tokenize_sql(query, syntax);
   if (tokens.empty()) return std::string(query);
   if (!tokens[0].is_word("with")) {
-    const std::size_t at = end_of(tokens[0], query) - tokens[0].text.size();
+    const std::size_t at = query.find_first_not_of(" \t\r\n");
     return fmt::format("{}with {} {}", query.substr(0, at), ctes, query.substr(at));
   }
   const bool recursive = tokens.size() > 2 && tokens[1].is_word("recursive") && !tokens[2].is_word("as");

@@ -249,6 +249,34 @@ def test_a_catalog_can_ask_for_batches_in_a_schema_of_its_own(project):
     assert set(project.relations()) == {"a", "b"}
 
 
+def test_the_python_that_writes_a_table_can_be_rendered(project):
+    project.write({"models/m.sql": "{{ py_write_table(false, this, 'answer = 42') }}"})
+    project.run("compile")
+    names = {}
+    exec(project.read("target/compiled/shop/models/m.sql"), names)
+    with project.connect() as connection:
+        names["materialize"](connection.sql(f"select {names['answer']} as n"), connection)
+    assert project.rows("m") == [(42,)]
+
+
+def test_each_entry_of_indexes_makes_one(project):
+    index = "{'columns': ['a']}"
+    project.write({"models/m.sql": f"{{{{ config(materialized='table', indexes=[{index}, {index}]) }}}} select 1 as a"})
+    project.run("run")
+    assert project.query("select count(*) from duckdb_indexes()") == [(2,)]
+
+
+def test_a_wrong_delimiter_is_a_syntax_error(project):
+    project.write({"dbt_project.yml": "name: shop\nprofile: shop\nseeds: {+delimiter: ;}", "seeds/s.csv": "a|b\n1|2\n"})
+    assert "syntax error" in project.run("seed", code=1).out
+
+
+def test_the_old_timestamp_macros_are_spelt_as_in_dbt(project):
+    calls = "{{ current_timestamp_backcompat() }}, {{ current_timestamp_in_utc_backcompat() }}"
+    out = project.run("compile", "--inline", calls).out
+    assert "current_timestamp::timestamp, (now() at time zone 'utc')::timestamp" in out
+
+
 def test_a_flag_makes_a_seeds_float_a_double(project):
     settings = "flags: {duckdb_float_as_double: true}\nseeds: {+column_types: {a: float, b: float4}}"
     project.write({"dbt_project.yml": "name: shop\nprofile: shop\n" + settings, "seeds/s.csv": "a,b\n0.1,0.5\n"})

@@ -74,8 +74,8 @@ void SeedFile::read_header() {
         .at({source_.path});
   }
   if (record.cells.size() == 1 && !detected.empty() && detected != delimiter_) {
-    throw compilation_error("The seed's `delimiter` is '{}', but its header is separated by '{}'.", delimiter_,
-                            detected)
+    throw compilation_error("CSV syntax error: the seed's `delimiter` is '{}', but its header is separated by '{}'.",
+                            delimiter_, detected)
         .at(source_.place_at(record.offset))
         .hint("Correct the `delimiter`. If this is the name of one column, put it in quotes.");
   }

@@ -37,7 +37,7 @@ TEST(SqlText, ListsSplitOutsideBracketsAndQuotes) {
 }
 
 TEST(SqlText, CtesGoBeforeTheQuerysOwn) {
-  EXPECT_EQ(prepend_ctes("-- with\nselect 1", "a as (1)"), "-- with\nwith a as (1) select 1");
+  EXPECT_EQ(prepend_ctes("-- with\nselect 1", "a as (1)"), "with a as (1) -- with\nselect 1");
   EXPECT_EQ(prepend_ctes("WITH b as (2) from b", "a as (1)"), "WITH a as (1), b as (2) from b");
   EXPECT_EQ(prepend_ctes("with recursive b as (2) from b", "a as (1)"), "with recursive a as (1), b as (2) from b");
 }
