@@ -66,7 +66,9 @@ class DuckConnection final : public CommentedConnection {
     }
     Result result{};
     const std::unique_ptr<Result, void (*)(Result*)> guard(&result, api().destroy_result);
-    const bool failed = api().query(handle_.get(), comment.add_to(sql, comment.appends()).c_str(), &result) != 0;
+    // DuckDB drops a comment in front from the statement's text, but not from the positions of its errors.
+    const std::string sent = comment.add_to(sql, true);
+    const bool failed = api().query(handle_.get(), sent.c_str(), &result) != 0;
     const bool open = transaction_open_after(sql, in_transaction_);
     // After a failure it is not known how many statements ran, and a needless rollback is harmless.
     in_transaction_ = open || (failed && (in_transaction_ || contains(lower(sql), "begin")));
@@ -74,10 +76,10 @@ class DuckConnection final : public CommentedConnection {
       if (api().result_error(&result) != nullptr && contains(api().result_error(&result), "no transaction is active")) {
         in_transaction_ = false;
       }
-      throw failure(result, sql);
+      throw query_error(result, sent);
     }
     QueryResult out = read(result, fetch);
-    if (api().result_error(&result) != nullptr) throw failure(result, sql);
+    if (api().result_error(&result) != nullptr) throw query_error(result, sent);
     return out;
   }
 
@@ -107,13 +109,6 @@ class DuckConnection final : public CommentedConnection {
   void interrupt() override { api().interrupt(handle_.get()); }
 
  private:
-  Error failure(Result& result, std::string_view sql) const {
-    Error error = query_error(result, comment.add_to(sql, comment.appends()));
-    error.place.line -= static_cast<int>(std::ranges::count(comment.front(comment.appends()), '\n'));
-    if (error.place.line <= 0) error.place = {};
-    return error;
-  }
-
   QueryResult read(Result& result, Fetch fetch) {
     QueryResult out;
     for (Index i = 0; i < api().column_count(&result); ++i) out.names.emplace_back(api().column_name(&result, i));
