@@ -179,7 +179,11 @@ def test_the_demo(project):
     script = Path(__file__).parents[2] / "examples/demo.sh"
     out = subprocess.run([script, project.binary], capture_output=True, text=True, check=True).stdout
     counts = [line.split("[INSERT ")[1].split()[0] for line in out.splitlines() if "OK created sql incremental" in line]
-    assert counts == ["5", "0", "1", "6"]
+    assert counts == ["5", "0", "1", "6", "0"]
+    found, repaired = out.split("$ flowstone verify")[1:]
+    assert "DRIFT main.fact_orders: 1 missing" in found
+    assert "missing: order_id = 7" in found
+    assert "REPAIRED main.fact_orders: 1 missing" in repaired
 
 
 def test_run_query_gives_the_rows_of_the_last_statement(project):

@@ -2,6 +2,8 @@
 
 #include "context/column_object.h"
 #include "jinja/ops.h"
+#include "materialize/microbatch/microbatch.h"
+#include "materialize/microbatch/schedule.h"
 #include "materialize/repeated_keys.h"
 
 namespace flowstone::verify {
@@ -27,6 +29,7 @@ Forecast::Forecast(Subject& subject, const Store& store, const Layout& layout)
 std::string Forecast::table(const std::string& expected, Strings& notes) {
   rebuilds_ = config_["full_refresh"].truthy();
   if (rebuilds_) return expected;
+  if (is_microbatch(subject_.model)) return by_batches(expected);
   const Dialect& dialect = subject_.dialect;
   const std::string query = in_brackets(subject_.render(subject_.model));
   if (const std::string why = schema_obstacle(dialect, dialect.describe(db_, query), store_.columns); !why.empty()) {
@@ -70,9 +73,24 @@ std::string Forecast::by_rule() const {
       group.empty() ? "false" : fmt::format("{0} in (select {0} from {1})", layout_.hash_of(group), kBatch);
   for (const std::string& predicate : text_list(predicates_of(config_), "incremental_predicates"))
     replaced += fmt::format(" and coalesce(({}\n), false)", predicate);
+  return combined(replaced, kBatch);
+}
+
+std::string Forecast::by_batches(const std::string& expected) const {
+  microbatch::Windows spans;
+  for (const Window& batch : due_batches(subject_.build)) microbatch::add(spans, batch);
+  const std::string time = event_time_sql(subject_.model, subject_.dialect);
+  std::string due = "false";
+  for (const Window& span : spans)
+    due += fmt::format(" or coalesce({}, false)", subject_.dialect.within(time, span.start, span.end));
+  return combined(due, fmt::format("(select * from {} where {})", expected, due));
+}
+
+/// The table with the batch in place of the rows that meet the condition.
+std::string Forecast::combined(const std::string& replaced, std::string_view batch) const {
   const Strings parts = {
       layout_.select_cast(fmt::format("(select * from {} where not ({}))", subject_.build.relation.render(), replaced)),
-      fmt::format("select * from {}", kBatch)};
+      layout_.select_cast(batch)};
   return store_.imitated ? store_.imitate(db_, "_flowstone_next", parts, {})
                          : in_brackets(join(parts, "\nunion all\n"));
 }
@@ -82,6 +100,8 @@ void Forecast::clear() {
 }
 
 bool Forecast::still_loads(const Diff& diff, const std::string& repaired) const {
+  // A repair writes only to batches that are finished, and those stay so.
+  if (is_microbatch(subject_.model)) return true;
   if (rebuilds_) return config_["full_refresh"].truthy();
   Relation table = subject_.build.relation;
   table.external = repaired;

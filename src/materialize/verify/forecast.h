@@ -24,6 +24,8 @@ class Forecast {
   bool is_empty(std::string_view source) const;
   std::string by_strategy_macro();
   std::string by_rule() const;
+  std::string by_batches(const std::string& expected) const;
+  std::string combined(const std::string& replaced, std::string_view batch) const;
 
   Subject& subject_;
   Session& db_;

@@ -7,11 +7,15 @@
 #include "jinja/modules.h"
 #include "jinja/ops.h"
 #include "materialize/compile.h"
+#include "materialize/microbatch/microbatch.h"
 #include "materialize/schema_change.h"
 #include "materialize/verify/volatility.h"
 
 namespace flowstone::verify {
 namespace {
+
+/// Of a model that is rendered for each. They go into one statement.
+constexpr std::size_t kMostBatches = 400;
 
 bool only_sets(std::string_view sql, SqlSyntax syntax) {
   const std::vector<std::string_view> statements = split_statements(sql, syntax);
@@ -41,7 +45,12 @@ Subject::Subject(Session& session, const Node& model, Node& whole, Repair repair
 void Subject::prepare() {
   comparer->prepare(session, model.config, !repair.wanted);
   session.begin();
-  render_node(session, build.node, refresh_names(session, build.node));
+  if (is_microbatch(model)) {
+    query = over_all_batches(refresh_names(session, build.node));
+  } else {
+    render_node(session, build.node, refresh_names(session, build.node));
+    query = build.query();
+  }
   const SqlSyntax syntax = dialect.traits().syntax;
   for (const Value& hook : model.config["pre-hook"].is_list() ? model.config["pre-hook"].as_list() : jinja::Values{}) {
     // Rendering a hook can write too, so its text decides first.
@@ -62,12 +71,36 @@ std::string Subject::render(Node copy, const Value& names) const {
 }
 
 std::string Subject::later(std::int64_t seconds) const {
-  if (seconds == 0) return std::string(build.query());
+  if (seconds == 0) return query;
   const Invocation& invocation = session.runtime().invocation;
   const Value names = refresh_names(session, build.node);
   names.as_dict().set("invocation_id", "00000000-0000-4000-8000-000000000000");
   names.as_dict().set("run_started_at", jinja::make_datetime(invocation.started_at + (seconds * 1'000'000), "UTC"));
-  return in_later_run(render(build.node, names), invocation, seconds, dialect.traits().syntax);
+  return in_later_run(is_microbatch(model) ? over_all_batches(names) : render(build.node, names), invocation, seconds,
+                      dialect.traits().syntax);
+}
+
+/// As one batch, which shows a query whose rows depend on where the batches are cut. But a model that reads its batch
+/// means them to.
+std::string Subject::over_all_batches(const Value& names) const {
+  std::vector<Window> batches = all_batches(build);
+  if (batches.empty()) {
+    const Instant begin = read_instant(model.config["begin"]).value_or(0);
+    batches.push_back({begin, begin + 1});
+  }
+  if (!contains(model.source->text, "model.batch")) batches = {{batches.front().start, batches.back().end}};
+  if (batches.size() > kMostBatches) {
+    throw runtime_error("The model reads `model.batch`, and has {} batches. At most {} can be verified.",
+                        batches.size(), kMostBatches)
+        .hint("Leave it out with --exclude, or let the `event_time` of its inputs filter them.");
+  }
+  Strings parts;
+  for (const Window& batch : batches) {
+    parts.push_back(fmt::format("select * from {} where {}",
+                                in_brackets(render(with_batch(session, build.node, batch), names)),
+                                dialect.within(event_time_sql(model, dialect), batch.start, batch.end)));
+  }
+  return join(parts, "\nunion all\n");
 }
 
 Node fully_refreshed(Session& session, const Node& model) {

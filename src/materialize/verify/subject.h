@@ -11,10 +11,10 @@ namespace flowstone::verify {
 
 /// A model that is being verified, on a connection that is set up for its query.
 struct Subject {
-  /// `whole` is a copy of the model, which gets its query for a full refresh.
+  /// `whole` is a copy of the model, as fully_refreshed() gives it.
   Subject(Session& session, const Node& model, Node& whole, Repair repair);
 
-  /// Renders `whole`, and runs what its query may need: its `sql_header`, and the pre-hooks that only `set`.
+  /// Renders `query`, and runs what it may need: its `sql_header`, and the pre-hooks that only `set`.
   void prepare();
   /// The query of a copy of some model. `names` is a dict of what the context gets besides.
   std::string render(Node copy, const Value& names = Value::dict()) const;
@@ -27,6 +27,10 @@ struct Subject {
   Build build;
   const std::unique_ptr<Comparer> comparer;
   const Repair repair;
+  std::string query;  ///< For a full refresh.
+
+ private:
+  std::string over_all_batches(const Value& names) const;
 };
 
 /// A copy that renders as for a full refresh, whatever its config says.

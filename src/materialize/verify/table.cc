@@ -1,8 +1,7 @@
 #include "materialize/verify/table.h"
 
-#include <algorithm>
-
 #include "materialize/schema_change.h"
+#include "materialize/sql_change.h"
 #include "materialize/verify/forecast.h"
 #include "materialize/verify/volatility.h"
 
@@ -17,7 +16,7 @@ class Comparison {
         db_(subject.session),
         dialect_(subject.dialect),
         relation_(subject.build.relation),
-        query_(subject.build.query()),
+        query_(subject.query),
         store_(subject.comparer->open(db_, relation_)),
         layout_(db_, dialect_, *subject.comparer, store_->adds_up || adds_floats(query_, dialect_.traits().syntax)),
         diff_(layout_),
@@ -93,9 +92,10 @@ class Comparison {
         casts_.push_back(fmt::format("cast({0} as {1}) as {0}", dialect_.quote(own.name), layout_.columns.back().type));
     }
     const Value& config = subject_.model.config;
-    layout_.key =
-        parse_key(store_->merges ? Value::list_of(store_->key) : dialect_.key(dialect_.strategy(config), config),
-                  store_->columns, dialect_);
+    const Value key = store_->merges                  ? Value::list_of(store_->key)
+                      : is_microbatch(subject_.model) ? config["unique_key"]
+                                                      : dialect_.key(dialect_.strategy(config), config);
+    layout_.key = parse_key(key, store_->columns, dialect_);
     layout_.leave_out_listed(*store_, config);
     return layout_.obstacle();
   }
@@ -140,6 +140,19 @@ class Comparison {
   Strings casts_;
 };
 
+/// A table that is `proved` to follow the model's SQL counts as built by it, so runs stop saying that it has changed.
+void keep_entry(Subject& subject, std::optional<LedgerEntry> entry, bool proved) {
+  if (!entry) return;
+  if (proved) {
+    const LedgerEntry fresh = new_entry(subject.build);
+    entry->files = fresh.files;
+    entry->logic = fresh.logic;
+  }
+  const Ledger ledger(subject.session, subject.build.relation);
+  const std::optional<LedgerEntry> stored = ledger.read();
+  if (!stored || stored->files != entry->files) ledger.write(*entry);
+}
+
 }  // namespace
 
 Verdict verify_table(Session& session, const Node& model, Node& whole, Repair repair) {
@@ -151,9 +164,16 @@ Verdict verify_table(Session& session, const Node& model, Node& whole, Repair re
   subject.prepare();
   Comparison comparison(subject);
   Verdict verdict = comparison.run();
-  if (!verdict.needs(repair)) return verdict;
-  comparison.repair(verdict);
-  verdict.confirm(Comparison(subject).run(), repair);
+  const bool is_right = verdict.status == Status::kMatch;
+  if (!verdict.needs(repair) && !(repair.wanted && is_right)) return verdict;
+  const std::optional<LedgerEntry> entry = Ledger(session, subject.build.relation).read();
+  if (!is_right) {
+    comparison.repair(verdict);
+    // The table may be a new one now.
+    keep_entry(subject, entry, false);
+    verdict.confirm(Comparison(subject).run(), repair);
+  }
+  if (is_right || verdict.status == Status::kRepaired) keep_entry(subject, entry, true);
   session.commit();
   return verdict;
 }

@@ -22,18 +22,12 @@ Verdict Verifier::verify(Session& session, const Node& node) {
   const auto work = [&] {
     if (repair_.wanted) take_over(session, node);
     if (!is_view_model(node)) {
-      verdict = verify_table(session, node, whole, repair_);
+      verdict = counted(verify_table(session, node, whole, repair_));
       return;
     }
     Subject subject(session, node, whole, repair_);
     subject.prepare();
-    Target& target = [&, name = target_name(subject)]() -> Target& {
-      const std::lock_guard lock(mutex_);
-      return targets_[name];
-    }();
-    const std::lock_guard lock(target.mutex);
-    if (!target.verdict) target.verdict = verify_target(subject);
-    verdict = *target.verdict;
+    verdict = of_target(subject);
   };
   // Leaving the node rolls back, ends its claims and closes its connection, with every temporary table.
   try {
@@ -43,6 +37,25 @@ Verdict Verifier::verify(Session& session, const Node& node) {
     throw;
   }
   session.start_node(nullptr);
+  return verdict;
+}
+
+Verdict Verifier::of_target(Subject& subject) {
+  const std::string name = target_name(subject);
+  std::unique_lock all(mutex_);
+  Target& target = targets_[name];
+  all.unlock();
+  const std::lock_guard lock(target.mutex);
+  if (target.verdict && target.repairs == repairs_) return *target.verdict;
+  const int before = repairs_;
+  Verdict verdict = counted(verify_target(subject));
+  target.repairs = before + (verdict.needs(repair_) ? 1 : 0);
+  target.verdict = verdict;
+  return verdict;
+}
+
+Verdict Verifier::counted(Verdict verdict) {
+  if (verdict.needs(repair_)) ++repairs_;
   return verdict;
 }
 

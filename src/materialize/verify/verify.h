@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -10,6 +11,8 @@
 
 // Comparing a table with what its SQL gives. docs/verify.md has the rules.
 namespace flowstone::verify {
+
+struct Subject;
 
 /// An incremental model or a materialized view.
 bool can_drift(const Node& node);
@@ -26,9 +29,14 @@ class Verifier {
   struct Target {
     std::mutex mutex;
     std::optional<Verdict> verdict;
+    int repairs = 0;  ///< As of the verdict. A later one may have changed a source.
   };
 
+  Verdict of_target(Subject& subject);
+  Verdict counted(Verdict verdict);
+
   const Repair repair_;
+  std::atomic<int> repairs_ = 0;
   std::mutex mutex_;
   std::map<std::string, Target> targets_;  ///< Views that share a table share its verdict.
 };
