@@ -195,8 +195,8 @@ std::string History::planned_value(const Column& column, const Batch& batch) con
     // An id is made of the key and the row's time, which two versions can share.
     if (batch.renews_ids) {
       value = fmt::format(
-          "case when _flowstone_count > 0 and {0} in (select taken.{1} from {2} as taken) then {3} else {0} end", value,
-          name(meta_.scd_id), table_, batch.hash(value, "_flowstone_count"));
+          "case when _flowstone_count > 0 and {0} in (select _taken.{1} from {2} as _taken) then {3} else {0} end",
+          value, name(meta_.scd_id), table_, batch.hash(value, "_flowstone_count"));
     }
   }
   if (if_gone.empty() || strategy_.hard_deletes != HardDeletes::kNewRecord) return value;
@@ -208,9 +208,9 @@ std::string History::plan_sql(const Batch& batch) const {
   for (const Column& column : batch.written)
     cells.push_back(fmt::format("{} as {}", planned_value(column, batch), dialect_.quote(column.name)));
   for (const std::string& alias : aliases_) cells.push_back("_flowstone_" + alias);
-  return fmt::format("select\n  {},\n  {}, {}, {} as {}\nfrom (\n{}\n) as timed", join(cells, ",\n  "), kEnds, kStray,
-                     strategy_.hard_deletes == HardDeletes::kNewRecord ? "1" : "1 - _flowstone_gone", kBegins,
-                     timed(batch));
+  return fmt::format("select\n  {},\n  {}, {}, {} as {}\nfrom (\n{}\n) as _flowstone_timed", join(cells, ",\n  "),
+                     kEnds, kStray, strategy_.hard_deletes == HardDeletes::kNewRecord ? "1" : "1 - _flowstone_gone",
+                     kBegins, timed(batch));
 }
 
 /// When each version that the plan replaces ends, by its key and its start. Of several current versions of one key,

@@ -4,7 +4,6 @@ import datetime
 import itertools
 
 import pytest
-
 from support.snapshots import CHECK, COLUMNS, TIMESTAMP, Snapshots, day
 
 OWN_STRATEGY = """
@@ -198,6 +197,18 @@ def test_hooks_docs_headers_and_one_transaction(project):
     shots.take(30, [(1, "c", None)], code=1)
     assert shots.versions("past.s", "v, n, dbt_scd_id") == [("A", 1, 7, 10, 20), ("B", 2, 49, 20, None)]
     assert project.query("select comment from duckdb_tables() where table_name = 's'") == [("Kept",)]
+    assert "update " in project.read("target/run/shop/snapshots/s.sql/s.sql")
+
+
+def test_what_would_be_passed_over_or_replaced_is_refused(project):
+    shots = Snapshots(project)
+    shots.define("s", CHECK)
+    shots.define("taken", CHECK)
+    project.query("create view taken as select 1")
+    assert "currently exists as a view" in shots.take(10, [(1, "a", None)], code=1)
+    project.write({"macros/own.sql": "{% macro duckdb__snapshot_merge_sql(target, source, columns) %}{% endmacro %}"})
+    assert "snapshot_merge_sql is not supported" in shots.take(20, [(1, "b", None)], code=1)
+    assert shots.versions("s") == [(1, "a", 10, None)]
 
 
 def test_mistakes_are_named(project):
@@ -234,6 +245,23 @@ def test_storage_configs_last(house):
     assert house.project.query("select count(), countIf(dbt_valid_to is null) from s") == [(151, 150)]
     keys = "select sorting_key, partition_key from system.tables where database = currentDatabase() and name = 's'"
     assert [key.strip("()") for key in house.project.query(keys)[0]] == ["id", "id"]
+
+
+def test_grants_that_left_the_config_are_revoked(house):
+    """This server cannot store grants. So one is added to what it lists, and it only parses the changes."""
+    macros = """
+        {% macro get_show_grant_sql(r) %}
+          {{ dbt.get_show_grant_sql(r) }} union all select 'SELECT', 'stale'
+        {% endmacro %}
+        {% macro get_grant_sql(r, p, g) %}explain ast {{ dbt.get_grant_sql(r, p, g) }}{% endmacro %}
+        {% macro get_revoke_sql(r, p, g) %}explain ast {{ dbt.get_revoke_sql(r, p, g) }}{% endmacro %}
+    """
+    house.project.write({"macros/grants.sql": macros})
+    house.define("s", CHECK, "select id, v, 1 as timed, 2 as taken, 3 as plan from raw", grants={"select": ["reader"]})
+    for today, value in [(10, "a"), (20, "b")]:
+        house.take(today, [(1, value, None)])
+    sent = house.project.read("target/run/shop/snapshots/s.sql/s.sql")
+    assert "from `stale`" in sent and "to `reader`" in sent
 
 
 @pytest.mark.parametrize(("action", "exists"), [("kill_after", False), ("kill_after", True), ("fail", True)])

@@ -7,7 +7,6 @@ from collections import Counter
 from dataclasses import astuple, dataclass
 
 import pytest
-
 from support.snapshots import CHECK, TIMESTAMP, Snapshots, day
 
 SEEDS = range(int(os.environ.get("FLOWSTONE_SEEDS", "1")))
