@@ -27,8 +27,6 @@ endif()
 
 find_package(fmt REQUIRED)
 find_package(CURL 7.80 REQUIRED)
-find_package(LibArchive REQUIRED)
-find_package(OpenSSL REQUIRED)
 find_package(Threads REQUIRED)
 
 # One library for each folder of src/. docs/architecture.md says which may use which.
@@ -40,15 +38,16 @@ function(layer name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-layer(base fmt::fmt OpenSSL::Crypto Threads::Threads)
-layer(jinja base pcre2-8 utf8proc cctz)
+# What Debian has as a static library is linked as one, which starts faster and leaves less for the wheel to hold.
+layer(base fmt::fmt libcrypto.a Threads::Threads)
+layer(jinja base libpcre2-8.a libutf8proc.a cctz)
 layer(manifest jinja)
 layer(engine manifest ${CMAKE_DL_LIBS})
 target_include_directories(engine SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})  # libcurl itself is loaded on first use.
-layer(context engine yaml)
+layer(context engine libyaml.a)
 layer(project context)
-layer(deps project)
-target_include_directories(deps SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${LibArchive_INCLUDE_DIRS})  # Likewise.
+layer(deps project libarchive.a libz.a)
+target_include_directories(deps SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})  # Likewise.
 layer(graph manifest)
 layer(materialize context)
 layer(run materialize graph project)
@@ -59,9 +58,14 @@ set_source_files_properties(src/base/version.cc PROPERTIES COMPILE_DEFINITIONS F
 include(cmake/embed.cmake)
 embed_folder(context macros builtin_macro_files)
 embed_folder(cli starter starter_files)
+include(cmake/site.cmake)
+embed_folder(report ${site_folder} site_files)
 
 add_executable(flowstone src/cli/main.cc)
 target_link_libraries(flowstone PRIVATE cli)
+# Where the wheel has its libraries. Unlike a RUNPATH, an RPATH also serves what those libraries need in turn.
+target_link_options(flowstone PRIVATE "LINKER:--disable-new-dtags")
+set_target_properties(flowstone PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../lib/flowstone")
 if(NOT FLOWSTONE_SANITIZE)
   # With libc first, mimalloc replaces `new` and `delete` but not `malloc`. chDB hands what libc's functions allocate
   # straight to libc's own `free`, and would crash if another allocator had made it.

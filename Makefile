@@ -2,6 +2,7 @@
 
 SEEDS ?= 2
 VENV := .deps/venv
+SITE_PACKAGES := .deps/node_modules/.installed
 PYTEST := $(VENV)/bin/pytest -q -n auto
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
@@ -10,10 +11,14 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: all chdb demo demo-clickhouse test test-sanitize test-full soak lint format clean
+.PHONY: all wheel test-wheel chdb demo demo-clickhouse test test-sanitize test-full soak lint format clean
 
 all: build/build.ninja
 	cmake --build build --target flowstone
+
+wheel: all $(VENV)/.installed
+	rm -rf dist
+	FLOWSTONE_BUILD=build $(VENV)/bin/pip wheel --quiet --no-deps --wheel-dir dist .
 
 # Embedded ClickHouse is 566 MB, so only these and the tests fetch it.
 chdb: .deps/libchdb.so
@@ -24,18 +29,22 @@ demo: all
 demo-clickhouse: all chdb
 	examples/demo-clickhouse.sh build/flowstone
 
-test: all chdb $(VENV)/.installed .deps/dbt/.installed
+test: all chdb $(VENV)/.installed .deps/browser.installed .deps/shells.installed .deps/dbt/.installed
 	cmake --build build --target unit_tests jinja_render
 	ctest --test-dir build --output-on-failure
 	$(PYTEST)
+
+test-wheel: wheel
+	FLOWSTONE_INSTALL=$$(realpath dist/*.whl) $(VENV)/bin/pytest -q tests/install.py
 
 test-sanitize: build/sanitize/build.ninja
 	cmake --build build/sanitize --target unit_tests
 	ctest --test-dir build/sanitize --output-on-failure
 
-# More seeds and the slow matrices, then a binary with ASan and UBSan. chDB cannot be loaded into that, as it needs
+# An install from the git URL, more seeds and the slow matrices, then a binary with ASan and UBSan. chDB cannot be loaded into that, as it needs
 # libc's malloc. The program does not free its manifest before it exits, so leaks are left to the unit tests.
 test-full: test test-sanitize
+	FLOWSTONE_INSTALL=git+file://$(CURDIR) $(VENV)/bin/pytest -q tests/install.py
 	FLOWSTONE_SEEDS=$(SEEDS) $(PYTEST) -k property
 	cmake --build build/sanitize --target flowstone jinja_render
 	FLOWSTONE_BUILD=build/sanitize ASAN_OPTIONS=detect_leaks=0 $(PYTEST) -k 'not embedded and not property and not kill and not dbt_round_trip'
@@ -44,11 +53,12 @@ test-full: test test-sanitize
 soak: all $(VENV)/.installed
 	$(VENV)/bin/python tests/soak.py $(SOAK)
 
-lint: build/build.ninja .deps/lint.installed $(VENV)/.installed
+lint: build/build.ninja .deps/lint.installed $(VENV)/.installed .deps/tsc/.installed
 	clang-format --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy scripts
+	.deps/tsc/node_modules/.bin/tsc --project site/tsc.json
 	$(VENV)/bin/python scripts/check_layers.py src
 	printf '%s\n' $(filter %.cc,$(CXX_FILES)) | \
 	  xargs -n 4 -P $(CMAKE_BUILD_PARALLEL_LEVEL) clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option \
@@ -59,12 +69,12 @@ format: .deps/lint.installed $(VENV)/.installed
 	$(VENV)/bin/ruff format .
 
 clean:
-	rm -rf build
+	rm -rf build dist
 
-build/build.ninja: | .deps/build.installed .deps/libduckdb.so
+build/build.ninja: | .deps/build.installed .deps/libduckdb.so $(SITE_PACKAGES)
 	cmake --preset release
 
-build/sanitize/build.ninja: | .deps/build.installed .deps/libduckdb.so
+build/sanitize/build.ninja: | .deps/build.installed .deps/libduckdb.so $(SITE_PACKAGES)
 	cmake --preset sanitize
 
 .PRECIOUS: .deps/%.installed
@@ -74,6 +84,14 @@ build/sanitize/build.ninja: | .deps/build.installed .deps/libduckdb.so
 
 .deps/libduckdb.so .deps/libchdb.so: scripts/fetch-library.sh
 	scripts/fetch-library.sh $@
+
+$(SITE_PACKAGES): scripts/fetch-site-packages.sh
+	scripts/fetch-site-packages.sh $(@D)
+	touch $@
+
+.deps/tsc/.installed: | $(SITE_PACKAGES)
+	npm install --silent --no-save --ignore-scripts --prefix $(@D) typescript@7.1.2
+	touch $@
 
 $(VENV)/.installed: tests/requirements.txt | .deps/python.installed
 	python3 -m venv $(VENV)

@@ -1,9 +1,10 @@
 # Compiles the files of a folder into a target, as `std::span<const EmbeddedFile> flowstone::<function>()`.
 function(embed_folder target folder function)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_SOURCE_DIR}/${folder}/*)
+  cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*)
   set(rows "")
   foreach(file ${files})
-    set(path ${PROJECT_SOURCE_DIR}/${folder}/${file})
+    set(path ${folder}/${file})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
     file(READ ${path} text)
     string(APPEND rows "{\"${file}\", R\"flowstone(${text})flowstone\"},\n")

@@ -5,11 +5,14 @@ set -euo pipefail
 case "${1:-}" in
   build)
     packages=(g++ cmake ninja-build ccache mold tzdata libfmt-dev libssl-dev libyaml-dev rapidjson-dev libpcre2-dev
-      libutf8proc-dev libcctz-dev libmimalloc-dev libcurl4-openssl-dev libarchive-dev libgtest-dev librapidcheck-dev) ;;
+      libutf8proc-dev libcctz-dev libmimalloc-dev libcurl4-openssl-dev libarchive-dev zlib1g-dev
+      libmicrohttpd-dev esbuild libgtest-dev librapidcheck-dev) ;;
   lint) packages=(clang-format clang-tidy) ;;
   python) packages=(python3 python3-venv ca-certificates openssl git) ;;
+  browser) packages=(chromium fonts-dejavu-core) ;;
+  shells) packages=(zsh fish) ;;
   npm) packages=(npm ca-certificates) ;;
-  *) echo "Usage: $0 build|lint|python|npm" >&2; exit 2 ;;
+  *) echo "Usage: $0 build|lint|python|browser|shells|npm" >&2; exit 2 ;;
 esac
 
 if ! command -v apt-get >/dev/null; then

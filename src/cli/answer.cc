@@ -1,28 +1,22 @@
 #include "cli/answer.h"
 
-#include "jinja/ops.h"
 #include "report/json_text.h"
+#include "report/lineage.h"
 
 namespace flowstone {
-
-std::string versioned_name(const Node& node) {
-  const Value& version = node.fields["version"];
-  if (node.type != ResourceType::kModel || version.is_nothing()) return node.name;
-  return node.name + ".v" + jinja::to_string(version);
-}
 
 void print_answer(const Job& job, const Node& node, const Answer& answer) {
   const bool is_inline = node.type == ResourceType::kSqlOperation;
   std::string message;
   if (job.text("output") == "json") {
-    const Value object = is_inline ? Value::dict() : Value::dict({{"node", versioned_name(node)}});
+    const Value object = is_inline ? Value::dict() : Value::dict({{"node", display_name(node)}});
     object.as_dict().set(answer.key, answer.value);
     append_scrubbed_json(message, object, {.indent = 2, .lenient = true});
   } else {
     message = job.is_on("quiet") ? answer.text : answer.heading + "\n" + answer.text;
   }
   job.log.emit({answer.event, Level::kInfo, message, nullptr,
-                Value::dict({{"node_name", versioned_name(node)},
+                Value::dict({{"node_name", display_name(node)},
                              {"unique_id", node.unique_id},
                              {"is_inline", is_inline},
                              {"output_format", job.text("output")},

@@ -18,8 +18,6 @@ struct Answer {
   std::string_view data_key;  ///< Under which a JSON log has the text.
 };
 
-/// "orders", or "orders.v2" for a version of a model.
-std::string versioned_name(const Node& node);
 void print_answer(const Job& job, const Node& node, const Answer& answer);
 
 }  // namespace flowstone

@@ -6,31 +6,78 @@ namespace flowstone {
 
 std::span<const Command> all_commands() {
   static constexpr auto kCommands = std::to_array<Command>({
-      {"build", build_command, "Load seeds, build models and run tests, in the order of the graph.", "-s +orders"},
-      {"run", run_command, "Build models.", "--select orders+ --full-refresh"},
-      {"seed", seed_command, "Load CSV files into tables.", "--show"},
-      {"snapshot", snapshot_command, "Record how the rows of a query change over time.", "--select customers"},
-      {"test", test_command, "Run tests.", "--select source:raw"},
+      {"build", build_command, "Load seeds, build models and run tests, in the order of the graph.",
+       " # Everything\n"
+       "--select +orders # orders, and all that it is made from\n"
+       "--select state:modified+ --defer --state prod # What changed, on top of production"},
+      {"run", run_command, "Build models.",
+       "--select tag:daily # The models with this tag\n"
+       "--select orders+ --full-refresh # Rebuild orders and all below it"},
+      {"seed", seed_command, "Load CSV files into tables.",
+       "--show # Load all, and print the first rows of each\n"
+       "--select countries --full-refresh # After its columns changed"},
+      {"snapshot", snapshot_command, "Record how the rows of a query change over time.",
+       " # Every snapshot\n"
+       "--select customers # One"},
+      {"test", test_command, "Run tests.",
+       "--select source:raw # The tests of one source\n"
+       "--select orders --store-failures # Keep the failing rows in tables"},
       {"verify", verify_command, "Compare incremental models and materialized views with their SQL.",
-       "--select orders --repair"},
-      {"retry", retry_command, "Run again what failed or was skipped in the last command.", "--threads 1"},
-      {"clone", clone_command, "Bring the relations of another environment into this one.", "--state prod"},
-      {"source freshness", source_freshness_command, "Check how long ago each source got rows.", "--select source:raw",
+       " # Report the rows that have drifted\n"
+       "--select orders --repair # Correct them"},
+      {"retry", retry_command, "Run again what failed or was skipped in the last command.",
+       " # With the flags that it had\n"
+       "--threads 1 # One node at a time"},
+      {"clone", clone_command, "Bring the relations of another environment into this one.",
+       "--state prod # Those that are missing here\n"
+       "--state prod --select orders --full-refresh # Replace orders"},
+      {"source freshness", source_freshness_command, "Check how long ago each source got rows.",
+       " # All that have a freshness rule\n"
+       "--select source:raw # The tables of one source",
        "", "source snapshot-freshness"},
       {"check", check_command, "Find incremental models whose queries will drift from a full build.",
-       "--select tag:daily"},
-      {"compile", compile_command, "Render SQL into target/compiled, without running it.", "--select orders"},
+       " # Every incremental model\n"
+       "--select tag:daily # Those with this tag"},
+      {"compile", compile_command, "Render SQL into target/compiled, without running it.",
+       "--select orders # Print its SQL too\n"
+       "--inline \"{{ ref('orders') }}\" # Try out some Jinja"},
       {"show", show_command, "Print the first rows of a model or a query.",
-       "--inline \"select * from {{ ref('orders') }}\""},
-      {"list", list_command, "Print the nodes of a selection.", "--select tag:daily --output name", "", "ls"},
-      {"parse", parse_command, "Check the project and write manifest.json.", "--target prod"},
-      {"run-operation", run_operation_command, "Call a macro, or run SQL.", "drop_old --args '{days: 30}'", "[MACRO]"},
-      {"init", init_command, "Write a small project to start from.", "shop", "NAME"},
-      {"debug", debug_command, "Check the profile, the project and the connection.", "--connection"},
-      {"clean", clean_command, "Delete the folders listed under clean-targets.", "--project-dir shop"},
-      {"deps", deps_command, "Install the packages that packages.yml lists.", "--upgrade"},
-      {"docs generate", docs_generate_command, "Compile, and write catalog.json from the database.", "--no-compile"},
-      {"docs serve"},
+       "--select orders --limit 20 # A model's query\n"
+       "--inline \"from {{ ref('orders') }}\" # Any query"},
+      {"list", list_command, "Print the nodes of a selection, or draw their graph.",
+       "--select tag:daily --output name # A name on each line\n"
+       "--select +orders --output mermaid # A graph for a pull request",
+       "", "ls"},
+      {"parse", parse_command, "Check the project and write manifest.json.",
+       " # It opens no database\n"
+       "--target prod --target-path prod # A state to compare with"},
+      {"run-operation", run_operation_command, "Call a macro, or run SQL.",
+       "drop_old --args '{days: 30}' # A macro with arguments\n"
+       "--sql 'checkpoint' # A statement",
+       "[MACRO]"},
+      {"init", init_command, "Write a small project to start from.",
+       "shop # On DuckDB, with its own profile\n"
+       "shop --profile warehouse # With a profile that you have",
+       "NAME"},
+      {"debug", debug_command, "Check the profile, the project and the connection.",
+       " # All three\n"
+       "--connection --target prod # Can prod be reached?"},
+      {"clean", clean_command, "Delete the folders listed under clean-targets.",
+       " # In this project\n"
+       "--project-dir shop # In another"},
+      {"deps", deps_command, "Install the packages that packages.yml lists.",
+       " # The versions in package-lock.yml\n"
+       "--upgrade # The newest that fit"},
+      {"docs generate", docs_generate_command, "Write the docs site, target/index.html, and catalog.json.",
+       " # Compile, read the database and write both\n"
+       "--no-compile --empty-catalog # Without the database"},
+      {"docs serve", docs_serve_command, "Serve the docs site on this machine.",
+       " # At http://127.0.0.1:8080, in a browser\n"
+       "--port 8001 --no-browser # Only print the address"},
+      {"completions", completions_command, "Print the completion script of bash, zsh or fish.",
+       "bash > ~/.local/share/bash-completion/completions/flowstone # Once\n"
+       "fish | source # For this session",
+       "SHELL"},
   });
   return kCommands;
 }

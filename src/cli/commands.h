@@ -8,11 +8,11 @@
 namespace flowstone {
 
 struct Command {
-  std::string_view name;              ///< One word, or a group and a word: "docs generate".
-  Exit (*run)(const Job&) = nullptr;  ///< Null for one of dbt's that is not supported.
+  std::string_view name;  ///< One word, or a group and a word: "docs generate".
+  Exit (*run)(const Job&) = nullptr;
   std::string_view summary;
-  std::string_view example;
-  std::string_view operand;  ///< Such as "NAME", or "[MACRO]" if it may be left out; "" if it takes none.
+  std::string_view examples;  ///< A line for each: what follows the name, " # ", and what that does.
+  std::string_view operand;   ///< Such as "NAME", or "[MACRO]" if it may be left out; "" if it takes none.
   std::string_view alias;
 
   /// The last word of the name, by which flags, templates and artifacts know the command.
@@ -27,9 +27,11 @@ Exit check_command(const Job& job);
 Exit clean_command(const Job& job);
 Exit clone_command(const Job& job);
 Exit compile_command(const Job& job);
+Exit completions_command(const Job& job);
 Exit debug_command(const Job& job);
 Exit deps_command(const Job& job);
 Exit docs_generate_command(const Job& job);
+Exit docs_serve_command(const Job& job);
 Exit init_command(const Job& job);
 Exit list_command(const Job& job);
 Exit parse_command(const Job& job);

@@ -6,12 +6,22 @@
 
 #include "base/version.h"
 #include "cli/flags.h"
+#include "engine/versions.h"
 
 namespace flowstone {
 namespace {
 
 constexpr std::size_t kNameWidth = 30;
 constexpr std::size_t kPageWidth = 100;
+constexpr std::size_t kExampleWidth = 52;
+
+constexpr std::string_view kIntroduction = R"(Runs dbt projects on DuckDB and ClickHouse.
+
+Examples:
+  flowstone init shop && cd shop && flowstone build      # Start a project, and build it
+  flowstone docs generate && flowstone docs serve        # See it in a browser
+  flowstone build --help                                 # One command's examples and options
+)";
 
 /// Two columns, the second one wrapped.
 std::string row(std::string_view name, std::string_view text) {
@@ -49,24 +59,31 @@ std::string flag_rows(std::string_view title, std::string_view command) {
 }
 
 std::string command_rows() {
-  std::string rows;
-  Strings missing;
+  std::string rows = "\nCommands:\n";
   for (const Command& command : all_commands()) {
-    if (command.run == nullptr) {
-      missing.emplace_back(command.name);
-    } else {
-      rows +=
-          row(fmt::format("{}{}{}", command.name, command.alias.empty() ? "" : ", ", command.alias), command.summary);
-    }
+    const bool short_alias = !command.alias.empty() && !contains(command.alias, " ");
+    rows += row(short_alias ? fmt::format("{}, {}", command.name, command.alias) : std::string(command.name),
+                command.summary);
   }
-  return fmt::format("\nCommands:\n{}\nNot supported yet: {}.\n", rows, join(missing, ", "));
+  return rows;
+}
+
+std::string example_rows(const Command& command) {
+  std::string rows = "\nExamples:\n";
+  for (const std::string& example : split(command.examples, '\n')) {
+    const std::size_t mark = example.find(" # ");
+    const std::string typed = fmt::format("flowstone {} {}", command.name, example.substr(0, mark));
+    rows += fmt::format("  {:<{}} {}\n", typed, kExampleWidth, example.substr(mark));
+  }
+  return rows;
 }
 
 }  // namespace
 
 std::string version_text(std::string_view program) {
   if (program.substr(program.rfind('/') + 1) != "dbt") {
-    return fmt::format("flowstone {} (follows dbt Core {})\n", flowstone_version(), kDbtVersion);
+    return fmt::format("flowstone {} (follows dbt Core {})\n{}\n", flowstone_version(), kDbtVersion,
+                       join(engine_versions(), "\n"));
   }
   return fmt::format(
       "Core:\n  - installed: {0}\n  - flowstone: {1}\n\nPlugins:\n  - clickhouse: {1}\n  - duckdb:     {1}\n",
@@ -81,9 +98,9 @@ std::string usage_line(const Command* command) {
 std::string help_text(const Command* command) {
   const std::string common = flag_rows("Options of every command", "");
   if (command == nullptr)
-    return fmt::format("{}\n\nRuns dbt projects.\n{}{}", usage_line(command), command_rows(), common);
-  return fmt::format("{}\n\n{}\n\nExample:\n  flowstone {} {}\n{}{}", usage_line(command), command->summary,
-                     command->name, command->example, flag_rows("Options", command->which()), common);
+    return fmt::format("{}\n\n{}{}{}", usage_line(command), kIntroduction, command_rows(), common);
+  return fmt::format("{}\n\n{}\n{}{}{}", usage_line(command), command->summary, example_rows(*command),
+                     flag_rows("Options", command->which()), common);
 }
 
 }  // namespace flowstone

@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "cli/answer.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "cli/workspace.h"
 #include "jinja/ops.h"
 #include "report/json_text.h"
+#include "report/lineage.h"
 
 namespace flowstone {
 namespace {
@@ -16,16 +16,12 @@ constexpr std::string_view kUsualKeys =
     "name resource_type package_name original_file_path unique_id source_name alias config tags depends_on "
     "direct_parents";
 
-std::string name_of(const Node& node) {
-  return node.type == kSource ? jinja::to_string(node.fields["source_name"]) + "." + node.name : versioned_name(node);
-}
-
 /// What selects the node and no other.
 std::string selector_of(const Node& node) {
   if (is_executable(node) || node.type == kFunction) return join(node.fqn, ".");
   const Value& version = node.fields["version"];
   const std::string suffix = node.type == kUnitTest && !version.is_nothing() ? "_v" + jinja::to_string(version) : "";
-  return fmt::format("{}:{}.{}{}", resource_type_name(node.type), node.package_name, name_of(node), suffix);
+  return fmt::format("{}:{}.{}{}", resource_type_name(node.type), node.package_name, display_name(node), suffix);
 }
 
 std::string json_of(const Node& node, const Strings& keys) {
@@ -42,6 +38,18 @@ std::string json_of(const Node& node, const Strings& keys) {
   return line;
 }
 
+Exit draw(const Job& job, const Workspace& workspace, const NodeIds& ids) {
+  std::vector<const Node*> nodes;
+  for (const NodeId id : ids) {
+    // Tests would outnumber all else.
+    if (!is_test(workspace.graph().node(id)) || job.is_on("resource_types"))
+      nodes.push_back(&workspace.graph().node(id));
+  }
+  const auto text = job.text("output") == "dot" ? dot_text : mermaid_text;
+  job.say("PrintEvent", text(workspace.project().manifest, nodes));
+  return Exit::kSuccess;
+}
+
 }  // namespace
 
 Exit list_command(const Job& job) {
@@ -53,11 +61,12 @@ Exit list_command(const Job& job) {
   const auto line_of = [&, output = job.text("output")](const Node& node) {
     if (output == "json") return json_of(node, keys);
     if (output == "path") return node.original_file_path;
-    return output == "name" ? name_of(node) : selector_of(node);
+    return output == "name" ? display_name(node) : selector_of(node);
   };
   return with_workspace(job, [&](Workspace& workspace) {
     const NodeIds ids = workspace.graph().sorted(workspace.select(types, true));
     if (ids.empty()) job.log.warn({"NoNodesSelected", Level::kWarn, "No nodes selected!"});
+    if (job.text("output") == "mermaid" || job.text("output") == "dot") return draw(job, workspace, ids);
     for (const NodeId id : ids) job.say("PrintEvent", line_of(workspace.graph().node(id)));
     return Exit::kSuccess;
   });

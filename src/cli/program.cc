@@ -82,10 +82,6 @@ Exit interpret(std::string_view program, const Strings& typed) {
   try {
     Strings words = typed;
     command = take_named_command(words);
-    if (command != nullptr && command->run == nullptr) {
-      throw runtime_error("The command `{}` is not supported yet.", command->name)
-          .hint("`flowstone --help` lists those that are.");
-    }
     const CommandLine line = parse_command_line(command == nullptr ? "" : command->which(), words);
     if (line.flags["version"].truthy()) {
       write(stdout, version_text(program));

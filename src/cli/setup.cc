@@ -73,6 +73,11 @@ LogFormat format_named(const Value& name, LogFormat fallback) {
   return name.as_string() == "debug" ? LogFormat::kDebug : LogFormat::kText;
 }
 
+bool is_colour_terminal() {
+  const Value variables = variables_with_prefix("");
+  return isatty(STDOUT_FILENO) != 0 && !variables["NO_COLOR"].truthy() && !jinja::equal(variables["TERM"], "dumb");
+}
+
 LogSettings log_settings(const Invocation& invocation, bool keeps_file) {
   const Value& args = invocation.args;
   LogSettings settings{
@@ -88,7 +93,13 @@ LogSettings log_settings(const Invocation& invocation, bool keeps_file) {
   for (LogStyle* style : {&settings.terminal, &settings.file}) {
     if (style->level && args["debug"].truthy()) style->level = Level::kDebug;
   }
-  if (settings.terminal.level && args["quiet"].truthy()) settings.terminal.level = Level::kError;
+  // These answers are files for another program, which a line of news would spoil.
+  const std::string output = invocation.command == "list" ? to_string(args["output"]) : "";
+  const bool quiet =
+      args["quiet"].truthy() || output == "mermaid" || output == "dot" || invocation.command == "completions";
+  if (settings.terminal.level && quiet) settings.terminal.level = Level::kError;
+  settings.live = settings.terminal.colours && settings.terminal.level == Level::kInfo &&
+                  settings.terminal.format == LogFormat::kText && is_colour_terminal();
   return settings;
 }
 
@@ -110,17 +121,16 @@ Setup make_setup(const Command& command, const CommandLine& line, const Strings&
   Invocation invocation{.id = random_uuid(), .started_at = now(), .command = std::string(command.which())};
   fill(invocation, given);
 
-  if (command.name != "init" && !is_folder(invocation.project_dir)) {
+  const bool reads_project = command.name != "init" && command.name != "completions";
+  if (reads_project && !is_folder(invocation.project_dir)) {
     throw UsageError(
         fmt::format("Invalid value for '--project-dir': Path '{}' does not exist.", invocation.project_dir));
   }
-  const bool in_project = command.name != "init" && is_file(join_path(invocation.project_dir, "dbt_project.yml"));
+  const bool in_project = reads_project && is_file(join_path(invocation.project_dir, "dbt_project.yml"));
   const Value settings = in_project ? peek_at_project(invocation) : Value();
   const Value project_flags = settings["flags"].truthy() ? settings["flags"] : peek_at_profile_flags(invocation);
   add_project_flags(given, command.which(), project_flags);
-  if (given["use_colors"].is_absent()) {
-    given.as_dict().set("use_colors", isatty(STDOUT_FILENO) != 0 && !variables["NO_COLOR"].truthy());
-  }
+  if (given["use_colors"].is_absent()) given.as_dict().set("use_colors", is_colour_terminal());
   fill(invocation, given);
 
   jinja::Dict& args = invocation.args.as_dict();

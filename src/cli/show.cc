@@ -7,6 +7,7 @@
 #include "context/results.h"
 #include "context/table.h"
 #include "jinja/json.h"
+#include "report/lineage.h"
 #include "run/ticker.h"
 
 namespace flowstone {
@@ -33,7 +34,7 @@ void print_rows(const Job& job, const Node& node, const TableData& table) {
   const std::string text = as_json ? format_table_json(table) : format_table(table, {.max_rows = std::nullopt});
   const std::string heading = node.type == ResourceType::kSqlOperation
                                   ? "Previewing inline node:"
-                                  : fmt::format("Previewing node '{}':", versioned_name(node));
+                                  : fmt::format("Previewing node '{}':", display_name(node));
   print_answer(job, node, {"ShowNode", heading, text, "show", as_json ? jinja::from_json(text) : Value(), "preview"});
 }
 

@@ -11,6 +11,7 @@
 #include "context/event_time.h"
 #include "context/table.h"
 #include "graph/select.h"
+#include "report/last_runs.h"
 #include "report/manifest_json.h"
 #include "report/progress.h"
 #include "report/run_results.h"
@@ -151,6 +152,7 @@ Exit Workspace::conclude(const RunOutcome& outcome) const {
   show_seeds(job_, outcome.results);
   if (!outcome.results.empty()) report_summary(job_.log, outcome.results, outcome.seconds, interrupted());
   write_results(outcome.results, outcome.seconds);
+  if (job_.is_on("write_json")) record_last_runs(artifact_path(project_, ""), project_.target.name, outcome.results);
   if (outcome.fatal) throw Error(*outcome.fatal);
   return outcome.succeeded() ? Exit::kSuccess : Exit::kFailure;
 }

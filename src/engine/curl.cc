@@ -1,6 +1,8 @@
 #include "engine/curl.h"
 
+#include "base/bundle.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "engine/shared_library.h"
 
 namespace flowstone {
@@ -16,6 +18,16 @@ const Curl& curl() {
     return api;
   }();
   return loaded;
+}
+
+void trust_known_authorities(CURL* easy) {
+  // The system's own libcurl knows where they are. The wheel's knows only Debian's place.
+  const std::string bundled = bundled_path("ca-certificates.crt");
+  if (!is_file(bundled)) return;
+  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", bundled.c_str()}) {
+    if (is_file(file)) return set_curl_option(easy, CURLOPT_CAINFO, file);
+  }
 }
 
 void refuse_curl_option(CURLoption option, CURLcode code) {

@@ -21,6 +21,9 @@ struct Curl {
 /// Loads libcurl on the first call.
 const Curl& curl();
 
+/// Has the transfer trust the system's certificate authorities; on a system that has none, the wheel's.
+void trust_known_authorities(CURL* easy);
+
 [[noreturn]] void refuse_curl_option(CURLoption option, CURLcode code);
 
 template <typename T>

@@ -2,9 +2,12 @@
 
 #include "base/error.h"
 #include "engine/clickhouse/comparer.h"
+#include "engine/clickhouse/embedded.h"
 #include "engine/clickhouse/engine.h"
 #include "engine/duckdb/comparer.h"
 #include "engine/duckdb/engine.h"
+#include "engine/duckdb/library.h"
+#include "engine/versions.h"
 
 namespace flowstone {
 
@@ -19,6 +22,19 @@ std::unique_ptr<Engine> make_engine(const Target& target, Events& events) {
 
 std::unique_ptr<Comparer> make_comparer(const Target& target, const Dialect& dialect) {
   return target.type == "duckdb" ? duckdb::make_comparer(dialect) : clickhouse::make_comparer(dialect);
+}
+
+Strings engine_versions() {
+  const auto version = [](std::string (*ask)()) {
+    try {
+      return ask();
+    } catch (const Error& error) {
+      return contains(error.cause, "No such file") ? "not installed" : error.cause;
+    }
+  };
+  return {"DuckDB: " + version([] { return std::string(duckdb::api().library_version()); }),
+          "ClickHouse, embedded (chDB): " + version(clickhouse::embedded_version),
+          "ClickHouse, over HTTP: that of the server"};
 }
 
 }  // namespace flowstone

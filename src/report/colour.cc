@@ -12,7 +12,7 @@ std::string paint(std::string_view text, Colour colour) {
 
 std::string without_colours(std::string text) {
   if (!contains(text, "\033[")) return text;
-  for (const char* code : {"\033[31m", "\033[32m", "\033[33m", "\033[0m"}) text = replace_all(text, code, "");
+  for (const int code : {0, 1, 2, 31, 32, 33, 36}) text = replace_all(text, fmt::format("\033[{}m", code), "");
   return text;
 }
 

@@ -7,7 +7,7 @@
 // Messages carry their colours, and a log that shows none takes them out.
 namespace flowstone {
 
-enum class Colour : std::uint8_t { kRed = 31, kGreen = 32, kYellow = 33 };
+enum class Colour : std::uint8_t { kBold = 1, kDim = 2, kRed = 31, kGreen = 32, kYellow = 33, kCyan = 36 };
 
 std::string paint(std::string_view text, Colour colour);
 /// Undoes paint().

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/secrets.h"
 #include "manifest/node.h"
 #include "report/colour.h"
 
@@ -16,7 +17,8 @@ bool shows(const LogStyle& style, const Event& event) {
 
 }  // namespace
 
-Log::Log(LogSettings settings, std::FILE* terminal) : settings_(std::move(settings)), terminal_(terminal) {
+Log::Log(LogSettings settings, std::FILE* terminal)
+    : settings_(std::move(settings)), terminal_(terminal), screen_(terminal) {
   if (!settings_.file.level) return;
   try {
     file_.emplace(settings_.file_path, settings_.file_max_bytes);
@@ -26,7 +28,12 @@ Log::Log(LogSettings settings, std::FILE* terminal) : settings_(std::move(settin
 }
 
 void Log::emit(const Event& event) {
-  const bool to_terminal = shows(settings_.terminal, event);
+  emit_plain(event);
+  if (shows(settings_.terminal, event)) show(event.message);
+}
+
+void Log::emit_plain(const Event& event) {
+  const bool to_terminal = !is_live() && shows(settings_.terminal, event);
   const bool to_file = file_ && shows(settings_.file, event);
   if (!to_terminal && !to_file) return;
 
@@ -42,6 +49,19 @@ void Log::emit(const Event& event) {
   if (!to_terminal) return;
   std::fwrite(shown.data(), 1, shown.size(), terminal_);
   if (!is_answer(event)) std::fflush(terminal_);
+}
+
+void Log::show(std::string_view line) {
+  if (!is_live()) return;
+  const std::string text = scrub_secrets(line) + "\n";
+  const std::lock_guard lock(mutex_);
+  screen_.write(text);
+}
+
+void Log::set_footer(Footer footer) {
+  if (!is_live()) return;
+  const std::lock_guard lock(mutex_);
+  screen_.set_footer(std::move(footer));
 }
 
 void Log::warn(const Event& event) {
@@ -65,6 +85,7 @@ void Log::print(std::string_view line) {
 
 void Log::flush() {
   const std::lock_guard lock(mutex_);
+  if (is_live()) screen_.refresh();
   std::fflush(terminal_);
   if (file_) file_->flush();
 }

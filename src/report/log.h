@@ -8,6 +8,7 @@
 #include "manifest/events.h"
 #include "report/log_file.h"
 #include "report/log_line.h"
+#include "report/screen.h"
 #include "report/warnings.h"
 
 namespace flowstone {
@@ -28,6 +29,7 @@ struct LogSettings {
   std::size_t file_max_bytes = 0;
   WarningPolicy warnings;
   bool print = true;  ///< Whether a template's `print()` is shown.
+  bool live = false;  ///< Whether the terminal shows a run as it goes, in place of dbt's lines.
 };
 
 /// Writes events to the terminal and to logs/dbt.log. A terminal that has gone away is not an error.
@@ -39,6 +41,15 @@ class Log : public Events {
   void warn(const Event& event) override;
   void print(std::string_view line) override;
 
+  bool is_live() const { return settings_.live; }
+  /// As emit(), but not to a live terminal, which has its own way to say this.
+  void emit_plain(const Event& event);
+  // These three are for a live terminal, and the first two do nothing without one.
+  void show(std::string_view line);
+  /// flush() draws it. Null removes it.
+  void set_footer(Footer footer);
+  WindowSize window() const { return screen_.size(); }
+
   /// News reaches the terminal at once. Answers and the file wait for this, or for a full buffer.
   void flush();
   /// Whether anything shows Event::data.
@@ -48,6 +59,7 @@ class Log : public Events {
  private:
   const LogSettings settings_;
   std::FILE* terminal_;
+  Screen screen_;
   std::optional<LogFile> file_;
   std::mutex mutex_;
 };

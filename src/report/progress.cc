@@ -146,6 +146,7 @@ std::string ProgressLines::lay_out(Ordinal ordinal, std::string_view text, std::
 
 void ProgressLines::started(const Node& node, Ordinal ordinal) {
   if (node.type == ResourceType::kExposure || node.type == ResourceType::kSavedQuery) return;
+  live_.started(node, ordinal);
   const bool is_hook = node.type == ResourceType::kOperation;
   const std::string description = describe(node, ordinal);
   Value data;
@@ -156,11 +157,12 @@ void ProgressLines::started(const Node& node, Ordinal ordinal) {
         Value::dict({{"description", description}, {"index", ordinal.index}, {"total", ordinal.total}}).as_dict());
   }
   if (!announce_) return;
-  log_.emit({is_hook ? "LogHookStartLine" : "LogStartLine", Level::kInfo,
-             lay_out(ordinal, "START " + description, "RUN"), &node, data});
+  log_.emit_plain({is_hook ? "LogHookStartLine" : "LogStartLine", Level::kInfo,
+                   lay_out(ordinal, "START " + description, "RUN"), &node, data});
 }
 
 void ProgressLines::finished(const NodeResult& result, Ordinal ordinal) {
+  live_.finished(result, ordinal);
   const Node& node = *result.node;
   const Ending ending = ending_of(result);
   const bool skipped = result.status == NodeStatus::kSkipped;
@@ -175,9 +177,9 @@ void ProgressLines::finished(const NodeResult& result, Ordinal ordinal) {
     report_failure(log_, result);
   } else if (announce_) {
     const std::string time = skipped ? "" : fmt::format(" in {:.2f}s", result.seconds());
-    log_.emit({ending.event, ending.level,
-               lay_out(ordinal, ending.verdict + " " + description, paint(ending.status, ending.colour) + time), &node,
-               data});
+    log_.emit_plain({ending.event, ending.level,
+                     lay_out(ordinal, ending.verdict + " " + description, paint(ending.status, ending.colour) + time),
+                     &node, data});
   }
   if (data.is_dict() && node.type != ResourceType::kOperation) {
     log_.emit({"NodeFinished", Level::kDebug, "Finished running node " + node.unique_id, &node,

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "report/colour.h"
+#include "report/live.h"
 
 namespace flowstone {
 namespace {
@@ -22,7 +23,7 @@ std::string counted(std::size_t count, const std::string& noun) {
   return count_of(count, noun);
 }
 
-void report_duration(Events& events, std::span<const NodeResult> results, double seconds) {
+void report_duration(Log& log, std::span<const NodeResult> results, double seconds) {
   std::map<std::string, std::size_t> counts;
   for (const NodeResult& result : results) {
     const Node& node = *result.node;
@@ -36,10 +37,10 @@ void report_duration(Events& events, std::span<const NodeResult> results, double
   for (const auto& [noun, count] : counts) parts.push_back(counted(count, noun));
   const std::string what = parts.empty() ? "nothing" : join(parts, ", ");
   const auto minutes = static_cast<std::int64_t>(seconds / 60);
-  events.emit({"FinishedRunningStats", Level::kInfo,
-               fmt::format("Finished running {} in {} hours {} minutes and {:.2f} seconds ({:.2f}s).", what,
-                           minutes / 60, minutes % 60, std::fmod(seconds, 60), seconds),
-               nullptr, Value::dict({{"stat_line", what}, {"execution_time", seconds}})});
+  log.emit_plain({"FinishedRunningStats", Level::kInfo,
+                  fmt::format("Finished running {} in {} hours {} minutes and {:.2f} seconds ({:.2f}s).", what,
+                              minutes / 60, minutes % 60, std::fmod(seconds, 60), seconds),
+                  nullptr, Value::dict({{"stat_line", what}, {"execution_time", seconds}})});
 }
 
 std::string verdict(std::size_t errors, std::size_t partial, std::size_t warnings, bool interrupted) {
@@ -98,7 +99,7 @@ void report_failure(Events& events, const NodeResult& result) {
   }
 }
 
-void report_summary(Events& events, std::span<const NodeResult> results, double seconds, bool interrupted) {
+void report_summary(Log& log, std::span<const NodeResult> results, double seconds, bool interrupted) {
   const auto count = [&](NodeStatus status) -> std::size_t {
     return std::ranges::count(results, status, &NodeResult::status);
   };
@@ -115,22 +116,24 @@ void report_summary(Events& events, std::span<const NodeResult> results, double 
   };
   const std::size_t blamed = std::ranges::count_if(results, is_error) - partial;
 
-  blank_line(events);
-  report_duration(events, results, seconds);
-  blank_line(events);
-  events.emit({"EndOfRunSummary", Level::kInfo, verdict(blamed, partial, warnings, interrupted), nullptr,
-               Value::dict({{"num_errors", blamed},
-                            {"num_partial_success", partial},
-                            {"num_warnings", warnings},
-                            {"keyboard_interrupt", interrupted}})});
+  const Event gap{"Formatting", Level::kInfo, ""};
+  log.set_footer(nullptr);
+  log.emit_plain(gap);
+  report_duration(log, results, seconds);
+  log.emit_plain(gap);
+  log.emit_plain({"EndOfRunSummary", Level::kInfo, verdict(blamed, partial, warnings, interrupted), nullptr,
+                  Value::dict({{"num_errors", blamed},
+                               {"num_partial_success", partial},
+                               {"num_warnings", warnings},
+                               {"keyboard_interrupt", interrupted}})});
   for (const bool errors_turn : {true, false}) {
     for (const NodeResult& result : results) {
       if (errors_turn ? !is_error(result) || result.cancelled() : result.status != NodeStatus::kWarn) continue;
-      blank_line(events);
-      report_failure(events, result);
+      blank_line(log);
+      report_failure(log, result);
     }
   }
-  blank_line(events);
+  blank_line(log);
   const Value stats = Value::dict({{"pass", passes},
                                    {"warn", warnings},
                                    {"error", errors},
@@ -138,10 +141,11 @@ void report_summary(Events& events, std::span<const NodeResult> results, double 
                                    {"noop", no_ops},
                                    {"reused", 0},
                                    {"total", results.size()}});
-  events.emit({"StatsLine", Level::kInfo,
-               fmt::format("Done. PASS={} WARN={} ERROR={} SKIP={} NO-OP={} REUSED=0 TOTAL={}", passes, warnings,
-                           errors, skips, no_ops, results.size()),
-               nullptr, Value::dict({{"stats", stats}})});
+  log.emit_plain({"StatsLine", Level::kInfo,
+                  fmt::format("Done. PASS={} WARN={} ERROR={} SKIP={} NO-OP={} REUSED=0 TOTAL={}", passes, warnings,
+                              errors, skips, no_ops, results.size()),
+                  nullptr, Value::dict({{"stats", stats}})});
+  log.show(closing_line(results, seconds, interrupted));
 }
 
 void report_fatal(Events& events, const Error& error) {

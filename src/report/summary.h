@@ -4,6 +4,7 @@
 
 #include "manifest/events.h"
 #include "manifest/manifest.h"
+#include "report/log.h"
 
 // The lines that open and close a run.
 namespace flowstone {
@@ -13,8 +14,9 @@ void report_contents(Events& events, const Manifest& manifest);
 void report_concurrency(Events& events, int threads, std::string_view target, std::size_t nodes);
 /// Why one node failed or warned, and where to look.
 void report_failure(Events& events, const NodeResult& result);
-/// What ran and for how long, each failure and warning, and "Done. PASS=...".
-void report_summary(Events& events, std::span<const NodeResult> results, double seconds, bool interrupted);
+/// What ran and for how long, each failure and warning, and "Done. PASS=...". A live terminal gets the
+/// failures first, and one line of totals.
+void report_summary(Log& log, std::span<const NodeResult> results, double seconds, bool interrupted);
 /// An error that ends the command.
 void report_fatal(Events& events, const Error& error);
 

@@ -129,10 +129,8 @@ def test_usage_errors_go_to_stderr(shop, line, message):
     assert message in done.err.partition("\nError: ")[2]
 
 
-@pytest.mark.parametrize("line", ["docs serve", "run --record-timing-info=x"])
-def test_what_is_missing_is_refused_by_name(shop, line):
-    name = line.split()[-1].split("=")[0] if "--" in line else f"`{line}`"
-    assert f"{name} is not supported yet" in shop.run(*line.split(), code=2).out
+def test_what_is_missing_is_refused_by_name(shop):
+    assert "--record-timing-info is not supported yet" in shop.run("run", "--record-timing-info=x", code=2).out
 
 
 def test_flags_that_tune_dbt_are_accepted(shop):

@@ -25,6 +25,7 @@ using Handle = void*;
 // The part of chDB's C API that is used, as chdb.h declares it.
 // clang-format off
 #define FLOWSTONE_CHDB_API(F) \
+  F(const char*, version, void) \
   F(void, set_signal_handlers_enabled, int) \
   F(Handle*, connect, int, char**) \
   F(void, close_conn, Handle*) \
@@ -223,6 +224,8 @@ std::unique_ptr<Channel> EmbeddedTransport::open(const std::string& tag, const S
 }
 
 }  // namespace
+
+std::string embedded_version() { return api().version(); }
 
 std::unique_ptr<Transport> open_embedded(const Profile& profile, Events& events) {
   return std::make_unique<EmbeddedTransport>(profile, events);

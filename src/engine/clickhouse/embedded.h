@@ -5,6 +5,8 @@
 
 namespace flowstone::clickhouse {
 
+/// Loads chDB, and gives its version.
+std::string embedded_version();
 /// Loads chDB and opens the profile's folder, once no other process has it open.
 std::unique_ptr<Transport> open_embedded(const Profile& profile, Events& events);
 

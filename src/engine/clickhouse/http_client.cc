@@ -111,6 +111,7 @@ class CurlClient final : public HttpClient {
   void set_identity(const Profile& profile) {
     set(CURLOPT_SSL_VERIFYPEER, profile.verify ? 1L : 0L);
     set(CURLOPT_SSL_VERIFYHOST, profile.verify ? 2L : 0L);
+    trust_known_authorities(easy_.get());
     if (!profile.ca_file.empty()) {
       set(CURLOPT_CAINFO, profile.ca_file.c_str());
       set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));

@@ -64,6 +64,7 @@ inline constexpr int kInterruptError = 29;
 
 // clang-format off
 #define FLOWSTONE_DUCKDB_API(F) \
+  F(const char*, library_version, void) \
   F(void, free, void*) \
   F(State, create_config, Handle*) \
   F(State, set_config, Handle, const char*, const char*) \

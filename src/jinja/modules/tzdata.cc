@@ -6,6 +6,7 @@
 #include <ctime>
 #include <unordered_map>
 
+#include "base/bundle.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "jinja/modules/calendar.h"
@@ -18,12 +19,18 @@ using calendar::kMinute;
 using calendar::kSecond;
 using TimePoint = cctz::time_point<cctz::seconds>;
 
-constexpr std::string_view kFolder = "/usr/share/zoneinfo";
 constexpr const char* kInstallHint = "Named time zones need the system's tzdata package. Install it.";
+
+/// The system's data is kept up to date, so it comes before the wheel's.
+std::string folder() {
+  constexpr std::string_view kSystem = "/usr/share/zoneinfo";
+  const std::string bundled = bundled_path("zoneinfo");
+  return is_folder(bundled) && !is_file(join_path(kSystem, "tzdata.zi")) ? bundled : std::string(kSystem);
+}
 
 Strings read_lines(std::string_view file) {
   try {
-    return split(read_file(join_path(kFolder, file)), '\n');
+    return split(read_file(join_path(folder(), file)), '\n');
   } catch (Error& error) {
     throw std::move(error).hint(kInstallHint);
   }
@@ -83,8 +90,8 @@ std::int64_t nearest_minute(std::int64_t seconds) {
 
 std::shared_ptr<const ZoneHistory> load_history(const std::string& name) {
   cctz::time_zone zone;
-  if (!cctz::load_time_zone(join_path(kFolder, name), &zone)) {
-    throw compilation_error("The time zone '{}' cannot be read from {}", name, kFolder).hint(kInstallHint);
+  if (!cctz::load_time_zone(join_path(folder(), name), &zone)) {
+    throw compilation_error("The time zone '{}' cannot be read from {}", name, folder()).hint(kInstallHint);
   }
   const std::vector<Change> changes = read_changes(zone);
   ZoneHistory history{name, {}};

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "manifest/manifest.h"
+
+// The graph as pictures show it.
+namespace flowstone {
+
+/// For each node, the positions of those among them whose rows flow into it. These are its parents, except that a
+/// materialized view feeds the target on which it depends.
+std::vector<std::vector<std::size_t>> flows_into(const Manifest& manifest, std::span<const Node* const> nodes);
+
+/// "orders", "orders.v2", or "raw.orders" for a source.
+std::string display_name(const Node& node);
+/// "incremental", "materialized view", "seed" and so on.
+std::string form_of(const Node& node);
+
+std::string mermaid_text(const Manifest& manifest, std::span<const Node* const> nodes);
+std::string dot_text(const Manifest& manifest, std::span<const Node* const> nodes);
+
+}  // namespace flowstone

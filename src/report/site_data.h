@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "manifest/manifest.h"
+
+namespace flowstone {
+
+/// What the docs site shows beyond the manifest.
+struct SiteFacts {
+  std::string engine;
+  std::string target;
+  Value catalog = Value::dict();  ///< The nodes and sources of catalog.json, by unique id.
+  Value runs = Value::dict();     ///< As read_last_runs gives them.
+  Value verification;             ///< verify.json, or None.
+  Strings assets;                 ///< The files under `asset-paths`, relative to the project.
+};
+
+/// The JSON that site/project.js describes, with no secret in it.
+std::string site_data(const Manifest& manifest, const SiteFacts& facts);
+
+}  // namespace flowstone
