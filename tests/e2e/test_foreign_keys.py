@@ -32,7 +32,7 @@ def test_tables_with_foreign_keys_are_rebuilt(project):
         {
             "models/left.sql": "select 1 as id",
             "models/right.sql": "select 1 as id",
-            "models/child.sql": "select 5 as id, {{ var('a', 1) }} as a, 1 as b -- {{ ref('left') }} {{ ref('right') }}",
+            "models/child.sql": "select 5 id, {{ var('a', 1) }} a, 1 b -- {{ ref('left') }} {{ ref('right') }}",
             "models/leaf.sql": "select id from {{ ref('child') }}",
         }
     )
