@@ -77,7 +77,9 @@ set(duckdb_library ${PROJECT_SOURCE_DIR}/.deps/libduckdb.so)
 if(EXISTS ${duckdb_library})
   file(CREATE_LINK ${duckdb_library} ${PROJECT_BINARY_DIR}/libduckdb.so COPY_ON_ERROR)
 endif()
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/.deps/libchdb.so ${PROJECT_BINARY_DIR}/libchdb.so SYMBOLIC)
+if(NOT FLOWSTONE_SANITIZE)  # chDB crashes under ASan, and even --version loads it.
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/.deps/libchdb.so ${PROJECT_BINARY_DIR}/libchdb.so SYMBOLIC)
+endif()
 
 if(FLOWSTONE_TESTS)
   include(tests/unit/CMakeLists.txt)
