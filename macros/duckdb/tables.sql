@@ -29,7 +29,7 @@ insert into {{ name }}
 
 
 def materialize(df, con):
-    con.register("model_frame", df).execute({{ tojson(script) }})
+    con.register("model_frame", df).execute({{ '%r' % script }})
     con.unregister("model_frame")
 {% endmacro %}
 
@@ -71,8 +71,10 @@ def materialize(df, con):
 {% macro _layout_keys(relation, temporary, name, other_name) -%}
   {%- set given = config.get(name) or config.get(other_name) -%}
   {%- if temporary or not given %}{{ return([]) }}{% endif -%}
-  {%- if adapter.is_ducklake(relation) or name == 'partitioned_by' and _partitions_inline(relation) -%}
-    {{ return(normalize_string_or_list(given, name)) }}
+  {%- set applies = adapter.is_ducklake(relation) or name == 'partitioned_by' and _partitions_inline(relation) -%}
+  {%- set keys = normalize_string_or_list(given, name ~ '/' ~ other_name) if applies or config.get(name) -%}
+  {%- if applies -%}
+    {{ return(keys) }}
   {%- elif execute and config.get(name) -%}
     {%- do adapter.warn_as('AdapterEventWarning', 'The config `%s` of %s has no effect: it is for DuckLake and other lakehouse catalogs.' % (name, model.name)) -%}
   {%- endif -%}
@@ -81,8 +83,8 @@ def materialize(df, con):
 
 {% macro normalize_string_or_list(raw, field_name) -%}
   {%- set items = [raw] if raw is string else raw -%}
-  {%- if items is mapping or items is not iterable or items | reject('string') | list -%}
-    {%- do exceptions.raise_compiler_error('%s must be a string or a list of strings, but is %s.' % (field_name, raw)) -%}
+  {%- if items is mapping or items is not iterable or items | select('string') | map('trim') | select | list | length < items | length -%}
+    {%- do exceptions.raise_compiler_error('%s list values must be non-empty strings, but it is %s.' % (field_name, raw)) -%}
   {%- endif -%}
   {{ return(items | list) }}
 {%- endmacro %}

@@ -234,6 +234,9 @@ def test_the_options_of_a_duckdb_table(project):
     altered = f'alter table {name} set partitioned by (a, b); alter table {name} set sorted by ("a"); insert into'
     assert altered in statement()[0]
 
+    project.write({"models/m.sql": "{{ config(materialized='table', sorted_by=['a', 1]) }} select 1 as a"})
+    assert "sorted_by/sort_by list values must be non-empty strings" in project.run("run", code=1).out
+
     project.profile(capabilities={"supports_rename": False})
     assert "`supports_rename: false` is not supported" in project.run("compile", code=2).out
 
