@@ -2,6 +2,8 @@
 
 const MOST_ZOOM = 2.5;
 const MOST_FITTED_ZOOM = 1.1;
+/** From further away, a card's small print cannot be read. */
+const LEGIBLE_ZOOM = 0.6;
 const MARGIN = 28;
 /** A press that moves fewer pixels is a click. */
 const DRAG_PIXELS = 4;
@@ -16,14 +18,15 @@ export class Camera {
   /**
    * @param {SVGSVGElement} frame
    * @param {SVGGElement} scene
-   * @param {{width: number, height: number}} size Of the scene.
+   * @param {{width: number, height: number, centre?: {x: number, y: number}}} size Of the scene. If all of it would be
+   *   too small to read, the view starts near its centre, where it has one.
    * @param {boolean} ownsWheel False inside a page that scrolls, where zooming needs Ctrl.
    */
   constructor(frame, scene, size, ownsWheel) {
     this.frame = frame;
     this.scene = scene;
     this.size = size;
-    new ResizeObserver(() => this.#touched || this.fit()).observe(frame);
+    new ResizeObserver(() => this.#touched || this.#start()).observe(frame);
     frame.addEventListener('pointerdown', (event) => this.#drag(event));
     frame.addEventListener('dragstart', (event) => event.preventDefault());
     frame.addEventListener('keydown', (event) => this.#press(event));
@@ -36,11 +39,22 @@ export class Camera {
     return Math.max(0.001, Math.min(MOST_FITTED_ZOOM, fitted));
   }
 
+  #start() {
+    const { width, height } = this.frame.getBoundingClientRect();
+    const { centre } = this.size;
+    if (centre && this.#fittedZoom() < LEGIBLE_ZOOM) {
+      this.#zoom = 0.8;
+      this.#moveTo(width / 2 - centre.x * this.#zoom, height / 2 - centre.y * this.#zoom);
+    } else {
+      this.fit();
+    }
+    this.#touched = false;
+  }
+
   fit() {
     const { width, height } = this.frame.getBoundingClientRect();
     this.#zoom = this.#fittedZoom();
     this.#moveTo((width - this.size.width * this.#zoom) / 2, (height - this.size.height * this.#zoom) / 2);
-    this.#touched = false;
   }
 
   /**
@@ -62,6 +76,7 @@ export class Camera {
   #moveTo(x, y) {
     [this.#x, this.#y, this.#touched] = [x, y, true];
     this.scene.setAttribute('transform', `translate(${x} ${y}) scale(${this.#zoom})`);
+    this.scene.classList.toggle('far', this.#zoom < LEGIBLE_ZOOM);
   }
 
   /** @param {WheelEvent} event */

@@ -4,9 +4,9 @@ import { button, html } from './dom.js';
 
 /** Longer code is shown plain, which is instant. */
 const MOST_COLOURED = 200_000;
-const KEYWORDS = `all and as asc between by case cast create cross desc distinct else end except exists false filter from
-  full group having in inner insert intersect interval is join left like limit not null on or order outer over partition
-  qualify right select then true union using values when where window with`.split(/\s+/);
+const KEYWORDS = `all and as asc between by case cast create cross desc distinct else end except exists false filter
+  from full group having in inner insert intersect interval is join left like limit not null on or order outer over
+  partition qualify right select then true union using values when where window with`.split(/\s+/);
 
 // What is never closed runs to the end, so no text is read twice.
 const TOKEN = new RegExp(
@@ -49,5 +49,6 @@ export function codeTabs(texts) {
   show(0);
   // Browsers offer the clipboard only to files, loopback and HTTPS.
   const copy = isSecureContext && button('Copy', {}, () => navigator.clipboard.writeText(listing.textContent ?? ''));
-  return html('div', { class: 'code panel' }, html('header', {}, html('div', { role: 'tablist' }, tabs), copy), listing);
+  const header = html('header', {}, html('div', { role: 'tablist' }, tabs), copy);
+  return html('div', { class: 'code panel' }, header, listing);
 }

@@ -1,6 +1,6 @@
 // Draws a picture in SVG.
 
-/** @import {Box, Point} from './layout.js' */
+/** @import {Box} from './layout.js' */
 /** @import {Card, Flow, Picture} from './picture.js' */
 import { Camera } from './camera.js';
 import { button, html, icon, svg } from './dom.js';
@@ -13,23 +13,29 @@ const MOST_LETTERS = 34;
 const MANY_FLOWS = 120;
 const TEXT_START = 36;
 
-/** @returns {(card: Card) => number} */
-function cardMeasurer() {
+/** @typedef {(card: Card) => {title: number, caption: number}} Ruler Gives the widths of a card's texts. */
+
+/** @returns {Ruler} */
+function makeRuler() {
   const context = html('canvas').getContext('2d');
   const { fontFamily } = getComputedStyle(document.body);
   /** @type {(text: string, font: string) => number} */
   const measure = (text, font) => (context ? Object.assign(context, { font }).measureText(text).width : 0);
-  return (card) => {
-    const title = measure(shorten(card.title, MOST_LETTERS), `600 13px ${fontFamily}`);
-    return Math.ceil(TEXT_START + Math.max(title, measure(card.caption, `11px ${fontFamily}`)) + 14);
-  };
+  return (card) => ({
+    title: measure(shorten(card.title, MOST_LETTERS), `600 13px ${fontFamily}`),
+    caption: measure(card.caption, `11px ${fontFamily}`) + (card.health ? 12 : 0),
+  });
 }
 
 /**
  * @param {Card} card
  * @param {Box} box
+ * @param {Ruler} ruler
  */
-function drawCard(card, { x, y, width, height }) {
+function drawCard(card, { x, y, width, height }, ruler) {
+  // From far away the title has the card to itself.
+  const size = Math.min(30, (13 * (width - 14)) / ruler(card).title);
+  const large = { class: 'large', x: width / 2, y: height / 2, 'font-size': size };
   const symbol = icon(card.form, { x: 12, y: height / 2 - 8 });
   if (card.colour) symbol.style.color = card.colour;
   const body = svg(
@@ -40,7 +46,8 @@ function drawCard(card, { x, y, width, height }) {
     symbol,
     svg('text', { class: 'title', x: TEXT_START, y: 20 }, shorten(card.title, MOST_LETTERS)),
     svg('text', { class: 'caption', x: TEXT_START, y: 35 }, card.caption),
-    card.health && svg('circle', { class: card.health, cx: width - 9, cy: height - 15, r: 3.5 }),
+    svg('text', large, shorten(card.title, MOST_LETTERS)),
+    card.health && svg('circle', { class: card.health, cx: width - 13, cy: height - 15, r: 3.5 }),
   );
   const focus = svg(
     'a',
@@ -54,25 +61,17 @@ function drawCard(card, { x, y, width, height }) {
 }
 
 /**
- * Level beside the cards of each column that it crosses, and curved in the gaps.
- * @param {Box} from
- * @param {Box} to
- * @param {Point[]} bends
- * @param {Map<number, number>} columns The width of each, by its centre.
+ * Level through each box, and curved between them. It ends in an arrowhead.
+ * @param {Box[]} boxes
  */
-function routeOf(from, to, bends, columns) {
-  /** @param {Point} point */
-  const half = (point) => (columns.get(Math.round(point.x)) ?? 0) / 2;
-  let path = `M${from.x + from.width / 2} ${from.y}`;
-  /** @type {Point} */
-  let last = from;
-  for (const next of [...bends, to]) {
-    const [left, right] = [last.x + half(last), next.x - half(next) - 8];
+function routeThrough(boxes) {
+  const pieces = boxes.slice(1).map((next, index) => {
+    const last = boxes[index];
+    const [left, right] = [last.x + last.width / 2, next.x - next.width / 2 - 8];
     const pull = Math.max(20, Math.abs(right - left) / 2);
-    path += `H${left}C${left + pull} ${last.y} ${right - pull} ${next.y} ${right} ${next.y}`;
-    last = next;
-  }
-  return `${path}H${to.x - to.width / 2 - 1}m-5 -3.5l5 3.5l-5 3.5`;
+    return `${left} ${last.y}C${left + pull} ${last.y} ${right - pull} ${next.y} ${right} ${next.y}`;
+  });
+  return `M${pieces.join('L')}h7m-5 -3.5l5 3.5l-5 3.5`;
 }
 
 /**
@@ -104,26 +103,23 @@ function traceLineage(scene, cards, flows) {
  * @param {boolean} inPage Whether it is a part of a page that scrolls.
  */
 export function drawGraph(picture, inPage) {
-  const layout = layOut(picture, cardMeasurer());
-  /** @type {Map<number, number>} */
-  const columns = new Map();
-  for (const { x, width } of layout.boxes.values()) {
-    columns.set(Math.round(x), Math.max(width, columns.get(Math.round(x)) ?? 0));
-  }
+  const ruler = makeRuler();
+  const layout = layOut(picture, (card) => Math.ceil(TEXT_START + Math.max(...Object.values(ruler(card))) + 14));
   /** @param {Card} card */
   const boxOf = (card) => /** @type {Box} */ (layout.boxes.get(card));
   /** @param {Flow} flow */
   const drawFlow = (flow) => {
-    const d = routeOf(boxOf(flow.from), boxOf(flow.to), layout.bends.get(flow) ?? [], columns);
+    const d = routeThrough([boxOf(flow.from), ...(layout.crossings.get(flow) ?? []), boxOf(flow.to)]);
     return svg('path', { class: 'flow', d }, svg('title', {}, `${flow.from.title} → ${flow.to.title}`));
   };
   const flows = new Map(picture.flows.map((flow) => [flow, drawFlow(flow)]));
-  const cards = new Map(picture.cards.map((card) => [card, drawCard(card, boxOf(card))]));
-  const scene = svg('g', { class: flows.size > MANY_FLOWS ? 'scene dense' : 'scene' }, [...flows.values(), ...cards.values()]);
+  const cards = new Map(picture.cards.map((card) => [card, drawCard(card, boxOf(card), ruler)]));
+  const scene = svg('g', { class: flows.size > MANY_FLOWS ? 'dense' : '' }, [...flows.values(), ...cards.values()]);
   traceLineage(scene, cards, flows);
 
   const frame = svg('svg', { class: 'frame', tabindex: 0, 'aria-label': 'Lineage graph' }, scene);
-  const camera = new Camera(frame, scene, layout, !inPage);
+  const marked = picture.cards.find((card) => card.marked);
+  const camera = new Camera(frame, scene, { ...layout, centre: marked && boxOf(marked) }, !inPage);
   const controls = html(
     'div',
     { class: 'controls' },

@@ -2,16 +2,19 @@
 
 /** @import {Card, Flow, Picture} from './picture.js' */
 import * as dagre from '@dagrejs/dagre';
+import { groupBy } from './project.js';
 
 /**
  * @typedef {{x: number, y: number}} Point
  * @typedef {Point & {width: number, height: number}} Box Its point is the centre.
- * @typedef {{width: number, height: number, boxes: Map<Card, Box>, bends: Map<Flow, Point[]>}} Layout
+ * @typedef {{width: number, height: number, boxes: Map<Card, Box>, crossings: Map<Flow, Box[]>}} Layout
+ *   The crossings of a flow are its lanes through the columns between its ends.
  */
 
 const CARD_HEIGHT = 46;
-/** dagre's time grows with the columns that flows cross in all. This many take it some tenths of a second. */
-const MOST_CROSSED = 600;
+const GAP = 18;
+/** dagre gives each flow a lane in each column that it crosses. With more in all, it is slow and the picture sparse. */
+const MOST_CROSSED = 350;
 
 /**
  * For each card, the longest way to it. A flow that closes a cycle is not counted.
@@ -46,30 +49,68 @@ function skeletonOf(picture) {
 }
 
 /**
+ * Moves the boxes of cards that flows connect.
  * @param {Picture} picture
- * @param {(card: Card) => number} widthOf
+ * @param {Map<Card, Box>} boxes
  * @returns {Layout}
  */
-export function layOut(picture, widthOf) {
+function layOutConnected(picture, boxes) {
   const skeleton = skeletonOf(picture);
   const graph = new dagre.Graph();
   // The longest path is measured from the last column. Mirrored, it gives the columns that the skeleton was cut for.
   const direction = skeleton ? { rankdir: 'RL', ranker: 'longest-path' } : { rankdir: 'LR' };
-  const frame = { ...direction, nodesep: 18, edgesep: 10, ranksep: 52, width: 0, height: 0 };
+  const frame = { ...direction, nodesep: GAP, edgesep: 10, ranksep: 52, width: 0, height: 0 };
   graph.setGraph(frame);
 
   const names = new Map(picture.cards.map((card, position) => [card, `card${position}`]));
-  const boxes = new Map(picture.cards.map((card) => [card, { x: 0, y: 0, width: widthOf(card), height: CARD_HEIGHT }]));
-  for (const [card, box] of boxes) graph.setNode(names.get(card), box);
+  for (const [card, name] of names) graph.setNode(name, boxes.get(card));
   const routes = new Map((skeleton ?? picture.flows).map((flow) => [flow, { points: /** @type {Point[]} */ ([]) }]));
   for (const [{ from, to }, route] of routes) {
     graph.setEdge(names.get(skeleton ? to : from), names.get(skeleton ? from : to), route);
   }
-  dagre.layout(graph);
+  if (names.size > 0) dagre.layout(graph);
 
-  // A route has a point on each card, and one in each gap and column between them. Only the columns need steering round.
+  const placed = [...boxes].flatMap(([card, box]) => (names.has(card) ? [box] : []));
+  const columns = groupBy(placed, (box) => box.x.toFixed());
+  /** @param {Point} point */
+  const widthAt = (point) => Math.max(0, ...(columns.get(point.x.toFixed()) ?? []).map((box) => box.width));
+  for (const box of placed) box.width = widthAt(box);
+  // A route has a point on each card, and one in each gap and column between them.
   /** @param {Point[]} points */
-  const inColumns = (points) => points.slice(1, -1).filter((_, index) => index % 2 === 1);
-  const bends = new Map([...routes].map(([flow, { points }]) => [flow, inColumns(points)]));
-  return { width: frame.width, height: frame.height, boxes, bends };
+  const lanes = (points) =>
+    points.slice(1, -1).flatMap((point, index) => (index % 2 ? [{ ...point, width: widthAt(point), height: 0 }] : []));
+  const crossings = new Map([...routes].map(([flow, { points }]) => [flow, lanes(points)]));
+  return { width: frame.width, height: frame.height, boxes, crossings };
+}
+
+/**
+ * Puts boxes in rows below the rest, where dagre would make one tall column of them.
+ * @param {Layout} layout
+ * @param {Box[]} loose
+ */
+function addGrid(layout, loose) {
+  const width = Math.max(...loose.map((box) => box.width));
+  // About as wide as a window that shows all of it.
+  const room = Math.max(layout.width, 2 * layout.height, Math.sqrt(2 * loose.length * width * CARD_HEIGHT));
+  const columns = Math.ceil(room / (width + GAP));
+  const top = layout.height > 0 ? layout.height + 2 * GAP : 0;
+  loose.forEach((box, index) => {
+    const x = (index % columns) * (width + GAP) + width / 2;
+    const y = top + Math.floor(index / columns) * (CARD_HEIGHT + GAP) + CARD_HEIGHT / 2;
+    Object.assign(box, { x, y, width });
+    layout.width = Math.max(layout.width, x + width / 2);
+    layout.height = y + CARD_HEIGHT / 2;
+  });
+}
+
+/**
+ * @param {Picture} picture
+ * @param {(card: Card) => number} widthOf The least that a card needs.
+ */
+export function layOut({ cards, flows }, widthOf) {
+  const boxes = new Map(cards.map((card) => [card, { x: 0, y: 0, width: widthOf(card), height: CARD_HEIGHT }]));
+  const connected = new Set(flows.flatMap(({ from, to }) => [from, to]));
+  const layout = layOutConnected({ cards: cards.filter((card) => connected.has(card)), flows }, boxes);
+  addGrid(layout, [...boxes].flatMap(([card, box]) => (connected.has(card) ? [] : [box])));
+  return layout;
 }

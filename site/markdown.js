@@ -4,8 +4,8 @@ import DOMPurify from 'dompurify';
 import { Marked } from 'marked';
 import { html } from './dom.js';
 
-const TAGS = `a b blockquote br code dd del details dl dt em h1 h2 h3 h4 h5 h6 hr i img kbd li ol p pre s span div strong
-  sub summary sup table tbody td th thead tr u ul`.split(/\s+/);
+const TAGS = `a b blockquote br code dd del details dl dt em h1 h2 h3 h4 h5 h6 hr i img kbd li ol p pre s span div
+  strong sub summary sup table tbody td th thead tr u ul`.split(/\s+/);
 const ATTRIBUTES = ['href', 'src', 'alt', 'title', 'align', 'colspan', 'rowspan', 'start', 'width', 'height'];
 const OTHER_TAG = new RegExp(`<(?!!--|/?(?:${TAGS.join('|')})[\\s/>])`, 'gi');
 

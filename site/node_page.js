@@ -31,7 +31,8 @@ function table(titles, rows) {
 /** @type {(title: string, value: string, note: string, status?: string) => HTMLElement} */
 function fact(title, value, note, status) {
   const figure = html('strong', { class: status && healthOfStatus(status) }, value);
-  return html('div', { class: 'fact panel', 'aria-label': title }, html('h3', {}, title), figure, html('small', {}, note));
+  const attributes = { class: 'fact panel', role: 'group', 'aria-label': title };
+  return html('div', attributes, html('h3', {}, title), figure, html('small', {}, note));
 }
 
 /** @param {Run} run */
@@ -53,15 +54,16 @@ function testFact(tests) {
 /** @type {(node: Node, project: Project) => Child} */
 function verifyFact({ verify }, { verified }) {
   if (!verify || !verified) return undefined;
-  const kinds = /** @type {const} */ (['missing', 'extra', 'different', 'pending']).filter((kind) => verify[kind] > 0);
-  const counts = kinds.map((kind) => `${verify[kind].toLocaleString('en')} ${kind}`).join(', ');
+  const kinds = /** @type {const} */ (['missing', 'extra', 'different', 'pending']).filter((kind) => verify[kind]);
+  const counts = kinds.map((kind) => `${verify[kind]?.toLocaleString('en')} ${kind}`).join(', ');
   return fact('Last verify', verify.status, [counts, moment(verified)].filter(Boolean).join('\n'), verify.status);
 }
 
 /** @type {(node: Node, project: Project) => Child[]} */
 function outcomes(node, project) {
-  const facts = [...(node.run ? runFacts(node.run) : []), node.tests && testFact(node.tests), verifyFact(node, project)];
-  const problems = [node.run?.message, node.verify?.reason].map((text) => text && html('pre', { class: 'problem' }, text));
+  const { run, tests, verify } = node;
+  const facts = [...(run ? runFacts(run) : []), tests && testFact(tests), verifyFact(node, project)];
+  const problems = [run?.message, verify?.reason].map((text) => text && html('pre', { class: 'problem' }, text));
   return [facts.some(Boolean) && html('div', { class: 'facts' }, facts), ...problems];
 }
 

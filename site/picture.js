@@ -23,7 +23,7 @@ import { focusLink, nodeLink } from './routes.js';
 /** Past this many cards, none can be read and the layout takes seconds. */
 export const MOST_CARDS = 250;
 /** Between folders there is a flow from nearly each to each, so only the largest into each are drawn. */
-const FLOWS_INTO_GROUP = 3;
+const FLOWS_INTO_GROUP = 2;
 
 /**
  * @param {Node} node
@@ -85,10 +85,10 @@ export function pictureOfGroups(groups, linkOf) {
   /** @type {Map<Node, Card>} */
   const homes = new Map();
   const members = new Map(
-    [...groups].map(([title, nodes]) => {
-      const caption = countOf(nodes.length, 'node');
+    [...groups].map(([name, nodes]) => {
+      const [title, caption] = [name.replace(/^models\//, ''), countOf(nodes.length, 'node')];
       /** @type {Card} */
-      const card = { title, caption, form: 'folder', link: linkOf(title), health: healthOf(nodes) };
+      const card = { title, caption, form: 'folder', link: linkOf(name), health: healthOf(nodes) };
       for (const node of nodes) homes.set(node, card);
       return [card, nodes];
     }),

@@ -9,7 +9,8 @@
  * @property {number} [rows]
  * @property {number} [failures]
  *
- * @typedef {{status: string, missing: number, extra: number, different: number, pending: number, reason?: string}} Verdict
+ * @typedef {'missing' | 'extra' | 'different' | 'pending'} Drift
+ * @typedef {{status: string, reason?: string} & Partial<Record<Drift, number>>} Verdict
  * @typedef {{name: string, type?: string, description?: string}} Column
  * @typedef {{name: string, kind: string, column?: string, run?: Run}} Test
  *
@@ -53,8 +54,9 @@
  * @param {string} root The name of the root project.
  */
 function folderOf(node, root) {
-  const own = node.path.split('/').slice(0, -1).join('/');
-  const folder = node.kind === 'source' ? `sources/${node.name.split('.')[0]}` : node.kind === 'exposure' ? 'exposures' : own;
+  /** @type {Record<string, string | undefined>} */
+  const declared = { source: `sources/${node.name.split('.')[0]}`, exposure: 'exposures' };
+  const folder = declared[node.kind] ?? node.path.split('/').slice(0, -1).join('/');
   return [node.package === root ? '' : node.package, folder].filter(Boolean).join('/') || root;
 }
 

@@ -33,7 +33,7 @@ function patternOf(glob) {
 function selectTerm(nodes, term) {
   const [, at, up, named, value, down] = term.match(/^(@)?(?:(\d*)\+)?(?:([\w.]+):)?(.*?)(?:\+(\d*))?$/s) ?? [];
   const method = METHODS.get(named ?? (value.includes('/') ? 'path' : 'fqn'));
-  if (!method) throw new SelectionError(`This page has no method '${named}'. It has ${[...METHODS.keys()].join(', ')}.`);
+  if (!method) throw new SelectionError(`This page has no method '${named}', only ${[...METHODS.keys()].join(', ')}.`);
   const pattern = patternOf(value);
   const matched = nodes.filter((node) => method(node).some((text) => text !== undefined && pattern.test(text)));
   /** @param {string | undefined} steps */

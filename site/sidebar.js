@@ -8,7 +8,7 @@ import { OVERVIEW_LINK, graphLink, nodeLink } from './routes.js';
 import { Search } from './search.js';
 
 const MOST_RESULTS = 60;
-/** A larger project starts with its folders closed, and each is filled when it is first opened. */
+/** A larger project starts with only models/ open. A folder is filled when it is first opened. */
 const MOST_UNFOLDED = 60;
 
 /** @type {(node: Node, note?: string) => HTMLAnchorElement} */
@@ -34,7 +34,7 @@ function branches(nodes, level, unfolded) {
     const folder = html('details', {}, summary);
     const fill = () => folder.append(html('div', {}, branches(members, level + 1, unfolded)));
     folder.addEventListener('toggle', fill, { once: true });
-    folder.open = unfolded;
+    folder.open = unfolded || (level === 0 && name === 'models');
     return folder;
   });
   return [...folders, ...(groups.get('') ?? []).map((node) => entry(node))];
@@ -72,7 +72,8 @@ function searchBox(project, tree) {
     tree.hidden = input.value.trim() !== '';
     list.hidden = !tree.hidden;
     const hits = tree.hidden ? (search ??= new Search(project.nodes)).find(input.value) : [];
-    const results = hits.slice(0, MOST_RESULTS).map(({ node, place }) => entry(node, place ? `in ${place}` : node.folder));
+    const best = hits.slice(0, MOST_RESULTS);
+    const results = best.map(({ node, place }) => entry(node, place ? `in ${place}` : node.folder));
     results[0]?.classList.add('chosen');
     list.replaceChildren(html('p', { role: 'status' }, countOf(hits.length, 'result')), ...results);
   });

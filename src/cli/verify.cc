@@ -9,6 +9,7 @@
 #include "manifest/views.h"
 #include "report/colour.h"
 #include "report/json_text.h"
+#include "report/live.h"
 #include "report/summary.h"
 #include "run/step.h"
 
@@ -69,7 +70,7 @@ Strings details_of(const Verdict& verdict, const Node& node, verify::Repair repa
 class Audit final : public RunProgress {
  public:
   explicit Audit(const Job& job)
-      : job_(job), repair_{job.is_on("repair"), job.is_on("delete_extra")}, verifier_(repair_) {}
+      : job_(job), repair_{job.is_on("repair"), job.is_on("delete_extra")}, verifier_(repair_), live_(job.log, false) {}
 
   NodeResult step(Session& session, const Node& node) {
     NodeResult result{.node = &node};
@@ -83,9 +84,10 @@ class Audit final : public RunProgress {
     return result;
   }
 
-  void started(const Node& /*node*/, Ordinal /*ordinal*/) override {}
+  void started(const Node& node, Ordinal ordinal) override { live_.started(node, ordinal); }
 
   void finished(const NodeResult& result, Ordinal ordinal) override {
+    live_.finished(result, ordinal);
     const Node& node = *result.node;
     const Verdict verdict = verdict_of(node);
     const std::string counts = counts_of(verdict);
@@ -142,6 +144,7 @@ class Audit final : public RunProgress {
   const Job& job_;
   const verify::Repair repair_;
   verify::Verifier verifier_;
+  LiveRun live_;
   std::mutex mutex_;
   std::map<const Node*, Verdict> verdicts_;
 };

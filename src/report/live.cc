@@ -14,9 +14,11 @@ namespace flowstone {
 namespace {
 
 constexpr std::size_t kMostRunningShown = 8;
-constexpr std::size_t kWidestName = 56;
+// In columns of the window.
+constexpr std::size_t kWidestName = 68;
+constexpr std::size_t kMarkAndTime = 11;
+constexpr std::size_t kOutcome = 24;
 constexpr std::size_t kWidestBar = 40;
-constexpr std::size_t kFormWidth = 17;
 /// A narrower window does without the column that says "incremental" or "test".
 constexpr std::size_t kWideWindow = 72;
 
@@ -59,11 +61,12 @@ std::string printable(std::string_view text) {
 /// The name, form and time of a node, in columns. With `cut`, a long name does not push the others aside.
 std::string columns_of(const Node& node, std::string_view time, std::size_t columns, bool cut) {
   const bool wide = columns >= kWideWindow;
-  const std::size_t others = std::min(columns - 1, wide ? kFormWidth + 26 : 12);
-  const std::size_t width = std::min(kWidestName, columns - others);
+  const std::string form = wide ? " " + printable(form_of(node)) : "";
+  const std::size_t others = kMarkAndTime + (wide ? kOutcome : cut ? 0 : kOutcome / 2);
+  const std::size_t room = std::min(kWidestName, columns - std::min(columns - 1, others));
+  const std::size_t width = room - std::min(room - 1, form.size());
   std::string name = printable(display_name(node));
   if (cut) name = fmt::format("{:.{}}", name, width);
-  const std::string form = wide ? fmt::format(" {:<{}}", printable(form_of(node)), kFormWidth) : "";
   return fmt::format("{:<{}}{}", name, width, paint(fmt::format("{} {:>6}", form, time), Colour::kDim));
 }
 
@@ -72,8 +75,10 @@ std::string outcome_of(const NodeResult& result, const Look& look) {
     return paint(count_of(rows, "row"), look.colour);
   }
   if (&look != &kPassed) return paint(look.word, look.colour);
-  const bool says_more = result.node->is_refable() && result.message != "OK";
-  return says_more ? printable(result.message) : "";
+  if (!result.node->is_refable()) return "";
+  if (!result.message.starts_with("OK")) return printable(result.message);
+  const Value& rows = result.response["rows_affected"];
+  return rows.is_int() ? count_of(rows.as_int(), "row") : "";
 }
 
 std::string repeated(std::string_view text, std::size_t count) {
@@ -119,10 +124,9 @@ void LiveRun::finished(const NodeResult& result, Ordinal ordinal) {
   const Look& look = look_of(result);
   const std::string time = result.timing.empty() ? "" : duration(result.seconds());
   const std::string outcome = outcome_of(result, look);
-  const std::size_t columns = log_.window().columns;
-  const std::size_t room = columns >= kWideWindow ? columns : std::max<std::size_t>(columns, 24) - 11;
-  log_.show(fmt::format(" {} {}{}{}", paint(look.mark, look.colour), columns_of(*result.node, time, room, false),
-                        outcome.empty() ? "" : "  ", outcome));
+  log_.show(fmt::format(" {} {}{}{}", paint(look.mark, look.colour),
+                        columns_of(*result.node, time, log_.window().columns, false), outcome.empty() ? "" : "  ",
+                        outcome));
 }
 
 std::string LiveRun::bar(std::size_t columns) const {

@@ -59,7 +59,8 @@ Value tests_by_subject(const Manifest& manifest, const SiteFacts& facts) {
     if (const Value& column = test.fields["column_name"]; column.is_string()) put(entry, "column", column);
     put(entry, "run", facts.runs[test.unique_id]);
     for (const std::string& id : test.depends_on) {
-      if (!is_about(test, *manifest.find(id))) continue;
+      const Node* parent = manifest.find(id);
+      if (parent == nullptr || !is_about(test, *parent)) continue;
       if (tests[id].is_absent()) tests.as_dict().set(id, Value::list());
       tests[id].as_list().push_back(entry);
     }

@@ -6,11 +6,10 @@ import shlex
 import subprocess
 
 import pytest
-
 from support.project import BINARY
 
 VIEWS = {
-    "models/sources.yml": "sources: [{name: raw, tables: [{name: clicks, data_tests: [{not_null: {column_name: at}}]}]}]",
+    "models/sources.yml": "sources: [{name: raw, tables: [{name: clicks, tests: [{unique: {column_name: at}}]}]}]",
     "models/daily.sql": "{{ config(materialized='table') }} select 1 as n where 0",
     "models/feed.sql": "{{ config(materialized='materialized_view') }}"
     "{{ materialization_target_table(ref('daily')) }} select count() as n from {{ source('raw', 'clicks') }}",

@@ -3,11 +3,11 @@
 import re
 
 import pytest
-
 from support.terminal import Terminal
 
 MIXED = {
-    "models/good.sql": "{{ config(materialized='table') }}{{ log('between the lines', info=true) if execute }} select 1 as id",
+    "models/good.sql": "{{ config(materialized='table') }}"
+    "{{ log('between the lines', info=true) if execute }} select 1 as id",
     "models/bad.sql": "select missing from {{ ref('good') }}",
     "models/below.sql": "select * from {{ ref('bad') }}",
     "tests/doubtful.sql": "{{ config(severity='warn') }} select * from {{ ref('good') }}",
@@ -20,7 +20,7 @@ def test_a_run_leaves_a_line_for_each_node_and_then_the_failures(project):
         assert terminal.finish() == 1
         in_order = [
             r"^between the lines$",
-            r"^ ✓ good +table +\d",
+            r"^ ✓ good +table +\S+s  1 row$",
             r"^ ! doubtful +test .* 1 row$",
             r"^ ✗ bad +view .* failed$",
             r"^ - below +view +skipped$",

@@ -8,7 +8,6 @@ import subprocess
 import termios
 
 import pyte
-
 from support.project import BINARY
 
 

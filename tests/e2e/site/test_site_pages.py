@@ -5,9 +5,8 @@ import json
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-
 from bench.projects import Dag
+from playwright.sync_api import expect, sync_playwright
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 PIXEL = base64.b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")
@@ -15,7 +14,8 @@ PIXEL = base64.b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")
 SHOP = {
     "seeds/raw_orders.csv": "id,amount\n1,10\n2,20\n3,\n",
     "models/orders.sql": "{{ config(materialized='incremental', unique_key='id', tags='daily') }}\n"
-    "select id, amount from {{ ref('raw_orders') }}",
+    "select id, amount from {{ ref('raw_orders') }}"
+    "{% if is_incremental() %} where id > (select max(id) from {{ this }}){% endif %}",
     "models/revenue.sql": "select sum(amount) as total from {{ ref('orders') }}",
     "models/apart.sql": "select 1 as lonely",
     "models/hidden.sql": "{{ config(docs={'show': false}) }} select 1 as id",
@@ -48,19 +48,20 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Opens a project's site. The test fails if the page then asks for anything, or reports an error."""
-    page = browser.new_page(viewport={"width": 1280, "height": 800})
-    page.set_default_timeout(60_000)
     trouble = []
-    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", lambda error: trouble.append(error.message))
 
-    def open_site(project):
+    def open_site(project, **options):
+        page = browser.new_page(viewport={"width": 1280, "height": 800}, **options)
+        page.set_default_timeout(60_000)
+        page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(error.message))
         page.goto((project.root / "target/index.html").as_uri())
         return page
 
     yield open_site
-    page.close()
+    for context in browser.contexts:
+        context.close()
     assert trouble == []
 
 
@@ -81,7 +82,7 @@ def search(page, query):
 def test_search_a_model_and_its_lineage(project, visit):
     project.write(SHOP)
     project.run("build")
-    project.query("delete from orders where id < 3")
+    project.query("delete from orders where id = 1")
     project.run("verify", code=1)
     # Neither a run of other nodes nor the command itself makes the site forget a run.
     project.run("run", "--select", "apart")
@@ -100,14 +101,14 @@ def test_search_a_model_and_its_lineage(project, visit):
     expect(page.get_by_label("Last run").locator("strong")).to_have_text("success")
     expect(page.get_by_label("Rows written").locator("strong")).to_have_text("3")
     expect(page.get_by_label("Time")).to_contain_text("s")
-    expect(page.get_by_label("Last verify")).to_contain_text("drift2 missing")
+    expect(page.get_by_label("Last verify")).to_contain_text("drift1 missing")
     expect(page.get_by_label("Columns").locator("tbody tr")).to_have_text(
-        ["idINTEGERThe key.unique", "amountINTEGERnot_null"]
+        ["idINTEGERThe key. unique", "amountINTEGERnot_null"]
     )
     expect(page.get_by_role("region", name="Tests")).to_contain_text("warn: 1 row")
     expect(page.locator(".code pre")).to_contain_text("{{ ref('raw_orders') }}")
     page.get_by_role("tab", name="Compiled").click()
-    expect(page.locator(".code pre")).to_have_text('select id, amount from "dev"."main"."raw_orders"')
+    expect(page.locator(".code pre")).to_contain_text('select id, amount from "dev"."main"."raw_orders"')
 
     for name in ["history", "orders", "revenue", "board"]:
         card(page, name).click()
@@ -165,7 +166,8 @@ def test_markup_stays_text_and_secrets_stay_out(project, visit):
     )
     project.run("docs", "generate", env={"DBT_ENV_SECRET_WORD": "hunter2"})
     assert "hunter2" not in project.read("target/index.html")
-    page = visit(project)
+    # The page's policy is a second defence, which would hide a failure of the first.
+    page = visit(project, bypass_csp=True)
     card(page, f"s.{image}").click()
     expect(page.locator("h1")).to_have_text(f"s.{image}")
     search(page, "odd").click()
@@ -201,7 +203,7 @@ def test_five_thousand_models_open_as_folders(project, visit):
     project.run("docs", "generate", "--no-compile", "--empty-catalog")
     page = visit(project)
     expect(page.locator(".card")).to_have_count(100)
-    card(page, "models/g7").click()
+    card(page, "g7").click()
     expect(page.locator(".card")).to_have_count(50)
     search(page, "m04321").first.click()
     expect(page.locator("h1")).to_have_text("m04321")
