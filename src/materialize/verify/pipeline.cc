@@ -18,6 +18,14 @@ namespace {
 bool drops_rows(const Table& table) {
   return contains(table.engine, "Replacing") || contains(table.engine, "Collapsing");
 }
+bool adds_up(const Table& table) { return contains(table.engine, "Summing") || contains(table.engine, "Aggregating"); }
+
+/// Whether a view may give something else for a source's merged rows than it did for them as they were inserted.
+bool sees_merges(const Table& source, const Table& target, std::string_view query) {
+  if (drops_rows(source)) return !drops_rows(target);
+  const auto has = [&](const char* word) { return views::has_words(query, {word}, std::numeric_limits<int>::max()); };
+  return adds_up(source) && (!adds_up(target) || has("count") || has("countState"));
+}
 
 }  // namespace
 
@@ -89,8 +97,8 @@ std::string Pipeline::history_excuse(const Writer& writer, const Store& store) c
     if (table == nullptr || accepts_loss) continue;
     if (views::has_words(table->definition, {"ttl"}, 0))
       return fmt::format("its source {} has a TTL, and may have lost rows that the view saw", source.display());
-    if (drops_rows(*table) && !drops_rows(*deployment.find(target)))
-      return fmt::format("its source {} is a {}, which merges away rows that the view saw", source.display(),
+    if (sees_merges(*table, *deployment.find(target), writer.view.query))
+      return fmt::format("its source {} is a {}, which merges the rows that the view saw", source.display(),
                          table->engine);
   }
   const std::optional<std::string> unseen = views::unseen_inserts(deployment, writer.sources);

@@ -1,5 +1,6 @@
 #include "materialize/verify/table.h"
 
+#include "materialize/repeated_keys.h"
 #include "materialize/schema_change.h"
 #include "materialize/sql_change.h"
 #include "materialize/verify/forecast.h"
@@ -7,6 +8,9 @@
 
 namespace flowstone::verify {
 namespace {
+
+constexpr std::string_view kPendingWritten =
+    "Pending rows were written too, since the next run could have passed them over.";
 
 /// One comparison of an incremental model's table with its query, and the repair of what it found.
 class Comparison {
@@ -30,10 +34,12 @@ class Comparison {
 
   /// Pending rows are the next run's, unless the rows written here would make it pass them over.
   void repair(Verdict& verdict) {
+    refuse_repeated_keys();
     Diff::Scope scope{.extra = subject_.repair.delete_extra};
-    if (verdict.pending > 0 && !forecast_.still_loads(diff_, repaired(scope))) {
+    // Without a transaction that must be known beforehand, as a kill could come before a second write.
+    if (verdict.pending > 0 && !dialect_.traits().transactions && !forecast_.still_loads(diff_, repaired(scope))) {
       scope.pending = true;
-      verdict.notes.emplace_back("The pending rows were written too, since the next run would have passed them over.");
+      verdict.notes.emplace_back(kPendingWritten);
     }
     Relation added = relation_;
     added.external = in_brackets(diff_.added(scope));
@@ -43,11 +49,7 @@ class Comparison {
       verdict.notes.push_back(fmt::format("The column {} is now {}; no value changed.", column.name, column.type));
     if (!wider.empty()) dialect_.alter_columns(db_, relation_, {.retype = wider});
     store_->rewrite(db_, layout_.identity(), diff_.touched(scope), {diff_.kept(scope), diff_.added(scope)});
-    if (store_->readers.empty()) return;
-    verdict.notes.push_back(fmt::format(
-        "The repair fired none of the views that read the table ({}), since they may have counted its rows already. To "
-        "bring their targets in line, run: flowstone verify --repair --select {}+",
-        join(store_->readers, ", "), subject_.model.name));
+    verdict.note_unfired(store_->readers);
   }
 
  private:
@@ -114,6 +116,16 @@ class Comparison {
                           : fmt::format("(select * replace ({}) from {})", join(casts_, ", "), in_brackets(query_));
   }
 
+  /// A full refresh of a merge would refuse them too.
+  void refuse_repeated_keys() const {
+    if (dialect_.strategy(subject_.model.config) != "merge" || layout_.key.empty()) return;
+    const std::string samples = repeated_keys(db_, dialect_, in_brackets(query_), layout_.key);
+    if (samples.empty()) return;
+    throw runtime_error("The query gives duplicate values of the unique_key, so nothing was repaired. For example:{}",
+                        samples)
+        .hint("Keep one row for each key in the query.");
+  }
+
   /// Only a transaction or a claim keeps a run from changing the table between two statements.
   bool was_written() const {
     if (dialect_.traits().transactions || subject_.repair.wanted) return false;
@@ -153,6 +165,23 @@ void keep_entry(Subject& subject, std::optional<LedgerEntry> entry, bool proved)
   if (!stored || stored->files != entry->files) ledger.write(*entry);
 }
 
+void repair_table(Subject& subject, Comparison& first, const std::optional<LedgerEntry>& entry, Verdict& verdict) {
+  const auto write = [&](Comparison& comparison, Verdict& found) {
+    comparison.repair(found);
+    // The table may be a new one now.
+    keep_entry(subject, entry, false);
+  };
+  write(first, verdict);
+  Comparison second(subject);
+  Verdict after = second.run();
+  if (verdict.pending > after.pending && after.status == Status::kDrift && after.needs(subject.repair)) {
+    write(second, after);
+    verdict.notes.emplace_back(kPendingWritten);
+    after = Comparison(subject).run();
+  }
+  verdict.confirm(after, subject.repair);
+}
+
 }  // namespace
 
 Verdict verify_table(Session& session, const Node& model, Node& whole, Repair repair) {
@@ -167,12 +196,7 @@ Verdict verify_table(Session& session, const Node& model, Node& whole, Repair re
   const bool is_right = verdict.status == Status::kMatch;
   if (!verdict.needs(repair) && !(repair.wanted && is_right)) return verdict;
   const std::optional<LedgerEntry> entry = Ledger(session, subject.build.relation).read();
-  if (!is_right) {
-    comparison.repair(verdict);
-    // The table may be a new one now.
-    keep_entry(subject, entry, false);
-    verdict.confirm(Comparison(subject).run(), repair);
-  }
+  if (!is_right) repair_table(subject, comparison, entry, verdict);
   if (is_right || verdict.status == Status::kRepaired) keep_entry(subject, entry, true);
   session.commit();
   return verdict;

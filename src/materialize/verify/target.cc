@@ -39,7 +39,7 @@ class Comparison {
 
   /// A row cannot be corrected in place while inserts may add to it. So the table is filled again, as by a full
   /// refresh, and starts with the rows that are to stay.
-  void repair(const Verdict& verdict) const {
+  void repair(Verdict& verdict) const {
     views::Change change{
         .target = pipeline_.target, .rebuilds = true, .settings = subject_.model.config["query_settings"]};
     for (const Pipeline::Writer& writer : pipeline_.writers) {
@@ -66,6 +66,9 @@ class Comparison {
       }
     });
     record_fill();
+    verdict.note_unfired(store_->readers);
+    if (!layout_.left_out.empty())
+      verdict.notes.emplace_back("The table was filled again, so the columns that are left out may have new values.");
   }
 
  private:

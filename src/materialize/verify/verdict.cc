@@ -24,6 +24,14 @@ void Verdict::confirm(const Verdict& after, Repair repair) {
   }
 }
 
+void Verdict::note_unfired(const Strings& views) {
+  if (views.empty()) return;
+  notes.push_back(
+      fmt::format("The repair fired none of the views that read the table ({}), since they may have counted its "
+                  "rows already. Verify and repair their models too.",
+                  join(views, ", ")));
+}
+
 Verdict unverifiable(std::string reason) { return {.status = Status::kUnverifiable, .reason = std::move(reason)}; }
 
 Value verdict_value(const Verdict& verdict) {

@@ -49,6 +49,8 @@ struct Verdict {
   bool needs(Repair repair) const {
     return repair.wanted && missing + different + (repair.delete_extra ? extra : 0) > 0;
   }
+  /// Names the views that read a repaired table, if any do.
+  void note_unfired(const Strings& views);
   /// Takes its status from a second comparison, made after a repair.
   void confirm(const Verdict& after, Repair repair);
 };

@@ -139,11 +139,12 @@ def test_what_cannot_be_verified_says_why(any_project):
 def test_a_repair_keeps_values_and_pending_rows(any_project):
     project = any_project
     project.replace_table("raw", "id int, at_ int, n int", [(1, 10, 1)])
-    newer = "{% if is_incremental() %} where at_ > (select max(n) + 9 from {{ this }}) {% endif %}"
+    newer = "{% if is_incremental() %} where at_ > (select max(overtaken.n) + 9 from {{ this }}) {% endif %}"
     write_models(
         project,
         widened=incremental("select id, at_, n from raw", "at_", unique_key="id"),
         overtaken=incremental(f"select id, at_, n from raw {newer}", unique_key="id"),
+        plainly=incremental(f"select id, at_, n from raw {newer.replace('overtaken.', '')}", unique_key="id"),
     )
     project.run("run")
     project.replace_table("raw", "id int, at_ int, n double", [(1, 10, 1), (2, 5, 70.5), (3, 11, 2)])
@@ -151,7 +152,7 @@ def test_a_repair_keeps_values_and_pending_rows(any_project):
     assert set(summary(results).values()) == {"repaired missing=1 pending=1"}
     assert project.rows("widened") == [(1, 10, 1), (2, 5, 70.5)]
     # With the late row, the watermark is past the pending one.
-    assert project.rows("overtaken") == project.rows("raw")
+    assert project.rows("overtaken") == project.rows("plainly") == project.rows("raw")
 
 
 def test_pending_rows_are_those_that_the_strategy_would_write(project):
@@ -183,6 +184,10 @@ def test_pending_rows_are_those_that_the_strategy_would_write(project):
         "numbered": "drift missing=1 pending=1",
         "hashed": "drift extra=1 pending=1",
     }
+    project.query("insert into raw values (2, 'twice', 1)")
+    results, _ = verify(project, "--repair", "-s", "merged", code=1)
+    assert "duplicate values of the unique_key" in results["merged"]["reason"]
+    assert project.rows("merged") == [(1, "a", 1), (2, "b", 1)]
 
 
 def test_tables_that_merge_or_expire_rows(clickhouse_project):
@@ -276,3 +281,15 @@ def test_a_repair_ends_the_warning_of_changed_sql(project):
     project.run("verify", "--repair")
     assert "has changed" not in project.run("run").out
     assert project.rows("fact") == [(1, "A", 1)]
+
+
+def test_a_value_that_no_type_holds_stops_the_repair(any_project):
+    project = any_project
+    project.replace_table("raw", "id int, n bigint", [(1, 2**62 + 1)])
+    write_models(project, fact=incremental("select * from raw", "id", unique_key="id"))
+    project.run("run")
+    project.replace_table("raw", "id int, n double", [(0, 1e200)])
+    results, _ = verify(project, "--repair", code=1)
+    assert "Type mismatch: column n" in results["fact"]["reason"]
+    assert project.rows("fact") == [(1, 2**62 + 1)]
+    assert set(project.relations()) == {"fact", "raw"}

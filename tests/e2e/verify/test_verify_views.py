@@ -75,18 +75,22 @@ def test_views_that_cannot_be_held_to_their_query(server_project):
     make_source(project)
     make_source(project, "nothing", engine="Null")
     make_source(project, "expiring", engine="MergeTree order by id ttl toDate(0) + interval 100 year + id * 0")
-    hourly = {"interval": "EVERY 1 YEAR"}
+    make_source(project, "adding", engine="SummingMergeTree order by id")
+    yearly = {"interval": "EVERY 1 YEAR"}
     deploy(
         project,
         late=view(catchup=False),
         piped=view(select(source="nothing")),
         aged=view(select(source="expiring")),
         blocks=view(grouped("count() as n")),
-        refreshed=view(refreshable=hourly),
-        appended=view(refreshable=hourly | {"append": True}),
+        refreshed=view(refreshable=yearly),
+        appended=view(refreshable=yearly | {"append": True}),
+        copied=view(select(source="adding")),
         changed=view(),
     )
     insert(project, 4)
+    insert(project, 1, into="adding")
+    project.query("optimize table adding final")
     project.query("alter table expiring delete where id = 1")
     project.write({"models/changed.sql": view(select("id, v, 1 as w")), "models/new.sql": view()})
     results, _ = verify(project, "--repair", "--delete-extra", code=1)
@@ -95,6 +99,7 @@ def test_views_that_cannot_be_held_to_their_query(server_project):
         "piped": "keeps no rows",
         "aged": "has a TTL",
         "blocks": "does not merge the groups",
+        "copied": "merges the rows",
         "appended": "appends",
         "changed": "the table lacks w",
         "new": "does not exist",
