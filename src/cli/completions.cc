@@ -81,10 +81,10 @@ _flowstone() {
 if [[ $funcstack[1] == _flowstone ]]; then _flowstone; else compdef _flowstone flowstone; fi)",
                      true};
 
-std::string quoted(std::string_view text) { return "'" + replace_all(text, "'", "'\\''") + "'"; }
+std::string shell_word(std::string_view text) { return "'" + replace_all(text, "'", "'\\''") + "'"; }
 
 std::string item(const Shell& shell, std::string_view word, std::string_view help) {
-  return " " + (shell.describes ? quoted(fmt::format("{}:{}", word, help)) : std::string(word));
+  return " " + (shell.describes ? shell_word(fmt::format("{}:{}", word, help)) : std::string(word));
 }
 
 /// The branches of a `case` on "command:last word": values, and then the flags themselves.
@@ -94,7 +94,7 @@ std::pair<std::string, std::string> flag_branches(const Shell& shell, const Comm
     Strings all;
     for (const std::string& name : names) {
       for (const std::string& last : lasts)
-        all.push_back(fmt::format("{}:{}", name.empty() ? "*" : quoted(name), last));
+        all.push_back(fmt::format("{}:{}", name.empty() ? "*" : shell_word(name), last));
     }
     return join(all, "|");
   };
@@ -112,8 +112,8 @@ std::string posix_script(const Shell& shell) {
   Strings known;
   std::string next_words;
   for (const Offer& offer : command_offers()) {
-    known.push_back(quoted(trim(offer.before + " " + offer.word)));
-    next_words += fmt::format("  [[ $command == {} ]] && offers+=({} )\n", quoted(offer.before),
+    known.push_back(shell_word(trim(offer.before + " " + offer.word)));
+    next_words += fmt::format("  [[ $command == {} ]] && offers+=({} )\n", shell_word(offer.before),
                               item(shell, offer.word, offer.help));
   }
   std::string values;
@@ -122,7 +122,7 @@ std::string posix_script(const Shell& shell) {
     const auto [own_values, own_flags] = flag_branches(shell, &command);
     values += own_values;
     flags += own_flags;
-    if (contains(command.alias, " ")) known.push_back(quoted(command.alias));
+    if (contains(command.alias, " ")) known.push_back(shell_word(command.alias));
   }
   const auto [common_values, common_flags] = flag_branches(shell, nullptr);
   return fmt::format(R"({}  local word command= offers=()
