@@ -4,13 +4,64 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <list>
 #include <mutex>
+#include <vector>
 
 #include "base/error.h"
 #include "base/interrupt.h"
 
 namespace flowstone {
+namespace {
+
+/// Threads that stay until the process ends. One that ended would hand its heap back to the allocator, block by block,
+/// and the next would start with cold caches.
+class Pool {
+ public:
+  /// Calls `job` with each number below `count` at the same time, 0 on this thread. Jobs may call this too.
+  void run(std::size_t count, const std::function<void(std::size_t)>& job) {
+    std::unique_lock lock(mutex_);
+    for (; idle_ + 1 < count; ++idle_) threads_.emplace_back([this] { serve(); });
+    std::size_t running = 0;
+    for (; running + 1 < count; --idle_) tasks_.push_back({&job, ++running, &running});
+    lock.unlock();
+    added_.notify_all();
+    job(0);
+    lock.lock();
+    ended_.wait(lock, [&] { return running == 0; });
+  }
+
+ private:
+  struct Task {
+    const std::function<void(std::size_t)>* job;
+    std::size_t number;
+    std::size_t* running;
+  };
+
+  [[noreturn]] void serve() {
+    for (std::unique_lock lock(mutex_);;) {
+      added_.wait(lock, [this] { return !tasks_.empty(); });
+      const Task task = tasks_.back();
+      tasks_.pop_back();
+      lock.unlock();
+      (*task.job)(task.number);
+      lock.lock();
+      ++idle_;
+      --*task.running;
+      ended_.notify_all();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable added_;
+  std::condition_variable ended_;
+  std::vector<Task> tasks_;
+  std::list<Thread> threads_;
+  std::size_t idle_ = 0;
+};
+
+}  // namespace
 
 Thread::Thread(std::function<void()> body) : body_(std::move(body)) {
   pthread_attr_t attributes;
@@ -55,13 +106,8 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t, std::
       }
     }
   };
-  {
-    std::list<Thread> threads;
-    for (std::size_t worker = 1; worker < std::min(count, core_count()); ++worker) {
-      threads.emplace_back([&work, worker] { work(worker); });
-    }
-    work(0);
-  }
+  static Pool& pool = *new Pool;
+  pool.run(std::min(count, core_count()), work);
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -100,6 +100,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"version-check", kSwitch, kProject, "", "Enforce require-dbt-version.", "true"},
     {"quiet", kSwitch, kEnvironment, "", "Print only errors and answers.", "", "-q"},
     {"debug", kSwitch, kProject, "", "Print debug lines too, with every statement.", "", "-d"},
+    {"timings", kSwitch, kCommandLine, "", "Print where the time went."},
     {"print", kSwitch, kEnvironment, "", "Show what templates print().", "true"},
     {"log-level", kText, kProject, "", "The least that the terminal shows.", "info", "", kLevels},
     {"log-level-file", kText, kProject, "", "The least that dbt.log gets.", "debug", "", kLevels},

@@ -36,6 +36,7 @@ void show_seeds(const Job& job, std::span<const NodeResult> results) {
 
 /// Closing a database can take a while, as can writing the manifest, so the two overlap.
 void close_project(const Job& job, Project& project) {
+  project.timings.start("write manifest, close database");
   const PartPolicy quoting = project.runtime->make_relation("", "", "").quote;
   const Thread closer([&project] { project.engine.reset(); });
   if (!job.is_on("write_json")) return;
@@ -44,6 +45,14 @@ void close_project(const Job& job, Project& project) {
   }
   write_manifest(artifact_path(project, "manifest.json"), project.manifest, job.invocation, project.target.type,
                  quoting);
+}
+
+void report_timings(const Job& job, Project& project) {
+  const Runtime& runtime = *project.runtime;
+  job.log.print(project.timings.table());
+  job.log.print(fmt::format("The database took {:.1f} ms over {}, summed over all threads.",
+                            static_cast<double>(runtime.statement_time) / 1000,
+                            count_of(runtime.statements, "statement")));
 }
 
 bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
@@ -132,6 +141,7 @@ ProgressLines Workspace::announce(std::size_t count, const RunOptions& options, 
     job_.log.warn(
         {"NothingToDo", Level::kWarn, "Nothing to do. No enabled node that this command handles is selected."});
   } else {
+    project_.timings.start("run nodes");
     report_concurrency(job_.log, options.threads, project_.target.name, count);
   }
   return ProgressLines(job_.log, project_.engine->database(), job_.invocation.args["printer_width"].as_int(),
@@ -174,6 +184,7 @@ bool Workspace::is_named(const Node& node) const {
 
 void Workspace::write_results(std::span<const NodeResult> results, double seconds) const {
   if (!job_.is_on("write_json")) return;
+  project_.timings.start("write results");
   write_run_results(artifact_path(project_, "run_results.json"), results, seconds, job_.invocation);
 }
 
@@ -184,6 +195,7 @@ Exit with_workspace(const Job& job, const std::function<Exit(Workspace&)>& body)
   try {
     if (job.is_on("inline")) add_inline_query(project, job.text("inline"));
     if (job.is_on("sql")) add_inline_query(project, job.text("sql"));
+    project.timings.start("make graph and select");
     Workspace workspace(job, project);
     exit = body(workspace);
   } catch (...) {
@@ -191,6 +203,7 @@ Exit with_workspace(const Job& job, const std::function<Exit(Workspace&)>& body)
     throw;
   }
   close_project(job, project);
+  if (job.is_on("timings")) report_timings(job, project);
   return exit;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -43,6 +44,10 @@ class Runtime {
   const MacroIndex macros;
   Catalog catalog;
   Strings selected_resources;  ///< Set before the run starts.
+
+  /// For `--timings`: how many statements the sessions have sent, and how long they waited for them.
+  std::atomic<std::size_t> statements = 0;
+  std::atomic<Instant> statement_time = 0;
 
   /// Packages write to `graph` and keep in it whatever they like, so during a run one template runs at a time.
   /// The lock is released while a statement runs. Parsing shares nothing that changes, and does not take it.

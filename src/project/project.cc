@@ -57,16 +57,20 @@ Drafts read_unit_tests(Parser& parser, std::vector<FileFinder>& finders, std::ve
 }
 
 /// Each file is read once, and each node's config is worked out once, when all that bears on it is known.
-void parse_files(Parser& parser, std::vector<FileFinder>& finders) {
+void parse_files(Parser& parser, std::vector<FileFinder>& finders, Timings& timings) {
   Manifest& manifest = parser.runtime.manifest;
   check_macros(parser);
   read_docs(parser, finders);
   read_selectors(parser.worker());
+  timings.start("parse YAML");
   std::deque<PropertyFile> files = read_property_files(parser, finders);
+  timings.start("parse SQL");
   Drafts drafts = read_code_files(parser, finders);
+  timings.start("apply properties");
   match_entries(parser, files, drafts);
   parser.for_each(drafts.size(), [&](std::size_t index, Worker& worker) { apply_entry(worker, *drafts[index]); });
 
+  timings.start("make tests and sources");
   std::vector<const Entry*> entries;
   for (const PropertyFile& file : files) {
     for (const Entry& entry : file.entries) {
@@ -80,9 +84,11 @@ void parse_files(Parser& parser, std::vector<FileFinder>& finders) {
     at_entry(*entries[index], [&] { add_declared(worker, *entries[index], overrides, made); });
   });
 
+  timings.start("link");
   link(parser, std::move(drafts));
   link(parser, read_unit_tests(parser, finders, entries));
   link_metrics(manifest);
+  timings.start("check");
   check_manifest(parser);
   manifest.index();
 }
@@ -91,6 +97,7 @@ void parse_files(Parser& parser, std::vector<FileFinder>& finders) {
 
 std::unique_ptr<Project> load_project(const Invocation& invocation, Events& events) {
   auto project = std::make_unique<Project>();
+  project->timings.start("read settings and macros");
   project->target = read_target(invocation, read_project_settings(invocation, events), events);
   project->engine = make_engine(project->target, events);
   std::deque<Settings> packages = read_packages(invocation, target_value(project->target, *project->engine), events);
@@ -109,7 +116,7 @@ std::unique_ptr<Project> load_project(const Invocation& invocation, Events& even
                                                target_path_of(invocation, root));
   // Moving a deque leaves its elements where they are, so the finders stay valid.
   project->parser = std::make_shared<Parser>(*project->runtime, std::move(packages));
-  parse_files(*project->parser, finders);
+  parse_files(*project->parser, finders, project->timings);
   try {
     query_comment(*project->runtime, nullptr);  // A broken one should fail once, and not with each node.
   } catch (Error& error) {

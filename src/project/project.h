@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "base/timings.h"
 #include "context/runtime.h"
 
 namespace flowstone {
@@ -24,6 +25,7 @@ Target read_target(const Invocation& invocation, const Value& settings, Events& 
 
 /// A project, read and parsed. Members are in the order in which they need each other.
 struct Project {
+  Timings timings;
   Target target;
   std::unique_ptr<Engine> engine;
   Manifest manifest;

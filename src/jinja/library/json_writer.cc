@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -22,9 +25,21 @@ constexpr auto kPlain = [] {
   return plain;
 }();
 
+/// Unlike a std::string, it appends inline, and grows without filling.
+struct Buffer {
+  void operator+=(char c) { bytes.push_back(c); }
+  void operator+=(std::string_view text) { std::ranges::copy(text, extend(text.size())); }
+  char* extend(std::size_t count) {
+    bytes.resize(bytes.size() + count);
+    return bytes.end() - count;
+  }
+
+  fmt::basic_memory_buffer<char, 4096> bytes;
+};
+
 class JsonWriter {
  public:
-  JsonWriter(std::string& out, const JsonStyle& style) : out_(out), start_(out.size()), style_(style) {}
+  JsonWriter(Buffer& out, const JsonStyle& style) : out_(out), style_(style) {}
 
   void write(const Value& value) {
     switch (value.kind()) {
@@ -54,7 +69,7 @@ class JsonWriter {
  private:
   void write_int(std::int64_t number) {
     std::array<char, 20> digits{};
-    out_.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr - digits.data());
+    out_ += std::string_view(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
   }
 
   void write_float(double number) {
@@ -71,7 +86,9 @@ class JsonWriter {
       out_ += '\\';
       out_ += "n\"\\trbf"[named];
     } else if (code >= ' ' && !style_.ascii_only) {
-      utf8::append(out_, code);
+      std::string bytes;
+      utf8::append(bytes, code);
+      out_ += bytes;
     } else if (code > 0xFFFF) {
       write_escaped(0xD800 + ((code - 0x10000) >> 10U));
       write_escaped(0xDC00 + (code & 0x3FFU));
@@ -82,12 +99,17 @@ class JsonWriter {
   }
 
   void write_string(std::string_view text) {
-    out_ += '"';
-    const char* const end = text.data() + text.size();
-    for (const char* at = text.data(); at != end;) {
+    // Most strings are short and plain, so they are copied as they are checked.
+    char* to = out_.extend(text.size() + 1);
+    *to++ = '"';
+    const char* at = text.data();
+    const char* const end = at + text.size();
+    while (at != end && kPlain[static_cast<unsigned char>(*at)]) *to++ = *at++;
+    out_.bytes.resize(to - out_.bytes.data());
+    while (at != end) {
       const char* const run = at;
       while (at != end && kPlain[static_cast<unsigned char>(*at)]) ++at;
-      out_.append(run, at - run);
+      out_ += std::string_view(run, at);
       if (at == end) break;
       const utf8::Character character = utf8::first({at, end});
       write_escaped(character.code);
@@ -99,7 +121,8 @@ class JsonWriter {
   void start_line() {
     if (style_.indent < 0) return;
     out_ += '\n';
-    out_.append(static_cast<std::size_t>(style_.indent) * depth_, ' ');
+    const std::size_t width = static_cast<std::size_t>(style_.indent) * depth_;
+    std::fill_n(out_.extend(width), width, ' ');
   }
 
   template <typename Items, typename WriteItem>
@@ -108,7 +131,10 @@ class JsonWriter {
     out_ += open;
     bool first = true;
     for (const auto& item : items) {
-      if (!std::exchange(first, false)) out_ += style_.compact || style_.indent >= 0 ? "," : ", ";
+      if (!std::exchange(first, false)) {
+        out_ += ',';
+        if (!style_.compact && style_.indent < 0) out_ += ' ';
+      }
       start_line();
       write_item(item);
       check_size();
@@ -119,7 +145,7 @@ class JsonWriter {
   }
 
   void check_size() const {
-    const std::size_t size = out_.size() - start_;
+    const std::size_t size = out_.bytes.size();
     if (!style_.lenient) return check_string_size(size);
     if (size > kMaxArtifactBytes) {
       throw compilation_error("The JSON would be longer than the limit of {} MB", kMaxArtifactBytes >> 20U);
@@ -180,15 +206,18 @@ class JsonWriter {
     }
   }
 
-  std::string& out_;
-  std::size_t start_;
+  Buffer& out_;
   const JsonStyle& style_;
   int depth_ = 0;
 };
 
 }  // namespace
 
-void append_json(std::string& out, const Value& value, const JsonStyle& style) { JsonWriter(out, style).write(value); }
+void append_json(std::string& out, const Value& value, const JsonStyle& style) {
+  Buffer buffer;
+  JsonWriter(buffer, style).write(value);
+  out.append(buffer.bytes.data(), buffer.bytes.size());
+}
 
 std::string to_json(const Value& value, const JsonStyle& style) {
   std::string out;

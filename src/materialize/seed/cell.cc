@@ -41,7 +41,7 @@ struct Scanner {
 
   /// The next character if it is one of these, else 0.
   char accept(std::string_view choices) {
-    const char next = rest.empty() || choices.find(rest[0]) == std::string_view::npos ? '\0' : rest[0];
+    const char next = rest.empty() || std::ranges::count(choices, rest[0]) == 0 ? '\0' : rest[0];
     if (next != '\0') rest.remove_prefix(1);
     return next;
   }
@@ -199,6 +199,12 @@ LocalDate parse_local(std::string_view text) {
 }  // namespace
 
 Readings readings_of(std::string_view cell) {
+  // The commonest cells first: a plain whole number, and a date that starts with its year.
+  if (cell[0] != '0' && std::ranges::all_of(cell, is_digit))
+    return whole_readings(cell) | kDecimalComma | kGrouped | kNumberLike;
+  if (cell.size() >= 8 && cell[4] == '-') {
+    if (const Readings iso = parse_iso(cell).readings; iso != 0) return iso;
+  }
   Readings found = plain_readings(cell);
   if (is_spelled_with(cell, '.', ',')) found |= kDecimalComma;
   if (is_spelled_with(cell, ',', '.')) found |= kGrouped;

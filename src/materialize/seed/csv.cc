@@ -11,12 +11,13 @@ std::size_t CsvRecord::filled() const {
   return std::ranges::count_if(cells, [](std::string_view cell) { return !trim(cell).empty(); });
 }
 
-CsvReader::CsvReader(const Source& file, std::size_t offset, std::string_view delimiter, bool unix_breaks)
-    : file_(file), text_(file.text), at_(offset), delimiter_(delimiter), unix_breaks_(unix_breaks) {}
+CsvReader::CsvReader(const SeedText& file, std::size_t offset, std::string_view delimiter, bool unix_breaks)
+    : file_(file), start_(offset), delimiter_(delimiter), unix_breaks_(unix_breaks) {}
 
-bool CsvReader::ends_cell(std::size_t at) const {
+inline bool CsvReader::ends_cell(std::size_t at) const {
   return at == text_.size() || text_[at] == '\n' || text_[at] == '\r' ||
-         (text_[at] == delimiter_[0] && text_.substr(at).starts_with(delimiter_));
+         (text_[at] == delimiter_[0] &&
+          (delimiter_.size() == 1 || text_.compare(at, delimiter_.size(), delimiter_) == 0));
 }
 
 std::size_t CsvReader::after_spaces(std::size_t at) const {
@@ -24,41 +25,64 @@ std::size_t CsvReader::after_spaces(std::size_t at) const {
   return at;
 }
 
+bool CsvReader::can_see_past(std::size_t at) const {
+  return start_ + text_.size() == file_.size() || (at < text_.size() && text_.size() - at > delimiter_.size());
+}
+
 bool CsvReader::next(CsvRecord& record) {
-  if (at_ >= text_.size()) return false;
-  record.offset = at_;
+  if (offset() >= file_.size()) return false;
+  record.offset = offset();
+  while (!read_record(record)) {
+    const std::size_t seen = start_ + text_.size() - record.offset;
+    file_.read(record.offset, std::max(file_.window(), 2 * seen), text_);
+    start_ = record.offset;
+    at_ = 0;
+  }
+  return true;
+}
+
+bool CsvReader::read_record(CsvRecord& record) {
+  const std::string_view text = text_;
   record.cells.clear();
   record.unescaped.clear();
   for (;; at_ += delimiter_.size()) {
     const std::size_t start = at_;
-    at_ = after_spaces(at_);
-    if (at_ < text_.size() && text_[at_] == '"') {
-      record.cells.push_back(quoted_cell(record));
+    std::size_t end = after_spaces(start);
+    if (end < text.size() && text[end] == '"') {
+      at_ = end;
+      if (!read_quoted(record)) return false;
     } else {
-      while (!ends_cell(at_)) ++at_;
-      record.cells.push_back(text_.substr(start, at_ - start));
+      while (!ends_cell(end)) ++end;
+      record.cells.emplace_back(text.data() + start, end - start);
+      at_ = end;
     }
-    if (at_ == text_.size() || text_[at_] == '\n' || text_[at_] == '\r') break;
+    if (at_ == text.size() || text[at_] == '\n' || text[at_] == '\r') break;
   }
-  at_ += text_.substr(at_).starts_with("\r\n") ? 2 : 1;
+  if (!can_see_past(at_)) return false;
+  at_ += text.substr(at_).starts_with("\r\n") ? 2 : 1;
   return true;
 }
 
-std::string_view CsvReader::quoted_cell(CsvRecord& record) {
+bool CsvReader::read_quoted(CsvRecord& record) {
+  const std::string_view text = text_;
   const std::size_t open = at_;
-  std::size_t close = text_.find('"', open + 1);
-  while (close != std::string_view::npos && text_.substr(close).starts_with("\"\"")) close = text_.find('"', close + 2);
-  if (close == std::string_view::npos || !ends_cell(after_spaces(close + 1))) {
-    throw compilation_error("{}", close == std::string_view::npos ? "This quote is never closed."
-                                                                  : "This quoted cell goes on after its closing quote.")
-        .at(file_.place_at(open))
+  std::size_t close = text.find('"', open + 1);
+  while (close != std::string_view::npos && text.substr(close).starts_with("\"\"")) close = text.find('"', close + 2);
+  const bool closed = close != std::string_view::npos;
+  at_ = closed ? after_spaces(close + 1) : text.size();
+  if (!can_see_past(at_)) return false;
+  if (!closed || !ends_cell(at_)) {
+    throw compilation_error(
+        "{}", closed ? "This quoted cell goes on after its closing quote." : "This quote is never closed.")
+        .at(file_.place_at(start_ + open))
         .hint("Put the whole cell in quotes, and write each quote inside it twice.");
   }
-  at_ = after_spaces(close + 1);
-  const std::string_view cell = text_.substr(open + 1, close - open - 1);
-  if (cell.find_first_of("\"\r") == std::string_view::npos) return cell;
-  return record.unescaped.emplace_back(
-      replace_all(unix_breaks_ ? replace_all(cell, "\r\n", "\n") : cell, "\"\"", "\""));
+  std::string_view cell = text.substr(open + 1, close - open - 1);
+  if (std::ranges::any_of(cell, [](char c) { return c == '"' || c == '\r'; }))
+    cell =
+        record.unescaped.emplace_back(replace_all(unix_breaks_ ? replace_all(cell, "\r\n", "\n") : cell, "\"\"", "\""));
+  record.cells.push_back(cell);
+  return true;
 }
 
 }  // namespace flowstone

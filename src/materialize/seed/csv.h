@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/source.h"
+#include "materialize/seed/text.h"
 
 namespace flowstone {
 
@@ -25,20 +25,24 @@ struct CsvRecord {
 class CsvReader {
  public:
   /// If `unix_breaks`, a CRLF inside a cell is read as LF.
-  CsvReader(const Source& file, std::size_t offset, std::string_view delimiter, bool unix_breaks);
+  CsvReader(const SeedText& file, std::size_t offset, std::string_view delimiter, bool unix_breaks);
 
   /// False at the end of the file. Throws for a quote that is out of place.
   bool next(CsvRecord& record);
-  std::size_t offset() const { return at_; }
+  std::size_t offset() const { return start_ + at_; }
 
  private:
-  std::string_view quoted_cell(CsvRecord& record);
+  // Each is false if the window ends too soon to tell.
+  bool read_record(CsvRecord& record);
+  bool read_quoted(CsvRecord& record);
+  bool can_see_past(std::size_t at) const;
   std::size_t after_spaces(std::size_t at) const;
   bool ends_cell(std::size_t at) const;
 
-  const Source& file_;
-  std::string_view text_;
-  std::size_t at_;
+  const SeedText& file_;
+  std::string text_;   ///< The window.
+  std::size_t start_;  ///< Of the window in the file.
+  std::size_t at_ = 0;
   std::string_view delimiter_;
   bool unix_breaks_;
 };

@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/interrupt.h"
@@ -10,7 +11,7 @@
 namespace flowstone {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::size_t kLongestHeader = std::size_t{1} << 20U;  ///< As far as a separator is looked for.
 constexpr std::string_view kTitleAdvice = "The first line must name the columns: remove any title above it.";
 
 /// The first of the usual separators that stands outside quotes in the line, with the comma before all; "" if none
@@ -29,49 +30,58 @@ std::string detect_delimiter(std::string_view text) {
   return "";
 }
 
+Error not_text(const SeedText& source, std::size_t offset, unsigned byte) {
+  return compilation_error(
+             "The seed is not UTF-8 text: it has the byte 0x{:02X} here, as a file in UTF-16 or Windows-1252 would.",
+             byte)
+      .at({source.shown(), source.place_at(offset).line})
+      .hint("Save it with the UTF-8 encoding, which spreadsheets call \"CSV UTF-8\".");
+}
+
 }  // namespace
 
-SeedFile::SeedFile(Source source, std::string delimiter)
+SeedFile::SeedFile(SeedText source, std::string delimiter)
     : source_(std::move(source)), delimiter_(std::move(delimiter)) {
   if (delimiter_.empty() || delimiter_.find_first_of("\"\r\n") != std::string::npos) {
     throw compilation_error("The seed's `delimiter` must be a character other than a quote or a line break.");
   }
-  if (source_.text.starts_with(kByteOrderMark)) source_.text.erase(0, kByteOrderMark.size());
   check_encoding();
   read_header();
 }
 
 void SeedFile::check_encoding() const {
-  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(source_.text.data());
-  const auto size = static_cast<utf8proc_ssize_t>(source_.text.size());
-  for (utf8proc_ssize_t at = 0, length = 0; at < size; at += length) {
-    utf8proc_int32_t character = bytes[at];
-    length = character < 0x80 ? 1 : utf8proc_iterate(bytes + at, size - at, &character);
-    if (character > 0) continue;
-    throw compilation_error(
-        "The seed is not UTF-8 text: it has the byte 0x{:02X} here, as a file in UTF-16 or Windows-1252 would.",
-        bytes[at])
-        .at({source_.path, source_.place_at(at).line})
-        .hint("Save it with the UTF-8 encoding, which spreadsheets call \"CSV UTF-8\".");
+  constexpr std::size_t kLongestCharacter = 4;
+  std::string window;
+  for (std::size_t start = 0, at = 0; start < source_.size(); start += std::exchange(at, 0)) {
+    source_.read(start, source_.window() + kLongestCharacter, window);
+    const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(window.data());
+    for (const std::size_t end = std::min(source_.window(), window.size()); at < end;) {
+      utf8proc_int32_t character = bytes[at];
+      const auto rest = static_cast<utf8proc_ssize_t>(window.size() - at);
+      const utf8proc_ssize_t length = character < 0x80 ? 1 : utf8proc_iterate(bytes + at, rest, &character);
+      if (character <= 0) throw not_text(source_, start + at, bytes[at]);
+      at += length;
+    }
   }
 }
 
 void SeedFile::read_header() {
-  const std::string_view text = source_.text;
+  std::string text;
+  source_.read(0, kLongestHeader, text);
   // Excel reads, and some programs write, a first line that names the separator.
   const bool declared =
       text.size() > 5 && equal_ignoring_case(text.substr(0, 4), "sep=") && text.find_first_of("\r\n") == 5;
-  const std::string detected = declared ? std::string(text.substr(4, 1)) : detect_delimiter(text);
+  const std::string detected = declared ? text.substr(4, 1) : detect_delimiter(text);
   if (declared || (delimiter_ == "," && !detected.empty())) delimiter_ = detected;
   CsvReader reader(source_, declared ? 5 : 0, delimiter_, true);
   CsvRecord record;
   do {
     if (!reader.next(record))
-      throw compilation_error("The seed is empty.").at({source_.path}).hint("Its first line must name the columns.");
+      throw compilation_error("The seed is empty.").at({source_.shown()}).hint("Its first line must name the columns.");
   } while (record.filled() == 0);
   if (record.cells.size() > kMostSeedColumns) {
     throw compilation_error("The seed has {} columns, and the limit is {}.", record.cells.size(), kMostSeedColumns)
-        .at({source_.path});
+        .at({source_.shown()});
   }
   if (record.cells.size() == 1 && !detected.empty() && detected != delimiter_) {
     throw compilation_error("CSV syntax error: the seed's `delimiter` is '{}', but its header is separated by '{}'.",
@@ -82,7 +92,8 @@ void SeedFile::read_header() {
   header_.assign(record.cells.begin(), record.cells.end());
   header_offset_ = record.offset;
   rows_offset_ = reader.offset();
-  crlf_ = text.substr(0, rows_offset_).ends_with("\r\n");
+  source_.read(rows_offset_ - 2, 2, text);
+  crlf_ = text == "\r\n";
 }
 
 void SeedFile::each_row(bool blank_rows, const std::function<void(const CsvRecord&)>& visit) const {

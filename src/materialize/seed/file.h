@@ -14,9 +14,9 @@ inline constexpr std::size_t kMostSeedColumns = 20'000;
 class SeedFile {
  public:
   /// `delimiter` is the configured one. If it is the comma and the header has none, `;`, tab and `|` are tried.
-  SeedFile(Source source, std::string delimiter);
+  SeedFile(SeedText source, std::string delimiter);
 
-  const Source& source() const { return source_; }
+  const SeedText& source() const { return source_; }
   const std::string& delimiter() const { return delimiter_; }
   /// As written: some may be blank or the same.
   const Strings& header() const { return header_; }
@@ -31,7 +31,7 @@ class SeedFile {
   void read_header();
   void check_width(CsvRecord& row, bool first) const;
 
-  Source source_;
+  SeedText source_;
   std::string delimiter_;
   Strings header_;
   std::size_t header_offset_ = 0;

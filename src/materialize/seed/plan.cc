@@ -32,6 +32,8 @@ struct Survey {
 
   void add(std::string_view cell, std::size_t offset) {
     if (filled++ == 0) first = {std::string(cell), offset};
+    // Once a column is text, only a date with a short year can still matter.
+    if (shared == 0 && (cell[0] < '0' || cell[0] > '9')) return;
     const Readings readings = readings_of(cell);
     constexpr Readings kPlain = kInt128 | kFloat;
     if (can_be(kPlain) && (shared & readings & kPlain) == 0) not_plain = {std::string(cell), offset};

@@ -17,7 +17,7 @@ namespace {
 SeedFile open_seed(const Runtime& runtime, const Node& node) {
   const std::string path = join_path(runtime.manifest.find_package(node.package_name)->root, node.original_file_path);
   const Value& delimiter = node.config["delimiter"];
-  return {{node.place.path, read_file(path)}, delimiter.is_nothing() ? "," : jinja::to_string(delimiter)};
+  return {{path, node.place.path}, delimiter.is_nothing() ? "," : jinja::to_string(delimiter)};
 }
 
 /// The first position below `end` that is at fault, given that one is, and a test of any range of them.
@@ -144,7 +144,7 @@ class StagedSeed {
 
   /// Throws for a cell that its column's type refuses. The database names no line, so columns and rows are bisected.
   void blame_cell(const Columns& columns, std::span<const std::string> values) const {
-    const std::size_t size = file_.source().text.size();
+    const std::size_t size = file_.source().size();
     if (!fails(values, 0, size) || fails(values, 0, 0)) return;
     const std::size_t index = bisect(values.size(), [&](std::size_t first, std::size_t end) {
       return fails(values.subspan(first, end - first), 0, size);

@@ -1,7 +1,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
+#include <unistd.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "manifest/relation.h"
 #include "materialize/seed/cell.h"
 #include "materialize/seed/file.h"
@@ -38,24 +40,31 @@ std::string text_of(std::string_view alphabet) {
   return *rc::gen::container<std::string>(rc::gen::elementOf(std::string(alphabet)));
 }
 
+/// With a window so small that it ends at every kind of place.
+SeedFile seed_of(std::string_view text) {
+  const std::string path = fmt::format("{}seed_{}.csv", testing::TempDir(), getpid());
+  write_file(path, text);
+  SeedText source(path, "s.csv", *rc::gen::inRange<std::size_t>(1, 40));
+  std::remove(path.c_str());
+  return {std::move(source), ","};
+}
+
 RC_GTEST_PROP(SeedFile, QuotedCellsReadBackAsWritten, ()) {
   std::vector<Strings> rows(*rc::gen::inRange(0, 6));
   std::string text = "id,a,b\n";
   for (Strings& row : rows) {
-    row = {"1", text_of("a,;\"\n\r "), text_of("b\",")};
-    text += "1," + quote_name(row[1], '"') + "," + quote_name(row[2], '"') +
+    row = {"é€", text_of("a,;\"\n\r "), text_of("b\",")};
+    text += "é€," + quote_name(row[1], '"') + "," + quote_name(row[2], '"') +
             *rc::gen::element<std::string>("\n", "\r\n", "\n\n");
   }
   std::vector<Strings> read;
-  SeedFile({"s.csv", text}, ",").each_row(false, [&](const CsvRecord& row) {
-    read.emplace_back(row.cells.begin(), row.cells.end());
-  });
+  seed_of(text).each_row(false, [&](const CsvRecord& row) { read.emplace_back(row.cells.begin(), row.cells.end()); });
   RC_ASSERT(read == rows);
 }
 
 RC_GTEST_PROP(SeedFile, AnyTextGivesFullRowsOrAnErrorWithAPlace, ()) {
   try {
-    const SeedFile file({"s.csv", text_of("12.-/:T,;\"\n\r ")}, ",");
+    const SeedFile file = seed_of(text_of("12.-/:T,;\"\n\r "));
     file.each_row(true, [&](const CsvRecord& row) {
       RC_ASSERT(row.cells.size() == file.header().size());
       if (!trim(row.cells[0]).empty()) readings_of(trim(row.cells[0]));
