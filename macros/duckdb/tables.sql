@@ -10,7 +10,7 @@
 insert into {{ name }} {{ get_column_names() }} (
 {{ get_select_subquery(compiled_code) }}
 );
-  {%- elif layout %} {{ options ~ ' ' if options }}as {{ adapter.trim_statement(get_empty_subquery_sql(query)) | trim }};{{ layout }}
+  {%- elif layout %} {{ options ~ ' ' if options }}as ({{ get_empty_subquery_sql(query) | trim }});{{ layout }}
 insert into {{ name }}
 {{ query }};
   {%- else %} {{ options ~ ' ' if options }}as (

@@ -17,13 +17,26 @@ Columns missing_from(Columns columns, const Columns& other, const Dialect& diale
   return columns;
 }
 
-Error mismatch(const Columns& added, const Columns& removed) {
+/// In the words that dbt-clickhouse has, for those who search logs: its "source" is the table, its "target" the model.
+std::string summary(const Columns& added, const Columns& removed, const Columns& retyped, std::string_view kind) {
+  const auto listed = [](const Columns& columns) {
+    Strings items;
+    for (const Column& column : columns) items.push_back(column.name + " " + column.type);
+    return jinja::repr(Value::list_of(items));
+  };
+  return fmt::format(
+      "The source and target schemas on this {} model are out of sync, so nothing was written. Source columns not in "
+      "target: {}. Target columns not in source: {}. New column types: {}.",
+      replace_all(kind, "_", " "), listed(removed), listed(added), listed(retyped));
+}
+
+Error mismatch(const Columns& added, const Columns& removed, const Columns& retyped, std::string_view kind) {
   std::string cause;
   for (const Column& column : added)
     cause += fmt::format("Schema mismatch: column {} exists in model but not in target table\n", column.name);
   for (const Column& column : removed)
     cause += fmt::format("Schema mismatch: column {} exists in target table but not in model\n", column.name);
-  return Error(ErrorKind::kCompilation, cause + "The model and its table are out of sync, so nothing was written.")
+  return Error(ErrorKind::kCompilation, cause + summary(added, removed, retyped, kind))
       .hint(
           "Do one of these:\n"
           "  - run with --full-refresh, to rebuild the table;\n"
@@ -121,7 +134,8 @@ OnSchemaChange parse_on_schema_change(const Value& config) {
       .hint(suggest(name, names));
 }
 
-ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch, const Dialect& dialect) {
+ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch, const Dialect& dialect,
+                           std::string_view kind) {
   const Columns added = missing_from(batch, table, dialect);
   const Columns removed = missing_from(table, batch, dialect);
   switch (policy) {
@@ -136,7 +150,12 @@ ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Co
       if (added.empty() && removed.empty()) return {};
       break;
   }
-  throw mismatch(added, removed);
+  Columns retyped = batch;
+  std::erase_if(retyped, [&](const Column& column) {
+    const Column* old = dialect.find_column(table, column.name);
+    return old == nullptr || old->type == column.type;
+  });
+  throw mismatch(added, removed, retyped, kind);
 }
 
 Fit fit_table(Build& build, const Relation& batch, const Columns& batch_columns, OnSchemaChange policy) {

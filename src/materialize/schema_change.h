@@ -13,8 +13,10 @@ enum class OnSchemaChange : std::uint8_t { kFail, kIgnore, kAppendNewColumns, kS
 /// Reads the config. Unset is kFail.
 OnSchemaChange parse_on_schema_change(const jinja::Value& config);
 
-/// The columns to add to the table and to drop from it. Throws where the policy is to fail.
-ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch, const Dialect& dialect);
+/// The columns to add to the table and to drop from it. Throws where the policy is to fail, calling the model one of
+/// this `kind`.
+ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch, const Dialect& dialect,
+                           std::string_view kind = "incremental");
 
 struct Fit {
   ColumnChanges changes;

@@ -22,8 +22,8 @@ constexpr std::array<std::string_view, 5> kShortConfigs = {"merge_update_conditi
                                                            "merge_update_set_expressions"};
 
 Error config_error(std::string_view name, std::string_view expected, const Value& found) {
-  return compilation_error("The merge config `{}` must be {}, but is {}.", name, expected,
-                           found.is_absent() ? "missing" : jinja::repr(found));
+  return compilation_error("The merge config {} must be {}, found: {}", name, expected,
+                           found.is_absent() ? "nothing" : jinja::to_string(found));
 }
 
 /// Each on a line of its own, since it may end in a comment.
@@ -60,14 +60,23 @@ class MergeWriter {
   Value setting(std::string_view name) const { return config_[name].is_absent() ? Value() : config_[name]; }
 
   void check_configs() const {
+    for (const std::string_view name : {"merge_update_condition", "merge_insert_condition"}) {
+      const Value& condition = config_[name];
+      if (!condition.is_nothing() && !condition.is_string() && !condition.is_list_or_tuple())
+        throw config_error(name, "a string", condition);
+    }
+    if (const Value& set = config_["merge_update_set_expressions"]; !set.is_nothing() && !set.is_dict())
+      throw config_error("merge_update_set_expressions", "a dictionary", set);
     const Value& given = config_["merge_clauses"];
     if (given.is_nothing()) return;
+    if (!given.is_dict()) throw config_error("merge_clauses", "a dictionary", given);
     if (given["when_matched"].is_absent() && given["when_not_matched"].is_absent()) {
-      throw config_error("merge_clauses", "a dictionary with 'when_matched' or 'when_not_matched'", given);
+      throw compilation_error("merge_clauses must contain at least one of 'when_matched' or 'when_not_matched'.");
     }
     for (const std::string_view name : kShortConfigs) {
       if (config_[name].truthy()) {
-        throw compilation_error("`{}` would be ignored beside `merge_clauses`.", name)
+        throw compilation_error("Beside `merge_clauses`, basic merge configurations will be ignored, and `{}` is set.",
+                                name)
             .hint("Remove it, and say the same in a clause.");
       }
     }
@@ -76,8 +85,10 @@ class MergeWriter {
   jinja::Values clauses(std::string_view name, const Value& fallback) const {
     const Value& given = config_["merge_clauses"][name];
     if (given.is_absent()) return {fallback};
-    if (!given.is_list() || given.as_list().empty() || !std::ranges::all_of(given.as_list(), &Value::is_dict)) {
+    if (!given.is_list() || given.as_list().empty())
       throw config_error(fmt::format("merge_clauses.{}", name), "a list of one or more dictionaries", given);
+    for (const Value& clause : given.as_list()) {
+      if (!clause.is_dict()) throw config_error(fmt::format("merge_clauses.{} elements", name), "dictionaries", clause);
     }
     return given.as_list();
   }
@@ -184,7 +195,8 @@ class MergeWriter {
   Columns named_columns(const Value& names, std::string_view config) const {
     Columns columns;
     for (const KeyPart& part : parse_key(Value::list_of(text_list(names, config)), increment_.columns, dialect_)) {
-      if (!part.is_column()) throw config_error(config, "a list of column names", names);
+      if (!part.is_column() || (names.is_string() && part.reads.empty()))
+        throw config_error(config, "a list of column names", names);
       columns.push_back({part.name, ""});
     }
     return columns;

@@ -68,7 +68,7 @@ void retype(Site& site, const Column& column) {
 ColumnChanges plan_changes(Site& site, OnSchemaChange policy) {
   const Columns held = site.dialect.describe(site.db, site.build.relation.render());
   const Columns declared = declared_columns(site);
-  ColumnChanges changes = plan_columns(policy, held, declared, site.dialect);
+  ColumnChanges changes = plan_columns(policy, held, declared, site.dialect, site.build.node.materialized());
   for (const Column& old : held) {
     const Column* fresh = site.dialect.find_column(declared, old.name);
     if (const auto wider = fresh != nullptr ? widened(site, old, *fresh, policy) : std::nullopt)

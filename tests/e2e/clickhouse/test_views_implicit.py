@@ -162,6 +162,8 @@ def test_m5_unset_stops_and_the_old_view_keeps_working(p):
     for columns in ("id, v, 1 as extra", "id", "id, v / 4 as v"):
         log = deploy(p, m=view(select(columns)), code=1)
         assert "out of sync" in log and "--full-refresh" in log and "append_new_columns" in log
+        if "extra" in columns:
+            assert "this materialized view model are out of sync" in log and "not in source: ['extra UInt8']" in log
     insert(p, 3)
     assert p.rows("m") == [(1, 10), (2, 20), (3, 30)]
 

@@ -77,7 +77,9 @@ def test_i7_merge_configs(duck, config, expected):
     ("config", "words"),
     [
         ({"merge_update_columns": ["a"], "merge_exclude_columns": ["n"]}, "both"),
-        ({"merge_clauses": {"when_matched": [{"action": "upsert"}]}}, "'upsert'"),
+        ({"merge_clauses": {"when_matched": [{"action": "upsert"}]}}, "found: upsert"),
+        ({"merge_update_condition": 5}, "merge_update_condition must be a string, found: 5"),
+        ({"merge_update_columns": "absent"}, "merge_update_columns must be a list"),
         ({"merge_clauses": {"when_matched": []}}, "merge_clauses.when_matched"),
         ({"merge_clauses": {"when_matched": [{"action": "delete"}]}, "merge_update_columns": ["a"]}, "ignored"),
         ({"merge_clauses": {"when_matched": [{"action": "error", "error_message": "it's there"}]}}, "it's there"),
