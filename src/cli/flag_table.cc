@@ -67,7 +67,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"empty-catalog", kSwitch, kCommandLine, "generate", "Write a catalog without asking the database."},
     {"static", kSwitch, kCommandLine, "generate", "Write the site as static_index.html too."},
     {"port", kNumber, kCommandLine, "serve", "The port to listen on; 0 for any that is free.", "8080"},
-    {"host", kText, kEnvironment, "serve", "Only loopback is allowed.", "127.0.0.1"},
+    {"host", kText, kCommandLine, "serve", "Only loopback is allowed.", "127.0.0.1"},
     {"browser", kSwitch, kCommandLine, "serve", "Open the site in a browser.", "true"},
     {"upgrade", kSwitch, kCommandLine, "deps", "Take the newest versions that fit, whatever package-lock.yml says."},
     {"lock", kSwitch, kCommandLine, "deps", "Write package-lock.yml, and install nothing."},

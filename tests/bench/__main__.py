@@ -1,0 +1,117 @@
+"""Times Flowstone, dbt and the bare SQL side by side. docs/performance.md has the method."""
+
+import argparse
+import os
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from support.clickhouse_server import running_server
+
+from bench import workloads as w
+from bench.chart import draw
+from bench.tools import DBT1, DBT2, FLOWSTONE, Sample
+
+SQL = "The SQL alone"
+SIZES = {
+    w.Parse: 5_000,
+    w.OneModel: 5_000,
+    w.Hook: 5_000,
+    w.Build: 300,
+    w.Seed: 200_000,
+    w.Increment: 10_000_000,
+    w.FullRefresh: 10_000_000,
+    w.Verify: 10_000_000,
+    w.ClickHouseSeed: 200_000,
+    w.Views: 100,
+}
+GROWING = {w.Parse: 5_000, w.Seed: 200_000, w.Chain: 500, w.Increment: 10_000_000}
+
+
+def measure(workload, tool, root, runs):
+    """The median time, and the highest peak. With no tool, of the SQL alone."""
+    place = workload.place or type(workload).__name__
+    folder = root / f"{place}-{workload.size}-{tool.name if tool else 'sql'}".replace(" ", "-")
+    workload.set_up(folder, tool)
+    samples = []
+    for _ in range(1 if tool is DBT1 and workload.slow_for_dbt1 else runs):
+        workload.reset(folder)
+        os.sync()  # Or the run would pay for writing out what came before it.
+        samples.append(tool.run(folder, *workload.arguments) if tool else workload.run_statements(folder))
+        workload.check(folder)
+    return Sample(statistics.median(s.seconds for s in samples), tool and max(s.megabytes for s in samples))
+
+
+def cell(sample):
+    if not sample:
+        return ""
+    return f"{sample.seconds:.3g} s" + (f", {sample.megabytes:.0f} MB" if sample.megabytes else "")
+
+
+def row(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def compare(chosen, root, server, options):
+    """Prints the table. Gives the samples of each workload by tool, and whether every floor was met."""
+    names = [FLOWSTONE.name, DBT2.name, DBT1.name, SQL]
+    row("Workload", *names, "Ratio", "Floor")
+    print("|---" * 7 + "|")
+    results, met = {}, True
+    for kind, size in chosen.items():
+        workload = kind(size, server)
+        tools = [FLOWSTONE, *(peer for peer in workload.peers if any(word in peer.name for word in options.peers))]
+        samples = {tool.name: measure(workload, tool, root, options.runs) for tool in tools}
+        if workload.statements(root):
+            samples[SQL] = measure(workload, None, root, options.runs)
+        results[workload] = samples
+
+        own, judged = samples[FLOWSTONE.name], ["", ""]
+        if kind is w.Verify:
+            refresh = next((found for other, found in results.items() if type(other) is w.FullRefresh), {})
+            base, floor, against = refresh.get(FLOWSTONE.name), 1 / 3, "the full refresh"
+        else:
+            against = workload.peers[0].name if workload.peers else ""
+            base, floor = samples.get(against), workload.floor
+        if base:
+            ratio = base.seconds / own.seconds
+            good = ratio >= floor and own.megabytes < (workload.most_megabytes or float("inf"))
+            judged = [f"{ratio:.3g}× {against}", f"{floor:.2g}×" + ("" if good else ", **missed**")]
+            met &= good
+        row(workload.title.format(size=size), *(cell(samples.get(name)) for name in names), *judged)
+    return results, met
+
+
+def grow(chosen, root, options):
+    row("Workload", "Flowstone", "At ten times the size", "Time", "Memory")
+    print("|---" * 5 + "|")
+    for kind, size in chosen.items():
+        small, large = (measure(kind(size * factor), FLOWSTONE, root, options.runs) for factor in (1, 10))
+        growth = [f"{large.seconds / small.seconds:.1f}×", f"{large.megabytes / small.megabytes:.1f}×"]
+        row(kind.title.format(size=size), cell(small), cell(large), *growth)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=[kind.__name__ for kind in SIZES | GROWING], help="workloads")
+    parser.add_argument("--peers", nargs="*", choices=["1.12", "2.0"], default=["1.12", "2.0"])
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--growth", action="store_true", help="time Flowstone alone, at one and ten times the size")
+    parser.add_argument("--chart", type=Path, help="write the times to this SVG file")
+    parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it for a profiler")
+    options = parser.parse_args()
+    sizes = GROWING if options.growth else SIZES
+    chosen = {kind: size for kind, size in sizes.items() if not options.only or kind.__name__ in options.only}
+    with tempfile.TemporaryDirectory() as scratch:
+        root = (options.keep or Path(scratch)).absolute()
+        if options.growth:
+            return grow(chosen, root, options)
+        with running_server(Path(scratch), logs=["part_log"]) as server:
+            results, met = compare(chosen, root, server, options)
+    if options.chart:
+        options.chart.write_text(draw(results), encoding="utf-8")
+    return not met
+
+
+sys.exit(main())
