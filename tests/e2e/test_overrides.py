@@ -79,7 +79,8 @@ OWN_LOAD = {
         {% endfor %}
     """,
     "clickhouse": """
-        {% do adapter.add_query('insert into ' ~ this ~ ' format CSV\\n' ~ adapter.get_csv_data(table), bindings=table) %}
+        {% set rows = adapter.get_csv_data(table) %}
+        {% do adapter.add_query('insert into ' ~ this ~ ' format CSV\\n' ~ rows, bindings=table) %}
     """,
 }
 
@@ -336,7 +337,8 @@ def test_the_helpers_of_clickhouses_materializations(clickhouse_project):
 def test_an_override_of_clickhouses_insert_finds_the_table(clickhouse_project):
     insert = """
         {% macro clickhouse__insert_into(relation, sql, has_contract) %}
-          insert into {{ relation }} select {{ adapter.get_columns_in_relation(relation)[0].quoted }} + 1 from ({{ sql }})
+          insert into {{ relation }}
+          select {{ adapter.get_columns_in_relation(relation)[0].quoted }} + 1 from ({{ sql }})
         {% endmacro %}
     """
     clickhouse_project.write({"macros/m.sql": insert, "models/m.sql": "{{ config(materialized='table') }} select 1 id"})
