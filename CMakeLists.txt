@@ -5,7 +5,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-option(FLOWSTONE_SANITIZE "Build with ASan and UBSan" OFF)
+set(FLOWSTONE_SANITIZE "" CACHE STRING "The sanitizers to build with, as -fsanitize= takes them")
 option(FLOWSTONE_TESTS "Build the unit tests" ON)
 
 find_program(CCACHE ccache)
@@ -21,8 +21,8 @@ add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 # GCC 12 reports these inside libstdc++'s own string and optional code when it optimises (GCC bugs 105329 and 80635).
 add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 if(FLOWSTONE_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
+  add_compile_options(-fsanitize=${FLOWSTONE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${FLOWSTONE_SANITIZE})
 endif()
 
 find_package(fmt REQUIRED)
@@ -77,7 +77,7 @@ set(duckdb_library ${PROJECT_SOURCE_DIR}/.deps/libduckdb.so)
 if(EXISTS ${duckdb_library})
   file(CREATE_LINK ${duckdb_library} ${PROJECT_BINARY_DIR}/libduckdb.so COPY_ON_ERROR)
 endif()
-if(NOT FLOWSTONE_SANITIZE)  # chDB crashes under ASan, and even --version loads it.
+if(NOT FLOWSTONE_SANITIZE)  # chDB crashes under a sanitizer, and even --version loads it.
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/.deps/libchdb.so ${PROJECT_BINARY_DIR}/libchdb.so SYMBOLIC)
 endif()
 

@@ -4,6 +4,8 @@ SEEDS ?= 2
 VENV := .deps/venv
 SITE_PACKAGES := .deps/node_modules/.installed
 PYTEST := $(VENV)/bin/pytest -q -n auto
+# The tests for a sanitized binary. chDB cannot be loaded into one, as it needs libc's malloc.
+SANITIZED := not embedded and not property and not kill and not dbt_round_trip
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
 # Lets checkouts in different folders share compiled objects.
@@ -11,7 +13,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: all wheel test-wheel chdb demo demo-clickhouse test test-sanitize test-full soak lint format clean
+.PHONY: all wheel test-wheel chdb demo demo-clickhouse test test-sanitize test-threads test-full soak bench lint format clean
 
 all: build/build.ninja
 	cmake --build build --target flowstone
@@ -41,15 +43,25 @@ test-sanitize: build/sanitize/build.ninja
 	cmake --build build/sanitize --target unit_tests
 	ctest --test-dir build/sanitize --output-on-failure
 
-# An install from the git URL, more seeds and the slow matrices, then a binary with ASan and UBSan. chDB cannot be loaded into that, as it needs
-# libc's malloc. The program does not free its manifest before it exits, so leaks are left to the unit tests.
-test-full: test test-sanitize
+# tests/threads.supp says what ThreadSanitizer cannot judge.
+test-threads: build/threads/build.ninja $(VENV)/.installed
+	cmake --build build/threads --target flowstone
+	FLOWSTONE_BUILD=build/threads TSAN_OPTIONS='halt_on_error=1 suppressions=$(CURDIR)/tests/threads.supp' \
+	  $(PYTEST) tests/e2e -k '$(SANITIZED)'
+
+# An install from the git URL, more seeds and the slow matrices, and a binary with ASan and UBSan. The program does not
+# free its manifest before it exits, so leaks are left to the unit tests.
+test-full: test test-sanitize test-threads
 	FLOWSTONE_INSTALL=git+file://$(CURDIR) $(VENV)/bin/pytest -q tests/install.py
 	FLOWSTONE_SEEDS=$(SEEDS) $(PYTEST) -k property
 	cmake --build build/sanitize --target flowstone jinja_render
-	FLOWSTONE_BUILD=build/sanitize ASAN_OPTIONS=detect_leaks=0 $(PYTEST) -k 'not embedded and not property and not kill and not dbt_round_trip'
+	FLOWSTONE_BUILD=build/sanitize ASAN_OPTIONS=detect_leaks=0 $(PYTEST) -k '$(SANITIZED)'
 
-# About a quarter of an hour. docs/cutover.md has the options and the figures.
+# About ten minutes, nearly all of them dbt's. docs/performance.md has the options and the figures.
+bench: all $(VENV)/.installed .deps/time.installed .deps/dbt/.installed .deps/dbt2/.installed
+	PYTHONPATH=tests $(VENV)/bin/python -m bench $(BENCH)
+
+# About half an hour. docs/cutover.md has the options and the figures.
 soak: all $(VENV)/.installed
 	$(VENV)/bin/python tests/soak.py $(SOAK)
 
@@ -74,8 +86,8 @@ clean:
 build/build.ninja: | .deps/build.installed .deps/libduckdb.so $(SITE_PACKAGES)
 	cmake --preset release
 
-build/sanitize/build.ninja: | .deps/build.installed .deps/libduckdb.so $(SITE_PACKAGES)
-	cmake --preset sanitize
+build/%/build.ninja: | .deps/build.installed .deps/libduckdb.so $(SITE_PACKAGES)
+	cmake --preset $*
 
 .PRECIOUS: .deps/%.installed
 .deps/%.installed: scripts/install-packages.sh
@@ -101,4 +113,9 @@ $(VENV)/.installed: tests/requirements.txt | .deps/python.installed
 .deps/dbt/.installed: tests/requirements-dbt.txt | .deps/python.installed
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --no-deps -r $<
+	touch $@
+
+.deps/dbt2/.installed: tests/bench/requirements.txt | .deps/python.installed
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --only-binary :all: -r $<
 	touch $@

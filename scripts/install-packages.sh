@@ -11,8 +11,9 @@ case "${1:-}" in
   python) packages=(python3 python3-venv ca-certificates openssl git) ;;
   browser) packages=(chromium fonts-dejavu-core) ;;
   shells) packages=(zsh fish) ;;
+  time) packages=(time) ;;
   npm) packages=(npm ca-certificates) ;;
-  *) echo "Usage: $0 build|lint|python|browser|shells|npm" >&2; exit 2 ;;
+  *) echo "Usage: $0 build|lint|python|browser|shells|time|npm" >&2; exit 2 ;;
 esac
 
 if ! command -v apt-get >/dev/null; then

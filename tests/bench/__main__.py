@@ -7,11 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support.clickhouse_server import running_server
-
 from bench import workloads as w
 from bench.chart import draw
 from bench.tools import DBT1, DBT2, FLOWSTONE, Sample
+from support.clickhouse_server import running_server
 
 SQL = "The SQL alone"
 SIZES = {

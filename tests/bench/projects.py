@@ -105,9 +105,10 @@ class Dag:
         return f"create or replace {kind} {self.name(index)} as {MODEL_SQL.format(a=a, b=b)}"
 
     def tests(self, index):
+        name = self.name(index)
         return [
-            f"select count(*) from (select id from {self.name(index)} where id is not null group by id having count(*) > 1)",
-            f"select count(*) from {self.name(index)} where id is null",
+            f"select count(*) from (select id from {name} where id is not null group by id having count(*) > 1)",
+            f"select count(*) from {name} where id is null",
         ]
 
     def sum_of_x(self, index):

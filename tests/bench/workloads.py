@@ -5,11 +5,10 @@ import shutil
 import time
 
 import duckdb
-from support.clickhouse_server import Server
-
 from bench import projects
 from bench.projects import Dag
 from bench.tools import DBT1, DBT2, FLOWSTONE, Sample
+from support.clickhouse_server import Server
 
 
 class Workload:
