@@ -72,9 +72,7 @@ lint: build/build.ninja .deps/lint.installed $(VENV)/.installed .deps/tsc/.insta
 	$(VENV)/bin/mypy scripts
 	.deps/tsc/node_modules/.bin/tsc --project site/tsc.json
 	$(VENV)/bin/python scripts/check_layers.py src
-	printf '%s\n' $(filter %.cc,$(CXX_FILES)) | \
-	  xargs -n 4 -P $(CMAKE_BUILD_PARALLEL_LEVEL) clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option \
-	  --extra-arg=-fno-caret-diagnostics
+	printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 4 -P $(CMAKE_BUILD_PARALLEL_LEVEL) scripts/tidy.sh
 
 format: .deps/lint.installed $(VENV)/.installed
 	clang-format -i $(CXX_FILES)
