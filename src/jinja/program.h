@@ -107,7 +107,6 @@ struct Program {
   std::vector<std::string_view> texts;  ///< Into the source or a constant.
   std::vector<Method> methods;
   std::vector<Routine> routines;  ///< The outermost is the last.
-  std::vector<std::string> called_names;
 };
 
 }  // namespace flowstone::jinja

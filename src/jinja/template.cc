@@ -19,11 +19,6 @@ Value compile_macro(SourcePtr source, std::size_t begin, std::size_t end, std::s
   return Value::make<Macro>(program, program->routines.back(), nullptr);
 }
 
-std::vector<std::string> called_names(const Value& macro) {
-  const Macro* compiled = macro.as<Macro>();
-  return compiled != nullptr ? compiled->program->called_names : std::vector<std::string>();
-}
-
 bool has_markup(std::string_view text) {
   for (std::size_t at = text.find('{'); at < text.size() - 1 && !text.empty(); at = text.find('{', at + 1)) {
     if (text[at + 1] == '{' || text[at + 1] == '%' || text[at + 1] == '#') return true;

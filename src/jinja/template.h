@@ -24,9 +24,6 @@ Template compile(SourcePtr source, std::size_t begin = 0, std::size_t end = std:
 /// parameters. The macro holds no state: its global names are those of the Vm that calls it.
 Value compile_macro(SourcePtr source, std::size_t begin, std::size_t end, std::string_view name);
 
-/// The global names that the code calls, bare (`f`) or through one attribute (`a.f`), in order of first use.
-std::vector<std::string> called_names(const Value& macro);
-
 /// Whether the text has any Jinja delimiter.
 bool has_markup(std::string_view text);
 

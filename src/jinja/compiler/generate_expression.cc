@@ -146,7 +146,6 @@ void Generator::call(const Node& node, const Node* block) {
       scopes_.find_variable(callee.index) == nullptr) {
     return return_call(node);
   }
-  if (called_) note_call(callee);
   const bool is_member = callee.kind == Syntax::kMember;
   expression(is_member ? callee[0] : callee);
   emit_call(is_member ? Op::kCallMember : Op::kCall, node, callee.index, block);
@@ -168,14 +167,6 @@ void Generator::return_call(const Node& node) {
                                   .hint("To leave out the rest of the template, put it in an {% if %} block."));
   }
   emit(Op::kReturn, node, 0, {.count = static_cast<std::uint16_t>(draft_->level - macro->level)});
-}
-
-void Generator::note_call(const Node& callee) {
-  const Node& root = callee.kind == Syntax::kMember ? callee[0] : callee;
-  if (root.kind != Syntax::kName || scopes_.find_variable(root.index) != nullptr) return;
-  std::string path(program_.constants[root.index].as_string());
-  if (&root != &callee) path.append(".").append(program_.constants[callee.index].as_string());
-  called_->set(path, {});
 }
 
 void Generator::apply(const Node& node) {

@@ -17,10 +17,8 @@ void Generator::generate_template(const Node& body) {
 }
 
 void Generator::generate_macro(const Node& macro, std::string_view name) {
-  called_.emplace();
   const Scope outermost(*this);
   macro_routine(macro[0], Role::kMacro, name);
-  for (const Dict::Entry& entry : *called_) program_.called_names.emplace_back(entry.key.as_string());
 }
 
 std::uint32_t Generator::emit(Op op, const Node& at, int effect, Operands operands) {

@@ -68,7 +68,6 @@ class Generator {
   void choice(const Node& node, void (Generator::*branch)(const Node&));
   void call(const Node& node, const Node* block = nullptr);
   void return_call(const Node& node);
-  void note_call(const Node& callee);
   void apply(const Node& node);
   void emit_call(Op op, const Node& node, std::uint32_t index, const Node* block);
   void spread_arguments(const Node& node, const Node* block);
@@ -99,7 +98,6 @@ class Generator {
   /// Within an `if` of the current scope, where Jinja refuses an unknown filter or test only when it is reached.
   bool conditional_ = false;
   bool in_autoescape_ = false;
-  std::optional<Dict> called_;  ///< The keys are Program::called_names. Kept for macros only.
 };
 
 /// Keeps a scope open while it lives.

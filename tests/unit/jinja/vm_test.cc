@@ -43,11 +43,6 @@ TEST_F(VmTest, CompilesAPartOfASource) {
   EXPECT_EQ(Vm(*this).render(compile(make_source("a.sql", "{{ {{ 1 }}\n{{"), 3, 11)), "1");
 }
 
-TEST_F(VmTest, ListsTheGlobalsThatAMacroCalls) {
-  const Value macro = define("m", "{% macro m(p) %}{{ f(a.g(), p(), p.h(), a.b.c(), f(), return(x)) }}{% endmacro %}");
-  EXPECT_EQ(called_names(macro), (Strings{"f", "a.g"}));
-}
-
 TEST_F(VmTest, FindsMarkup) {
   for (const char* text : {"{{", "a {%", "{ {#"}) EXPECT_TRUE(has_markup(text)) << text;
   for (const char* text : {"", "{", "{ { %}"}) EXPECT_FALSE(has_markup(text)) << text;
