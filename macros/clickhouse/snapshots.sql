@@ -35,7 +35,7 @@ create table {{ relation.render() }} engine = MergeTree order by tuple() as (
   {%- if not engine.endswith(('MergeTree', 'Log', 'Memory')) -%}
     {%- do exceptions.raise_compiler_error('A snapshot cannot be kept in a table whose engine is %s. Use a MergeTree engine.' % engine) -%}
   {%- endif -%}
-  {%- set names = get_snapshot_table_column_names() -%}
+  {%- set names = _configured_meta_names() -%}
   {%- set marks = [names.dbt_scd_id, names.dbt_valid_from, names.dbt_updated_at, config.get('updated_at')] -%}
   {%- set merges = engine.endswith('MergeTree') and engine not in ('MergeTree', 'ReplicatedMergeTree', 'SharedMergeTree') -%}
   {%- if merges and not marks | select | select('in', sorting_key) | list -%}

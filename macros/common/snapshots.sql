@@ -27,7 +27,10 @@
 {% macro default__get_true_sql() %}TRUE{% endmacro %}
 
 {# The names that this snapshot gives to the meta columns, under their usual ones. #}
-{% macro get_snapshot_table_column_names() -%}
+{% macro get_snapshot_table_column_names() %}{{ return(_configured_meta_names()) }}{% endmacro %}
+
+{# Also `config.get('snapshot_table_column_names')`. A project's copy of the macro above knows only the usual names. #}
+{% macro _configured_meta_names() -%}
   {%- set given = config.get('snapshot_meta_column_names') or {} -%}
   {%- set names = {} -%}
   {%- for usual in ('dbt_scd_id', 'dbt_updated_at', 'dbt_valid_from', 'dbt_valid_to', 'dbt_is_deleted') -%}
@@ -59,7 +62,7 @@
 
 {# A row that had no time is older than one that has. #}
 {% macro snapshot_timestamp_strategy(node, snapshotted_rel, current_rel, model_config, target_exists) -%}
-  {%- set names = get_snapshot_table_column_names() -%}
+  {%- set names = _configured_meta_names() -%}
   {%- set old, new = snapshotted_rel ~ '.' ~ names.dbt_valid_from, current_rel ~ '.' ~ names.dbt_valid_from -%}
   {{ return(_snapshot_strategy(config.get('updated_at'), '({0} < {1} or ({0} is null and {1} is not null))'.format(old, new))) }}
 {%- endmacro %}
@@ -118,7 +121,7 @@
   {{ return(adapter.dispatch('build_snapshot_table', 'dbt')(strategy, sql)) }}
 {%- endmacro %}
 {% macro default__build_snapshot_table(strategy, sql) -%}
-  {%- set names = get_snapshot_table_column_names() -%}
+  {%- set names = _configured_meta_names() -%}
 select *,
   {{ strategy.scd_id }} as {{ names.dbt_scd_id }},
   {{ strategy.updated_at }} as {{ names.dbt_updated_at }},

@@ -19,6 +19,8 @@ Value find(Vm& vm, const Value& name, bool in_meta) {
   if (node == nullptr) return Value::absent();
   std::string key = jinja::to_string(name);
   if (!in_meta && (key == "pre_hook" || key == "post_hook")) key = replace_all(key, "_", "-");
+  if (!in_meta && key == "snapshot_table_column_names" && node->type == ResourceType::kSnapshot)
+    return Context::of(vm).call_macro("_configured_meta_names", {});
   return jinja::deep_copy(in_meta ? node->config["meta"][key] : node->config[key]);
 }
 

@@ -50,19 +50,14 @@ class Snapshot {
   }
 
   Counts extend() {
-    refuse_overridden_steps(build_);
     check_engine(build_.relation);
     wait_for_clock(history());
+    if (has_own_staging(build_) || has_own_merge(build_)) return is_rehearsal() ? leave() : record_by_macros();
 
     const Relation batch = stage();
     const Columns staged = describe(batch);
     check_rows(batch, staged);
-    Counts counts;
-    if (is_rehearsal()) {
-      build_.inform(fmt::format("The query sees only part of its input, so {} is left as it is.", name()));
-    } else {
-      counts = record(batch, staged);
-    }
+    const Counts counts = is_rehearsal() ? leave() : record(batch, staged);
     session_.run(dialect_.drop_sql(batch));
     return counts;
   }
@@ -80,6 +75,11 @@ class Snapshot {
   bool is_rehearsal() const {
     const Invocation& invocation = build_.context.invocation();
     return invocation.empty || invocation.args["sample"].truthy();
+  }
+
+  Counts leave() const {
+    build_.inform(fmt::format("The query sees only part of its input, so {} is left as it is.", name()));
+    return {};
   }
 
   std::string first_versions() const {
@@ -212,9 +212,47 @@ class Snapshot {
     } else {
       swap_in(history, plan, fit);
     }
-    build_.context.call_macro("post_snapshot", {relation_value(plan)});
     session_.run(dialect_.drop_sql(plan));
     return counts;
+  }
+
+  /// dbt's steps, of which the project has replaced some: a table of changes, and a merge of that.
+  Counts record_by_macros() const {
+    Context& context = build_.context;
+    const Value target = relation_value(build_.relation.as("table"));
+    const Value made = context.call_macro("build_snapshot_staging_table", {strategy_.fields, build_.query(), target});
+    const Relation staging = expect_relation(made, "build_snapshot_staging_table");
+    const Columns staged = staged_columns(staging);
+    add_columns(build_.relation, fit(staging, staged).changes.add);
+    const jinja::Values counts = session_
+                                     .lookup(
+                                         "select count(case when dbt_change_type = 'insert' then 1 end), "
+                                         "count(case when dbt_change_type in ('update', 'delete') then 1 end) from " +
+                                         staging.render())
+                                     .at(0);
+    Strings names;
+    for (const Column& column : staged) names.push_back(dialect_.quote(column.name));
+    const std::string merge = build_.macro_sql("_merge_staged", {target, made, Value::list_of(names)});
+    if (!dialect_.trim_query(merge).empty()) session_.run(merge);
+    context.call_macro("post_snapshot", {made});
+    return {counts[0].as_int(), counts[1].as_int()};
+  }
+
+  /// Those that the snapshot's table is to get. Joins and unions blur types in a table of changes, so only the query's
+  /// own can call for a wider column.
+  Columns staged_columns(const Relation& staging) const {
+    const Columns stored = describe(build_.relation);
+    const Columns given = dialect_.describe(session_, fmt::format("(\n{}\n)", first_versions()));
+    Columns columns = describe(staging);
+    std::erase_if(columns, [](const Column& column) {
+      return lower(column.name) == "dbt_change_type" || lower(column.name).starts_with("dbt_unique_key");
+    });
+    for (Column& column : columns) {
+      const Column* known = dialect_.find_column(given, column.name);
+      if (known == nullptr) known = dialect_.find_column(stored, column.name);
+      if (known != nullptr) column.type = known->type;
+    }
+    return columns;
   }
 
   Relation make_plan(const History& history, History::Batch batch, const Columns& added) const {

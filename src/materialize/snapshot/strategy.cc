@@ -1,13 +1,17 @@
 #include "materialize/snapshot/strategy.h"
 
+#include <algorithm>
+#include <initializer_list>
+
 #include "base/error.h"
+#include "context/adapter.h"
 #include "jinja/ops.h"
 
 namespace flowstone::snapshot {
 namespace {
 
 MetaNames read_meta_names(Build& build) {
-  const Value names = build.context.call_macro("get_snapshot_table_column_names", {});
+  const Value names = build.context.call_macro("_configured_meta_names", {});
   const auto name = [&](std::string_view usual) {
     const std::string written = jinja::to_string(names[usual]);
     const std::vector<SqlToken> tokens = tokenize_sql(written, build.dialect.traits().syntax);
@@ -28,6 +32,12 @@ HardDeletes read_hard_deletes(const Value& fields) {
   // Strategies written before dbt 1.9 give only the flag.
   return name == "invalidate" || fields["invalidate_hard_deletes"].truthy() ? HardDeletes::kInvalidate
                                                                             : HardDeletes::kIgnore;
+}
+
+bool overrides_any(const Build& build, std::initializer_list<std::string_view> names) {
+  return std::ranges::any_of(names, [&](std::string_view name) {
+    return has_override(build.session.runtime(), name, build.node.package_name);
+  });
 }
 
 }  // namespace
@@ -53,16 +63,12 @@ Strategy read_strategy(Build& build, bool table_exists) {
           open_end.truthy() ? jinja::to_string(open_end) : ""};
 }
 
-void refuse_overridden_steps(const Build& build) {
-  const MacroIndex& macros = build.session.runtime().macros;
-  for (const std::string_view name : {"snapshot_staging_table", "build_snapshot_staging_table", "snapshot_merge_sql"}) {
-    const Macro* macro = macros.find(name, build.node.package_name);
-    if (macro == nullptr) macro = macros.dispatch(name, kBuiltinPackage, build.node.package_name);
-    if (macro == nullptr) continue;
-    throw compilation_error("An override of the macro {} is not supported, so the snapshot was left as it is.", name)
-        .at(macro->source->place_at(macro->begin))
-        .hint("Remove it, or say what counts as a change in a `snapshot_<name>_strategy` macro.");
-  }
+bool has_own_staging(const Build& build) {
+  return overrides_any(build, {"snapshot_staging_table", "snapshot_staging_table_check_strategy",
+                               "snapshot_staging_table_timestamp_strategy", "build_snapshot_staging_table",
+                               "unique_key_fields", "unique_key_join_on"});
 }
+
+bool has_own_merge(const Build& build) { return overrides_any(build, {"snapshot_merge_sql", "post_snapshot"}); }
 
 }  // namespace flowstone::snapshot

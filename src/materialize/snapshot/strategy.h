@@ -36,8 +36,8 @@ struct Strategy {
 
 Strategy read_strategy(Build& build, bool table_exists);
 
-/// Throws if the project overrides one of the macros with which dbt finds and applies changes. They are not called
-/// here, and history written against the project's wishes could not be taken back.
-void refuse_overridden_steps(const Build& build);
+/// Whether the project overrides one of the macros with which dbt finds changes, and one with which it applies them.
+bool has_own_staging(const Build& build);
+bool has_own_merge(const Build& build);
 
 }  // namespace flowstone::snapshot

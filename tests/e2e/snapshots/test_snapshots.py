@@ -200,14 +200,12 @@ def test_hooks_docs_headers_and_one_transaction(project):
     assert "update " in project.read("target/run/shop/snapshots/s.sql/s.sql")
 
 
-def test_what_would_be_passed_over_or_replaced_is_refused(project):
+def test_a_view_is_not_replaced(project):
     shots = Snapshots(project)
     shots.define("s", CHECK)
     shots.define("taken", CHECK)
     project.query("create view taken as select 1")
     assert "currently exists as a view" in shots.take(10, [(1, "a", None)], code=1)
-    project.write({"macros/own.sql": "{% macro duckdb__snapshot_merge_sql(target, source, columns) %}{% endmacro %}"})
-    assert "snapshot_merge_sql is not supported" in shots.take(20, [(1, "b", None)], code=1)
     assert shots.versions("s") == [(1, "a", 10, None)]
 
 
