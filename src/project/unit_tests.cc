@@ -11,26 +11,30 @@
 namespace flowstone {
 namespace {
 
-/// Blank lines are left out.
+/// Blank lines are left out. A line of `""` is not blank: it is how one column holds an empty cell.
 std::vector<Strings> split_csv(std::string_view text, char delimiter) {
   std::vector<Strings> rows{{""}};
   bool quoted = false;
+  bool blank = true;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
     std::string& cell = rows.back().back();
+    const bool ends_line = (c == '\n' || c == '\r') && !quoted;
+    if (ends_line && blank) continue;
+    blank = ends_line;
     if (c == '"' && quoted && text.substr(at + 1, 1) == "\"") {
       cell += text[at++];
     } else if (c == '"' && (quoted || cell.empty())) {
       quoted = !quoted;
     } else if (c == delimiter && !quoted) {
       rows.back().emplace_back();
-    } else if (c == '\n' && !quoted) {
+    } else if (ends_line) {
       rows.push_back({""});
     } else {
       cell += c;
     }
   }
-  std::erase(rows, Strings{""});
+  if (blank) rows.pop_back();
   return rows;
 }
 

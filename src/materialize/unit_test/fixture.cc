@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -24,7 +26,9 @@ std::size_t position_of(const Columns& columns, const Value& key, std::string_vi
   for (const Column& column : columns) names.push_back(lower(column.name));
   throw compilation_error("Invalid column name: '{0}' in unit test fixture for {1}.\nAccepted columns for {1} are: {2}",
                           lower(name), owner, jinja::repr(Value::list_of(names)))
-      .hint(suggest(lower(name), names));
+      .hint(name.find_first_of(";\t") != std::string::npos || trim(name) != name
+                ? "Separate the cells of a CSV fixture with commas alone, and no spaces."
+                : suggest(lower(name), names));
 }
 
 std::string literal_of(Context& context, const Value& cell, std::string_view type) {
@@ -41,10 +45,46 @@ std::string cell_sql(Context& context, const Value& cell, const Column& column) 
   return std::string(trim(jinja::to_string(context.call_macro("safe_cast", {literal, column.type}))));
 }
 
-Strings quoted_names(const Dialect& dialect, const Columns& columns) {
-  Strings names;
-  for (const Column& column : columns) names.push_back(dialect.quote(column.name));
-  return names;
+/// `safe_cast` makes NULL of text that does not fit its column, and a NULL on both sides would match.
+void mention_lost_values(Context& context, const Columns& columns, const Value& rows, std::string_view owner) {
+  constexpr std::size_t kShown = 5;
+  const Dialect& dialect = context.session()->dialect();
+  std::set<std::pair<std::size_t, std::string_view>> texts;
+  for (const Value& row : rows.as_list()) {
+    for (const auto& cell : row.as_dict()) {
+      const std::size_t position = position_of(columns, cell.key, owner);
+      if (!cell.value.is_string() || dialect.family(columns[position].type) == TypeFamily::kText) continue;
+      const std::string_view text = trim(cell.value.as_string());
+      if (!text.empty() && !equal_ignoring_case(text, "null")) texts.emplace(position, cell.value.as_string());
+    }
+  }
+  jinja::Values probes;
+  for (const auto& [position, text] : texts) {
+    const Column& column = columns[position];
+    probes.push_back(Value::list({dialect.literal(fmt::format("'{}' in {} ({})", text, column.name, column.type)),
+                                  fmt::format("({}) is null", cell_sql(context, text, column))}));
+  }
+  if (probes.empty()) return;
+  const std::string sql =
+      fmt::format("select cell from (\n{}\n) as probes where lost limit {}",
+                  jinja::to_string(context.call_macro("_rows_query",
+                                                      {Value::list({"cell", "lost"}), Value::list(std::move(probes))})),
+                  kShown);
+  context.call_macro("_allow_query_size", {static_cast<std::int64_t>(sql.size())});
+  Strings lost;
+  try {
+    for (const jinja::Values& row : context.session()->lookup(sql)) lost.push_back(jinja::to_string(row.at(0)));
+  } catch (const Error& error) {
+    // The test's own query has the same casts, and reports it.
+    if (error.kind != ErrorKind::kDatabase) throw;
+  }
+  if (lost.empty()) return;
+  // No warning that --warn-error could raise, since dbt runs such a test.
+  context.events().emit(
+      {"AdapterEventWarning", Level::kWarn,
+       fmt::format("In the unit test fixture for {}, values that do not fit their types are NULL: {}.", owner,
+                   join(lost, ", ")),
+       context.node()});
 }
 
 }  // namespace
@@ -69,6 +109,7 @@ Columns columns_used(const Columns& columns, const Value& rows, std::string_view
 }
 
 std::string rows_sql(Context& context, const Columns& columns, const Value& rows, std::string_view owner) {
+  mention_lost_values(context, columns, rows, owner);
   Strings blanks;
   for (const Column& column : columns) blanks.push_back(cell_sql(context, {}, column));
   jinja::Values lines;
@@ -87,8 +128,10 @@ std::string rows_sql(Context& context, const Columns& columns, const Value& rows
          (is_empty ? " limit 0" : "");
 }
 
-std::string name_list(const Dialect& dialect, const Columns& columns) {
-  return join(quoted_names(dialect, columns), ", ");
+Strings quoted_names(const Dialect& dialect, const Columns& columns) {
+  Strings names;
+  for (const Column& column : columns) names.push_back(dialect.quote(column.name));
+  return names;
 }
 
 }  // namespace flowstone::unit

@@ -18,7 +18,6 @@ Columns columns_used(const Columns& columns, const Value& rows, std::string_view
 /// A query that gives the rows, in these columns and types. A cell that a row leaves out is empty.
 std::string rows_sql(Context& context, const Columns& columns, const Value& rows, std::string_view owner);
 
-/// The quoted names, with commas between.
-std::string name_list(const Dialect& dialect, const Columns& columns);
+Strings quoted_names(const Dialect& dialect, const Columns& columns);
 
 }  // namespace flowstone::unit

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "context/adapter.h"
+#include "context/column_object.h"
 #include "context/defer.h"
 #include "context/session.h"
 #include "engine/sql_text.h"
@@ -145,8 +147,30 @@ std::string Inputs::fixture_sql(const Input& input) const {
   Context context(session_, nullptr, test_.package_name);
   const Value& rows = input.given["rows"];
   const std::string owner = fmt::format("'{}'", input.node->name);
+  const auto is_own = [&](std::string_view macro) {
+    return has_override(session_.runtime(), macro, test_.package_name);
+  };
+  if (rows.is_list() && (is_own("get_fixture_sql") || is_own("format_row") || is_own("validate_fixture_rows")))
+    return fixture_by_macros(input);
   if (rows.is_list()) return rows_sql(context, columns_of(*input.node), rows, owner);
   return std::string(session_.dialect().trim_query(context.render_text(rows.as_string(), "the fixture for " + owner)));
+}
+
+/// As in dbt, the macro sees the input as `model` and `this`.
+std::string Inputs::fixture_by_macros(const Input& input) const {
+  const Runtime& runtime = session_.runtime();
+  Context context(session_, input.node, test_.package_name);
+  context.set("this", relation_value(runtime.relation_of(*input.node)));
+  if (const auto deferred = defer_relation(runtime, *input.node))
+    context.set("defer_relation", relation_value(*deferred));
+  try {
+    context.set("_fixture_columns", columns_value(columns_of(*input.node), session_.dialect()));
+  } catch (const Error& error) {
+    // A project's macro may know the types without a table.
+    if (error.kind != ErrorKind::kCompilation || !has_override(runtime, "get_fixture_sql", test_.package_name)) throw;
+  }
+  const Value sql = context.call_macro("get_fixture_sql", {jinja::deep_copy(input.given["rows"]), Value()});
+  return std::string(session_.dialect().trim_query(jinja::to_string(sql)));
 }
 
 }  // namespace flowstone::unit

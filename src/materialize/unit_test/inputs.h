@@ -38,6 +38,7 @@ class Inputs {
   const Node& find_node(const std::string& text) const;
   Columns columns_of(const Node& node) const;
   std::string fixture_sql(const Input& input) const;
+  std::string fixture_by_macros(const Input& input) const;
 
   Session& session_;
   const Node& test_;

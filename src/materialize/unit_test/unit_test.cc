@@ -1,12 +1,15 @@
 #include "materialize/unit_test/unit_test.h"
 
 #include <algorithm>
-#include <array>
+#include <cstddef>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
 #include "base/error.h"
+#include "context/adapter.h"
 #include "context/node_files.h"
+#include "context/table.h"
 #include "engine/sql_text.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
@@ -20,10 +23,7 @@ namespace flowstone {
 namespace {
 
 constexpr std::string_view kExpected = "expected output";
-/// dbt runs unit tests through these, so a project may have its own.
-constexpr std::array<std::string_view, 6> kUncalledMacros = {
-    "get_fixture_sql",   "get_expected_sql",           "format_row",
-    "get_unit_test_sql", "default__get_unit_test_sql", "materialization_unit_default"};
+constexpr std::string_view kSide = "actual_or_expected";
 
 /// The model's code under the test's name and config, which is what dbt shows to the template as `model`.
 Node stand_in(const Node& test, const Node& model) {
@@ -38,6 +38,9 @@ Node stand_in(const Node& test, const Node& model) {
   node.depends_on = model.depends_on;
   node.config = jinja::to_dict(test.config);
   node.config.as_dict().set("materialized", "unit");
+  const Value& expected = test.fields["expect"]["rows"];
+  node.config.as_dict().set("expected_rows", expected.is_list() ? expected : Value::list());
+  node.config.as_dict().set("expected_sql", expected.is_list() ? Value() : expected);
   node.fields = Value::dict({{"alias", node.alias},
                              {"database", node.database},
                              {"columns", Value::dict()},
@@ -46,7 +49,12 @@ Node stand_in(const Node& test, const Node& model) {
   return node;
 }
 
+void allow_size(Build& build, std::size_t size) {
+  build.context.call_macro("_allow_query_size", {static_cast<std::int64_t>(size)});
+}
+
 Columns describe(Build& build, std::string_view query) {
+  allow_size(build, query.size());
   return build.dialect.describe(build.session, fmt::format("(\n{}\n)", query));
 }
 
@@ -97,61 +105,89 @@ void compile(Build& build, Node& test, const Node& model) {
 struct Expectation {
   Columns columns;  ///< Those of the model that are compared.
   std::string query;
-  std::string names;  ///< Of the same columns in that query.
 };
+
+std::string expected_by_macros(Build& build, const Columns& actual, const Value& rows) {
+  const Value types = Value::dict();
+  const Value quoted = Value::dict();
+  for (const Column& column : actual) {
+    types.as_dict().set(lower(column.name), column.type);
+    quoted.as_dict().set(lower(column.name), build.dialect.quote(column.name));
+  }
+  return std::string(
+      build.dialect.trim_query(build.macro_sql("get_expected_sql", {jinja::deep_copy(rows), types, quoted})));
+}
 
 Expectation read_expectation(Build& build, const Value& rows) {
   const Columns actual = describe(build, build.query());
   if (rows.is_list()) {
     Columns columns = unit::columns_used(actual, rows, kExpected);
     if (columns.empty()) columns = actual;
-    return {columns, unit::rows_sql(build.context, columns, rows, kExpected), unit::name_list(build.dialect, columns)};
+    const auto is_own = [&](std::string_view macro) {
+      return has_override(build.session.runtime(), macro, build.node.package_name);
+    };
+    return {columns, is_own("get_expected_sql") || is_own("format_row")
+                         ? expected_by_macros(build, actual, rows)
+                         : unit::rows_sql(build.context, columns, rows, kExpected)};
   }
   const std::string_view query = build.dialect.trim_query(rows.as_string());
   const Columns given = describe(build, query);
-  Columns matched;
+  Strings cells;
   for (const Column& column : actual) {
     const Column* found = unit::column_named(given, column.name);
     if (found == nullptr) {
       throw compilation_error("The expected output lacks the column '{}', which the model gives.", column.name)
           .hint("With `format: sql`, select every column of the model.");
     }
-    matched.push_back(*found);
+    cells.push_back(fmt::format("{} as {}", build.dialect.quote(found->name), build.dialect.quote(column.name)));
   }
-  return {actual, std::string(query), unit::name_list(build.dialect, matched)};
+  return {actual, fmt::format("select {} from (\n{}\n) as _flowstone_given", join(cells, ", "), query)};
 }
 
-/// One union brings both sides to the same types, so that 1 equals 1.0.
-std::string compare(Build& build, const Value& rows) {
-  const Expectation expectation = read_expectation(build, rows);
-  QueryResult result = build.session.execute(
-      fmt::format("select {}, 'actual' as _flowstone_side from (\n{}\n) as _flowstone_actual\nunion all\n"
-                  "select {}, 'expected' as _flowstone_side from (\n{}\n) as _flowstone_expected",
-                  unit::name_list(build.dialect, expectation.columns), build.query(), expectation.names,
-                  expectation.query),
-      Fetch::kRows);
+/// Of rows that each say which side they are of. The last column of that name counts, since the model may have one too.
+std::string difference_in(Strings names, const unit::Rows& rows) {
+  const auto found = std::find_if(names.rbegin(), names.rend(),
+                                  [](const std::string& name) { return equal_ignoring_case(name, kSide); });
+  if (found == names.rend()) {
+    throw compilation_error("The unit test's query gave no column {}.", kSide)
+        .hint("In `get_unit_test_sql`, mark each row there as 'actual' or 'expected'.");
+  }
+  const std::ptrdiff_t at = names.rend() - found - 1;
+  names.erase(names.begin() + at);
   unit::Rows actual;
   unit::Rows expected;
-  for (jinja::Values& row : result.rows) {
-    unit::Rows& side = jinja::to_string(row.back()) == "actual" ? actual : expected;
-    row.pop_back();
+  for (jinja::Values row : rows) {
+    unit::Rows& side = jinja::to_string(row.at(at)) == "actual" ? actual : expected;
+    row.erase(row.begin() + at);
     side.push_back(std::move(row));
   }
-  return unit::difference(column_names(expectation.columns), expected, actual);
+  return unit::difference(names, expected, actual);
 }
 
-void mention_uncalled_macros(const Build& build) {
-  const Runtime& runtime = build.session.runtime();
-  for (const std::string_view name : kUncalledMacros) {
-    if (runtime.macros.in_package(runtime.manifest.root().name, name) != nullptr)
-      build.inform(fmt::format("The project's macro `{}` is not called for {}.", name, build.node.describe()));
+std::string compare_with(Build& build, const Macro& materialization) {
+  const Session::TemplateScope scope(&build.session);
+  allow_size(build, build.query().size() + jinja::repr(build.node.config).size());
+  const Value main = run_custom(build, materialization);
+  const TableData* table = table_data(main["table"]);
+  return table == nullptr ? difference_in({}, {}) : difference_in(table->names, table->rows);
+}
+
+std::string compare(Build& build, const Value& rows) {
+  for (const bool for_this_engine : {true, false}) {
+    if (const Macro* own = build.session.runtime().macros.materialization("unit", for_this_engine, true))
+      return compare_with(build, *own);
   }
+  const Expectation expectation = read_expectation(build, rows);
+  const Value names = Value::list_of(unit::quoted_names(build.dialect, expectation.columns));
+  const std::string sql = build.macro_sql("get_unit_test_sql", {build.query(), expectation.query, names});
+  allow_size(build, sql.size());
+  const QueryResult result = build.session.execute(sql, Fetch::kRows);
+  return difference_in(result.names, result.rows);
 }
 
 UnitOutcome run(Build& build, Node& test, const Node& model) {
   if (!model.code || jinja::to_string(model.fields["language"]) == "python")
     throw runtime_error("Unit tests of Python models are not supported.");
-  mention_uncalled_macros(build);
   compile(build, test, model);
   try {
     UnitOutcome outcome{{"OK"}, compare(build, test.fields["expect"]["rows"])};
