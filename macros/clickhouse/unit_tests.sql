@@ -11,3 +11,13 @@
     {%- endfor -%}
   {%- endif -%}
 {%- endmacro %}
+
+{# A `unit` materialization learns the model's types from a table that it looks for under this name. dbt-clickhouse's
+   also counts on this macro to make it. #}
+{% macro clickhouse__get_create_table_as_sql(temporary, relation, sql) -%}
+  {%- if not temporary or model.resource_type != 'unit_test' -%}
+    {{ return(dbt.default__get_create_table_as_sql(temporary, relation, sql)) }}
+  {%- endif -%}
+  {%- do adapter.execute('%s;\n%s' % (get_drop_sql(relation), _create_work_table(relation, adapter.trim_statement(sql)))) -%}
+  select 1
+{%- endmacro %}

@@ -68,3 +68,18 @@ def test_a_csv_fixture_loses_no_row_or_value_in_silence(project):
     assert "PASS=1" in out and "are NULL: '1,234' in n (INTEGER)." in out
     write_test(project, {"format": "csv", "rows": "n;v\n1;a\n"}, expected)
     assert "with commas alone" in project.run("test", code=1).out
+
+
+def test_a_materialization_finds_the_temporary_table_that_it_asks_for(server_project):
+    write_test(server_project, {"rows": []}, {"rows": []})
+    materialization = """
+        {% materialization unit, adapter='clickhouse' %}
+          {% set shape = make_temp_relation(this.incorporate(type='table')) %}
+          {% do get_create_table_as_sql(true, shape, get_empty_subquery_sql(sql)) %}
+          {% do log(adapter.get_columns_in_relation(shape) | map(attribute='name') | list, true) %}
+          {% do adapter.drop_relation(shape) %}
+          {{ return(dbt.materialization_unit_clickhouse()) }}
+        {% endmaterialization %}"""
+    server_project.write({"macros/own.sql": materialization})
+    assert "['n', 'v']" in server_project.run("test").out
+    assert not server_project.relations()
