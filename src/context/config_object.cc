@@ -37,8 +37,11 @@ template <bool InMeta>
 Value require(Vm& vm, const Value& /*self*/, const Args& args) {
   const auto [name, validator] = args.bind("require", {"name", "validator"}, 1);
   Value found = find(vm, name, InMeta);
-  if (found.is_absent())
-    throw compilation_error("The node does not define a required config parameter '{}'.", jinja::to_string(name));
+  if (found.is_absent()) {
+    const Node* node = Context::of(vm).node();
+    throw compilation_error("Model '{}' does not define a required config parameter '{}'.",
+                            node != nullptr ? node->unique_id : "None", jinja::to_string(name));
+  }
   if (!validator.is_nothing()) vm.call(validator, {found});
   return found;
 }

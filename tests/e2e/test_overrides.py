@@ -209,6 +209,7 @@ def test_a_model_can_read_a_metric(project):
     ("call", "message"),
     [
         ("adapter.add_query('select ?, ?', bindings=[1])", "1 binding for a statement with 2 placeholders"),
+        ("config.require('absent')", "inline_query' does not define a required config parameter 'absent'."),
         ("adapter.get_catalog_integration('a')", "adapter.get_catalog_integration() is not supported"),
         ("exceptions.raise_contract_error([{'name': 'a', 'data_type': 'int'}], [])", "The contract says (a int)"),
     ],
