@@ -1,7 +1,11 @@
-{# The methods of `adapter` that only ClickHouse has: `_adapter_x` is `adapter.x`. No profile with a cluster gets this far. #}
+{# The methods of `adapter` that only ClickHouse has: `_adapter_x` is `adapter.x`. #}
 
-{% macro _adapter_get_clickhouse_cluster_name() %}{{ return(none) }}{% endmacro %}
-{% macro _adapter_should_on_cluster(materialized='', engine='') %}{{ return(false) }}{% endmacro %}
+{% macro _cluster() %}{{ return((target.cluster or '') | trim) }}{% endmacro %}
+{% macro _adapter_get_clickhouse_cluster_name() %}{{ return('"%s"' % _cluster() if _cluster() else none) }}{% endmacro %}
+
+{% macro _adapter_should_on_cluster(materialized='', engine='') -%}
+  {{ return(_cluster() != '' and not (target.database_engine or '').startswith(('Replicated', 'Shared'))) }}
+{%- endmacro %}
 
 {% macro _adapter_get_clickhouse_local_suffix() -%}
   {%- set suffix = target.get('local_suffix', 'local') or '' -%}

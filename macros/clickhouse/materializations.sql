@@ -11,7 +11,7 @@
 
 {# The model's rows in a work table, which the caller drops. #}
 {% macro _new_rows(existing, is_distributed) -%}
-  {%- do exceptions.raise_compiler_error('Distributed tables are not supported.') if is_distributed -%}
+  {%- do exceptions.raise_compiler_error("This macro does not support distributed tables. Use the materialization 'distributed_incremental'.") if is_distributed -%}
   {%- set batch = existing.derivative('__dbt_new_data', 'table') -%}
   {%- do adapter.drop_relation(batch) -%}
   {%- call statement('main') %}{{ get_create_table_as_sql(false, batch, sql) }}{% endcall -%}

@@ -2,15 +2,26 @@
 
 {% macro clickhouse__generate_database_name(custom_database_name=none, node=none) %}{{ return('') }}{% endmacro %}
 
-{# A profile with a `cluster` is refused, so there is never a clause. #}
-{% macro on_cluster_clause(relation=none, force_sync=false) %}{% endmacro %}
+{# For a project's own SQL. The statements that build a node get their clause as they are sent. #}
+{% macro on_cluster_clause(relation=none, force_sync=false) -%}
+  {%- set disabled = model and model.config and model.config.get('disable_on_cluster') | string | lower == 'true' -%}
+  {%- if adapter.should_on_cluster() and not disabled -%}
+    {{ ' on cluster %s %s' % (adapter.get_clickhouse_cluster_name(), 'sync ' if force_sync else '') }}
+  {%- endif -%}
+{%- endmacro %}
+
+{# A database is on every host, whatever its engine and its models say. Only Cloud sees to that by itself. #}
+{% macro _database_on_cluster(relation) -%}
+  {%- set everywhere = _cluster() and not (target.database_engine or '').startswith('Shared') -%}
+  {{ relation.without_identifier().render() }}{{ ' on cluster ' ~ adapter.quote(_cluster()) if everywhere }}
+{%- endmacro %}
 
 {% macro clickhouse__create_schema(relation) -%}
-  {%- do adapter.execute('create database if not exists %s %s' % (relation.without_identifier().render(), adapter.clickhouse_db_engine_clause())) -%}
+  {%- do adapter.execute('create database if not exists %s %s' % (_database_on_cluster(relation), adapter.clickhouse_db_engine_clause())) -%}
 {%- endmacro %}
 
 {% macro clickhouse__drop_schema(relation) -%}
-  {%- do adapter.execute('drop database if exists ' ~ relation.without_identifier().render()) -%}
+  {%- do adapter.execute('drop database if exists ' ~ _database_on_cluster(relation)) -%}
 {%- endmacro %}
 
 {# A view keeps only the settings that are inside its query, and the query may have a `settings` clause already. #}
@@ -48,5 +59,5 @@
 {%- endmacro %}
 
 {% macro exchange_tables_atomic(old_relation, target_relation, obj_types='TABLES') -%}
-  {%- do adapter.execute('exchange %s %s and %s' % (obj_types, old_relation.render(), target_relation.render())) -%}
+  {%- do adapter.execute('exchange %s %s and %s%s' % (obj_types, old_relation.render(), target_relation.render(), on_cluster_clause(target_relation))) -%}
 {%- endmacro %}

@@ -104,7 +104,7 @@ insert into {{ relation.render() }} (*){{ _settings_clause(_dict_config('query_s
   {%- set settings = dict(configs.get('settings') or {}) if configs else _dict_config('settings') -%}
   {%- if 'MergeTree' not in (engine or engine_clause()) -%}
     {%- do settings.pop(window, none) -%}
-  {%- elif (configs or config).get('materialized') in ('table', 'incremental', 'materialized_view') and not target.allow_automatic_deduplication -%}
+  {%- elif (configs or config).get('materialized') in ('table', 'incremental', 'materialized_view', 'distributed_table', 'distributed_incremental') and not target.allow_automatic_deduplication -%}
     {%- do settings.setdefault(window, '0') -%}
   {%- endif -%}
   {{ return(settings) }}

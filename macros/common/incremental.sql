@@ -6,7 +6,7 @@
 {%- endmacro %}
 
 {% macro is_incremental() -%}
-  {%- if not execute or config.get('materialized') != 'incremental' or should_full_refresh() -%}
+  {%- if not execute or config.get('materialized') not in ('incremental', 'distributed_incremental') or should_full_refresh() -%}
     {{ return(false) }}
   {%- endif -%}
   {%- set existing = load_cached_relation(this) -%}

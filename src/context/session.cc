@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "base/secrets.h"
 #include "context/query_comment.h"
+#include "jinja/ops.h"
 
 namespace flowstone {
 namespace {
@@ -29,6 +30,21 @@ class Unlocked {
 std::string as_sent(const Connection& connection, std::string_view sql) {
   const auto* line = dynamic_cast<const CommentedConnection*>(&connection);
   return line != nullptr ? line->comment.add_to(sql, line->comment.appends()) : std::string(sql);
+}
+
+bool stays_on_host(const Node* node) {
+  return node != nullptr && equal_ignoring_case(jinja::to_string(node->config["disable_on_cluster"]), "true");
+}
+
+Reach reach_of(const Runtime& runtime, const Node* node) {
+  if (runtime.engine.cluster() == nullptr || node == nullptr || stays_on_host(node)) return {};
+  if (!node->is_refable() && node->type != ResourceType::kTest) return {};
+  Reach reach{runtime.engine.cluster()};
+  if (node->materialized() != "distributed_table" && node->materialized() != "distributed_incremental") return reach;
+  const jinja::Value& key = node->config["sharding_key"];
+  reach.sharded = runtime.relation_of(*node).display();
+  reach.sharding_key = key.is_string() && !trim(key.as_string()).empty() ? key.as_string() : "rand()";
+  return reach;
 }
 
 }  // namespace
@@ -83,6 +99,7 @@ QueryResult Session::send(std::string_view sql, std::string_view shown, Fetch fe
       {"SQLQuery", Level::kDebug,
        fmt::format("On {}: {}", node_ != nullptr ? node_->unique_id : "master", as_sent(line, trim(shown))), node_});
   try {
+    line.set_reach(reach_);
     QueryResult result = line.execute(sql, fetch);
     if (!line.in_transaction()) undo_.clear();
     return result;
@@ -130,9 +147,15 @@ void Session::note(const Relation& relation, std::string type) {
   undo_.back().type = *before;
 }
 
+Reach Session::ddl_reach() const {
+  if (reach_.cluster != nullptr || !reach_.host.empty() || stays_on_host(node_)) return reach_;
+  return {runtime_.engine.cluster()};
+}
+
 void Session::drop(const Relation& relation) {
   const Relation found = relation.as(type_of(relation));
   if (found.type.empty()) return;
+  const Reaching reaching(*this, ddl_reach());
   run(dialect().drop_sql(found));
   note(relation, "");
 }
@@ -140,6 +163,7 @@ void Session::drop(const Relation& relation) {
 void Session::rename(const Relation& from, const Relation& to) {
   std::string type = from.type.empty() ? type_of(from) : from.type;
   if (type.empty()) type = "table";
+  const Reaching reaching(*this, ddl_reach());
   run(dialect().rename_sql(from.as(type), to));
   note(from, "");
   note(to, type);
@@ -147,7 +171,8 @@ void Session::rename(const Relation& from, const Relation& to) {
 
 void Session::swap(const Relation& draft, const Relation& target) {
   const std::string type = type_of(target);
-  if (type.empty()) return rename(draft, target);
+  // On a cluster, what this host lacks may be on another.
+  if (type.empty() && reach_.cluster == nullptr) return rename(draft, target);
   dialect().swap(*this, draft, target.as(type));
   note(draft, "");
   note(target, draft.type);
@@ -170,6 +195,7 @@ void Session::release(bool failed) noexcept {
       // Our own connection may be cancelled, or still busy.
       const std::unique_ptr<Connection> spare = runtime_.engine.connect();
       spare->shield(true);
+      spare->set_reach(reach_of(runtime_, node_));
       dialect().recover(*spare, relation, Unfinished::kKeep);
     } catch (const Error& error) {
       runtime_.events.emit(
@@ -199,6 +225,7 @@ void Session::start_node(const Node* node) {
     connection_.reset();
   }
   node_ = node;
+  reach_ = reach_of(runtime_, node);
   transcript_.clear();
   query_id_.clear();
   failed_sql_.clear();

@@ -25,6 +25,9 @@ class Session final : public Executor {
   /// Runs a statement that holds a secret. The log and the transcript get `shown` in its place.
   void run_secret(std::string_view sql, std::string_view shown);
   void shield(bool shielded) override;
+  /// Each node starts with the one that its configs ask for.
+  Reach reach() const override { return reach_; }
+  void set_reach(const Reach& reach) override { reach_ = reach; }
 
   /// Each does nothing if there is nothing to do.
   void begin();
@@ -83,6 +86,8 @@ class Session final : public Executor {
  private:
   QueryResult write(std::string_view sql, std::string_view shown, Fetch fetch);
   QueryResult send(std::string_view sql, std::string_view shown, Fetch fetch);
+  /// For `adapter.drop_relation` and its like, which act on every host even where a template's own SQL does not.
+  Reach ddl_reach() const;
 
   Runtime& runtime_;
   std::unique_lock<std::mutex> template_lock_;
@@ -93,6 +98,7 @@ class Session final : public Executor {
   std::vector<std::pair<Relation, std::unique_ptr<Claim>>> claims_;
   std::vector<Relation> undo_;  ///< With the types that they had before the open transaction.
   const Node* node_ = nullptr;
+  Reach reach_;
   std::string transcript_;
   std::string query_id_;
   std::string failed_sql_;

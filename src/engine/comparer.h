@@ -34,6 +34,7 @@ class Store {
   virtual void rewrite(Executor& db, std::string_view identity, std::string_view doomed,
                        const Strings& queries) const = 0;
 
+  std::string unmerged;   ///< A source to read in place of the table's name, beside temporary tables; or "".
   Columns columns;        ///< Those that an insert writes.
   std::string obstacle;   ///< Why its rows cannot be compared; "" if they can.
   bool imitated = false;  ///< Whether rows() can differ from what was inserted.

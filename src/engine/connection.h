@@ -27,6 +27,16 @@ struct QueryResult {
   std::string query_id;             ///< The server's, or "".
 };
 
+class Cluster;
+
+/// Where on a cluster statements go. By default, as they are written to the host that the profile reaches.
+struct Reach {
+  const Cluster* cluster = nullptr;  ///< If set, DDL goes to every host.
+  std::string sharded;               ///< The name, as displayed, of a table whose rows are spread over the shards.
+  std::string sharding_key;
+  std::string host;  ///< If set, the address of the one host that is spoken to, in place of the profile's.
+};
+
 class Executor {
  public:
   virtual ~Executor() = default;
@@ -37,6 +47,8 @@ class Executor {
 
   /// While `shielded`, Ctrl-C and --fail-fast wait: for the few writes between which a table is incomplete.
   virtual void shield(bool /*shielded*/) {}
+  virtual Reach reach() const { return {}; }
+  virtual void set_reach(const Reach& /*reach*/) {}
 
   void run(std::string_view sql) { execute(sql, Fetch::kNothing); }
   std::vector<jinja::Values> lookup(std::string_view sql) { return execute(sql, Fetch::kLookup).rows; }
@@ -52,6 +64,19 @@ class Shield {
 
  private:
   Executor& db_;
+};
+
+/// Statements have this reach while it lives.
+class Reaching {
+ public:
+  Reaching(Executor& db, const Reach& reach) : db_(db), before_(db.reach()) { db_.set_reach(reach); }
+  Reaching(const Reaching&) = delete;
+  Reaching& operator=(const Reaching&) = delete;
+  ~Reaching() { db_.set_reach(before_); }
+
+ private:
+  Executor& db_;
+  Reach before_;
 };
 
 /// If a run dies, the next one to claim its table waits for a statement that starts with this. Any other is killed.

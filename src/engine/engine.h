@@ -23,6 +23,9 @@ class Engine {
   /// A new dict of the settings that templates see in `target`, and `debug` shows. It holds no password.
   virtual jinja::Value public_settings() const = 0;
 
+  /// Null for one server, and for servers that share all their tables.
+  virtual const Cluster* cluster() const { return nullptr; }
+
   /// Any thread may call it. Connections must be destroyed before the engine.
   virtual std::unique_ptr<Connection> connect() = 0;
 };

@@ -1,9 +1,11 @@
 #include "materialize/build.h"
 
 #include "context/node_files.h"
+#include "engine/cluster.h"
 #include "jinja/ops.h"
 #include "materialize/errors.h"
 #include "materialize/foreign_keys.h"
+#include "materialize/sharded.h"
 
 namespace flowstone {
 
@@ -31,7 +33,7 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
 
   const Value target = relation_value(relation.as(type));
   // As in dbt, the hooks of an incremental model's first run find is_incremental() false, as its query did.
-  if (existed || node.materialized() != "incremental") session.note(relation, std::string(type));
+  if (existed || !is_incremental(node)) session.note(relation, std::string(type));
   if (replaced_ && type == "table") context.call_macro("create_indexes", {target});
   context.call_macro(
       "apply_grants",
@@ -52,6 +54,7 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
 }
 
 void Build::run_hooks(std::string_view config, bool in_transaction) {
+  const Reaching as_written(session, {});
   // From the context, where a project's materialization may have added to them.
   const Value hooks = context.builtin(Value::interned(config == "pre-hook" ? "pre_hooks" : "post_hooks"));
   for (const Value& hook : jinja::to_values(hooks)) {
@@ -86,6 +89,7 @@ void Build::replace(std::string_view type, const std::function<void(const Relati
 }
 
 std::int64_t Build::create_table(const Relation& table, std::string_view sql, bool temporary) {
+  if (!temporary && is_sharded(session, relation)) return fill_shards(*this, table, sql);
   const std::int64_t rows =
       session.execute(macro_sql("create_table_as", {temporary, relation_value(table), sql}), Fetch::kNothing)
           .rows_affected;
@@ -130,6 +134,9 @@ void Build::inform(std::string message) const {
 
 void take_over(Session& session, const Node& node) {
   if (session.dialect().traits().transactions || !writes_relation(session.runtime(), node)) return;
+  const Cluster* cluster = session.reach().cluster;
+  if (!session.reach().sharded.empty()) check_sharded(session, node);
+  if (cluster != nullptr) cluster->check_config(session, node.config);
   // It claims its target, and only if there is something to change.
   if (node.materialized() == "materialized_view") return;
   const Relation relation = session.runtime().relation_of(node);
@@ -137,10 +144,16 @@ void take_over(Session& session, const Node& node) {
   if (node.materialized() == "view" && (known.empty() || known == "view")) return;
   if (!session.claim(relation)) return;
   // A rebuild leaves the batch alone until its new table is in place, since it may yet fail.
-  const bool continues = node.materialized() == "incremental" &&
+  const bool continues = is_incremental(node) &&
                          !Context(session, &node, node.package_name).call_macro("should_full_refresh", {}).truthy();
   const auto type = session.dialect().recover(session, relation, continues ? Unfinished::kFinish : Unfinished::kKeep);
   if (type) session.note(relation, *type);
+  if (cluster != nullptr && type == "table" && (continues || node.type == ResourceType::kSnapshot))
+    cluster->check_whole(session, relation);
+}
+
+bool is_incremental(const Node& node) {
+  return node.materialized() == "incremental" || node.materialized() == "distributed_incremental";
 }
 
 bool writes_relation(const Runtime& runtime, const Node& node) {

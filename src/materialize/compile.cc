@@ -52,6 +52,7 @@ std::string with_ctes(const Runtime& runtime, const Compiled& compiled) {
 
 void render_node(Session& session, Node& node, const Value& names) {
   const Session::TemplateScope scope(&session);
+  const Reaching as_written(session, {.host = session.reach().host});
   Context context(session, &node, node.package_name);
   if (names.is_dict()) {
     for (const auto& entry : names.as_dict()) context.set(entry.key.as_string(), entry.value);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "context/column_object.h"
+#include "engine/cluster.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
@@ -150,8 +151,8 @@ class Incremental {
     }
     // Nothing can be rolled back, so what loses nothing comes first, and dropping columns last.
     alter(build_.relation, {.add = fit.changes.add, .retype = fit.changes.retype});
-    build_.context.call_macro("_set_codecs",
-                              {relation_value(build_.relation), Value::list_of(column_names(fit.changes.add))});
+    build_.context.call_macro("_set_codecs", {relation_value(holder_of(session_, build_.relation)),
+                                              Value::list_of(column_names(fit.changes.add))});
     if (staged > 0 || clears_window_)
       build_.dialect.apply(session_, strategy_, build_.relation, fit.written, with_window());
     alter(build_.relation, {.drop = fit.changes.drop});

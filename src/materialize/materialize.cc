@@ -15,6 +15,7 @@
 #include "materialize/foreign_keys.h"
 #include "materialize/materialized_view/materialized_view.h"
 #include "materialize/seed/seed.h"
+#include "materialize/sharded.h"
 #include "materialize/snapshot/snapshot.h"
 #include "materialize/table_function.h"
 #include "materialize/version_pointer.h"
@@ -31,7 +32,6 @@ constexpr std::array<Builtin, 4> kModelBuiltins = {{{"view", build_view},
                                                     {"table", build_table},
                                                     {"incremental", build_incremental},
                                                     {"materialized_view", build_materialized_view}}};
-constexpr std::array<std::string_view, 2> kNotYetSupported = {"distributed_table", "distributed_incremental"};
 
 Error unsupported(std::string_view what, const Node& node) {
   return runtime_error("{} not supported.", what)
@@ -69,8 +69,8 @@ Response build_builtin(Build& build, std::string_view name) {
   };
   if (name == "external" && has("_external_files")) return build_external(build);
   if (name == "table_function" && has("_create_table_function")) return build_table_function(build);
-  if (std::ranges::find(kNotYetSupported, name) != kNotYetSupported.end())
-    throw unsupported(fmt::format("The materialization '{}' is", name), node);
+  if (name == "distributed_table" && has("on_cluster_clause")) return build_sharded(build, build_table);
+  if (name == "distributed_incremental" && has("on_cluster_clause")) return build_sharded(build, build_incremental);
   throw compilation_error("No materialization '{}' was found for adapter {}.", name,
                           build.session.runtime().target.type)
       .hint(suggest(name, {"view", "table", "incremental", "ephemeral"}));

@@ -61,6 +61,7 @@ void point_to_latest(Build& build) {
                            {alias.truthy() ? alias : Value(), build.context.lookup(Value::interned("model"))})));
   check_name_is_free(build, name);
   Node node = pointer_node(build, name);
+  const Reaching unsharded(session, {session.reach().cluster});
   take_over(session, node);
   Build pointer(session, node);
   if (const Macro* custom = find_custom(session.runtime(), node)) {

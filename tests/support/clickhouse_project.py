@@ -8,7 +8,7 @@ from support.project import Project
 
 # The test's own writes are done when they return.
 SETTINGS = {**values.FORMAT_SETTINGS, "async_insert": 0, "mutations_sync": 2, "allow_nondeterministic_mutations": 1}
-STATE_TABLES = ("_flowstone_claims", "_flowstone_ledger", "_flowstone_views")
+STATE_TABLES = ("_flowstone_claims", "_flowstone_cluster_ledger", "_flowstone_ledger", "_flowstone_views")
 RELATION_TYPES = {"View": "VIEW", "MaterializedView": "MATERIALIZED VIEW", "Dictionary": "DICTIONARY"}
 
 

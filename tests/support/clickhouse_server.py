@@ -76,15 +76,15 @@ def free_ports(count):
 
 
 @contextlib.contextmanager
-def running_server(folder, library=None, logs=("query_log", "part_log")):
-    """Runs chdb-core's ClickHouse, or that of a libchdb.so, with its data in the folder."""
-    server = Server(*free_ports(2))
+def running_server(folder, library=None, logs=("query_log", "part_log"), server=None, extra=""):
+    """Runs chdb-core's ClickHouse, or that of a libchdb.so, with its data in the folder. `extra` is more config."""
+    server = server or Server(*free_ports(2))
     (folder / "users.xml").write_text(USERS, encoding="utf-8")
     (folder / "config.xml").write_text(
         f"<clickhouse><listen_host>127.0.0.1</listen_host><http_port>{server.port}</http_port>"
         f"<tcp_port>{server.native_port}</tcp_port><users_config>{folder}/users.xml</users_config>"
         + "".join(f"<{log}><database>system</database><table>{log}</table></{log}>" for log in logs)
-        + "</clickhouse>"
+        + f"{extra}</clickhouse>"
     )
     output = folder / "server.log"
     command = [sys.executable, "-I", __file__, *([library] if library else [])]

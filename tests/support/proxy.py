@@ -82,9 +82,12 @@ class Handler(BaseHTTPRequestHandler):
         return b"".join(chunks)
 
     def forward(self, body):
+        return self.send_to(self.server.project.server.port, body, self.path)
+
+    def send_to(self, port, body, path):
         """The status, headers and body of the reply, and whether the server ended it properly."""
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.server.project.server.port)) as upstream:
-            upstream.request("POST", self.path, body, end_to_end(self.headers))
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as upstream:
+            upstream.request("POST", path, body, end_to_end(self.headers))
             reply = upstream.getresponse()
             try:
                 return reply.status, end_to_end(reply.headers), reply.read(), True
@@ -144,9 +147,10 @@ class Proxy(ThreadingHTTPServer):
     """Points the project's profile at itself. With an ssl.SSLContext, it speaks HTTPS."""
 
     request_queue_size = 64
+    handler = Handler
 
     def __init__(self, project, tls=None, port=0):
-        super().__init__(("127.0.0.1", port), Handler)
+        super().__init__(("127.0.0.1", port), self.handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.project = project

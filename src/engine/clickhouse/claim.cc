@@ -17,11 +17,13 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
+#include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/server_error.h"
 
 // ClickHouse has no locks to lend, so claims are rows in `_flowstone_claims`, in the relation's own database. A run
 // adds its row and then looks for others; if it finds one, it withdraws. Of two runs, at least one sees the other.
+// On a cluster it writes to the host that it has reached, and reads from all.
 //
 // A holder renews its row. One that stops is dead when its lease ends, or at once if it was a process of this machine.
 namespace flowstone::clickhouse {
@@ -62,14 +64,17 @@ struct Rival {
 
 class TableClaim final : public Claim {
  public:
-  TableClaim(Engine& engine, Events& events, Relation relation, std::string holder, double timeout)
+  TableClaim(Engine& engine, Events& events, Relation relation, std::string holder, const DialectOptions& options)
       : events_(events),
+        options_(options),
         relation_(std::move(relation)),
         table_(quote(relation_.schema) + "._flowstone_claims"),
         holder_(std::move(holder)),
         db_(engine.connect()) {
     db_->shield(true);
-    const std::vector<Rival> dead = acquire(timeout);
+    db_->set_reach({options.cluster});
+    if (options.cluster != nullptr) create_on_all_hosts();
+    const std::vector<Rival> dead = acquire(options.lock_timeout);
     renewer_ = std::thread([this] { renew_until_stopped(); });
     try {
       for (const Rival& rival : dead) take_over_from(rival);
@@ -88,7 +93,7 @@ class TableClaim final : public Claim {
     const Instant sent = now();
     write(holder_, State::kHeld);
     const bool taken =
-        !db_->lookup(fmt::format("select 1 from {} where relation = {} and holder = {} and state = {}", table_,
+        !db_->lookup(fmt::format("select 1 from {} where relation = {} and holder = {} and state = {}", all_rows(),
                                  literal(relation_.identifier), literal(holder_), static_cast<int>(State::kTakenOver)))
              .empty();
     if (taken || find_live(rivals()) != nullptr) {
@@ -102,6 +107,32 @@ class TableClaim final : public Claim {
   void note_failure() override { failed_ = true; }
 
  private:
+  std::string all_rows() const {
+    return options_.cluster != nullptr ? options_.cluster->everywhere("select * from " + table_) : table_;
+  }
+
+  /// On a cluster, with what a statement has started on other hosts under its id.
+  std::string processes() const {
+    if (options_.cluster_name.empty()) return "system.processes";
+    return on_all_hosts(options_.cluster_name, "select initial_query_id as query_id from system.processes");
+  }
+
+  void create_on_all_hosts() {
+    const HouseCluster& cluster = *options_.cluster;
+    if (cluster.survey(*db_, relation_.sibling("_flowstone_claims")).size() < cluster.hosts(*db_).size())
+      create_table();
+  }
+
+  void create_table() {
+    db_->run(
+        fmt::format("create table if not exists {} (relation String, holder String, description String, machine "
+                    "String, pid UInt32, state UInt8, "
+                    "at DateTime64(6) default now64(6)) engine = MergeTree order by (relation, holder) ttl "
+                    "toDateTime(at) + interval 7 day "
+                    "comment 'Which run of Flowstone is writing which table. Format 1.'",
+                    table_));
+  }
+
   /// Returns the dead holders that it found.
   std::vector<Rival> acquire(double timeout) {
     const Instant start = now();
@@ -144,7 +175,7 @@ class TableClaim final : public Claim {
     for (const auto& row : db_->lookup(fmt::format("select holder, any(description), any(machine), any(pid), max(at) > "
                                                    "now64(6) - {} from {} where relation = {} and holder != {} "
                                                    "group by holder having argMax(state, at) = {}",
-                                                   kLeaseSeconds, table_, literal(relation_.identifier),
+                                                   kLeaseSeconds, all_rows(), literal(relation_.identifier),
                                                    literal(holder_), static_cast<int>(State::kHeld)))) {
       const bool gone = !machine().empty() && row[2].as_string() == machine() &&
                         kill(static_cast<pid_t>(row[3].as_int()), 0) != 0 && errno == ESRCH;
@@ -162,13 +193,7 @@ class TableClaim final : public Claim {
       db_->run(insert);
     } catch (const Error& error) {
       if (!has_code(error, kUnknownTable)) throw;
-      db_->run(
-          fmt::format("create table if not exists {} (relation String, holder String, description String, machine "
-                      "String, pid UInt32, state UInt8, "
-                      "at DateTime64(6) default now64(6)) engine = MergeTree order by (relation, holder) ttl "
-                      "toDateTime(at) + interval 7 day "
-                      "comment 'Which run of Flowstone is writing which table. Format 1.'",
-                      table_));
+      create_table();
       db_->run(insert);
     }
   }
@@ -176,9 +201,9 @@ class TableClaim final : public Claim {
   /// A user who may not look can go on if the dead run left no journal, as it was then writing to a draft at most.
   bool is_running(const std::string& condition) {
     try {
-      return !db_->lookup("select 1 from system.processes where " + condition).empty();
+      return !db_->lookup(fmt::format("select 1 from {} where {}", processes(), condition)).empty();
     } catch (const Error& error) {
-      if (!has_code(error, kAccessDenied)) throw;
+      if (!has_code(error, kAccessDenied) || options_.cluster != nullptr) throw;
       const std::string journals = fmt::format(
           "select 1 from system.tables where database = {0} and name in ('_flowstone_stage_' || {1}, "
           "'_flowstone_journal_' || {1})",
@@ -196,7 +221,9 @@ class TableClaim final : public Claim {
         const std::lock_guard lock(mutex_);
         if (!is_running(its)) return write(rival.holder, State::kTakenOver);
         try {
-          db_->run(fmt::format("kill query where {} and not startsWith(query, {}) async", its, literal(kLetFinish)));
+          const std::string hosts = options_.cluster_name.empty() ? "" : " on cluster " + quote(options_.cluster_name);
+          db_->run(fmt::format("kill query{} where {} and not startsWith(query, {}) async", hosts, its,
+                               literal(kLetFinish)));
         } catch (const Error& error) {
           // It has just ended, or it is one to wait for.
           if (!has_code(error, kNothingToKill)) throw;
@@ -234,7 +261,7 @@ class TableClaim final : public Claim {
     try {
       // If a statement of ours may still be running, the claim is left to lapse, and the next run deals with it.
       if (!failed_ ||
-          db_->lookup(fmt::format("select 1 from system.processes where startsWith(query_id, {})", literal(holder_)))
+          db_->lookup(fmt::format("select 1 from {} where startsWith(query_id, {})", processes(), literal(holder_)))
               .empty()) {
         write(holder_, State::kReleased);
       }
@@ -244,6 +271,7 @@ class TableClaim final : public Claim {
   }
 
   Events& events_;
+  const DialectOptions& options_;
   const Relation relation_;
   const std::string table_;
   const std::string holder_;
@@ -260,8 +288,8 @@ class TableClaim final : public Claim {
 }  // namespace
 
 std::unique_ptr<Claim> take_claim(Engine& engine, Events& events, const Relation& relation, const std::string& holder,
-                                  double timeout) {
-  return std::make_unique<TableClaim>(engine, events, relation, holder, timeout);
+                                  const DialectOptions& options) {
+  return std::make_unique<TableClaim>(engine, events, relation, holder, options);
 }
 
 }  // namespace flowstone::clickhouse

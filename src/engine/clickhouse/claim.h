@@ -4,12 +4,13 @@
 #include <string>
 #include <string_view>
 
+#include "engine/clickhouse/dialect.h"
 #include "engine/engine.h"
 
 namespace flowstone::clickhouse {
 
-/// See Dialect::claim. `timeout` is in seconds.
+/// See Dialect::claim.
 std::unique_ptr<Claim> take_claim(Engine& engine, Events& events, const Relation& relation, const std::string& holder,
-                                  double timeout);
+                                  const DialectOptions& options);
 
 }  // namespace flowstone::clickhouse

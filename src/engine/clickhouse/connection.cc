@@ -1,8 +1,12 @@
 #include "engine/clickhouse/connection.h"
 
+#include <map>
+
 #include "base/hash.h"
 #include "engine/clickhouse/cells.h"
+#include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/on_cluster.h"
 #include "engine/clickhouse/server_error.h"
 #include "engine/clickhouse/statement.h"
 #include "engine/query_comment.h"
@@ -14,6 +18,8 @@ using Kind = Statement::Kind;
 
 /// Appended rows are sent whenever this much has gathered.
 constexpr std::size_t kBatchBytes = std::size_t{32} << 20U;
+
+constexpr int kAllConnectionTriesFailed = 279;
 
 /// Other runs know these by how they start in `system.processes`, so nothing may go in front.
 bool is_watched_for(std::string_view sql) {
@@ -39,9 +45,13 @@ class ClickHouseConnection final : public CommentedConnection {
       const bool watched = is_watched_for(statement.sql);
       const QueryComment& added = watched && statement.has_rows ? QueryComment() : comment;
       const bool behind = !statement.has_rows && (watched || added.appends());
-      const std::string text = added.add_to(statement.sql, behind);
+      const std::string spread =
+          reach_.cluster != nullptr ? with_cluster_clause(statement.sql, server_.cluster->table_clause()) : "";
+      const std::string_view own = spread.empty() ? statement.sql : spread;
+      const std::string text = added.add_to(own, behind);
       reply = send({.sql = text, .writes = statement.writes(), .keeps_state = keeps_state},
-                   {statement.sql, sql, added.front(behind).size()});
+                   {statement.sql, sql, added.front(behind).size() + own.size() - statement.sql.size()});
+      if (server_.cluster != nullptr && has_cluster_clause(own)) check_statuses(reply, statement);
       follow(statement);
     }
     QueryResult result;
@@ -71,6 +81,8 @@ class ClickHouseConnection final : public CommentedConnection {
   bool in_transaction() const override { return false; }
   std::string tag() const override { return tag_; }
   void shield(bool shielded) override { shielded_ = shielded; }
+  Reach reach() const override { return reach_; }
+  void set_reach(const Reach& reach) override { reach_ = reach; }
 
   void interrupt() override {
     if (shielded_) return;
@@ -86,22 +98,65 @@ class ClickHouseConnection final : public CommentedConnection {
     std::size_t added = 0;  ///< How many bytes were put in front of it.
   };
 
+  /// A session on one host of the cluster.
+  struct Line {
+    std::unique_ptr<Channel> channel;
+    std::size_t replayed = 0;  ///< How many of `sets_` it has had.
+  };
+
+  /// The one that the reach asks for.
+  Channel& channel() {
+    if (server_.cluster == nullptr) return *channel_;
+    if (reach_.host.empty()) {
+      if (!pinned_) pin();
+      return *channel_;
+    }
+    Line& line = lines_[reach_.host];
+    if (!line.channel) line.channel = server_.transport_to(reach_.host).open(tag_, server_.settings);
+    for (; line.replayed < sets_.size(); ++line.replayed) {
+      const auto& [sql, names] = sets_[line.replayed];
+      line.channel->send({.sql = sql, .keeps_state = true});
+      for (const std::string& name : names) line.channel->release_setting(name);
+    }
+    return *line.channel;
+  }
+
+  /// Starts the session. If a load balancer moves the connection, its next statement then fails, where it would
+  /// otherwise read another host's tables.
+  void pin() {
+    const std::string question = fmt::format("select {}", kIdentity);
+    const Reply reply = channel_->send({.sql = question, .keeps_state = true});
+    server_.note_entry(std::string(read_table(reply.body, zone_).rows.at(0).at(0).as_string()));
+    pinned_ = true;
+  }
+
+  void check_statuses(const Reply& reply, const Statement& statement) {
+    if (!reply.body.empty() || statement.kind == Kind::kRead) return check_hosts(read_table(reply.body, zone_));
+    // The reply was lost, or the profile asks for none. A host that gets through this has got through that too.
+    const std::string barrier = server_.cluster->barrier();
+    if (!server_.schema_exists || server_.cluster->replicates_ddl()) return;
+    check_hosts(read_table(send({.sql = barrier, .writes = true}, {barrier, barrier}).body, zone_));
+  }
+
   Reply send(Request request, const Origin& origin) {
     request.database = !chosen_database_.empty() || !server_.schema_exists ? chosen_database_ : server_.schema;
     request.stopped = [this] { return !shielded_ && (interrupted_ || stopped_()); };
     try {
       if (request.stopped()) throw Error(ErrorKind::kInterrupted, "The statement was interrupted.");
-      return channel_->send(request);
+      return channel().send(request);
     } catch (Error& error) {
       if (error.kind == ErrorKind::kDatabase && request.stopped())
         throw Error(ErrorKind::kInterrupted, "The statement was interrupted.");
       explain(error, origin.statement, origin.whole, channel_->preamble_size() + static_cast<int>(origin.added));
+      if (!reach_.host.empty()) error.cause = fmt::format("On the host {}: {}", reach_.host, error.cause);
+      if (server_.cluster != nullptr && has_code(error, kAllConnectionTriesFailed))
+        error.next_step = "A host of the cluster is down. Run again when it is back.";
       throw;
     }
   }
 
   jinja::Value ask(const std::string& question) {
-    return read_table(channel_->send({.sql = question}).body, zone_).rows.at(0).at(0);
+    return read_table(channel().send({.sql = question}).body, zone_).rows.at(0).at(0);
   }
 
   /// Keeps up with what a statement did to the session.
@@ -110,8 +165,9 @@ class ClickHouseConnection final : public CommentedConnection {
     if (statement.kind == Kind::kDatabaseChange)
       server_.schema_exists = ask("exists database " + quote(server_.schema)).truthy();
     if (statement.kind != Kind::kSet) return;
+    if (server_.cluster != nullptr && reach_.host.empty()) sets_.emplace_back(statement.sql, statement.names);
     for (const std::string& name : statement.names) {
-      channel_->release_setting(name);
+      (reach_.host.empty() ? channel_ : lines_[reach_.host].channel)->release_setting(name);
       if (name == "session_timezone") zone_ = ask("select timezone()").as_string();
     }
   }
@@ -124,6 +180,12 @@ class ClickHouseConnection final : public CommentedConnection {
   std::atomic<bool> interrupted_ = false;
   std::atomic<bool> shielded_ = false;
   std::unique_ptr<Channel> channel_;
+
+  // On a cluster.
+  Reach reach_;
+  bool pinned_ = false;
+  std::map<std::string, Line> lines_;                  ///< By address.
+  std::vector<std::pair<std::string, Strings>> sets_;  ///< The `set` statements so far, and what each names.
 };
 
 }  // namespace

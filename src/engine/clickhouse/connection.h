@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -9,6 +10,8 @@
 
 namespace flowstone::clickhouse {
 
+class HouseCluster;
+
 /// What the connections of one engine share. Only `schema_exists` changes once they are in use.
 struct Server {
   std::unique_ptr<Transport> transport;
@@ -16,6 +19,10 @@ struct Server {
   std::string zone;
   std::string schema;
   std::atomic<bool> schema_exists = false;  ///< The server refuses each statement whose default database is missing.
+
+  const HouseCluster* cluster = nullptr;  ///< With it come the next two, which any thread may call.
+  std::function<Transport&(const std::string& address)> transport_to;
+  std::function<void(const std::string& identity)> note_entry;  ///< Is told which host a connection has reached.
 };
 
 /// `stopped` is asked besides interrupt().

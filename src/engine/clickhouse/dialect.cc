@@ -4,6 +4,8 @@
 
 #include "engine/clickhouse/cell_text.h"
 #include "engine/clickhouse/claim.h"
+#include "engine/clickhouse/cluster.h"
+#include "engine/clickhouse/cluster_recovery.h"
 #include "engine/clickhouse/increment.h"
 #include "engine/clickhouse/ledger_store.h"
 #include "engine/clickhouse/outline.h"
@@ -20,7 +22,8 @@ using jinja::Value;
 
 class ClickHouseDialect final : public Dialect {
  public:
-  explicit ClickHouseDialect(DialectOptions options) : options_(std::move(options)) {}
+  explicit ClickHouseDialect(DialectOptions options)
+      : options_(std::move(options)), ledger_store_(make_ledger_store(options_.cluster)) {}
 
   const Traits& traits() const override { return traits_; }
   std::string literal(std::string_view text) const override { return clickhouse::literal(text); }
@@ -48,7 +51,12 @@ class ClickHouseDialect final : public Dialect {
 
   Strings list_schemas(Executor& db, std::string_view /*database*/) const override {
     Strings names;
-    for (const auto& row : db.lookup("select name from system.databases")) names.emplace_back(row[0].as_string());
+    std::string query = "select name from system.databases";
+    if (const HouseCluster* cluster = options_.cluster) {
+      query = fmt::format("select name from {} group by name having count() = {}", cluster->everywhere(query),
+                          cluster->hosts(db).size());
+    }
+    for (const auto& row : db.lookup(query)) names.emplace_back(row[0].as_string());
     return names;
   }
 
@@ -108,7 +116,7 @@ class ClickHouseDialect final : public Dialect {
                        in_utc(time), bound(start), bound(end));
   }
 
-  const LedgerStore& ledger_store() const override { return clickhouse::ledger_store(); }
+  const LedgerStore& ledger_store() const override { return *ledger_store_; }
   outline::Query outline_of(Executor& db, std::string_view query) const override { return outliner_.read(db, query); }
 
   std::string strategy(const Value& config) const override { return choose_strategy(config, options_.use_lw_deletes); }
@@ -126,17 +134,19 @@ class ClickHouseDialect final : public Dialect {
   }
 
   std::optional<std::string> recover(Executor& db, const Relation& relation, Unfinished unfinished) const override {
+    if (db.reach().cluster != nullptr) return recover_on_cluster(db, relation, unfinished);
     return recover_relation(db, relation, unfinished);
   }
 
   std::unique_ptr<Claim> claim(Engine& engine, Events& events, const Relation& relation,
                                const std::string& holder) const override {
     // Embedded, the lock on the folder keeps other runs out.
-    return options_.embedded ? nullptr : take_claim(engine, events, relation, holder, options_.lock_timeout);
+    return options_.embedded ? nullptr : take_claim(engine, events, relation, holder, options_);
   }
 
  private:
   DialectOptions options_;
+  std::unique_ptr<LedgerStore> ledger_store_;
   mutable Outliner outliner_;
   Traits traits_{.quote_character = '`',
                  .syntax = SqlSyntax::kBackslashes,

@@ -19,11 +19,15 @@ std::string settings_clause(const jinja::Value& settings);
 /// Whether the server reported this error code.
 bool has_code(const Error& error, int code);
 
+class HouseCluster;
+
 struct DialectOptions {
   bool embedded = false;
   bool use_lw_deletes = false;
   std::string database_engine;
   double lock_timeout = 60;
+  std::string cluster_name;  ///< Also of servers that share their tables, which have no `cluster`.
+  const HouseCluster* cluster = nullptr;
 };
 
 std::unique_ptr<Dialect> make_dialect(const DialectOptions& options);

@@ -1,9 +1,12 @@
 #include "engine/clickhouse/engine.h"
 
 #include <algorithm>
+#include <map>
 #include <mutex>
+#include <set>
 
 #include "base/interrupt.h"
+#include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/connection.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/embedded.h"
@@ -16,7 +19,7 @@ namespace {
 /// With these, a write is done when its statement returns, and a mutation may read another table.
 Settings synchronous_settings(const Profile& profile) {
   // 2 waits for every replica. 3 waits for the active ones, and only the Shared engine is sure to know it.
-  const bool shared = profile.database_engine.starts_with("Shared");
+  const bool shared = profile.has_shared_databases();
   const std::string replicas = shared ? "3" : "2";
   Settings settings = {{"mutations_sync", replicas},
                        {"lightweight_deletes_sync", replicas},
@@ -26,10 +29,20 @@ Settings synchronous_settings(const Profile& profile) {
                        {"insert_distributed_sync", "1"},
                        {"allow_nondeterministic_mutations", "1"}};
   if (shared) settings.emplace_back("select_sequential_consistency", "1");
-  if (profile.database_engine.starts_with("Replicated")) {
+  if (profile.has_replicated_databases() || (profile.cluster_mode && !shared)) {
     settings.insert(settings.end(),
                     {{"database_replicated_enforce_synchronous_settings", "1"}, {"insert_quorum", "auto"}});
   }
+  if (profile.cluster.empty() || shared) return settings;
+  // The server's own message for a timeout names no host. A Replicated database has a table of statuses of its own.
+  const char* output = profile.has_replicated_databases() ? "throw" : "null_status_on_timeout";
+  settings.insert(settings.end(), {{"distributed_ddl_output_mode", output},
+                                   {"skip_unavailable_shards", "0"},
+                                   // It would keep each row on the shard that read it, whatever the sharding key.
+                                   {"parallel_distributed_insert_select", "0"},
+                                   // A partition is replaced also on the shards that get no rows for it.
+                                   {"allow_replace_partition_from_empty_source", "1"}});
+  if (!profile.allow_automatic_deduplication) settings.emplace_back("insert_deduplicate", "0");
   return settings;
 }
 
@@ -38,14 +51,18 @@ class ClickHouseEngine final : public Engine {
   ClickHouseEngine(const Target& target, Events& events)
       : target_(target),
         profile_(read_profile(target)),
-        dialect_(make_dialect(
-            {profile_.embedded(), profile_.use_lw_deletes, profile_.database_engine, profile_.lock_timeout})),
+        cluster_(profile_.cluster.empty() || profile_.has_shared_databases()
+                     ? nullptr
+                     : std::make_unique<HouseCluster>(profile_)),
+        dialect_(make_dialect({profile_.embedded(), profile_.use_lw_deletes, profile_.database_engine,
+                               profile_.lock_timeout, profile_.cluster, cluster_.get()})),
         events_(events) {}
 
   const Dialect& dialect() const override { return *dialect_; }
   const std::string& database() const override { return database_; }
   const std::string& schema() const override { return profile_.schema; }
   jinja::Value public_settings() const override { return clickhouse::public_settings(target_, profile_); }
+  const Cluster* cluster() const override { return cluster_.get(); }
 
   std::unique_ptr<Connection> connect() override {
     const std::lock_guard lock(mutex_);
@@ -68,10 +85,34 @@ class ClickHouseEngine final : public Engine {
     server_.schema = profile_.schema;
     server_.settings = profile_.custom_settings;
     probe();
+    if (!profile_.cluster.empty()) check_cluster(*clickhouse::connect(server_, interrupted), profile_);
+    if (cluster_) join_cluster();
     if (server_.schema_exists) return;
     const std::string engine = profile_.database_engine.empty() ? "" : " engine = " + profile_.database_engine;
     clickhouse::connect(server_, interrupted)
-        ->run(fmt::format("create database if not exists {}{}", quote(profile_.schema), engine));
+        ->run(fmt::format("create database if not exists {}{}{}", quote(profile_.schema),
+                          cluster_ ? cluster_->clause() : "", engine));
+  }
+
+  void join_cluster() {
+    server_.cluster = cluster_.get();
+    server_.transport_to = [this](const std::string& address) -> Transport& {
+      const std::lock_guard lock(hosts_mutex_);
+      Direct& direct = directs_[address];
+      if (!direct.transport) {
+        direct.profile = at_address(profile_, address);
+        direct.transport = open_http(direct.profile, events_, "host");
+      }
+      return *direct.transport;
+    };
+    server_.note_entry = [this](const std::string& identity) {
+      const std::lock_guard lock(hosts_mutex_);
+      if (!entries_.insert(identity).second || entries_.size() != 2) return;
+      events_.emit({"AdapterEventWarning", Level::kWarn,
+                    fmt::format("{} leads to several hosts. A table that is neither distributed nor replicated has its "
+                                "rows on only one of them, and reads as empty on the others.",
+                                profile_.address())});
+    };
   }
 
   /// Adds the settings that this server has and this user may change.
@@ -101,8 +142,18 @@ class ClickHouseEngine final : public Engine {
     server_.settings.insert(server_.settings.begin(), wanted.begin(), wanted.end());
   }
 
+  /// The way to one host of the cluster.
+  struct Direct {
+    Profile profile;
+    std::unique_ptr<Transport> transport;
+  };
+
   Target target_;
   Profile profile_;
+  std::unique_ptr<HouseCluster> cluster_;
+  std::mutex hosts_mutex_;  ///< Guards the next two.
+  std::map<std::string, Direct> directs_;
+  std::set<std::string> entries_;
   std::string database_;  ///< "": there is no level above schemas.
   std::unique_ptr<Dialect> dialect_;
   Events& events_;

@@ -35,7 +35,8 @@ void pause(double seconds, const Request& request) {
 
 class HttpTransport final : public Transport {
  public:
-  HttpTransport(const Profile& profile, Events& events) : profile(profile), events(events) {}
+  HttpTransport(const Profile& profile, Events& events, std::string session_suffix)
+      : profile(profile), events(events), session_suffix(std::move(session_suffix)) {}
 
   Settings preferred_settings() const override {
     // Progress headers keep load balancers from taking a long statement for an idle one.
@@ -55,6 +56,7 @@ class HttpTransport final : public Transport {
 
   const Profile& profile;
   Events& events;
+  const std::string session_suffix;
 
  private:
   std::mutex mutex_;
@@ -69,6 +71,7 @@ class HttpChannel final : public Channel {
         profile_(transport.profile),
         client_(std::move(client)),
         tag_(std::move(tag)),
+        session_(tag_ + transport.session_suffix),
         settings_(std::move(settings)) {
     // So that an error cannot hide among rows, also on a server that does not frame it.
     const auto buffers = [](const auto& setting) { return setting.first == "wait_end_of_query"; };
@@ -157,7 +160,7 @@ class HttpChannel final : public Channel {
     if (!request.database.empty()) all.emplace_back("database", request.database);
     if (!request.data.empty()) all.emplace_back("query", fmt::format("{} format {}", request.sql, kDataFormat));
     if (in_session_ || request.keeps_state) {
-      all.insert(all.end(), {{"session_id", tag_}, {"session_timeout", std::to_string(session_seconds_)}});
+      all.insert(all.end(), {{"session_id", session_}, {"session_timeout", std::to_string(session_seconds_)}});
     }
     if (in_session_)
       all.emplace_back("session_check", "1");  // A session that is gone must not start afresh in silence.
@@ -176,7 +179,7 @@ class HttpChannel final : public Channel {
 
   void close_session() {
     const Settings closing = {
-        {"query_id", tag_ + random_uuid().substr(kTagSize)}, {"session_id", tag_}, {"close_session", "1"}};
+        {"query_id", tag_ + random_uuid().substr(kTagSize)}, {"session_id", session_}, {"close_session", "1"}};
     const Instant start = now();
     client_->post(closing, "select 1", true, [&](double) { return seconds_since(start) < kClosingSeconds; });
   }
@@ -185,6 +188,7 @@ class HttpChannel final : public Channel {
   const Profile& profile_;
   std::unique_ptr<HttpClient> client_;
   std::string tag_;
+  std::string session_;
   Settings settings_;
   bool in_session_ = false;
   int session_seconds_ = kSessionSeconds;
@@ -200,8 +204,8 @@ std::unique_ptr<Channel> HttpTransport::open(const std::string& tag, const Setti
 
 }  // namespace
 
-std::unique_ptr<Transport> open_http(const Profile& profile, Events& events) {
-  return std::make_unique<HttpTransport>(profile, events);
+std::unique_ptr<Transport> open_http(const Profile& profile, Events& events, std::string session_suffix) {
+  return std::make_unique<HttpTransport>(profile, events, std::move(session_suffix));
 }
 
 }  // namespace flowstone::clickhouse

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <utility>
 
+#include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/journal.h"
 #include "engine/clickhouse/tables.h"
@@ -37,16 +40,23 @@ std::string casts_for_untyped(Executor& db, const Relation& target, std::string_
 class Apply {
  public:
   Apply(Executor& db, const Dialect& dialect, const Relation& target, const Columns& columns, const Value& config)
-      : db_(db), dialect_(dialect), target_(target), columns_(columns), config_(config) {
+      : db_(db),
+        dialect_(dialect),
+        target_(target),
+        holder_(holder_of(db, target)),
+        columns_(columns),
+        config_(config),
+        cluster_(db.reach().cluster != nullptr ? &HouseCluster::of(db) : nullptr) {
     const jinja::Values row =
         db.lookup(
               "select engine, toString(uuid), notEmpty(dependencies_table), partition_key from system.tables where " +
-              located(target))
+              located(holder_))
             .at(0);
     engine_ = row[0].as_string();
     uuid_ = row[1].as_string();
     feeds_views_ = row[2].truthy();
     partition_key_ = row[3].as_string();
+    if (cluster_ != nullptr) look_at_hosts();
     // Where the engine keeps the last of two rows, their order matters, and only one thread reads a table in order.
     settings_ = settings_with(merges() ? Value::dict({{"max_threads", 1}}) : Value::dict());
 
@@ -68,8 +78,8 @@ class Apply {
     Columns dropped = describe_source(db_, target_.render());
     std::erase_if(dropped, [&](const Column& c) { return dialect_.find_column(columns_, c.name) != nullptr; });
     if (dropped.empty()) return;
-    const Relation draft = target_.suffixed(kDraftSuffix).as("table");
-    db_.run(fmt::format("create table {} as {}", draft.render(), target_.render()));
+    const Relation draft = holder_.suffixed(kDraftSuffix).as("table");
+    db_.run(fmt::format("create table {} as {}", draft.render(), holder_.render()));
     try {
       change_columns(db_, draft, {.drop = dropped});
     } catch (Error& error) {
@@ -85,8 +95,8 @@ class Apply {
   /// A new table is filled and swapped in, so there is nothing to finish after a kill.
   void by_copy() {
     if (!is_merge_tree() && !engine_.ends_with("Log") && engine_ != "Memory") refuse("legacy");
-    const Relation draft = target_.suffixed(kDraftSuffix).as("table");
-    db_.run(fmt::format("create table {} as {}", draft.render(), target_.render()));
+    if (is_sharded(db_, target_)) share_batch();
+    const Relation draft = create_draft(db_, target_);
     // The old rows first, as they may be superseded. They may span more partitions than one insert is allowed.
     db_.run(fmt::format("insert into {0} ({1})\nselect {1} from {2}\nwhere not ifNull({3}, 0){4}", draft.render(),
                         column_list(describe_source(db_, target_.render())), target_.render(), replaced_rows(),
@@ -99,17 +109,20 @@ class Apply {
     if (!is_merge_tree() && strategy != "append") refuse(strategy);
     const Relation stage = stage_table(target_);
     // A copy of a Distributed or S3 table would write to the same place.
-    db_.run(fmt::format("create table {} as {}{}", stage.render(), target_.render(),
+    db_.run(fmt::format("create table {} as {}{}", stage_table(holder_).render(), holder_.render(),
                         is_merge_tree() ? "" : " engine = MergeTree order by tuple()"));
+    if (is_sharded(db_, target_))
+      cluster_->make_front(db_, stage, stage_table(holder_), cluster_->sharding_key(db_, target_));
     db_.run(fmt::format("insert into {} ({})\n{}{}", stage.render(), column_list(columns_), rows_, settings_));
 
     Journal journal{.target_uuid = uuid_};
     if (strategy == "delete_insert" || strategy == "microbatch") {
       const std::string condition = strategy == "microbatch" ? predicates() : replaced_rows();
+      if (strategy == "delete_insert") share_batch();
       // Asking first spares a mutation when all rows are new, and makes a bad predicate fail before there is a journal.
       if (!db_.lookup(fmt::format("select 1 from {} where {} limit 1{}", target_.render(), condition, settings_))
                .empty()) {
-        journal.remove = fmt::format("delete from {}\nwhere {}{}", target_.render(), condition, settings_);
+        journal.remove = fmt::format("delete from {}\nwhere {}{}", holder_.render(), condition, settings_);
       }
     }
     // A privilege must not be found missing after the delete.
@@ -122,8 +135,10 @@ class Apply {
     if (strategy == "insert_overwrite") {
       check_partitions(stage);
       journal.mode = Journal::Mode::kReplace;
-    } else if (feeds_views_ || !is_merge_tree() || !is_granted("alter move partition, alter delete", stage)) {
+    } else if (feeds_views_ || !is_merge_tree() ||
+               !is_granted("alter move partition, alter delete", stage_table(holder_))) {
       // Only an insert fires the materialized views that read the target.
+      share_batch();
       journal = {Journal::Mode::kInsert, uuid_, journal.remove, column_list(columns_), rows_, settings_, merges()};
     }
     journal.save(db_, target_);
@@ -131,6 +146,18 @@ class Apply {
   }
 
  private:
+  void look_at_hosts() {
+    Copies copies = cluster_->survey(db_, holder_);
+    uuid_ = joint_uuid(copies);
+    if (is_sharded(db_, target_)) std::ranges::move(cluster_->survey(db_, target_), std::back_inserter(copies));
+    feeds_views_ = std::ranges::any_of(copies, &Copy::feeds_views);
+  }
+
+  /// With a copy of the batch on every host, a key is found on whichever shard has it, and any host can finish.
+  void share_batch() {
+    if (cluster_ != nullptr && !std::exchange(shared_, true)) cluster_->broadcast(db_, batch_table(target_));
+  }
+
   bool is_merge_tree() const { return engine_.ends_with("MergeTree"); }
 
   [[noreturn]] void refuse(std::string_view strategy) const {
@@ -144,10 +171,10 @@ class Apply {
   void check_partitions(const Relation& stage) const {
     const std::string key = join(text_list(config_["partition_by"], "partition_by"), ", ");
     if (key == partition_key_ || "(" + key + ")" == partition_key_) return;
-    const auto strays =
-        db_.lookup(fmt::format("select 1 from {0} where (_partition_id in (select distinct _partition_id from {1})) != "
-                               "(toString(tuple({2})) in (select toString(tuple({2})) from {1})) limit 1",
-                               target_.render(), stage.render(), key));
+    const auto strays = db_.lookup(
+        fmt::format("select 1 from {0} where (_partition_id {3} (select distinct _partition_id from {1})) != "
+                    "(toString(tuple({2})) {3} (select toString(tuple({2})) from {1})) limit 1",
+                    target_.render(), stage.render(), key, is_sharded(db_, target_) ? "global in" : "in"));
     if (strays.empty()) return;
     throw compilation_error(
         "{} is not partitioned by `{}`, so 'insert_overwrite' would replace the wrong rows. No row was changed.",
@@ -182,11 +209,22 @@ class Apply {
   void finish_or_abandon(Journal& journal) {
     constexpr std::array kRefusals = {344 /* SUPPORT_IS_DISABLED */, 497 /* ACCESS_DENIED */, 48 /* NOT_IMPLEMENTED */,
                                       36 /* BAD_ARGUMENTS */};
+    // On a cluster, one host may refuse what another has done.
+    const auto size = [&] {
+      return cluster_ == nullptr
+                 ? 0
+                 : db_.lookup("select count() from " + cluster_->everywhere("select 1 from " + holder_.render()))
+                       .at(0)
+                       .at(0)
+                       .as_int();
+    };
+    const std::int64_t before = journal.remove.empty() ? 0 : size();
     try {
       journal.finish(db_, target_);
     } catch (const Error& error) {
-      if (!journal.remove.empty() && std::ranges::any_of(kRefusals, [&](int code) { return has_code(error, code); }))
-        db_.run(drop_statement(stage_table(target_)));
+      if (!journal.remove.empty() && std::ranges::any_of(kRefusals, [&](int code) { return has_code(error, code); }) &&
+          size() == before)
+        drop_stage(db_, target_);
       throw;
     }
   }
@@ -219,8 +257,11 @@ class Apply {
   Executor& db_;
   const Dialect& dialect_;
   const Relation& target_;
+  const Relation holder_;
   const Columns& columns_;
   const Value& config_;
+  const HouseCluster* cluster_;  ///< Null for one server.
+  bool shared_ = false;
   std::string settings_;
   std::string engine_;
   std::string uuid_;

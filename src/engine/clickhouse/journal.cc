@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/tables.h"
 #include "jinja/json.h"
@@ -14,6 +15,8 @@ namespace {
 using jinja::Value;
 
 constexpr int kFormat = 1;
+/// Has `step`, and the UUIDs of all hosts' tables.
+constexpr int kClusterFormat = 2;
 constexpr std::string_view kOpening = R"({"flowstone_journal": )";
 constexpr std::array<std::string_view, 3> kModeNames = {"move", "replace", "insert"};
 /// Keeps each statement well below the server's limit on the size of a query.
@@ -29,21 +32,30 @@ std::int64_t count(Executor& db, std::string_view source) {
   return db.lookup(fmt::format("select count() from {}", source)).at(0).at(0).as_int();
 }
 
+/// The query's rows, from every host that the executor's DDL reaches.
+std::string from_all(const Executor& db, const std::string& query) {
+  const Cluster* cluster = db.reach().cluster;
+  return cluster != nullptr ? cluster->everywhere(query) : "(" + query + ")";
+}
+
 /// A number that any insert raises, and a merge does not change.
 std::int64_t measure(Executor& db, const Relation& target, bool merges) {
   if (!merges) return count(db, target.render());
-  return db
-      .lookup(fmt::format("select toInt64(sum(last + 1)) from (select max(max_block_number) as last from system.parts "
-                          "where {} and active group by partition_id)",
-                          located(target, "table")))
-      .at(0)
-      .at(0)
-      .as_int();
+  const std::string lasts =
+      fmt::format("select max(max_block_number) as last from system.parts where {} and active group by partition_id",
+                  located(holder_of(db, target), "table"));
+  return db.lookup("select toInt64(sum(last + 1)) from " + from_all(db, lasts)).at(0).at(0).as_int();
 }
 
 void send_partitions(Executor& db, const Relation& target, bool move) {
   const std::string stage = stage_table(target).render();
-  const auto partitions = db.lookup(fmt::format("select distinct _partition_id from {} order by 1", stage));
+  std::string ids = fmt::format("select distinct _partition_id from {}", stage);
+  if (db.reach().cluster != nullptr) {
+    // Each shard's statement is run by one of its replicas.
+    HouseCluster::of(db).sync(db, stage_table(target));
+    ids = "select distinct id from " + from_all(db, "select distinct _partition_id as id from " + stage);
+  }
+  const auto partitions = db.lookup(ids + " order by 1");
   for (std::size_t first = 0; first < partitions.size(); first += kPartitionsAtOnce) {
     Strings commands;
     for (std::size_t i = first; i < std::min(first + kPartitionsAtOnce, partitions.size()); ++i) {
@@ -105,11 +117,21 @@ void insert_rows(Executor& db, const Relation& target, Journal& journal) {
 Relation batch_table(const Relation& target) { return work_table(target, "batch"); }
 Relation stage_table(const Relation& target) { return work_table(target, "stage"); }
 
-std::optional<Journal> Journal::parse(std::string_view comment) {
+void drop_stage(Executor& db, const Relation& target) {
+  db.run(drop_statement(stage_table(target)));
+  if (is_sharded(db, target)) db.run(drop_statement(stage_table(holder_of(db, target))));
+}
+
+std::optional<Journal> Journal::parse(std::string_view comment, bool on_cluster) {
   if (!comment.starts_with(kOpening)) return std::nullopt;
   const Value fields = jinja::from_json(comment);
   const auto* mode = std::ranges::find(kModeNames, jinja::to_string(fields["mode"]));
-  if (!jinja::equal(fields["flowstone_journal"], kFormat) || mode == kModeNames.end()) {
+  if (jinja::equal(fields["flowstone_journal"], on_cluster ? kFormat : kClusterFormat) &&
+      (on_cluster || fields["step"].is_int())) {
+    throw runtime_error("A run {} `cluster` was cut off while it wrote this table.", on_cluster ? "without" : "with")
+        .hint("Run that way once more to finish its work.");
+  }
+  if (!jinja::equal(fields["flowstone_journal"], on_cluster ? kClusterFormat : kFormat) || mode == kModeNames.end()) {
     throw runtime_error("A newer release of Flowstone was cut off while it wrote this table.")
         .hint("Run that release again to finish its work.");
   }
@@ -122,11 +144,13 @@ std::optional<Journal> Journal::parse(std::string_view comment) {
                  text("settings"),
                  fields["merges"].truthy(),
                  fields["before"].is_int() ? std::optional(fields["before"].as_int()) : std::nullopt,
-                 fields["refused"].truthy()};
+                 fields["refused"].truthy(),
+                 fields["step"].is_int() ? fields["step"].as_int() : 0};
 }
 
-void Journal::save(Executor& db, const Relation& target) const {
-  const Value fields = Value::dict({{"flowstone_journal", kFormat},
+void Journal::save(Executor& db, const Relation& target) {
+  const bool on_cluster = db.reach().cluster != nullptr;
+  const Value fields = Value::dict({{"flowstone_journal", on_cluster ? kClusterFormat : kFormat},
                                     {"mode", kModeNames.at(static_cast<std::size_t>(mode))},
                                     {"target_uuid", target_uuid},
                                     {"remove", remove},
@@ -136,6 +160,7 @@ void Journal::save(Executor& db, const Relation& target) const {
                                     {"merges", merges},
                                     {"before", before ? Value(*before) : Value()},
                                     {"refused", refused}});
+  if (on_cluster) fields.as_dict().set("step", ++step);
   db.run(
       fmt::format("alter table {} modify comment {}", stage_table(target).render(), literal(jinja::to_json(fields))));
 }
@@ -151,9 +176,10 @@ void Journal::finish(Executor& db, const Relation& target) {
   if (mode == Mode::kInsert) {
     insert_rows(db, target, *this);
   } else {
-    send_partitions(db, target, mode == Mode::kMove);
+    send_partitions(db, holder_of(db, target), mode == Mode::kMove);
   }
-  db.run(drop_statement(stage_table(target)));
+  if (db.reach().cluster != nullptr) HouseCluster::of(db).sync(db, holder_of(db, target));
+  drop_stage(db, target);
 }
 
 }  // namespace flowstone::clickhouse

@@ -13,6 +13,8 @@ namespace flowstone::clickhouse {
 Relation batch_table(const Relation& target);
 /// The same rows in a copy of the target's structure, which proves that they fit. Its comment is the journal.
 Relation stage_table(const Relation& target);
+/// If the target is sharded, stage_table() is a front for the stage of its local table.
+void drop_stage(Executor& db, const Relation& target);
 
 /// The writes that apply a staged batch to its target. Once it is saved, any run can finish them, each exactly once.
 struct Journal {
@@ -34,9 +36,11 @@ struct Journal {
   std::optional<std::int64_t> before;  ///< The target's measure just before the insert; nothing if that was never sent.
   bool refused = false;                ///< Whether the insert is known to have failed.
 
-  /// Nothing if the comment is no journal. Throws for one in a later format.
-  static std::optional<Journal> parse(std::string_view comment);
-  void save(Executor& db, const Relation& target) const;
+  std::int64_t step = 0;  ///< How often it was saved. On a cluster, a save may reach only some of the hosts.
+
+  /// Nothing if the comment is no journal. Throws for one in a later format, or written with another `on_cluster`.
+  static std::optional<Journal> parse(std::string_view comment, bool on_cluster = false);
+  void save(Executor& db, const Relation& target);
   /// Does what is left, and drops the stage.
   void finish(Executor& db, const Relation& target);
 };

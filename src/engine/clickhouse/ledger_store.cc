@@ -1,6 +1,7 @@
 #include "engine/clickhouse/ledger_store.h"
 
 #include "engine/clickhouse/dialect.h"
+#include "engine/cluster.h"
 
 namespace flowstone::clickhouse {
 namespace {
@@ -30,11 +31,59 @@ class ClickHouseLedgerStore final : public LedgerStore {
   }
 };
 
+/// A row is written on the host that the run has reached, and read from all. The highest version counts.
+class ClusterLedgerStore final : public LedgerStore {
+ public:
+  explicit ClusterLedgerStore(const Cluster& cluster) : cluster_(cluster) {}
+
+  Relation ledger_of(const Relation& table) const override { return table.sibling("_flowstone_cluster_ledger"); }
+
+  void create(Executor& db, const Relation& ledger) const override {
+    const Reaching reaching(db, {&cluster_});
+    db.run(
+        fmt::format("create table if not exists {} (table_name String, table_uuid UUID, format UInt32, state String, "
+                    "version UInt64) "
+                    "engine = ReplacingMergeTree(version) order by table_name comment 'How Flowstone built each "
+                    "incremental table.'",
+                    ledger.render()));
+  }
+
+  std::vector<jinja::Values> read(Executor& db, const Relation& ledger) const override {
+    // Each host knows its own table's UUID.
+    const std::string rows = fmt::format(
+        "select *, (table_name, table_uuid) in (select name, uuid from system.tables where database = {}) as holds "
+        "from {}",
+        literal(ledger.schema), ledger.render());
+    complete(db, ledger);
+    return db.lookup(
+        fmt::format("select {}, table_name, argMax(format, version), argMax(state, version) from {} group "
+                    "by table_name having argMax(holds, version)",
+                    literal(ledger.schema), cluster_.everywhere(rows)));
+  }
+
+  void write(Executor& db, const Relation& table, int format, std::string_view state) const override {
+    complete(db, ledger_of(table));
+    const std::string ledger = ledger_of(table).render();
+    db.run(fmt::format(
+        "insert into {} select name, uuid, {}, {}, (select max(version) + 1 from {}) from system.tables where {}",
+        ledger, format, literal(state), cluster_.everywhere("select version from " + ledger), located(table)));
+  }
+
+ private:
+  /// A host may be new, or may have failed to create it.
+  void complete(Executor& db, const Relation& ledger) const {
+    const std::string missing = cluster_.everywhere("select count() as n from system.tables where " + located(ledger));
+    if (!db.lookup(fmt::format("select 1 from {} where n = 0", missing)).empty()) create(db, ledger);
+  }
+
+  const Cluster& cluster_;
+};
+
 }  // namespace
 
-const LedgerStore& ledger_store() {
-  static const ClickHouseLedgerStore store;
-  return store;
+std::unique_ptr<LedgerStore> make_ledger_store(const Cluster* cluster) {
+  if (cluster != nullptr) return std::make_unique<ClusterLedgerStore>(*cluster);
+  return std::make_unique<ClickHouseLedgerStore>();
 }
 
 }  // namespace flowstone::clickhouse

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <memory>
+
 #include "engine/ledger_store.h"
 
 namespace flowstone::clickhouse {
 
-const LedgerStore& ledger_store();
+/// `cluster` is null for one server.
+std::unique_ptr<LedgerStore> make_ledger_store(const Cluster* cluster);
 
 }  // namespace flowstone::clickhouse

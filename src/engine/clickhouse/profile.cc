@@ -104,6 +104,28 @@ void read_socket_options(const Value& settings, Profile& profile) {
   }
 }
 
+void read_cluster(const Value& settings, Profile& profile) {
+  profile.cluster = trim(text_or(settings["cluster"], ""));
+  profile.cluster_mode = flag_at(settings, "cluster_mode");
+  // A Replicated database is a cluster of its own name.
+  if (profile.cluster.empty() && profile.cluster_mode && profile.has_replicated_databases())
+    profile.cluster = profile.schema;
+  profile.allow_automatic_deduplication = flag_at(settings, "allow_automatic_deduplication");
+  const std::string suffix = settings["local_suffix"].is_absent() ? "local" : text_or(settings["local_suffix"], "");
+  profile.local_suffix = suffix.empty() || suffix.starts_with('_') ? suffix : "_" + suffix;
+  const std::string prefix = text_or(settings["local_db_prefix"], "");
+  profile.local_db_prefix = prefix.empty() || prefix.ends_with('_') ? prefix : prefix + "_";
+  for (const Value& entry : list_at(settings, "cluster_hosts")) {
+    const std::string text = text_of(entry);
+    const std::size_t colon = text.ends_with(']') ? std::string::npos : text.rfind(':');
+    const auto part = [](const std::string& piece) { return Value::dict({{"cluster_hosts", piece}}); };
+    const int port =
+        colon == std::string::npos ? profile.port : integer_at(part(text.substr(colon + 1)), "cluster_hosts", 0, 65535);
+    profile.cluster_hosts.push_back(
+        fmt::format("{}:{}", host_at(part(text.substr(0, colon)), "cluster_hosts", profile.host), port));
+  }
+}
+
 Profile read_settings(const Value& settings) {
   Profile profile;
   if (settings["path"].truthy() && settings["host"].truthy()) {
@@ -121,9 +143,8 @@ Profile read_settings(const Value& settings) {
   profile.custom_settings = read_custom_settings(settings);
   profile.use_lw_deletes = flag_at(settings, "use_lw_deletes");
   profile.lock_timeout = seconds_at(settings, "lock_timeout", profile.lock_timeout);
-  if (flag_at(settings, "cluster_mode")) profile.cluster_key = "cluster_mode";
-  if (!trim(text_or(settings["cluster"], "")).empty()) profile.cluster_key = "cluster";
   read_address(settings, profile);
+  read_cluster(settings, profile);
   read_identity(settings, profile);
   read_socket_options(settings, profile);
   return profile;
@@ -174,10 +195,16 @@ Value show(const Value& settings, const Profile& profile) {
 
 Profile read_profile(const Target& target) { return read_target(target, read_settings); }
 
+Profile at_address(Profile profile, const std::string& address) {
+  const std::size_t colon = address.rfind(':');
+  profile.host = address.substr(0, colon);
+  profile.port = std::stoi(address.substr(colon + 1));
+  return profile;
+}
+
 void check_connectable(const Profile& profile) {
-  if (!profile.cluster_key.empty()) {
-    throw runtime_error("`{}` is not supported yet: Flowstone runs on one ClickHouse server.", profile.cluster_key)
-        .hint("Use a target without it.");
+  if (!profile.cluster.empty() && profile.embedded()) {
+    throw runtime_error("An embedded database cannot be part of a `cluster`.").hint("Use a target without it.");
   }
   if (profile.native && !profile.embedded()) {
     throw runtime_error("The profile asks for ClickHouse's native protocol, on port {}, and Flowstone speaks HTTP.",

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/text.h"
 #include "manifest/target.h"
 
 namespace flowstone::clickhouse {
@@ -38,13 +39,24 @@ struct Profile {
   int keepalive_interval = 30;
   bool compression = false;
   bool reuse_connections = true;
-  std::string cluster_key;  ///< The key that asks for a cluster, if one does.
 
+  std::string cluster;  ///< "" for one server.
+  bool cluster_mode = false;
+  Strings cluster_hosts;     ///< Each as `host:port`. If there are none, the cluster is asked.
+  std::string local_suffix;  ///< With its underscore, like the next.
+  std::string local_db_prefix;
+  bool allow_automatic_deduplication = false;
+
+  /// On ClickHouse Cloud every server has the same tables and rows.
+  bool has_shared_databases() const { return database_engine.starts_with("Shared"); }
+  bool has_replicated_databases() const { return database_engine.starts_with("Replicated"); }
   bool embedded() const { return !path.empty(); }
   std::string address() const { return host + ":" + std::to_string(port); }
 };
 
 Profile read_profile(const Target& target);
+/// The same profile for another server of its cluster, at `host:port`.
+Profile at_address(Profile profile, const std::string& address);
 /// Throws for a profile that is good enough to parse with, but not to connect with.
 void check_connectable(const Profile& profile);
 

@@ -7,6 +7,7 @@
 #include "engine/clickhouse/journal.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
+#include "engine/cluster.h"
 #include "engine/unique_key.h"
 
 namespace flowstone::clickhouse {
@@ -53,16 +54,18 @@ bool has(const Strings& names, const std::string& name) { return std::ranges::co
 
 class HouseStore final : public Store {
  public:
-  HouseStore(Executor& db, const Dialect& dialect, const Relation& table) : dialect_(dialect), table_(table) {
+  HouseStore(Executor& db, const Dialect& dialect, const Relation& table)
+      : dialect_(dialect), table_(table), holder_(holder_of(db, table)) {
     const jinja::Values row =
         db.lookup(fmt::format("select engine_full, sorting_key, partition_key, create_table_query, dependencies_table, "
                               "toInt64(now()), toString(uuid) from system.tables where {}",
-                              located(table)))
+                              located(holder_)))
             .at(0);
     columns = describe_source(db, fmt::format("(select * from {})", table.render()));
     for (const jinja::Value& view : row[4].as_list()) readers.emplace_back(view.as_string());
-    for (const auto& computed : db.lookup(fmt::format(
-             "select name from system.columns where {} and default_kind = 'MATERIALIZED'", located(table, "table")))) {
+    for (const auto& computed :
+         db.lookup(fmt::format("select name from system.columns where {} and default_kind = 'MATERIALIZED'",
+                               located(holder_, "table")))) {
       computed_ += ", " + quote(computed[0].as_string());
     }
     const auto [definition, settings] = cut(row[0].as_string(), "SETTINGS");
@@ -72,17 +75,20 @@ class HouseStore final : public Store {
     read_column_expiry(row[3].as_string());
     if (merges) read_key(row[1].as_string(), row[2].as_string());
     uuid_ = row[6].as_string();
-    allows_delete_ = engine_.ends_with("MergeTree") && !contains(row[3].as_string(), " PROJECTION ");
+    allows_delete_ = db.reach().cluster == nullptr && engine_.ends_with("MergeTree") &&
+                     !contains(row[3].as_string(), " PROJECTION ");
     imitated = merges || !expired_.empty();
     if (dialect.exists(db, stage_table(table)))
       obstacle = "a run is writing the table, or was cut off while it did, and the next run completes that";
+    if (is_sharded(db, table)) unmerged = on_this_host(table_.render());
+    stored_ = is_sharded(db, table) && obstacle.empty() ? gather(db) : read(table_.render());
   }
 
-  std::string rows() const override { return read(table_.render()); }
+  std::string rows() const override { return stored_; }
 
   std::string imitate(Executor& db, std::string_view name, const Strings& queries,
                       const Favourites& favourites) const override {
-    db.run(fmt::format("create or replace temporary table {} as {} engine = {}", name, table_.render(), twin_));
+    db.run(fmt::format("create or replace temporary table {} as {} engine = {}", name, holder_.render(), twin_));
     for (const std::string& query : queries) insert(db, name, query, "1");
     if (favourites.source.empty() || engine_ != "ReplacingMergeTree") return read(name);
     // Of rows with one version, the engine keeps the one that came last.
@@ -116,10 +122,22 @@ class HouseStore final : public Store {
  private:
   /// A new table is swapped in, so there is nothing to finish after a kill.
   void rewrite_by_copy(Executor& db, std::string_view doomed, Strings queries) const {
-    const Relation draft = table_.suffixed(kDraftSuffix).as("table");
-    queries.insert(queries.begin(), fmt::format("select * from {} where not ({})", table_.render(), doomed));
-    fill_twin(db, draft, queries);
+    const std::string kept = unmerged.empty() ? table_.render() : unmerged;
+    queries.insert(queries.begin(), fmt::format("select * from {} where not ({})", kept, doomed));
+    const Relation draft = create_draft(db, table_);
+    for (const std::string& query : queries) insert(db, draft.render(), query, "1");
     swap_relations(db, draft, table_.as("table"));
+  }
+
+  /// No condition is passed down through a limit. Those of a comparison read temporary tables, which no other host has.
+  static std::string on_this_host(std::string_view source) {
+    return fmt::format("(select * from {} limit 9223372036854775807)", source);
+  }
+
+  /// The rows of all shards as one source. Sums are compared whole, however they are shared out.
+  std::string gather(Executor& db) const {
+    if (!adds_up) return on_this_host(read(table_.render()));
+    return imitate(db, "_flowstone_shards", {"select * from " + table_.render()}, {});
   }
 
   void fill_twin(Executor& db, const Relation& twin, const Strings& queries) const {
@@ -232,6 +250,8 @@ class HouseStore final : public Store {
 
   const Dialect& dialect_;
   const Relation table_;
+  const Relation holder_;
+  std::string stored_;  ///< What rows() gives.
   std::string engine_;  ///< Without `Replicated`.
   Strings arguments_;
   std::string uuid_;

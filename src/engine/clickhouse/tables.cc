@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/publish.h"
 #include "engine/clickhouse/types.h"
 
 namespace flowstone::clickhouse {
@@ -47,8 +48,8 @@ std::string edited_definition(Executor& db, const Relation& table, const Relatio
 /// `ALTER` changes the type of no column of a key, an index or a projection, and takes no Nullable away, so the table
 /// is copied and swapped.
 void retype_by_copy(Executor& db, const Relation& table, const Columns& retyped) {
-  const Relation draft = table.suffixed(kDraftSuffix).as("table");
-  db.run(edited_definition(db, table, draft, retyped));
+  const Relation draft = create_draft(
+      db, table, [&](const Relation& name) { return edited_definition(db, holder_of(db, table), name, retyped); });
   db.run(
       fmt::format("insert into {0} ({1})\nselect {1} from {2}\nsettings max_partitions_per_insert_block = 0, "
                   "insert_null_as_default = 0",
@@ -60,7 +61,12 @@ void alter(Executor& db, const Relation& table, const Columns& columns, std::str
   Strings commands;
   for (const Column& column : columns)
     commands.push_back(fmt::format("{} {}{}", action, quote(column.name), typed ? " " + column.type : ""));
-  if (!commands.empty()) db.run(fmt::format("alter table {}\n  {}", table.render(), join(commands, ",\n  ")));
+  if (commands.empty()) return;
+  // A sharded table shows a column only while every shard has it.
+  std::vector<Relation> tables = {table};
+  if (is_sharded(db, table)) tables.insert(typed ? tables.begin() : tables.end(), holder_of(db, table));
+  for (const Relation& each : tables)
+    db.run(fmt::format("alter table {}\n  {}", each.render(), join(commands, ",\n  ")));
 }
 
 }  // namespace
@@ -84,7 +90,20 @@ std::string drop_statement(const Relation& relation) {
   return fmt::format("drop {} if exists {}", relation.type == "dictionary" ? "dictionary" : "table", relation.render());
 }
 
+Relation create_draft(Executor& db, const Relation& target, const std::function<std::string(const Relation&)>& create) {
+  Relation draft = target.suffixed(kDraftSuffix).as("table");
+  const Relation holder = holder_of(db, target);
+  const Relation stored = holder.suffixed(kDraftSuffix).as("table");
+  db.run(create ? create(stored) : fmt::format("create table {} as {}", stored.render(), holder.render()));
+  if (is_sharded(db, target)) {
+    const HouseCluster& cluster = HouseCluster::of(db);
+    cluster.make_front(db, draft, stored, cluster.sharding_key(db, target));
+  }
+  return draft;
+}
+
 void swap_relations(Executor& db, const Relation& draft, const Relation& target) {
+  if (db.reach().cluster != nullptr) return publish(db, draft, target);
   Relation old = draft.as(target.type);
   try {
     db.run(fmt::format("exchange tables {} and {}", draft.render(), target.render()));
@@ -99,7 +118,8 @@ void swap_relations(Executor& db, const Relation& draft, const Relation& target)
 }
 
 void change_columns(Executor& db, const Relation& table, const ColumnChanges& changes) {
-  alter(db, table, changes.add, "add column", true);
+  // A run that failed may have added it on some hosts.
+  alter(db, table, changes.add, db.reach().cluster != nullptr ? "add column if not exists" : "add column", true);
   try {
     alter(db, table, changes.retype, "modify column", true);
   } catch (const Error& error) {

@@ -8,6 +8,7 @@
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
 #include "materialize/advice.h"
+#include "materialize/build.h"
 #include "materialize/compile.h"
 #include "materialize/dry_render.h"
 #include "materialize/microbatch/microbatch.h"
@@ -134,7 +135,7 @@ void check_silenced(const Node& node) {
 }  // namespace
 
 bool applies_to(const Node& node) {
-  return node.type == ResourceType::kModel && node.materialized() == "incremental" && node.code &&
+  return node.type == ResourceType::kModel && is_incremental(node) && node.code &&
          (!node.config["full_refresh"].truthy() || is_microbatch(node));
 }
 

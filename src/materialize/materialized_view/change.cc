@@ -76,11 +76,11 @@ Recovery plan_recovery(const Change& change, const Facts& facts, const Deploymen
   return std::ranges::any_of(change.feeds, is_open) ? Recovery::kFinish : Recovery::kUndo;
 }
 
-std::optional<std::string> unseen_inserts(const Deployment& deployment, const TableNames& sources) {
+std::optional<std::string> unseen_inserts(const Deployment& deployment, const TableNames& sources, bool on_shard) {
   for (const TableName& name : deployment.upstream(sources)) {
     const Table* table = deployment.find(name);
     if (table == nullptr) continue;
-    if (table->is_stream() || table->engine == "Buffer" || table->engine == "Distributed") {
+    if (table->is_stream() || table->engine == "Buffer" || (table->engine == "Distributed" && !on_shard)) {
       return fmt::format("rows reach it through the {} table {}, which inserts in the background", table->engine,
                          name.display());
     }

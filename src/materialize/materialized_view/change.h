@@ -131,8 +131,10 @@ enum class Recovery : std::uint8_t {
 
 Recovery plan_recovery(const Change& change, const Facts& facts, const Deployment& deployment);
 
-/// Why inserts into these tables cannot all be waited for; nothing if they can.
-std::optional<std::string> unseen_inserts(const Deployment& deployment, const TableNames& sources);
+/// Why inserts into these tables cannot all be waited for; nothing if they can. On a shard, those that a
+/// Distributed table passes on can.
+std::optional<std::string> unseen_inserts(const Deployment& deployment, const TableNames& sources,
+                                          bool on_shard = false);
 
 /// A part that an insert wrote to a source.
 struct NewPart {

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "materialize/materialized_view/boundary.h"
+#include "materialize/materialized_view/hosts.h"
 #include "materialize/materialized_view/progress.h"
 
 namespace flowstone::views {
@@ -89,11 +90,13 @@ class Filler {
   void create_slot() {
     Strings columns;
     for (const Column& column : feed_.columns) columns.push_back(site_.dialect.quote(column.name) + " " + column.type);
+    // The id is matched with system.part_log, which knows an insert that another host passed on by its own.
     db_.run(
         fmt::format("create table {} ({}, {} DateTime default initialQueryStartTime(), {} String default "
-                    "initialQueryID()) engine = "
+                    "{}()) engine = "
                     "MergeTree order by tuple()",
-                    slot_.sql(), join(columns, ", "), kStartColumn, kInsertColumn));
+                    slot_.sql(), join(columns, ", "), kStartColumn, kInsertColumn,
+                    is_on_shard(site_) ? "queryID" : "initialQueryID"));
   }
 
   std::string tap_sql(std::string_view keyword) const {
@@ -268,8 +271,10 @@ void prepare(Site& site, const Deployment& deployment, Change& change) {
 
   const bool visible = can_see_inserts(site);
   TableNames sources;
-  for (Feed& feed : change.feeds) {
+  for (Feed& feed : change.feeds)
     feed.tapped = feed.view.refresh.empty() && !feed.window && (feed.history || change.is_seamless(feed));
+  check_hosts(site, deployment, change);
+  for (Feed& feed : change.feeds) {
     if (!feed.tapped) continue;
     refuse_replicas(site, deployment, feed);
     sources.insert(sources.end(), feed.sources.begin(), feed.sources.end());
@@ -278,7 +283,7 @@ void prepare(Site& site, const Deployment& deployment, Change& change) {
       continue;
     }
     if (!visible) throw inexact(feed, "this user may not read system.processes, which shows the inserts to wait for");
-    if (const auto why = unseen_inserts(deployment, feed.sources)) throw inexact(feed, *why);
+    if (const auto why = unseen_inserts(deployment, feed.sources, is_on_shard(site))) throw inexact(feed, *why);
   }
   for (const Retired& view : change.retired) sources.push_back(view.source);
   if (visible) change.watched = deployment.entrances(sources);

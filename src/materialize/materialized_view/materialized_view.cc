@@ -7,6 +7,7 @@
 #include "manifest/views.h"
 #include "materialize/materialized_view/columns.h"
 #include "materialize/materialized_view/deploy.h"
+#include "materialize/materialized_view/hosts.h"
 
 namespace flowstone {
 namespace views {
@@ -77,6 +78,15 @@ void deploy(Site& site, const Model& planned) {
   if (!empty) record(site, model);
 }
 
+/// Each shard is judged by what it has, so that a run goes on where another stopped.
+void deploy_on_cluster(Site& site, const Model& model) {
+  const Node& node = site.build.node;
+  on_each_shard(site, model.target, [&](bool /*first*/) {
+    if (site.build.full_refresh() || !is_current(node, model, site.read({model.target, name_of(node)})))
+      deploy(site, model);
+  });
+}
+
 bool has_views(Site& site, const TableName& name) {
   const std::shared_ptr<const Deployment> known = site.known();
   return !known->writers(name).empty() || !known->work_of(name).empty();
@@ -90,12 +100,22 @@ std::vector<const Node*> declared_views(Site& site) {
   return models;
 }
 
-std::optional<Response> deploy_table(Site& site) {
+/// The model's own rows go to the first shard alone.
+void create_target(Build& build, const Relation& table, bool first) {
+  if (first) {
+    build.create_table(table, build.query());
+  } else {
+    build.session.run(build.macro_sql("create_empty_table", {relation_value(table), build.query()}));
+  }
+}
+
+std::optional<Response> deploy_table(Site& site, bool first) {
   Build& build = site.build;
   const TableName name = name_of(build.node);
   const bool full_refresh = build.full_refresh() && !site.db.runtime().invocation.empty;
   const Deployment deployment = settle(site, name, {name}, full_refresh);
-  if (deployment.writers(name).empty() && deployment.work_of(name).empty()) return std::nullopt;
+  // A rebuild of all shards at once would empty those that do have views.
+  if (deployment.writers(name).empty() && deployment.work_of(name).empty() && !is_on_shard(site)) return std::nullopt;
   const std::vector<const Table*> managed = managed_views(site, deployment, name);
   const std::vector<const Node*> declared = declared_views(site);
 
@@ -131,7 +151,7 @@ std::optional<Response> deploy_table(Site& site) {
   }
   change.rebuilds = true;
   add_contributors(site, deployment, change);
-  apply(site, deployment, change, [&](const Relation& draft) { build.create_table(draft, build.query()); });
+  apply(site, deployment, change, [&](const Relation& draft) { create_target(build, draft, first); });
   site.note_rebuilt(name);
   disown(site, deployment, name, orphans);
   return Response{"OK"};
@@ -171,27 +191,34 @@ Response build_materialized_view(Build& build) {
     if (build.node.config["pre-hook"].truthy()) site.forget();
     const std::shared_ptr<const views::Deployment> known = site.known();
     const views::Model model = views::read_model(site, build.node, *known);
-    if (build.full_refresh() || !views::is_current(build.node, model, *known))
+    if (views::is_on_cluster(site))
+      site.with_target(model.target, [&] { views::deploy_on_cluster(site, model); });
+    else if (build.full_refresh() || !views::is_current(build.node, model, *known))
       site.with_target(model.target, [&] { views::deploy(site, model); });
     return Response{"OK"};
   });
 }
 
 std::optional<Response> build_view_target(Build& build) {
-  if (!build.dialect.traits().insert_triggers) return std::nullopt;
+  if (!build.dialect.traits().insert_triggers || !build.session.reach().sharded.empty()) return std::nullopt;
   views::Site site(build);
+  const views::TableName name = views::name_of(build.node);
   std::optional<Response> response;
   // What is known may be older than our claim, and another run may have made the project's views since.
-  if (!views::declared_views(site).empty() || views::has_views(site, views::name_of(build.node)))
-    site.with_target(views::name_of(build.node), [&] { response = views::deploy_table(site); });
+  if (!views::declared_views(site).empty() || views::has_views(site, name)) {
+    site.with_target(name, [&] {
+      views::on_each_shard(site, name, [&](bool first) { response = views::deploy_table(site, first); });
+    });
+  }
   return response;
 }
 
 void drop_feeding_views(Build& build) {
   if (!build.dialect.traits().insert_triggers || build.session.type_of(build.relation) != "table") return;
   views::Site site(build);
-  if (views::has_views(site, views::name_of(build.node)))
-    site.with_target(views::name_of(build.node), [&] { views::drop_views(site); });
+  const views::TableName name = views::name_of(build.node);
+  if (views::has_views(site, name))
+    site.with_target(name, [&] { views::on_each_shard(site, name, [&](bool /*first*/) { views::drop_views(site); }); });
 }
 
 void note_replaced(Build& build) {

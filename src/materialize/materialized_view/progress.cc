@@ -6,7 +6,7 @@ namespace flowstone::views {
 
 Progress::Progress(Site& site, TableName view, TableName work)
     : site_(site), view_(std::move(view)), work_(std::move(work)) {
-  thread_.emplace([this] { watch(); });
+  thread_.emplace([this, host = site.db.reach().host] { watch(host); });
 }
 
 Progress::~Progress() {
@@ -18,7 +18,7 @@ Progress::~Progress() {
   thread_.reset();
 }
 
-void Progress::watch() {
+void Progress::watch(const std::string& host) {
   constexpr std::chrono::seconds kLongestGap{30};
   std::unique_lock lock(mutex_);
   std::unique_ptr<Connection> db;
@@ -26,6 +26,7 @@ void Progress::watch() {
        gap = std::min(gap * 2, kLongestGap)) {
     try {
       if (!db) db = site_.db.runtime().engine.connect();
+      db->set_reach({.host = host});
       for (const auto& row : db->lookup(fmt::format("select toInt64(read_rows), toInt64(total_rows_approx) from "
                                                     "system.processes where query_kind != 'Select' and "
                                                     "position(query, {}) > 0 limit 1",

@@ -16,7 +16,7 @@ class Progress {
   ~Progress();
 
  private:
-  void watch();
+  void watch(const std::string& host);
 
   Site& site_;
   const TableName view_;

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "jinja/ops.h"
 #include "manifest/views.h"
+#include "materialize/materialized_view/hosts.h"
 
 namespace flowstone::views {
 
@@ -57,6 +58,7 @@ Shared& shared_of(Runtime& runtime) {
 Site::Site(Build& build) : build(build), db(build.session), dialect(build.dialect), shared_(shared_of(db.runtime())) {}
 
 std::shared_ptr<const Deployment> Site::known() {
+  if (is_on_shard(*this)) return std::make_shared<Deployment>(read({}));
   const std::lock_guard lock(shared_.reading);
   if (!shared_.known) shared_.known = std::make_shared<Deployment>(read_deployment(db, dialect, shared_.databases, {}));
   return shared_.known;
@@ -79,7 +81,8 @@ Deployment Site::read(const TableNames& names) {
   const int changes = shared_.changes;
   Deployment deployment = read_deployment(db, dialect, shared_.databases, names);
   const std::lock_guard lock(shared_.reading);
-  if (!shared_.known && shared_.changes == changes) shared_.known = std::make_shared<Deployment>(deployment);
+  if (!shared_.known && shared_.changes == changes && !is_on_shard(*this))
+    shared_.known = std::make_shared<Deployment>(deployment);
   return deployment;
 }
 
@@ -163,6 +166,11 @@ bool Site::exchange(const TableName& a, const TableName& b) {
 }
 
 void Site::drain(const Strings& tables) {
+  if (!tables.empty()) await_forwarded(*this, tables);
+  await_inserts(tables);
+}
+
+void Site::await_inserts(const Strings& tables) {
   constexpr double kPatience = 5;
   if (tables.empty()) return;
   // The server does not say which table an insert writes to, so any mention of the name counts.

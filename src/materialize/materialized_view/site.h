@@ -46,6 +46,8 @@ class Site {
   bool exchange(const TableName& a, const TableName& b);
   /// Waits for the inserts now running that may be writing to one of these tables.
   void drain(const Strings& tables);
+  /// The same, but only for those that run on the host to which the session is speaking.
+  void await_inserts(const Strings& tables);
   /// The server's, in seconds since 1970.
   double clock();
   std::int64_t number(std::string_view query);
@@ -60,6 +62,7 @@ class Site {
   Build& build;
   Session& db;
   const Dialect& dialect;
+  Strings shards;  ///< Their addresses, once on_each_shard() goes through them.
 
  private:
   Shared& shared_;

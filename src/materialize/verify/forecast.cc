@@ -88,9 +88,9 @@ std::string Forecast::by_batches(const std::string& expected) const {
 
 /// The table with the batch in place of the rows that meet the condition.
 std::string Forecast::combined(const std::string& replaced, std::string_view batch) const {
-  const Strings parts = {
-      layout_.select_cast(fmt::format("(select * from {} where not ({}))", subject_.build.relation.render(), replaced)),
-      layout_.select_cast(batch)};
+  const std::string table = store_.unmerged.empty() ? subject_.build.relation.render() : store_.unmerged;
+  const Strings parts = {layout_.select_cast(fmt::format("(select * from {} where not ({}))", table, replaced)),
+                         layout_.select_cast(batch)};
   return store_.imitated ? store_.imitate(db_, "_flowstone_next", parts, {})
                          : in_brackets(join(parts, "\nunion all\n"));
 }

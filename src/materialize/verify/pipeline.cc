@@ -7,6 +7,7 @@
 #include "materialize/compile.h"
 #include "materialize/materialized_view/deploy.h"
 #include "materialize/materialized_view/fill.h"
+#include "materialize/materialized_view/hosts.h"
 
 namespace flowstone::verify {
 
@@ -46,7 +47,8 @@ Pipeline::Pipeline(Subject& subject, views::Site& site)
                                               : views::TableNames{}});
     }
   }
-  if (owner != nullptr && owner->materialized() == "table" && !is_refreshed())
+  const bool is_first = !views::is_on_shard(site) || site.db.reach().host == site.shards.front();
+  if (owner != nullptr && owner->materialized() == "table" && !is_refreshed() && is_first)
     own_rows = subject.render(fully_refreshed(site.db, *owner));
 }
 
@@ -101,7 +103,7 @@ std::string Pipeline::history_excuse(const Writer& writer, const Store& store) c
       return fmt::format("its source {} is a {}, which merges the rows that the view saw", source.display(),
                          table->engine);
   }
-  const std::optional<std::string> unseen = views::unseen_inserts(deployment, writer.sources);
+  const std::optional<std::string> unseen = views::unseen_inserts(deployment, writer.sources, views::is_on_shard(site));
   return site.is_embedded() ? "" : unseen.value_or("");
 }
 

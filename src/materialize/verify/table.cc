@@ -1,5 +1,6 @@
 #include "materialize/verify/table.h"
 
+#include "engine/cluster.h"
 #include "materialize/repeated_keys.h"
 #include "materialize/schema_change.h"
 #include "materialize/sql_change.h"
@@ -190,6 +191,7 @@ Verdict verify_table(Session& session, const Node& model, Node& whole, Repair re
     return unverifiable(fmt::format("{} {}", subject.build.relation.display(),
                                     type.empty() ? "does not exist yet" : "is a " + type + ", and not yet a table"));
   }
+  if (const Cluster* cluster = session.reach().cluster) cluster->check_whole(session, subject.build.relation);
   subject.prepare();
   Comparison comparison(subject);
   Verdict verdict = comparison.run();

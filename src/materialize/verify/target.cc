@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "engine/cluster.h"
 #include "jinja/ops.h"
 #include "materialize/materialized_view/cutover.h"
+#include "materialize/materialized_view/hosts.h"
 #include "materialize/verify/diff.h"
 #include "materialize/verify/pipeline.h"
 #include "materialize/verify/volatility.h"
@@ -140,9 +142,9 @@ class Comparison {
     const std::string copy = "select * from " + store_->rows();
     for (int tries = 1;; ++tries) {
       subject_.comparer->keep(db_, kBefore, copy);
-      site_.drain(entrances);
+      site_.await_inserts(entrances);
       const std::string rebuilt = expected(std::string(kBefore));
-      site_.drain(entrances);
+      site_.await_inserts(entrances);
       subject_.comparer->keep(db_, kAfter, copy);
       if (!diff_.suspect(rebuilt, kBefore)) return {};
       diff_.gather(rebuilt, kBefore);
@@ -214,6 +216,23 @@ Verdict compare_and_repair(Subject& subject, views::Site& site, Repair repair) {
   return verdict;
 }
 
+Verdict verify_shards(Subject& subject, views::Site& site, const views::TableName& target) {
+  Verdict all;
+  views::on_each_shard(site, target, [&](bool /*first*/) {
+    if (views::is_on_cluster(site) && site.db.reach().cluster->hosts(site.db).back().shard > 1)
+      return all.add(unverifiable("views cannot be verified on several shards that have replicas"));
+    if (subject.repair.wanted) views::settle(site, target, {target}, false);
+    Verdict verdict = compare_and_repair(subject, site, subject.repair);
+    if (views::is_on_shard(site) && verdict.status != Status::kMatch) {
+      verdict.notes.push_back(fmt::format("On the host {}: {}, with {} missing, {} extra and {} different rows.",
+                                          site.db.reach().host, status_name(verdict.status), verdict.missing,
+                                          verdict.extra, verdict.different));
+    }
+    all.add(verdict);
+  });
+  return all;
+}
+
 views::TableName target_of(views::Site& site) { return views::read_model(site, site.build.node, {}).target; }
 
 }  // namespace
@@ -225,13 +244,10 @@ std::string target_name(Subject& subject) {
 
 Verdict verify_target(Subject& subject) {
   views::Site site(subject.build);
-  if (!subject.repair.wanted) return compare_and_repair(subject, site, {});
   const views::TableName target = target_of(site);
+  if (!subject.repair.wanted) return verify_shards(subject, site, target);
   Verdict verdict;
-  site.with_target(target, [&] {
-    views::settle(site, target, {target}, false);
-    verdict = compare_and_repair(subject, site, subject.repair);
-  });
+  site.with_target(target, [&] { verdict = verify_shards(subject, site, target); });
   return verdict;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 namespace flowstone::verify {
@@ -11,6 +12,30 @@ using jinja::Value;
 std::string_view status_name(Status status) {
   constexpr auto kNames = std::to_array<std::string_view>({"match", "drift", "repaired", "unverifiable", "error"});
   return kNames.at(static_cast<std::size_t>(status));
+}
+
+void Verdict::add(const Verdict& shard) {
+  constexpr std::array kByGravity = {Status::kMatch, Status::kRepaired, Status::kUnverifiable, Status::kDrift,
+                                     Status::kError};
+  if (std::ranges::find(kByGravity, shard.status) > std::ranges::find(kByGravity, status)) {
+    status = shard.status;
+    reason = shard.reason;
+  }
+  missing += shard.missing;
+  extra += shard.extra;
+  different += shard.different;
+  pending += shard.pending;
+  samples.insert(samples.end(), shard.samples.begin(), shard.samples.end());
+  for (const Tally& tally : shard.columns) {
+    const auto known = std::ranges::find(columns, tally.column, &Tally::column);
+    (known != columns.end() ? *known : columns.emplace_back(Tally{tally.column})).rows += tally.rows;
+  }
+  for (const Omission& omission : shard.left_out) {
+    if (std::ranges::count(left_out, omission.column, &Omission::column) == 0) left_out.push_back(omission);
+  }
+  for (const std::string& note : shard.notes) {
+    if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+  }
 }
 
 void Verdict::confirm(const Verdict& after, Repair repair) {

@@ -51,6 +51,8 @@ struct Verdict {
   }
   /// Names the views that read a repaired table, if any do.
   void note_unfired(const Strings& views);
+  /// Adds what was found on another shard. The worse status counts.
+  void add(const Verdict& shard);
   /// Takes its status from a second comparison, made after a repair.
   void confirm(const Verdict& after, Repair repair);
 };

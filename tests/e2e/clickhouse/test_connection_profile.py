@@ -83,8 +83,6 @@ def test_a_bad_key_is_named(offline, keys, words):
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
-        ({"cluster": "main"}, "`cluster` is not supported"),
-        ({"cluster_mode": True}, "`cluster_mode` is not supported"),
         ({"driver": "native"}, "`port: 8123`"),
         ({"driver": "native", "secure": True}, "`port: 8443`"),
         ({}, "Check that the server is running"),

@@ -120,8 +120,8 @@ def test_a_new_database_takes_the_profiles_engine(server_project):
 @pytest.mark.parametrize(
     ("config", "words"),
     [
-        ({"materialized": "distributed_table"}, "'distributed_table' is not supported"),
-        ({"materialized": "distributed_incremental"}, "'distributed_incremental' is not supported"),
+        ({"materialized": "distributed_table"}, "'distributed_table' needs a `cluster`"),
+        ({"materialized": "distributed_incremental"}, "'distributed_incremental' needs a `cluster`"),
         ({"materialized": "view", "sql_security": "owner"}, "`sql_security`"),
         ({"materialized": "view", "sql_security": "definer"}, "definer"),
         ({"order_by": 5}, "`order_by`"),

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "engine/clickhouse/cluster.h"
+
+// Replacing a table on a cluster. Hosts exchange their tables one by one, and one may fail. Where they share out the
+// rows, a journal therefore says which tables are the new ones, and any run can bring the rest in line.
+namespace flowstone::clickhouse {
+
+/// The table whose comment is that journal.
+Relation swap_journal(const Relation& target);
+
+/// See Dialect::swap. The target may be missing on any host. If it is sharded, so is the draft, and both keep their
+/// rows in the local table and its draft.
+void publish(Executor& db, const Relation& draft, const Relation& target);
+/// Does what is left of a publish() whose journal has this comment.
+void finish_publishing(Executor& db, const Relation& target, std::string_view comment);
+
+}  // namespace flowstone::clickhouse

@@ -1,0 +1,81 @@
+"""Materialized views over a sharded source."""
+
+import pytest
+from support.live import OPERATIONS, Writers, difference
+from support.verdicts import outcomes
+from support.views import deploy, ids, select, target, view
+
+
+def make_sources(cluster, rows=50):
+    """Each shard has its own rows in `src`, and `door` spreads inserts over both."""
+    for shard in (0, 1):
+        cluster.reach(shard)
+        cluster.query("create table src (id UInt64, v Int64) engine MergeTree order by id")
+        cluster.query(f"insert into src select number * 2 + {shard}, 1 from numbers({rows})")
+        cluster.query(f"create table door as src engine Distributed(shards, {cluster.schema}, src, id)")
+    cluster.reach(0)
+
+
+class OneShard:
+    """What Writers needs of a project."""
+
+    def __init__(self, cluster, index):
+        self.server = cluster.shards.servers[index]
+        self.schema = cluster.schema
+
+
+@pytest.mark.parametrize("name", ["changed_query", "new_view"])
+def test_a_change_is_exact_on_each_shard_under_writers(cluster, name):
+    operation = OPERATIONS[name]
+    make_sources(cluster)
+    if operation.before:
+        deploy(cluster, **operation.before)
+    # Straight into each shard, and through a queue that holds rows back long after their insert has ended.
+    cluster.on_each("system stop distributed sends door")
+    first, second = (Writers(OneShard(cluster, i), tables=("src",), rest=0.3) for i in (0, 1))
+    queued = Writers(OneShard(cluster, 1), tables=("door",), rest=1.5)
+    with first, second, queued:
+        deploy(cluster, *operation.arguments, **operation.after)
+    cluster.on_each("system flush distributed door")
+    assert first.failures + second.failures + queued.failures == []
+    assert cluster.on_each(lambda: difference(cluster, "t", operation.expected["t"])) == [(0, 0)] * 2
+    assert not [name for found in cluster.on_each(cluster.relations) for name in found if "_flowstone" in name]
+
+
+def test_a_run_goes_on_with_the_shard_that_was_down_and_verify_sees_both(cluster):
+    make_sources(cluster, rows=2)
+    cluster.shards.stop(1)
+    cluster.write({"models/t.sql": view()})
+    assert f"127.0.0.1:{cluster.shards.servers[1].native_port}" in cluster.run("run", code=None).out
+    assert "t" not in cluster.relations()
+    cluster.shards.start(1)
+
+    cluster.reach(1)
+    cluster.query("rename table src to away")
+    cluster.reach(0)
+    assert f"On the host 127.0.0.1:{cluster.shards.servers[1].port}" in deploy(cluster, code=1)
+    cluster.reach(1)
+    cluster.query("rename table away to src")
+    deploy(cluster)
+    assert cluster.on_each(lambda: ids(cluster, "t")) == [[0, 2], [1, 3]]
+
+    assert outcomes(cluster, code=0) == {"t": "match"}
+    cluster.on_each("delete from t where id != 2")
+    assert outcomes(cluster, code=1) == {"t": "drift missing=3"}
+    assert outcomes(cluster, "--repair", code=0) == {"t": "repaired missing=3"}
+    assert cluster.on_each(lambda: ids(cluster, "t")) == [[0, 2], [1, 3]]
+
+
+def test_what_would_be_wrong_on_shards_is_refused(cluster):
+    make_sources(cluster, rows=1)
+    sharded = target().replace("'table'", "'distributed_table'")
+    out = deploy(cluster, code=1, all=view(select(source="door")), t=sharded, a=view(to="t"))
+    assert "each shard would load the history of all" in out and "is a Distributed table, which is not supported" in out
+
+    ports = [f"127.0.0.1:{server.port}" for server in cluster.shards.servers]
+    cluster.profile(cluster_hosts=ports[::-1])
+    assert "Another server answers" in deploy(cluster, code=1, all=view(), t=None, a=None)
+    assert not {"all", "a"} & {name for found in cluster.on_each(cluster.relations) for name in found}
+    cluster.profile(cluster_hosts=ports)
+    deploy(cluster)
+    assert cluster.on_each(lambda: ids(cluster, "all")) == [[0], [1]]
