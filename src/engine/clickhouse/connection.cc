@@ -20,6 +20,7 @@ using Kind = Statement::Kind;
 constexpr std::size_t kBatchBytes = std::size_t{32} << 20U;
 
 constexpr int kAllConnectionTriesFailed = 279;
+constexpr std::string_view kJoinOrder = "query_plan_optimize_join_order_limit";
 
 /// Other runs know these by how they start in `system.processes`, so nothing may go in front.
 bool is_watched_for(std::string_view sql) {
@@ -143,7 +144,7 @@ class ClickHouseConnection final : public CommentedConnection {
     request.stopped = [this] { return !shielded_ && (interrupted_ || stopped_()); };
     try {
       if (request.stopped()) throw Error(ErrorKind::kInterrupted, "The statement was interrupted.");
-      return channel().send(request);
+      return send_or_replan(request);
     } catch (Error& error) {
       if (error.kind == ErrorKind::kDatabase && request.stopped())
         throw Error(ErrorKind::kInterrupted, "The statement was interrupted.");
@@ -153,6 +154,33 @@ class ClickHouseConnection final : public CommentedConnection {
         error.next_step = "A host of the cluster is down. Run again when it is back.";
       throw;
     }
+  }
+
+  /// ClickHouse 26.7 can confuse a view's tables with the query's own when it reorders joins, and one more subquery
+  /// around a model is enough for that. It fails while planning, so nothing is written, unless what failed is a
+  /// materialized view that an insert feeds, or one shard of several.
+  Reply send_or_replan(const Request& request) {
+    try {
+      return channel().send(request);
+    } catch (const Error& error) {
+      const bool may_have_written =
+          request.writes && (server_.cluster != nullptr || contains(error.cause, "while pushing") ||
+                             contains(error.cause, "Received from"));
+      if (!contains(error.cause, "Left and right columns have same names") || may_have_written) throw;
+      if (!ask(fmt::format("select count() from system.settings where name = '{}' and not readonly", kJoinOrder))
+               .truthy())
+        throw;
+    }
+    const auto set_limit = [&](std::int64_t limit) {
+      const std::string sql = fmt::format("set {} = {}", kJoinOrder, limit);
+      channel().send({.sql = sql, .keeps_state = true});
+      channel().release_setting(kJoinOrder);
+    };
+    const std::int64_t before = ask(fmt::format("select toInt64(getSetting('{}'))", kJoinOrder)).as_int();
+    set_limit(0);
+    Reply reply = channel().send(request);
+    set_limit(before);
+    return reply;
   }
 
   jinja::Value ask(const std::string& question) {

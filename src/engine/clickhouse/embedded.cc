@@ -10,7 +10,6 @@
 #include <mutex>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/locked_database.h"
 #include "engine/shared_library.h"
@@ -197,7 +196,7 @@ class EmbeddedChannel final : public Channel {
     busy_ = true;
     const auto finish = [](std::atomic<bool>* busy) { *busy = false; };
     const std::unique_ptr<std::atomic<bool>, decltype(finish)> guard(&busy_, finish);
-    return request.data.empty() ? query(preamble_ + std::string(request.sql))
+    return request.data.empty() ? client_.query(preamble_ + std::string(request.sql))
                                 : client_.insert(request.sql, request.data);
   }
 
@@ -212,27 +211,10 @@ class EmbeddedChannel final : public Channel {
   }
 
  private:
-  /// ClickHouse 26.7 can confuse a view's tables with the query's own when it reorders joins, and one more subquery
-  /// around a model is enough for that. It fails while planning, so nothing is written, unless a materialized view
-  /// that an insert feeds is the one to fail.
-  Reply query(const std::string& sql) {
-    try {
-      return client_.query(sql);
-    } catch (const Error& error) {
-      if (!contains(error.cause, "Left and right columns have same names") || contains(error.cause, "while pushing"))
-        throw;
-    }
-    constexpr std::string_view kSetting = "query_plan_optimize_join_order_limit";
-    const std::string before = client_.query(fmt::format("select getSetting('{}') format TSV", kSetting)).body;
-    client_.query(fmt::format("set {} = 0", kSetting));
-    setup_ = fmt::format("set {} = {}", kSetting, before);
-    return client_.query(sql);
-  }
-
   EmbeddedTransport& transport_;
   std::string preamble_;  ///< chDB chooses the query ids, so statements are known by a comment.
   Client client_;
-  std::string setup_;  ///< Runs before the next statement, so that its errors are that statement's.
+  std::string setup_;  ///< Runs before the first statement, so that its errors are that statement's.
   std::string database_ = "default";
   std::atomic<bool> busy_ = false;
 };
