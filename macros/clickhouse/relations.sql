@@ -59,5 +59,5 @@
 {%- endmacro %}
 
 {% macro exchange_tables_atomic(old_relation, target_relation, obj_types='TABLES') -%}
-  {%- do adapter.execute('exchange %s %s and %s%s' % (obj_types, old_relation.render(), target_relation.render(), on_cluster_clause(target_relation))) -%}
+  {%- do adapter.execute('exchange %s %s and %s%s' % (obj_types, old_relation, target_relation, on_cluster_clause(target_relation))) -%}
 {%- endmacro %}

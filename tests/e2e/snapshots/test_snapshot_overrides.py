@@ -84,6 +84,14 @@ def test_an_overridden_staging_table_decides_what_changed(any_project):
     assert not shots.leftovers()
 
 
+def test_tables_can_be_exchanged_by_names_that_are_text(server_project):
+    server_project.replace_table("a", "n int", [(1,)])
+    server_project.replace_table("b", "n int", [(2,)])
+    server_project.write({"macros/own.sql": "{% macro swap() %}{{ exchange_tables_atomic('a', 'b') }}{% endmacro %}"})
+    server_project.run("run-operation", "swap")
+    assert server_project.rows("a") == [(2,)]
+
+
 def test_a_materialization_is_built_from_the_steps(any_project):
     shots = Snapshots(any_project)
     any_project.write({"macros/own.sql": MATERIALIZATION})
