@@ -78,6 +78,24 @@ class Session final : public Executor {
     Session* locked_;
   };
 
+  /// Statements sent while it lives keep Flowstone's own records, and count for neither transcript() nor query_id().
+  class Bookkeeping {
+   public:
+    explicit Bookkeeping(Session& session)
+        : session_(session), sent_(session.transcript_.size()), query_id_(session.query_id_) {}
+    Bookkeeping(const Bookkeeping&) = delete;
+    Bookkeeping& operator=(const Bookkeeping&) = delete;
+    ~Bookkeeping() {
+      session_.transcript_.resize(sent_);
+      session_.query_id_ = std::move(query_id_);
+    }
+
+   private:
+    Session& session_;
+    std::size_t sent_;
+    std::string query_id_;
+  };
+
   /// For a template's call of C++ that may wait for another worker: gives up Runtime::template_lock meanwhile.
   void outside_templates(const std::function<void()>& work);
 

@@ -61,6 +61,7 @@ std::optional<LedgerEntry> Ledger::read() const { return find(true); }
 
 std::optional<LedgerEntry> Ledger::find(bool fresh) const {
   const std::lock_guard lock(cache_.mutex);
+  const Session::Bookkeeping bookkeeping(session_);
   const std::string name = ledger_.render();
   if (fresh || !cache_.rows.contains(name)) {
     std::map<std::string, jinja::Values> rows;
@@ -95,9 +96,13 @@ bool Ledger::exists() const {
 
 void Ledger::prepare() const {
   const std::lock_guard lock(cache_.mutex);
+  const Session::Bookkeeping bookkeeping(session_);
   if (!exists()) store_.create(session_, ledger_);
 }
 
-void Ledger::write(const LedgerEntry& entry) const { store_.write(session_, table_, kFormat, encode(entry)); }
+void Ledger::write(const LedgerEntry& entry) const {
+  const Session::Bookkeeping bookkeeping(session_);
+  store_.write(session_, table_, kFormat, encode(entry));
+}
 
 }  // namespace flowstone
