@@ -84,10 +84,6 @@ where from_field is not null
   now()
 {%- endmacro %}
 
-{% macro clickhouse__current_timestamp_in_utc_backcompat() -%}
-  toTimeZone({{ dbt.current_timestamp() }}, 'UTC')
-{%- endmacro %}
-
 {% macro clickhouse__date(year, month, day) -%}
   makeDate32({{ year }}, {{ month }}, {{ day }})
 {%- endmacro %}

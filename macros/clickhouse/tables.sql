@@ -121,7 +121,7 @@ insert into {{ relation.render() }} (*){{ _settings_clause(_dict_config('query_s
 {# On a line of its own, or nothing. A string may come in quotes of its own. #}
 {% macro _settings_clause(settings) -%}
   {%- for name, value in (settings or {}).items() -%}
-    {{ '\nsettings ' if loop.first else ', ' }}{{ name }} = {{ _literal(value) if value is string and not value.startswith("'") else value }}
+    {{ '\nsettings ' if loop.first else ', ' }}{{ name }}={{ _literal(value) if value is string and not value.startswith("'") else value }}
   {%- endfor -%}
 {%- endmacro %}
 

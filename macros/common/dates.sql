@@ -14,6 +14,9 @@
 {% macro current_timestamp_in_utc_backcompat() -%}
   {{ return(adapter.dispatch('current_timestamp_in_utc_backcompat', 'dbt')()) }}
 {%- endmacro %}
+{% macro default__current_timestamp_in_utc_backcompat() -%}
+  {{ dbt.current_timestamp_backcompat() }}
+{%- endmacro %}
 
 {% macro date(year, month, day) -%}
   {{ return(adapter.dispatch('date', 'dbt')(year, month, day)) }}

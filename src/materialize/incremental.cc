@@ -28,8 +28,11 @@ class Incremental {
         strategy_(build.dialect.strategy(config_)),
         transactions_(build.dialect.traits().transactions) {
     if (transactions_ && build.context.lookup(Value::interned(macro())).is_absent()) {
-      throw compilation_error("The incremental strategy '{}' is not valid for this adapter.", strategy_)
-          .hint(fmt::format("Use 'delete+insert', 'append' or 'merge', or define the macro {}.", macro()));
+      throw compilation_error(
+          "The incremental strategy '{}' is not valid for this adapter: dbt could not find an incremental strategy "
+          "macro with the name \"{}\".",
+          strategy_, macro())
+          .hint("Use 'delete+insert', 'append' or 'merge', or define that macro.");
     }
     text_list(config_["unique_key"], "unique_key");
     if (strategy_ == "microbatch" && key_config().truthy()) {

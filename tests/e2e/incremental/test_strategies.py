@@ -114,7 +114,9 @@ def test_i7_a_project_may_replace_a_built_in_strategy(duck):
 
 def test_i7_an_unknown_strategy_fails_the_first_run(duck):
     duck.model(incremental_strategy="upsert")
-    assert "get_incremental_upsert_sql" in duck.load(COLUMNS, OLD, code=1)
+    out = duck.load(COLUMNS, OLD, code=1)
+    assert "The incremental strategy 'upsert' is not valid for this adapter" in out
+    assert 'could not find an incremental strategy macro with the name "get_incremental_upsert_sql"' in out
     assert "fact" not in duck.project.relations()
 
 
