@@ -47,6 +47,19 @@ Reach reach_of(const Runtime& runtime, const Node* node) {
   return reach;
 }
 
+/// Counts one statement, however it ends.
+class Stopwatch {
+ public:
+  explicit Stopwatch(Runtime& runtime) : runtime_(runtime) { ++runtime_.statements; }
+  Stopwatch(const Stopwatch&) = delete;
+  Stopwatch& operator=(const Stopwatch&) = delete;
+  ~Stopwatch() { runtime_.statement_time += now() - start_; }
+
+ private:
+  Runtime& runtime_;
+  Instant start_ = now();
+};
+
 }  // namespace
 
 Session::Session(Runtime& runtime) : runtime_(runtime), template_lock_(runtime.template_lock, std::defer_lock) {}
@@ -76,7 +89,10 @@ QueryResult Session::write(std::string_view sql, std::string_view shown, Fetch f
   for (const auto& [relation, claim] : claims_) {
     if (claim) claim->check();
   }
-  transcript_.append(transcript_.empty() ? "" : "\n").append(trim(dialect().trim_query(shown))).append(";\n");
+  const std::string_view body = dialect().trim_query(shown);
+  const bool ends_in_comment = shown.find_first_not_of("; \t\r\n", body.size()) != std::string_view::npos;
+  transcript_.append(transcript_.empty() ? "" : "\n").append(trim(ends_in_comment ? shown : body));
+  transcript_.append(ends_in_comment ? "\n;\n" : ";\n");
   QueryResult result = send(sql, shown, fetch);
   query_id_ = result.query_id;
   return result;
@@ -99,6 +115,7 @@ QueryResult Session::send(std::string_view sql, std::string_view shown, Fetch fe
       {"SQLQuery", Level::kDebug,
        fmt::format("On {}: {}", node_ != nullptr ? node_->unique_id : "master", as_sent(line, trim(shown))), node_});
   try {
+    const Stopwatch stopwatch(runtime_);
     line.set_reach(reach_);
     QueryResult result = line.execute(sql, fetch);
     if (!line.in_transaction()) undo_.clear();

@@ -1,5 +1,7 @@
 #include "report/site_data.h"
 
+#include <fmt/core.h>
+
 #include <openssl/evp.h>
 
 #include <algorithm>

@@ -101,7 +101,7 @@ class Filler {
 
   std::string tap_sql(std::string_view keyword) const {
     return fmt::format("create materialized view {} to {} {}as\n{}", tap_.sql(), slot_.sql(), keyword,
-                       in_target_types(site_.dialect, feed_, feed_.view.query));
+                       in_target_types(site_.dialect, feed_, feed_.view.query) + join_setting(site_, feed_.view.query));
   }
 
   /// When it returns, every insert that has not ended goes through the tap.
@@ -326,6 +326,14 @@ std::string in_target_types(const Dialect& dialect, const Feed& feed, std::strin
         fmt::format("cast(_flowstone_rows.{0}, {1}) as {0}", dialect.quote(column.name), dialect.literal(column.type)));
   }
   return fmt::format("select {} from (\n{}\n) as _flowstone_rows", join(casts, ", "), query);
+}
+
+std::string join_setting(Site& site, std::string_view query) {
+  constexpr std::string_view kSetting = "query_plan_optimize_join_order_limit";
+  if (!contains(lower(query), "join") ||
+      site.number(fmt::format("select count() from system.settings where name = '{}' and not readonly", kSetting)) == 0)
+    return "";
+  return fmt::format(" settings {} = 0", kSetting);
 }
 
 std::string name_list(const Columns& columns) {

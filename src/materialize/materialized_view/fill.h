@@ -28,6 +28,9 @@ std::string create_sql(const View& view, const TableName& target);
 std::string narrowed(const Feed& feed, std::string_view query);
 /// The same, cast to the target's types, which POPULATE would not do.
 std::string in_target_types(const Dialect& dialect, const Feed& feed, std::string_view query);
+/// What to end a temporary view with that has this query in a subquery. ClickHouse 26.7 can fail to plan such a view
+/// when it reorders its joins, which would fail the writers' inserts.
+std::string join_setting(Site& site, std::string_view query);
 /// The columns' names in quotes, with commas between.
 std::string name_list(const Columns& columns);
 

@@ -94,6 +94,7 @@ class Stepper {
     // An insert that has already picked its views can go on giving its rows later times for as long as the lag.
     const double slack =
         (change_.idle || change_.can_repeat() ? kShortSlack : kLongSlack) + static_cast<double>(feed.boundary.lag);
+    const std::string ending = join_setting(site_, query);
     site_.with_settings(Value::dict({{"log_comment", kGateComment}}), [&] {
       for (int tries = 1;; ++tries) {
         const auto time =
@@ -102,8 +103,8 @@ class Stepper {
         // The server works out constants as it checks a view. So the division fails this statement if it comes too
         // late, and no other, since no other has this comment.
         const std::string in_time =
-            fmt::format("intDiv(1, getSetting('log_comment') != '{}' or toFloat64(now64(3)) < {:.3f})", kGateComment,
-                        static_cast<double>(time) - slack);
+            fmt::format("intDiv(1, getSetting('log_comment') != '{}' or toFloat64(now64(3)) < {:.3f}){}", kGateComment,
+                        static_cast<double>(time) - slack, ending);
         const std::string sql = feed.boundary
                                     ? statement(beyond(site_, feed, query, comparison, time), in_time)
                                     : statement(query, fmt::format("initialQueryStartTime() {} toDateTime({}) and {}",
@@ -191,7 +192,8 @@ class Stepper {
     if (resumed_ && is_swapped()) return;
     const std::string draft = change_.draft().sql();
     const std::string target = change_.target.sql();
-    if (change_.target_uuid.empty()) {
+    // What had the target's name may have been a view of another target, and so be retired by now.
+    if (change_.target_uuid.empty() || !site_.table(change_.target)) {
       db_.run(fmt::format("rename table {} to {}", draft, target));
     } else if (!site_.exchange(change_.draft(), change_.target)) {
       db_.run(

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.clickhouse_project import ServerProject
 from support.clickhouse_server import running_server
-from support.live import FULL, ONCE, OPERATIONS, Writers, difference, doubling, make_sources
+from support.live import DOWN, FULL, ONCE, OPERATIONS, Writers, difference, doubling, make_sources
 from support.project import ROOT
 from support.proxy import Proxy
 from support.views import definition, deploy, ids, insert, make_source, select, view, work_tables, write_models
@@ -283,6 +283,17 @@ def test_a_long_select_on_the_source_stops_neither_the_change_nor_the_writers(p)
         finally:
             p.server.send(f"kill query where query_id = '{p.schema}' async")
     assert_exact(p, operation.expected, writers)
+
+
+@pytest.mark.parametrize("p", ["clone"], indirect=True)
+def test_a_view_with_joins_fails_no_insert_while_it_is_changed(p):
+    make_sources(p, 2000)
+    p.query("create view pairs as select a.id as id, b.v as v from other as a join other as b on a.id = b.id")
+    joins = " left join {0}.pairs as y on x.id = y.id left join {0}.pairs as z on y.v = z.v and x.id = z.id"
+    deploy(p, t=view(select("x.id as id, x.v as v", "src as x") + joins.format(p.schema)), down=DOWN)
+    with Writers(p, tables=["src"], rest=0.1) as writers:
+        deploy(p, *FULL, "-s", "t")
+    assert_exact(p, {"t": ONCE, "down": ONCE}, writers)
 
 
 def test_a_source_that_merges_rows_away_is_exact_with_populate(p):

@@ -191,3 +191,13 @@ def test_m12_a_view_under_another_name_does_not_double_the_rows(s):
     assert "would double" in deploy(s, t=target(), fresh=view(select("id, v + 1 as v"), to="t"), code=1)
     deploy(s, "--full-refresh")
     assert (s.rows("t"), views(s)) == ([(1, 11), (2, 21)], ["fresh"])
+
+
+@pytest.mark.parametrize("selection", [["-s", "a"], []])
+def test_a_view_of_a_shared_target_can_take_a_target_of_its_own(server_project, selection):
+    p = with_sources(server_project)
+    deploy(p, t=target(), a=view(to="t"), b=view(OTHER, to="t"))
+    deploy(p, "--full-refresh", *selection, a=view())
+    insert(p, 3)
+    assert ids(p, "a") == [1, 2, 3] and 3 not in ids(p, "t") and 7 in ids(p, "t")
+    assert views(p) == ["a_mv", "b"] and work_tables(p) == []
