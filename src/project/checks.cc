@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "context/test_kwargs.h"
@@ -148,14 +149,20 @@ struct KeyEvidence {
   Strings not_null;
 };
 
-void infer_primary_keys(Manifest& manifest) {
-  std::unordered_map<std::string_view, KeyEvidence> evidence;
+using Evidence = std::unordered_map<std::string_view, KeyEvidence>;
+
+Evidence gather_evidence(const Manifest& manifest) {
+  Evidence evidence;
   for (const std::deque<Node>* group : {&manifest.nodes, &manifest.disabled}) {
     for (const Node& node : *group) {
       if (const Value& attached = node.fields["attached_node"]; attached.is_string())
         evidence[attached.as_string()].add(node);
     }
   }
+  return evidence;
+}
+
+void infer_primary_keys(Manifest& manifest, const Evidence& evidence) {
   for (const auto& [id, found] : evidence) {
     const Node* model = manifest.find(id);
     if (model == nullptr || model->type != ResourceType::kModel || model->fields["primary_key"].truthy()) continue;
@@ -192,9 +199,7 @@ void warn_of_unused_configs(Parser& parser) {
               {});
 }
 
-}  // namespace
-
-void check_manifest(Parser& parser) {
+void check_nodes(Parser& parser) {
   Manifest& manifest = parser.runtime.manifest;
   Strings groups;
   for (const auto& [id, group] : manifest.groups.as_dict()) groups.emplace_back(group["name"].as_string());
@@ -210,10 +215,18 @@ void check_manifest(Parser& parser) {
       throw std::move(error).at(node.place);
     }
   }
-  infer_primary_keys(manifest);
-  warn_of_unknown_tests(parser);
-  warn_of_unused_configs(parser);
-  parser.flush_warnings();
+}
+
+}  // namespace
+
+void check_manifest(Parser& parser) {
+  Evidence evidence;
+  // Only the first changes anything, the config of a model, which the others do not read.
+  const std::array<std::function<void()>, 4> passes = {
+      [&] { check_nodes(parser); }, [&] { evidence = gather_evidence(parser.runtime.manifest); },
+      [&] { warn_of_unknown_tests(parser); }, [&] { warn_of_unused_configs(parser); }};
+  parser.for_each(passes.size(), [&](std::size_t pass, Worker&) { passes.at(pass)(); });
+  infer_primary_keys(parser.runtime.manifest, evidence);
 }
 
 }  // namespace flowstone

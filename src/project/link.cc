@@ -60,14 +60,20 @@ class Linker {
     for (const Node& node : manifest_.disabled) disabled_.emplace(identity_of(node).first, &node);
   }
 
-  void resolve(Node& node, std::vector<Need>& needs) {
+  /// Unless it `reports`, it gives up at a missing node, and changes only this one, so that threads may share the work.
+  bool resolve(Node& node, std::vector<Need>& needs, bool reports) {
     // dbt lists sources first, then refs, metrics and functions.
     std::ranges::stable_sort(needs, {},
                              [](const Need& need) { return std::pair(need.type != ResourceType::kSource, need.type); });
     std::unordered_set<const Node*> seen;
+    const std::size_t known = node.depends_on.size();
     for (const Need& need : needs) {
       try {
         const Node* found = find(need, node.package_name);
+        if (found == nullptr && !reports) {
+          node.depends_on.resize(known);
+          return false;
+        }
         if (found == nullptr) {
           report_missing(node, need);
         } else if (seen.insert(found).second) {
@@ -79,13 +85,14 @@ class Linker {
         throw std::move(error).at(need.place).at(node.place);
       }
     }
-    if (node.type != ResourceType::kSemanticModel || node.depends_on.empty()) return;
+    if (node.type != ResourceType::kSemanticModel || node.depends_on.empty()) return true;
     const Node& model = *manifest_.find(node.depends_on.front());
     put(node.fields, "node_relation",
         record({{"alias", model.alias},
                 {"schema_name", model.schema},
                 {"database", model.database},
                 {"relation_name", or_none(model.fields["relation_name"])}}));
+    return true;
   }
 
  private:
@@ -191,20 +198,26 @@ class Linker {
 void link(Parser& parser, Drafts drafts) {
   absorb_overloads(drafts);
   Manifest& manifest = parser.runtime.manifest;
-  std::vector<std::pair<Node*, std::vector<Need>>> added;
-  for (std::unique_ptr<Draft>& draft : drafts) {
-    if (draft->node.enabled()) {
-      added.emplace_back(&manifest.nodes.emplace_back(std::move(draft->node)), std::move(draft->needs));
-    } else {
-      manifest.disabled.push_back(std::move(draft->node));
-    }
-    draft.reset();
+  std::vector<Node*> added(drafts.size());
+  // Looking into each node's config is the slow part, as none of them is in the cache any more.
+  parser.for_each(drafts.size(), [&](std::size_t i, Worker&) {
+    if (drafts[i]->node.enabled()) added[i] = &drafts[i]->node;
+  });
+  for (std::size_t i = 0; i < drafts.size(); ++i) {
+    Node& node = (added[i] != nullptr ? manifest.nodes : manifest.disabled).emplace_back(std::move(drafts[i]->node));
+    if (added[i] != nullptr) added[i] = &node;
   }
-  for (const auto& [node, needs] : added) {
-    if (const Node* first = manifest.find(node->unique_id); first != node) throw duplicate_error(*first, *node);
-  }
+  manifest.index();
   Linker linker(parser);
-  for (auto& [node, needs] : added) linker.resolve(*node, needs);
+  parser.for_each(drafts.size(), [&](std::size_t i, Worker&) {
+    Node* node = added[i];
+    if (const Node* first = node != nullptr ? manifest.find(node->unique_id) : nullptr; first != node)
+      throw duplicate_error(*first, *node);
+    if (node == nullptr || linker.resolve(*node, drafts[i]->needs, false)) drafts[i].reset();
+  });
+  for (std::size_t i = 0; i < drafts.size(); ++i) {
+    if (drafts[i]) linker.resolve(*added[i], drafts[i]->needs, true);
+  }
   parser.flush_warnings();
 }
 
