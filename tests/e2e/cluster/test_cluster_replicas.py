@@ -52,7 +52,7 @@ def test_replicas_catch_up_before_a_swap_a_read_and_a_move(cluster):
     assert (insert["insert_quorum"], insert["insert_deduplicate"], insert["mutations_sync"]) == ("auto", "0", "2")
     assert_in_order(
         sent(cluster),
-        r"create table t__dbt_tmp on cluster pair engine = ReplicatedMergeTree\(.*deduplication_window = '0'",
+        r"create table t__dbt_tmp on cluster pair engine = ReplicatedMergeTree\(.*deduplication_window='0'",
         "insert into t__dbt_tmp",
         "system sync replica on cluster pair t__dbt_tmp lightweight",
         "rename table t__dbt_tmp to t on cluster pair",

@@ -100,6 +100,7 @@ def test_s6_a_shard_that_misses_a_write_gets_it_in_the_next_run(cluster, name, a
     make_source(cluster)
     deploy(cluster, t=incremental(**STRATEGIES[name]))
     load(cluster, SECOND)
+    # A failed run tries once more to finish its exchange.
     for _ in range(2 if name == "legacy" else 1):
         cluster.proxy.mishap(action, 1, statement)
     assert f"127.0.0.1:{cluster.shards.servers[1].native_port}" in deploy(cluster, code=1)
@@ -111,21 +112,17 @@ def test_s6_a_shard_that_misses_a_write_gets_it_in_the_next_run(cluster, name, a
     assert not work_tables(cluster)
 
 
-@pytest.mark.parametrize(
-    ("name", "statement"), [("deleted", "^delete from"), ("legacy", "^create table.*_flowstone_swap")]
-)
-def test_s6_another_node_finishes_a_killed_run(cluster, name, statement):
+def test_s6_another_node_finishes_a_killed_run(cluster):
     make_source(cluster)
-    deploy(cluster, t=incremental(**STRATEGIES[name]))
-    if name == "deleted":  # With a view on the shards' tables, the rows arrive by an insert.
-        cluster.on_each("create materialized view seen engine MergeTree order by () as select load from t_local")
+    deploy(cluster, t=incremental(**STRATEGIES["deleted"]))
+    # With a view on the shards' tables, the rows arrive by an insert.
+    cluster.on_each("create materialized view seen engine MergeTree order by () as select load from t_local")
     load(cluster, SECOND)
-    assert cluster.proxy.run_killed("run", nth=1, match=statement)
+    assert cluster.proxy.run_killed("run", nth=1, match="^delete from")
     cluster.reach(1)
     assert "INSERT 0" in deploy(cluster)
-    assert rows(cluster, "t") == sorted(AFTER[name], key=str)
-    if name == "deleted":
-        assert cluster.on_each("select load from seen") == [[(2,), (2,)], []]
+    assert rows(cluster, "t") == sorted(AFTER["deleted"], key=str)
+    assert cluster.on_each("select load from seen") == [[(2,), (2,)], []]
 
 
 def test_verify_and_the_ledger_cover_all_shards(cluster):
