@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <mimalloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -23,11 +22,6 @@ void fill_standard_streams() {
 
 int main(int argc, char** argv) {
   using namespace flowstone;
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-  // A large project takes some 30,000 page faults without huge pages, and 500 with them.
-  mi_option_enable(mi_option_large_os_pages);
-  mi_option_set(mi_option_eager_commit_delay, 0);
-#endif
   fill_standard_streams();
   std::signal(SIGPIPE, SIG_IGN);  // `flowstone run | head` must still finish the run.
   catch_interrupts();
