@@ -14,3 +14,6 @@ insert into {{ relation.render() }}
 {% macro duckdb__seed_column_type(column_type) -%}
   {{ 'DOUBLE' if adapter.behavior.duckdb_float_as_double and column_type | trim | lower == 'float' else column_type }}
 {%- endmacro %}
+
+{# Under dbt-duckdb, DuckDB's own reader does, so projects rely on it. #}
+{% macro duckdb__seed_guesses_quotes() %}yes{% endmacro %}

@@ -34,7 +34,7 @@ def measure(workload, tool, root, runs):
     folder = root / f"{place}-{workload.size}-{tool.name if tool else 'sql'}".replace(" ", "-")
     workload.set_up(folder, tool)
     samples = []
-    for _ in range(1 if tool is DBT1 and workload.slow_for_dbt1 else runs):
+    for _ in range(1 if tool in (DBT1, DBT2) and workload.slow_for_dbt else runs):
         workload.reset(folder)
         os.sync()  # Or the run would pay for writing out what came before it.
         samples.append(tool.run(folder, *workload.arguments) if tool else workload.run_statements(folder))

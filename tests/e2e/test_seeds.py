@@ -173,3 +173,10 @@ def test_a_delimiter_that_the_header_lacks_is_named(project):
 def test_a_header_alone_makes_an_empty_table(project):
     assert "CREATE 0" in seed(project, "a,b\n", "--full-refresh")
     assert project.columns("s") == {"a": "INTEGER", "b": "INTEGER"}
+
+
+def test_single_quotes_are_quotes_only_where_nothing_speaks_against_it(project):
+    files = {"quoted": "1,''\n2,'b'\n", "stray": "1,'tis\n2,'b'\n", "mixed": "1,\"a\"\n2,'b'\n"}
+    project.write({f"seeds/{name}.csv": "id,word\n" + rows for name, rows in files.items()})
+    assert "single quotes around 2 cells" in project.run("seed").out
+    assert [[row[1] for row in project.rows(name)] for name in files] == [[None, "b"], ["'tis", "'b'"], ["a", "'b'"]]

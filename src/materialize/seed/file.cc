@@ -45,15 +45,16 @@ SeedFile::SeedFile(SeedText source, std::string delimiter)
   if (delimiter_.empty() || delimiter_.find_first_of("\"\r\n") != std::string::npos) {
     throw compilation_error("The seed's `delimiter` must be a character other than a quote or a line break.");
   }
-  check_encoding();
+  scan_bytes();
   read_header();
 }
 
-void SeedFile::check_encoding() const {
+void SeedFile::scan_bytes() {
   constexpr std::size_t kLongestCharacter = 4;
   std::string window;
   for (std::size_t start = 0, at = 0; start < source_.size(); start += std::exchange(at, 0)) {
     source_.read(start, source_.window() + kLongestCharacter, window);
+    has_double_quotes_ = has_double_quotes_ || contains(window, "\"");
     const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(window.data());
     for (const std::size_t end = std::min(source_.window(), window.size()); at < end;) {
       utf8proc_int32_t character = bytes[at];

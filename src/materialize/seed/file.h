@@ -20,6 +20,7 @@ class SeedFile {
   const std::string& delimiter() const { return delimiter_; }
   /// As written: some may be blank or the same.
   const Strings& header() const { return header_; }
+  bool has_double_quotes() const { return has_double_quotes_; }
   Place header_place() const { return source_.place_at(header_offset_); }
 
   /// Calls `visit` for each row, with one cell for each name of the header. Empty lines are no rows, and neither are
@@ -27,7 +28,7 @@ class SeedFile {
   void each_row(bool blank_rows, const std::function<void(const CsvRecord&)>& visit) const;
 
  private:
-  void check_encoding() const;
+  void scan_bytes();
   void read_header();
   void check_width(CsvRecord& row, bool first) const;
 
@@ -37,6 +38,7 @@ class SeedFile {
   std::size_t header_offset_ = 0;
   std::size_t rows_offset_ = 0;
   bool crlf_ = false;
+  bool has_double_quotes_ = false;
 };
 
 }  // namespace flowstone

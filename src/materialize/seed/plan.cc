@@ -51,6 +51,9 @@ bool is_null(std::string_view cell, bool is_text) {
   return cell.empty() || equal_ignoring_case(cell, "null");
 }
 
+/// Between single quotes, with no other inside.
+bool is_quoted(std::string_view cell) { return cell.starts_with('\'') && cell.find('\'', 1) == cell.size() - 1; }
+
 /// dbt's name for a column that has none: `a` to `z`, then `aa`, `bb` and so on.
 std::string letter_name(std::size_t position) {
   return std::string(position / 26 + 1, static_cast<char>('a' + position % 26));
@@ -69,8 +72,11 @@ class Planner {
   Planner(const SeedFile& file, const jinja::Value& config, const Dialect& dialect)
       : file_(file), config_(config), dialect_(dialect), surveys_(file.header().size()) {}
 
-  SeedPlan plan() {
+  SeedPlan plan(bool guess_quotes) {
     survey();
+    plan_.single_quotes = guess_quotes && quoted_ > 0 && !stray_quote_ && !file_.has_double_quotes();
+    if (plan_.single_quotes)
+      plan_.notes.push_back(fmt::format("the single quotes around {} are dropped.", count_of(quoted_, "cell")));
     name_columns();
     declare_types();
     decide_blank_rows();
@@ -97,6 +103,8 @@ class Planner {
       for (std::size_t i = 0; i < surveys_.size(); ++i) {
         const std::string_view cell = trim(row.cells[i]);
         surveys_[i].has_blank = surveys_[i].has_blank || cell.empty();
+        if (row.cells[i].starts_with('\'') && is_quoted(row.cells[i])) ++quoted_;
+        stray_quote_ = stray_quote_ || (row.cells[i].starts_with('\'') && !is_quoted(row.cells[i]));
         if (!is_null(cell, false)) surveys_[i].add(cell, row.offset);
       }
     });
@@ -234,6 +242,8 @@ class Planner {
   std::vector<Survey> surveys_;
   std::size_t blank_rows_ = 0;
   std::size_t filled_rows_ = 0;
+  std::size_t quoted_ = 0;  ///< Cells in single quotes.
+  bool stray_quote_ = false;
   bool decimal_comma_ =
       false;  ///< Some column can be read in no other way, which settles it for `1,234` and `1.234` too.
   SeedPlan plan_;
@@ -241,8 +251,8 @@ class Planner {
 
 }  // namespace
 
-SeedPlan plan_seed(const SeedFile& file, const jinja::Value& config, const Dialect& dialect) {
-  return Planner(file, config, dialect).plan();
+SeedPlan plan_seed(const SeedFile& file, const jinja::Value& config, const Dialect& dialect, bool guess_quotes) {
+  return Planner(file, config, dialect).plan(guess_quotes);
 }
 
 void SeedPlan::each_row(const SeedFile& file, const std::function<void(std::size_t, TextRow)>& visit) const {
@@ -251,7 +261,8 @@ void SeedPlan::each_row(const SeedFile& file, const std::function<void(std::size
   file.each_row(blank_rows, [&](const CsvRecord& row) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const SeedColumn& column = columns[i];
-      const std::string_view cell = column.is_text ? row.cells[column.position] : trim(row.cells[column.position]);
+      std::string_view cell = column.is_text ? row.cells[column.position] : trim(row.cells[column.position]);
+      if (single_quotes && is_quoted(cell)) cell = cell.substr(1, cell.size() - 2);
       cells[i] =
           is_null(cell, column.is_text) ? std::nullopt : std::optional(respell(cell, column.spelling, buffers[i]));
     }

@@ -24,15 +24,17 @@ struct SeedColumn {
 /// How a seed will be loaded, decided from every row.
 struct SeedPlan {
   std::vector<SeedColumn> columns;
-  bool blank_rows = false;  ///< Whether a row of blank cells is a row of NULLs, or no row.
-  Strings notes;            ///< For the log: each column kept as text, and all else that is not read as it stands.
+  bool blank_rows = false;     ///< Whether a row of blank cells is a row of NULLs, or no row.
+  bool single_quotes = false;  ///< Whether `'a'` is the cell `a`.
+  Strings notes;               ///< For the log: each column kept as text, and all else that is not read as it stands.
   Strings warnings;
 
   /// Calls `visit` with each row's offset in the file and its cells, one for each column, as SQL can cast them.
   void each_row(const SeedFile& file, const std::function<void(std::size_t, TextRow)>& visit) const;
 };
 
-/// `config` is the seed's. Throws where a declared date cannot be read in just one way.
-SeedPlan plan_seed(const SeedFile& file, const jinja::Value& config, const Dialect& dialect);
+/// `config` is the seed's. `guess_quotes` lets a file with no double quotes have single ones. Throws where a declared
+/// date cannot be read in just one way.
+SeedPlan plan_seed(const SeedFile& file, const jinja::Value& config, const Dialect& dialect, bool guess_quotes);
 
 }  // namespace flowstone

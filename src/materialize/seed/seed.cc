@@ -39,7 +39,7 @@ class StagedSeed {
         dialect_(session.dialect()),
         node_(node),
         file_(open_seed(session.runtime(), node)),
-        plan_(plan_seed(file_, node.config, dialect_)) {
+        plan_(plan_seed(file_, node.config, dialect_, !macro_text("_seed_guesses_quotes", {}).empty())) {
     Strings names = {"file_offset"};
     for (std::size_t i = 0; i < plan_.columns.size(); ++i) names.push_back(cell(i));
     table_ = dialect_.text_table(session, owner, names);
