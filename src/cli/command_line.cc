@@ -147,7 +147,7 @@ void check_event_times(const Value& given) {
 
 [[noreturn]] void refuse_missing(const Flag& flag) {
   const bool negated = flag.default_value().truthy();
-  Error error = runtime_error("{} is not supported yet.", negated ? negation(flag) : flag.spellings().front());
+  Error error = runtime_error("{} is not supported.", negated ? negation(flag) : flag.spellings().front());
   if (flag.reach != FlagReach::kCommandLine) {
     error.next_step = fmt::format("Leave it out, and unset {}.", join(flag.variables(), " and "));
   }

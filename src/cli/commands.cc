@@ -6,7 +6,7 @@ namespace flowstone {
 
 std::span<const Command> all_commands() {
   static constexpr auto kCommands = std::to_array<Command>({
-      {"build", build_command, "Load seeds, build models and run tests, in the order of the graph.",
+      {"build", build_command, "Run seeds, snapshots, models and tests, in the order of the graph.",
        " # Everything\n"
        "--select +orders # orders, and all that it is made from\n"
        "--select state:modified+ --defer --state prod # What changed, on top of production"},
@@ -15,7 +15,7 @@ std::span<const Command> all_commands() {
        "--select orders+ --full-refresh # Rebuild orders and all below it"},
       {"seed", seed_command, "Load CSV files into tables.",
        "--show # Load all, and print the first rows of each\n"
-       "--select countries --full-refresh # After its columns changed"},
+       "--select countries # Only this file"},
       {"snapshot", snapshot_command, "Record how the rows of a query change over time.",
        " # Every snapshot\n"
        "--select customers # One"},

@@ -18,7 +18,7 @@ namespace {
 using jinja::to_string;
 
 /// A worker is a thread with a large stack and a connection. dbt's own advice stops at a few dozen.
-constexpr int kMaxThreads = 1024;
+constexpr int kMaxThreads = 4096;
 
 std::string absolute_or_empty(const Value& path) { return path.truthy() ? absolute_path(to_string(path)) : ""; }
 

@@ -131,7 +131,7 @@ class PackageFinder {
         expected, list_file_, found, home,
         absent.empty() ? "" : fmt::format(" Following packages were not found: {}.", join(absent, ", ")))
         .at(first_wanted_)
-        .hint("Run \"dbt deps\" to install package dependencies.");
+        .hint("Run \"flowstone deps\" to install package dependencies.");
   }
 
   const Invocation& invocation_;

@@ -130,7 +130,7 @@ def test_usage_errors_go_to_stderr(shop, line, message):
 
 
 def test_what_is_missing_is_refused_by_name(shop):
-    assert "--record-timing-info is not supported yet" in shop.run("run", "--record-timing-info=x", code=2).out
+    assert "--record-timing-info is not supported" in shop.run("run", "--record-timing-info=x", code=2).out
 
 
 def test_flags_that_tune_dbt_are_accepted(shop):

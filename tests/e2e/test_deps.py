@@ -82,7 +82,7 @@ def test_the_lock_holds_versions_until_the_list_changes_or_an_upgrade(shop):
     shop.project.profile()
     out = shop.project.run("parse", code=2).out
     assert "dbt expects 2 package(s) based on packages specified in packages.yml, but found only 0 package(s)" in out
-    assert "Following packages were not found: lib, base." in out and 'Run "dbt deps"' in out
+    assert "Following packages were not found: lib, base." in out and 'Run "flowstone deps"' in out
 
     shop.hub.publish("acme/lib", "1.1.0")
     assert "Updates available for packages: ['acme/lib', 'acme/base']" in shop.deps()

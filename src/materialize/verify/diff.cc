@@ -116,11 +116,13 @@ std::string Diff::with_float_classes(std::string rows) const {
     rows =
         fmt::format("select *, max({0}) over ({1} rows between 1 preceding and 1 preceding) as {0}_last from (\n{2}\n)",
                     value, window, rows);
+    const std::string last = value + "_last";
+    const std::string gaps = value + "_gaps";
     // Equal values are peers in the window, and so get one sum.
     rows = fmt::format("select *, sum(case when {0} then 0 else 1 end) over ({1}) as {2}_gaps from (\n{3}\n)",
-                       layout_.near(layout_.fields[i], value, value + "_last"), window, value, rows);
+                       layout_.near(layout_.fields[i], value, last), window, value, rows);
     rows = fmt::format("select *, {} as {}_class from (\n{}\n)",
-                       layout_.comparer.hash({{name, number}, {value + "_gaps", number}}), value, rows);
+                       layout_.comparer.hash({{name, number}, {gaps, number}}), value, rows);
     name = value + "_class";
   }
   return fmt::format(
