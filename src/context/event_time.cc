@@ -119,7 +119,8 @@ std::optional<Window> requested_window(const Invocation& invocation) {
 }
 
 bool is_microbatch(const Node& node) {
-  return node.materialized() == "incremental" && jinja::equal(node.config["incremental_strategy"], "microbatch");
+  return (node.materialized() == "incremental" || node.materialized() == "distributed_incremental") &&
+         jinja::equal(node.config["incremental_strategy"], "microbatch");
 }
 
 Grain batch_grain(const Node& model) {

@@ -40,10 +40,6 @@ void check_sharded(Session& session, const Node& node) {
                             name)
         .hint("It does not go with `disable_on_cluster`, nor with a Replicated or Shared `database_engine`.");
   }
-  if (name == "distributed_incremental" && jinja::equal(node.config["incremental_strategy"], "microbatch")) {
-    throw compilation_error("The strategy 'microbatch' is not supported with '{}'.", name)
-        .hint("Use 'delete+insert' or 'insert_overwrite', or the materialization 'incremental'.");
-  }
   const Value& key = node.config["sharding_key"];
   if (!key.is_nothing() && !key.is_string())
     throw compilation_error("`sharding_key` must be SQL for a whole number, but is {}.", jinja::repr(key));
@@ -66,7 +62,7 @@ Response build_sharded(Build& build, Response (*build_plain)(Build&)) {
 std::int64_t fill_shards(Build& build, const Relation& draft, std::string_view sql) {
   Session& session = build.session;
   const Reach reach = session.reach();
-  const Relation local = holder_of(session, build.relation).suffixed(kDraftSuffix);
+  const Relation local = reach.cluster->local_of(draft);
   session.run(build.macro_sql("create_empty_table", {relation_value(local), sql}));
   reach.cluster->make_front(session, draft, local, reach.sharding_key);
   session.run(build.macro_sql("_insert_query", {relation_value(draft), sql}));

@@ -76,7 +76,8 @@ void check_node(Parser& parser, Node& node) {
   if (node.is_ephemeral() && node.fields["access"].as_string() == "public") {
     throw parsing_error("An ephemeral model cannot have the access 'public'.").hint("Make it a view or a table.");
   }
-  if (node.materialized() == "incremental" && jinja::equal(node.config["incremental_strategy"], "microbatch")) {
+  if ((node.materialized() == "incremental" || node.materialized() == "distributed_incremental") &&
+      jinja::equal(node.config["incremental_strategy"], "microbatch")) {
     check_microbatch(node);
   }
   if (const Value& date = node.fields["deprecation_date"];

@@ -148,6 +148,8 @@ Strings HouseCluster::addresses(Executor& db) const {
 }
 
 Relation HouseCluster::local_of(const Relation& table) const {
+  if (const std::string& name = table.identifier; name.ends_with(kDraftSuffix))
+    return local_of(table.sibling(name.substr(0, name.size() - kDraftSuffix.size()))).suffixed(kDraftSuffix);
   Relation local = table.suffixed(profile_.local_suffix).as("table");
   local.schema = profile_.local_db_prefix + table.schema;
   return local;

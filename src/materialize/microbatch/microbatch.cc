@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "context/node_files.h"
+#include "engine/cluster.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
 #include "materialize/advice.h"
@@ -11,6 +12,7 @@
 #include "materialize/errors.h"
 #include "materialize/microbatch/batch_log.h"
 #include "materialize/microbatch/schedule.h"
+#include "materialize/sharded.h"
 #include "materialize/sql_change.h"
 
 namespace flowstone {
@@ -204,9 +206,11 @@ class Microbatch {
     Build build(session_, node);
     if (std::exchange(header_has_run_, true)) build.context.set("_header_has_run", true);
     if (creates) {
-      build.create_table(table, fmt::format("select * from (\n{}\n) where false", build.query()));
+      const std::string empty = fmt::format("select * from (\n{}\n) where false", build.query());
+      is_sharded(session_, build_.relation) ? fill_shards(build, table, empty) : build.create_table(table, empty);
       build.context.set("_header_has_run", true);
     }
+    const Reaching reaching(session_, reach_for(table));
     const WindowRows rows =
         replace_window(build, invocation_.empty ? "false" : build.dialect.within(time_, window.start, window.end));
     write_node_file(session_.runtime(), rendered, "run", std::string_view(session_.transcript()).substr(sent));
@@ -270,7 +274,16 @@ class Microbatch {
   }
 
   void drop_draft_work() {
-    build_.dialect.recover(session_, build_.relation.suffixed(kDraftSuffix), Unfinished::kDrop);
+    const Relation draft = build_.relation.suffixed(kDraftSuffix);
+    const Reaching reaching(session_, reach_for(draft));
+    build_.dialect.recover(session_, draft, Unfinished::kDrop);
+  }
+
+  /// The draft of a sharded table is sharded too.
+  Reach reach_for(const Relation& table) const {
+    Reach reach = session_.reach();
+    if (!reach.sharded.empty()) reach.sharded = table.display();
+    return reach;
   }
 
   void save(const LedgerEntry& entry) {

@@ -144,3 +144,29 @@ def test_verify_and_the_ledger_cover_all_shards(cluster):
     cluster.reach(0)
     changed = config(**sharded, unique_key="id") + NEWEST.replace("*", "id + 1 as id, load")
     assert "has changed since" in deploy(cluster, "-s", "t", t=changed)
+
+
+def test_a_microbatch_replaces_its_window_on_every_shard(cluster):
+    make_source(cluster)
+    times = {"event_time": "day", "begin": "2020-01-02", "batch_size": "day", "incremental_strategy": "microbatch"}
+    model = config(materialized="distributed_incremental", sharding_key="load", **times)
+    model += "select *, toDate('2020-01-01') + part as day from {{ target.schema }}.src"
+
+    def days(first, end):
+        return "--event-time-start", f"2020-01-0{first}", "--event-time-end", f"2020-01-0{end}"
+
+    deploy(cluster, *days(2, 5), t=model)
+    assert rows(cluster, "t") == sorted(FIRST, key=str)
+    cluster.on_each("truncate table src")
+    load(cluster, SECOND)
+    cluster.reach(1)
+    deploy(cluster, *days(2, 3))
+    assert rows(cluster, "t") == sorted(FIRST[2:] + SECOND[:1], key=str)
+    assert cluster.on_each("select count() from t_local") == [[(1,)], [(2,)]]
+
+    # Killed in the middle of a full refresh, it keeps the old rows, and the next run clears up.
+    assert cluster.proxy.run_killed("run", "--full-refresh", *days(2, 5), nth=1, match="move partition")
+    deploy(cluster, *days(4, 5))
+    assert rows(cluster, "t") == sorted(FIRST[2:] + SECOND, key=str) and not work_tables(cluster)
+    deploy(cluster, "--full-refresh", *days(2, 5))
+    assert rows(cluster, "t") == sorted(SECOND, key=str) and not work_tables(cluster)
