@@ -75,8 +75,10 @@ def difference(project, table, since, until):
 
 @contextlib.contextmanager
 def reading(project):
-    """Keeps one slow SELECT running on the source."""
-    query = "select count() from src where not ignore(sleep(1)) settings max_threads = 1, max_block_size = 100"
+    """Keeps one slow SELECT running on the source. The kill fails if it has ended early."""
+    query = (
+        "select id from src where not ignore(sleepEachRow(0.5)) settings function_sleep_max_microseconds_per_block = 0"
+    )
     with ThreadPoolExecutor() as pool:
         pool.submit(project.server.send, query, database=project.schema, query_id="reader")
         try:
@@ -134,6 +136,12 @@ def soak(project, options):
     at_end = [difference(project, table, 0, writers.watermark()) for table in TABLES]
     print(f"At the end: {sum(d[0] for d in at_end)} rows lost, {sum(d[1] for d in at_end)} doubled")
     print(f"{writers.inserts} inserts, {len(writers.failures)} failed, the longest took {writers.longest:.2f} s")
+    project.query("system flush logs")
+    waited = (
+        "select max(ProfileEvents['RWLockReadersWaitMilliseconds']) from system.query_log "
+        "where query_kind in ('Insert', 'AsyncInsertFlush') and has(tables, currentDatabase() || '.src')"
+    )
+    print(f"The longest wait of an insert for a lock: {project.query(waited)[0][0]} ms")
     print(*writers.failures[:3], *work_tables(project), sep="\n")
     wrong = any(total["lost"] or total["doubled"] for total in totals.values()) or any(map(any, at_end))
     return bool(wrong or writers.failures or work_tables(project))
@@ -151,7 +159,7 @@ def main():
     options.dbt = options.dbt and options.dbt.absolute()
     with tempfile.TemporaryDirectory() as folder:
         library = options.library and options.library.resolve()
-        with running_server(Path(folder), library, logs=["part_log"]) as server:
+        with running_server(Path(folder), library, logs=["part_log", "query_log"]) as server:
             return soak(ServerProject(Path(folder) / "shop", server), options)
 
 

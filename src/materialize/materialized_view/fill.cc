@@ -14,8 +14,8 @@ namespace {
 constexpr int kLockTimedOut = 473;
 constexpr int kAccessDenied = 497;
 
-/// How long POPULATE may hold up the writers while it waits for its lock.
-constexpr double kLockSeconds = 0.2;
+/// How long POPULATE may hold up the writers while it waits for its lock. An async insert takes that lock twice.
+constexpr double kLockSeconds = 0.1;
 /// How often it is tried before a clone is, and how long after that before the change is refused.
 constexpr int kFirstLockTries = 3;
 constexpr double kLockPatienceSeconds = 120;
