@@ -73,7 +73,8 @@ template <bool Base, bool Derived>
 Value metric_names(Vm& vm, const Value& self, const Args& /*args*/) {
   Strings names;
   for (const auto& [metric, depth] : lineage(vm, self)) {
-    if (is_derived(*metric) ? Derived : Base) names.push_back(metric->name);
+    const bool derived = is_derived(*metric);
+    if ((derived && Derived) || (!derived && Base)) names.push_back(metric->name);
   }
   return Value::list_of(names);
 }
