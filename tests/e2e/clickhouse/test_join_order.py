@@ -1,7 +1,7 @@
 """A query that ClickHouse 26.7 cannot plan while it reorders joins."""
 
 
-def test_joins_with_a_view_of_a_join(embedded_project):
+def test_joins_with_a_view_of_a_join_when_embedded(embedded_project):
     embedded_project.replace_table("t", "id int, n int", [(1, 2)])
     embedded_project.query("create view v as select a.id as id, b.n as n from t as a join t as b on a.id = b.id")
     joins = """
