@@ -2,6 +2,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "context/event_time.h"
 #include "context/test_kwargs.h"
 #include "context/yaml_scalar.h"
 #include "jinja/modules.h"
@@ -76,10 +77,7 @@ void check_node(Parser& parser, Node& node) {
   if (node.is_ephemeral() && node.fields["access"].as_string() == "public") {
     throw parsing_error("An ephemeral model cannot have the access 'public'.").hint("Make it a view or a table.");
   }
-  if ((node.materialized() == "incremental" || node.materialized() == "distributed_incremental") &&
-      jinja::equal(node.config["incremental_strategy"], "microbatch")) {
-    check_microbatch(node);
-  }
+  if (is_microbatch(node)) check_microbatch(node);
   if (const Value& date = node.fields["deprecation_date"];
       date.is_string() && date.as_string() < iso_timestamp(now())) {
     parser.warn("DeprecatedModel",

@@ -103,8 +103,11 @@ class Planner {
       for (std::size_t i = 0; i < surveys_.size(); ++i) {
         const std::string_view cell = trim(row.cells[i]);
         surveys_[i].has_blank = surveys_[i].has_blank || cell.empty();
-        if (row.cells[i].starts_with('\'') && is_quoted(row.cells[i])) ++quoted_;
-        stray_quote_ = stray_quote_ || (row.cells[i].starts_with('\'') && !is_quoted(row.cells[i]));
+        if (is_quoted(row.cells[i])) {
+          ++quoted_;
+        } else if (row.cells[i].starts_with('\'')) {
+          stray_quote_ = true;
+        }
         if (!is_null(cell, false)) surveys_[i].add(cell, row.offset);
       }
     });
