@@ -43,6 +43,11 @@ std::string located(std::string_view database, std::string_view schema) {
   return sql;
 }
 
+std::string located(const Relation& table) {
+  return fmt::format("{} and lower(table_name) = lower({})", located(table.database, table.schema),
+                     literal(table.identifier));
+}
+
 std::string relations_in(std::string_view database, std::string_view schema) {
   return fmt::format(
       "select table_name as name, 'table' as type from system.main.duckdb_tables() where {0} "
@@ -140,23 +145,24 @@ class DuckDialect final : public Dialect {
   }
 
   void alter_columns(Executor& db, const Relation& table, const ColumnChanges& changes) const override {
-    const std::string rows = fmt::format("{} and lower(table_name) = lower({})", located(table.database, table.schema),
-                                         literal(table.identifier));
     const bool only_adds = changes.retype.empty() && changes.drop.empty();
     const auto indexes =
         only_adds || table.schema.empty()
             ? std::vector<jinja::Values>{}
-            : db.lookup("select index_name, is_unique, sql from system.main.duckdb_indexes() where " + rows);
+            : db.lookup("select index_name, is_unique, sql from system.main.duckdb_indexes() where " + located(table));
     if (indexes.empty()) return alter_in_place(db, table, changes);
 
     // An index forbids these changes, and one that was dropped still does until the commit. So the table is copied.
     const Relation draft = table.suffixed(kDraftSuffix).as("table");
-    const jinja::Value stored = db.lookup("select sql from system.main.duckdb_tables() where " + rows).at(0).at(0);
-    db.run(fmt::format("create table {} {}", draft.render(), after_name(stored.as_string())));
+    create_like(db, draft, table);
     db.run(fmt::format("insert into {} select * from {}", draft.render(), table.render()));
     alter_in_place(db, draft, changes);
-    swap(db, draft, table.as("table"));
+    // It is copied back, since an index that is made after a transaction's first rows checks none until the commit.
+    db.run(drop_sql(table.as("table")));
+    create_like(db, table, draft);
     for (const auto& index : indexes) recreate_index(db, table, index, changes.drop);
+    db.run(fmt::format("insert into {} select * from {}", table.render(), draft.render()));
+    db.run(drop_sql(draft));
   }
 
   std::optional<std::string> changed_value(Executor& db, const Relation& table, const Column& column,
@@ -245,6 +251,13 @@ class DuckDialect final : public Dialect {
       if (token.is_symbol('(') || token.is_word("using")) return sql.substr(token.text.data() - sql.data());
     }
     return "";
+  }
+
+  /// Empty, with the columns, defaults and constraints of the other, but not its indexes.
+  void create_like(Executor& db, const Relation& table, const Relation& other) const {
+    const jinja::Value stored =
+        db.lookup("select sql from system.main.duckdb_tables() where " + located(other)).at(0).at(0);
+    db.run(fmt::format("create table {} {}", table.render(), after_name(stored.as_string())));
   }
 
   /// An index on a dropped column goes with it.

@@ -43,6 +43,13 @@ def test_i9_indexes_outlive_a_change_of_columns(duck):
     assert duck.project.query("select is_unique from duckdb_indexes()") == [(True,)]
 
 
+def test_i9_a_unique_index_guards_the_run_that_changes_the_columns(duck):
+    duck.model(on_schema_change="sync_all_columns", indexes=[{"columns": ["id"], "unique": True}])
+    duck.load("id int, old text", [(1, "o")])
+    assert 'Duplicate key "id: 1"' in duck.load("id int", [(1,)], code=1)
+    assert duck.rows() == [(1, "o")]
+
+
 @pytest.mark.parametrize("policy", [{}, {"on_schema_change": "fail"}], ids=["default", "written"])
 def test_i10_added_and_removed_columns_fail(every, policy):
     every.model(unique_key="id", **policy)
