@@ -20,6 +20,7 @@
 #include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/server_error.h"
+#include "engine/server_codes.h"
 
 // ClickHouse has no locks to lend, so claims are rows in `_flowstone_claims`, in the relation's own database. A run
 // adds its row and then looks for others; if it finds one, it withdraws. Of two runs, at least one sees the other.
@@ -30,7 +31,6 @@ namespace flowstone::clickhouse {
 namespace {
 
 constexpr int kUnknownTable = 60;
-constexpr int kAccessDenied = 497;
 constexpr std::chrono::seconds kRenewal{4};
 constexpr int kLeaseSeconds = 20;
 /// How long after a renewal was sent the holder counts on it. Less than the lease, to leave time for the next write.

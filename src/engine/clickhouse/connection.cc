@@ -10,6 +10,7 @@
 #include "engine/clickhouse/server_error.h"
 #include "engine/clickhouse/statement.h"
 #include "engine/query_comment.h"
+#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse {
 namespace {
@@ -20,7 +21,6 @@ using Kind = Statement::Kind;
 constexpr std::size_t kBatchBytes = std::size_t{32} << 20U;
 
 constexpr int kAllConnectionTriesFailed = 279;
-constexpr std::string_view kJoinOrder = "query_plan_optimize_join_order_limit";
 
 /// Other runs know these by how they start in `system.processes`, so nothing may go in front.
 bool is_watched_for(std::string_view sql) {

@@ -182,10 +182,6 @@ std::string settings_clause(const Value& settings) {
   return "\nsettings " + join(pairs, ", ");
 }
 
-bool has_code(const Error& error, int code) {
-  return error.kind == ErrorKind::kDatabase && contains(error.cause, fmt::format("Code: {}.", code));
-}
-
 std::unique_ptr<Dialect> make_dialect(const DialectOptions& options) {
   return std::make_unique<ClickHouseDialect>(options);
 }

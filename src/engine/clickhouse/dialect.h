@@ -16,8 +16,6 @@ std::string literal(std::string_view text);
 std::string located(const Relation& relation, std::string_view name_column = "name");
 /// A `settings` clause on a line of its own for a dict such as `query_settings`; "" if there are none.
 std::string settings_clause(const jinja::Value& settings);
-/// Whether the server reported this error code.
-bool has_code(const Error& error, int code);
 
 class HouseCluster;
 

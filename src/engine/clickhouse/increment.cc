@@ -10,6 +10,7 @@
 #include "engine/clickhouse/journal.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
+#include "engine/server_codes.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
 

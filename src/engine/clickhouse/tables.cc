@@ -5,6 +5,7 @@
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/publish.h"
 #include "engine/clickhouse/types.h"
+#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse {
 namespace {

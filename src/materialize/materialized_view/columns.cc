@@ -1,5 +1,6 @@
 #include "materialize/materialized_view/columns.h"
 
+#include "engine/server_codes.h"
 #include "materialize/schema_change.h"
 
 namespace flowstone::views {

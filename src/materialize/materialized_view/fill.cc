@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "engine/server_codes.h"
 #include "materialize/materialized_view/boundary.h"
 #include "materialize/materialized_view/hosts.h"
 #include "materialize/materialized_view/progress.h"
@@ -12,7 +13,6 @@ namespace flowstone::views {
 namespace {
 
 constexpr int kLockTimedOut = 473;
-constexpr int kAccessDenied = 497;
 
 /// How long POPULATE may hold up the writers while it waits for its lock. An async insert takes that lock twice.
 constexpr double kLockSeconds = 0.1;
@@ -329,11 +329,11 @@ std::string in_target_types(const Dialect& dialect, const Feed& feed, std::strin
 }
 
 std::string join_setting(Site& site, std::string_view query) {
-  constexpr std::string_view kSetting = "query_plan_optimize_join_order_limit";
   if (!contains(lower(query), "join") ||
-      site.number(fmt::format("select count() from system.settings where name = '{}' and not readonly", kSetting)) == 0)
+      site.number(fmt::format("select count() from system.settings where name = '{}' and not readonly", kJoinOrder)) ==
+          0)
     return "";
-  return fmt::format(" settings {} = 0", kSetting);
+  return fmt::format(" settings {} = 0", kJoinOrder);
 }
 
 std::string name_list(const Columns& columns) {

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "base/clock.h"
+#include "engine/server_codes.h"
 #include "jinja/ops.h"
 #include "manifest/views.h"
 #include "materialize/materialized_view/hosts.h"
@@ -218,10 +219,6 @@ bool Site::is_embedded() const {
 TableName name_of(const Node& node) { return {node.schema, node.alias}; }
 
 bool is_refusal(const Error& error) { return error.kind == ErrorKind::kDatabase && contains(error.cause, "Code: "); }
-
-bool has_code(const Error& error, int code) {
-  return error.kind == ErrorKind::kDatabase && contains(error.cause, fmt::format("Code: {}.", code));
-}
 
 void pause(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
 

@@ -72,7 +72,6 @@ class Site {
 TableName name_of(const Node& node);
 /// Whether the server answered with an error, as opposed to not answering.
 bool is_refusal(const Error& error);
-bool has_code(const Error& error, int code);
 void pause(double seconds);
 
 }  // namespace flowstone::views

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "engine/server_codes.h"
 #include "materialize/materialized_view/boundary.h"
 #include "materialize/materialized_view/fill.h"
 
