@@ -5,6 +5,7 @@ import os
 import statistics
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from bench import workloads as w
@@ -28,13 +29,16 @@ SIZES = {
 GROWING = {w.Parse: 5_000, w.Seed: 200_000, w.Chain: 500, w.Increment: 10_000_000}
 
 
-def measure(workload, tool, root, runs):
-    """The median time, and the highest peak. With no tool, of the SQL alone."""
+def measure(workload, tool, root, seconds):
+    """The median time, and the highest peak. With no tool, of the SQL alone.
+
+    A shared machine's speed swings from one second to the next, so quick tools run as long as slow ones, not as often.
+    """
     place = workload.place or type(workload).__name__
     folder = root / f"{place}-{workload.size}-{tool.name if tool else 'sql'}".replace(" ", "-")
     workload.set_up(folder, tool)
-    samples = []
-    for _ in range(1 if tool in (DBT1, DBT2) and workload.slow_for_dbt else runs):
+    samples, end = [], time.monotonic() + seconds
+    while not samples or time.monotonic() < end:
         workload.reset(folder)
         os.sync()  # Or the run would pay for writing out what came before it.
         samples.append(tool.run(folder, *workload.arguments) if tool else workload.run_statements(folder))
@@ -61,9 +65,9 @@ def compare(chosen, root, server, options):
     for kind, size in chosen.items():
         workload = kind(size, server)
         tools = [FLOWSTONE, *(peer for peer in workload.peers if any(word in peer.name for word in options.peers))]
-        samples = {tool.name: measure(workload, tool, root, options.runs) for tool in tools}
+        samples = {tool.name: measure(workload, tool, root, options.seconds) for tool in tools}
         if workload.statements(root):
-            samples[SQL] = measure(workload, None, root, options.runs)
+            samples[SQL] = measure(workload, None, root, options.seconds)
         results[workload] = samples
 
         own, judged = samples[FLOWSTONE.name], ["", ""]
@@ -86,7 +90,7 @@ def grow(chosen, root, options):
     row("Workload", "Flowstone", "At ten times the size", "Time", "Memory")
     print("|---" * 5 + "|")
     for kind, size in chosen.items():
-        small, large = (measure(kind(size * factor), FLOWSTONE, root, options.runs) for factor in (1, 10))
+        small, large = (measure(kind(size * factor), FLOWSTONE, root, options.seconds) for factor in (1, 10))
         growth = [f"{large.seconds / small.seconds:.1f}×", f"{large.megabytes / small.megabytes:.1f}×"]
         row(kind.title.format(size=size), cell(small), cell(large), *growth)
 
@@ -95,7 +99,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=[kind.__name__ for kind in SIZES | GROWING], help="workloads")
     parser.add_argument("--peers", nargs="*", choices=["1.12", "2.0"], default=["1.12", "2.0"])
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=10, help="repeat each tool's run for this long")
     parser.add_argument("--growth", action="store_true", help="time Flowstone alone, at one and ten times the size")
     parser.add_argument("--chart", type=Path, help="write the times to this SVG file")
     parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it for a profiler")

@@ -17,7 +17,6 @@ class Workload:
     peers = (DBT2, DBT1)
     floor = None  # How many times as fast as the first peer Flowstone must be.
     most_megabytes = None
-    slow_for_dbt = False
     place = None  # Workloads with the same place share each tool's folder, and so its cache of the parse.
 
     def __init__(self, size, server: Server | None = None):
@@ -62,7 +61,7 @@ def write_duckdb_project(folder, files):
 class Parse(Workload):
     title = "parse, {size:,} models with two tests each"
     arguments = ("parse",)
-    floor, most_megabytes, slow_for_dbt, place = 30, 250, True, "large"
+    floor, most_megabytes, place = 30, 250, "large"
     make_dag = Dag.random
 
     def set_up(self, folder, tool):
