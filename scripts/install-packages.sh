@@ -6,7 +6,7 @@ case "${1:-}" in
   build)
     packages=(g++ cmake ninja-build ccache mold tzdata libfmt-dev libssl-dev libyaml-dev rapidjson-dev libpcre2-dev
       libutf8proc-dev libcctz-dev libmimalloc-dev libcurl4-openssl-dev libarchive-dev zlib1g-dev
-      libmicrohttpd-dev esbuild libgtest-dev librapidcheck-dev) ;;
+      libxxhash-dev libmicrohttpd-dev esbuild libgtest-dev librapidcheck-dev) ;;
   lint) packages=(clang-format clang-tidy) ;;
   python) packages=(python3 python3-venv ca-certificates openssl git) ;;
   browser) packages=(chromium fonts-dejavu-core) ;;

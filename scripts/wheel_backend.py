@@ -20,7 +20,8 @@ LOADED_LATER = ["libcurl.so.4", "libmicrohttpd.so.12"]
 OF_THE_SYSTEM = {"libc.so.6", "libm.so.6", "libresolv.so.2", "libstdc++.so.6", "libgcc_s.so.1"}
 # Debian's packages whose code is inside the executable, or whose data is in the wheel.
 OTHER_PACKAGES = (
-    "libssl-dev libpcre2-dev libutf8proc-dev libyaml-dev libarchive-dev zlib1g-dev rapidjson-dev tzdata ca-certificates"
+    "libssl-dev libpcre2-dev libutf8proc-dev libyaml-dev libarchive-dev zlib1g-dev rapidjson-dev libxxhash-dev tzdata "
+    "ca-certificates"
 )
 COMPLETIONS = {
     "bash": "bash-completion/completions/flowstone",

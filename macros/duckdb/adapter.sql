@@ -1,5 +1,4 @@
-{# The methods of `adapter` that only DuckDB has: `_adapter_x` is `adapter.x`. A profile that denies a catalog
-   renames, transactions or `drop ... cascade` does not get this far. #}
+{# The methods of `adapter` that only DuckDB has: `_adapter_x` is `adapter.x`. #}
 
 {# The profile's entry for the relation's database: the target itself, or one of its `attach`. #}
 {% macro _catalog_of(relation) -%}

@@ -30,11 +30,12 @@ void walk(const fs::path& folder, const std::string& prefix, std::vector<fs::pat
   const fs::directory_iterator entries(folder, code);
   if (code) throw file_error("list", folder.string(), code);
   for (const fs::directory_entry& entry : entries) {
-    const std::string name = prefix + entry.path().filename().string();
+    const std::string& path = entry.path().native();
+    std::string name = prefix + (path.c_str() + path.rfind('/') + 1);
     if (entry.is_directory(code)) {
       walk(entry.path(), name + "/", ancestors, found);
     } else if (entry.is_regular_file(code)) {
-      found.push_back(name);
+      found.push_back(std::move(name));
     }
   }
   ancestors.pop_back();
@@ -46,6 +47,7 @@ std::string read_file(const std::string& path) {
   const File file(std::fopen(path.c_str(), "rbe"), std::fclose);
   struct stat status {};
   if (!file || fstat(fileno(file.get()), &status) != 0) throw file_error("read", path);
+  std::setbuf(file.get(), nullptr);  // Read at once, without a second fstat or a copy.
   std::string text(static_cast<std::size_t>(status.st_size), '\0');
   text.resize(std::fread(text.data(), 1, text.size(), file.get()));
   if (std::ferror(file.get()) != 0) throw file_error("read", path);

@@ -1,6 +1,8 @@
 #include "base/threads.h"
 
 #include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -14,6 +16,9 @@
 
 namespace flowstone {
 namespace {
+
+constexpr std::size_t kRunsPerWorker = 64;
+constexpr std::size_t kLongestRun = 32;
 
 /// Threads that stay until the process ends. One that ended would hand its heap back to the allocator, block by block,
 /// and the next would start with cold caches.
@@ -78,6 +83,11 @@ Thread::Thread(std::function<void()> body) : body_(std::move(body)) {
 
 Thread::~Thread() { pthread_join(handle_, nullptr); }
 
+void give_way() {
+  constexpr int kSteps = 10;
+  setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + kSteps);
+}
+
 std::size_t core_count() {
   static const std::size_t count = [] {
     cpu_set_t cores;
@@ -91,18 +101,23 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t, std::
   std::mutex mutex;
   std::size_t failed_index = count;
   std::exception_ptr failure;
+  // Neighbours share much, so a worker takes several, but few enough that all workers end together.
+  const std::size_t run = std::clamp<std::size_t>(count / (core_count() * kRunsPerWorker), 1, kLongestRun);
   const auto work = [&](std::size_t worker) {
-    for (std::size_t index = next++; index < count; index = next++) {
-      try {
-        check_interrupt();
-        body(index, worker);
-      } catch (...) {
-        const std::lock_guard lock(mutex);
-        next = count;  // Every lower index has been taken already.
-        if (index < failed_index) {
-          failed_index = index;
-          failure = std::current_exception();
+    std::size_t index = 0;
+    try {
+      while ((index = next.fetch_add(run)) < count) {
+        for (const std::size_t end = std::min(index + run, count); index < end; ++index) {
+          check_interrupt();
+          body(index, worker);
         }
+      }
+    } catch (...) {
+      const std::lock_guard lock(mutex);
+      next = count;  // Every lower index has been taken already.
+      if (index < failed_index) {
+        failed_index = index;
+        failure = std::current_exception();
       }
     }
   };

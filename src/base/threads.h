@@ -23,6 +23,9 @@ class Thread {
   pthread_t handle_{};
 };
 
+/// Lowers the priority of this thread for good, so that the others get the cores first.
+void give_way();
+
 /// How many workers parallel_for uses at most.
 std::size_t core_count();
 

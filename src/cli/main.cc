@@ -25,16 +25,15 @@ int main(int argc, char** argv) {
   fill_standard_streams();
   std::signal(SIGPIPE, SIG_IGN);  // `flowstone run | head` must still finish the run.
   catch_interrupts();
-  Exit exit = Exit::kFatal;
   try {
     const Thread thread([&] {
       pthread_setname_np(pthread_self(), "MainThread");
-      exit = run_program(argv[0], {argv + 1, argv + argc});
+      // Files and the database are closed by then. Freeing the rest, or this thread's heap, would only take time.
+      std::_Exit(static_cast<int>(run_program(argv[0], {argv + 1, argv + argc})));
     });
   } catch (const Error& error) {
     std::puts(("Encountered an error:\n" + error.render()).c_str());
     std::fflush(stdout);
   }
-  // Files and the database are closed. Freeing the rest would only take time.
-  std::_Exit(static_cast<int>(exit));
+  std::_Exit(static_cast<int>(Exit::kFatal));
 }

@@ -31,6 +31,8 @@ Exit run_operation_command(const Job& job) {
   check_request(job);
   return with_workspace(job, [&](Workspace& workspace) {
     report_contents(job.log, workspace.project().manifest);
+    workspace.project().timings.start("run the operation");
+    workspace.write_ahead(NodeSet(workspace.graph().size()));
     Node subject;
     const NodeResult result =
         job.is_on("sql") ? run_sql(job, workspace.project())

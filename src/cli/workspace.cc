@@ -12,7 +12,6 @@
 #include "context/table.h"
 #include "graph/select.h"
 #include "report/last_runs.h"
-#include "report/manifest_json.h"
 #include "report/progress.h"
 #include "report/run_results.h"
 #include "report/summary.h"
@@ -35,16 +34,10 @@ void show_seeds(const Job& job, std::span<const NodeResult> results) {
 }
 
 /// Closing a database can take a while, as can writing the manifest, so the two overlap.
-void close_project(const Job& job, Project& project) {
+void close_project(const Job& job, Project& project, ManifestWriter& manifest) {
   project.timings.start("write manifest, close database");
-  const PartPolicy quoting = project.runtime->make_relation("", "", "").quote;
   const Thread closer([&project] { project.engine.reset(); });
-  if (!job.is_on("write_json")) return;
-  for (const Node& node : project.manifest.nodes) {
-    if (node.fields[kDeferRelation].is_dict()) node.fields.as_dict().erase(kDeferRelation);
-  }
-  write_manifest(artifact_path(project, "manifest.json"), project.manifest, job.invocation, project.target.type,
-                 quoting);
+  if (job.is_on("write_json")) manifest.finish();
 }
 
 void report_timings(const Job& job, Project& project) {
@@ -79,13 +72,24 @@ NodeSet nodes_named(const Graph& graph, const Strings& ids, const std::vector<Re
 
 }  // namespace
 
-Workspace::Workspace(const Job& job, Project& project) : job_(job), project_(project), graph_(project.manifest) {
+Workspace::Workspace(const Job& job, Project& project, ManifestWriter& manifest)
+    : job_(job), project_(project), manifest_(manifest), graph_(project.manifest) {
   // A malformed window stops the command, and not each model in turn.
   sample_window(job.invocation);
   requested_window(job.invocation);
   if (job.is_on("state")) state_ = std::make_unique<SavedState>(job, *project.runtime, "state");
   // Orchestrators set the variable for all their commands, and these two render no query.
   if (job.is_on("defer") && job.invocation.command != "parse" && job.invocation.command != "list") defer();
+}
+
+Workspace::~Workspace() {
+  if (!deferred_) return;
+  for (const Node& node : project_.manifest.nodes) node.fields.as_dict().erase(kDeferRelation);
+}
+
+void Workspace::write_ahead(const NodeSet& running) const {
+  // Deferral puts into the nodes what manifest.json must not have.
+  if (job_.is_on("write_json") && !deferred_) manifest_.work_ahead(running);
 }
 
 void Workspace::defer() {
@@ -151,7 +155,9 @@ ProgressLines Workspace::announce(std::size_t count, const RunOptions& options, 
 RunOutcome Workspace::execute(const NodeSet& selected, const RunOptions& options) const {
   const std::size_t count = std::ranges::count(selected, true);
   ProgressLines progress = announce(count, options, options.goal == Goal::kBuild);
-  return count == 0 ? RunOutcome{} : run_nodes(*project_.runtime, graph_, selected, options, progress);
+  if (count == 0) return {};
+  write_ahead(selected);
+  return run_nodes(*project_.runtime, graph_, selected, options, progress);
 }
 
 Exit Workspace::build(const NodeSet& selected, const RunOptions& options) const {
@@ -191,18 +197,20 @@ void Workspace::write_results(std::span<const NodeResult> results, double second
 Exit with_workspace(const Job& job, const std::function<Exit(Workspace&)>& body) {
   // Never freed: the process is about to end, and a large manifest is slow to take apart.
   Project& project = *load_project(job.invocation, job.log).release();
+  ManifestWriter manifest(artifact_path(project, "manifest.json"), project.manifest, job.invocation,
+                          project.target.type, project.runtime->make_relation("", "", "").quote);
   Exit exit = Exit::kFatal;
   try {
     if (job.is_on("inline")) add_inline_query(project, job.text("inline"));
     if (job.is_on("sql")) add_inline_query(project, job.text("sql"));
     project.timings.start("make graph and select");
-    Workspace workspace(job, project);
+    Workspace workspace(job, project, manifest);
     exit = body(workspace);
   } catch (...) {
-    close_project(job, project);
+    close_project(job, project, manifest);
     throw;
   }
-  close_project(job, project);
+  close_project(job, project, manifest);
   if (job.is_on("timings")) report_timings(job, project);
   return exit;
 }

@@ -9,6 +9,7 @@
 #include "graph/graph.h"
 #include "graph/state.h"
 #include "project/project.h"
+#include "report/manifest_json.h"
 #include "report/progress.h"
 #include "run/run.h"
 
@@ -17,7 +18,10 @@ namespace flowstone {
 /// A parsed project, and the steps that commands on it have in common.
 class Workspace {
  public:
-  Workspace(const Job& job, Project& project);
+  Workspace(const Job& job, Project& project, ManifestWriter& manifest);
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
 
   Project& project() const { return project_; }
   const Graph& graph() const { return graph_; }
@@ -34,6 +38,8 @@ class Workspace {
   Exit build(const NodeSet& selected, const RunOptions& options) const;
   /// Says that so many nodes are about to run, or that none is. `each_node` is whether each then gets its lines.
   ProgressLines announce(std::size_t count, const RunOptions& options, bool each_node) const;
+  /// Starts to write the manifest, but for the nodes that are about to run. defer() may not follow.
+  void write_ahead(const NodeSet& running) const;
   /// Reports a run that has ended, and writes its results.
   Exit conclude(const RunOutcome& outcome) const;
   /// Compiles or previews the nodes. Any error is fatal.
@@ -47,6 +53,7 @@ class Workspace {
 
   const Job& job_;
   Project& project_;
+  ManifestWriter& manifest_;
   Graph graph_;
   std::unique_ptr<State> state_;  ///< Null without `--state`.
   bool deferred_ = false;

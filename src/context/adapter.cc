@@ -37,7 +37,7 @@ Value dispatch(Vm& vm, const Value& /*self*/, const Args& args) {
   Context& context = Context::of(vm);
   const Runtime& runtime = context.runtime();
   if (const Macro* macro = runtime.macros.dispatch(macro_name, text_of(space), context.package()))
-    return context.use(*macro);
+    return macro->callable();
   throw compilation_error("In dispatch: No macro named '{}' found within namespace: '{}'", macro_name,
                           space.is_nothing() ? "None" : text_of(space))
       .hint(fmt::format("Define {0}__{1} or default__{1}.", runtime.target.type, macro_name));

@@ -135,18 +135,13 @@ Value Context::lookup(const Value& name) {
   const bool is_package =
       runtime_.macros.has_package(text) && (macro == nullptr || macro->package_name == kBuiltinPackage);
   if (macro == nullptr && !is_package) return builtin(name);
-  Value found = is_package ? package_namespace(*this, text) : use(*macro);
-  // While parsing, a macro must reach use() each time: it may be named in another macro first, and then by the node.
-  if (is_package || session_ != nullptr) names_.set_key(name, found);
+  Value found = is_package ? package_namespace(*this, text) : macro->callable();
+  names_.set_key(name, found);
   return found;
 }
 
-Value Context::use(const Macro& macro) {
-  if (session_ == nullptr && !vm().in_macro()) {
-    std::string id = macro.unique_id();
-    if (std::ranges::find(macros_used_, id) == macros_used_.end()) macros_used_.push_back(std::move(id));
-  }
-  return macro.callable();
+void Context::note_call(const Value& id) {
+  if (std::ranges::find(macros_used_, id.as_string()) == macros_used_.end()) macros_used_.emplace_back(id.as_string());
 }
 
 Value Context::finish_var(const Value& value) {

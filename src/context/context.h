@@ -32,6 +32,7 @@ class Context : public BaseContext {
   Value call_macro(std::string_view name, std::initializer_list<Value> positional);
 
   Value lookup(const Value& name) override;
+  void note_call(const Value& id) override;
   Value finish_var(const Value& value) override;
   const Node* node() const override { return node_; }
   static Context& of(jinja::Vm& vm) { return static_cast<Context&>(vm.globals()); }
@@ -40,9 +41,7 @@ class Context : public BaseContext {
   /// Null while parsing.
   Session* session() const { return session_; }
 
-  /// The macro as a value, noted in macros_used() if the node's own code asked for it.
-  Value use(const Macro& macro);
-  /// The unique ids of the macros that the node's own code named, in order.
+  /// The unique ids of the macros that the node's own code called, in order.
   const Strings& macros_used() const { return macros_used_; }
   /// The ephemeral models that `ref()` has given, in order.
   std::vector<const Node*>& ephemeral_refs() { return ephemeral_refs_; }

@@ -118,11 +118,6 @@ std::optional<Window> requested_window(const Invocation& invocation) {
   return read_window(start, invocation.args["event_time_end"], "`--event-time-start`", "`--event-time-end`");
 }
 
-bool is_microbatch(const Node& node) {
-  return (node.materialized() == "incremental" || node.materialized() == "distributed_incremental") &&
-         jinja::equal(node.config["incremental_strategy"], "microbatch");
-}
-
 Grain batch_grain(const Node& model) {
   return parse_grain(jinja::to_string(model.config["batch_size"])).value_or(Grain::kDay);
 }

@@ -36,7 +36,6 @@ std::optional<Window> sample_window(const Invocation& invocation);
 /// Likewise for `--event-time-start` and `--event-time-end`.
 std::optional<Window> requested_window(const Invocation& invocation);
 
-bool is_microbatch(const Node& node);
 /// Of a microbatch model's `batch_size`.
 Grain batch_grain(const Node& model);
 /// The label of the batch that this copy of a model stands for; "" for any other node.

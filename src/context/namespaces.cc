@@ -41,7 +41,7 @@ class PackageNamespace final : public Namespace {
   Value attribute(std::string_view name) const override {
     const Macro* macro = context().runtime().macros.in_package(package_, name);
     if (macro == nullptr && package_ == kBuiltinPackage) macro = stand_in(context().runtime(), name);
-    return macro != nullptr ? context().use(*macro) : Value::absent();
+    return macro != nullptr ? macro->callable() : Value::absent();
   }
 
  private:

@@ -65,6 +65,19 @@ const Value& Runtime::graph() {
   return graph_;
 }
 
+void Runtime::show_compiled(const Node& node) {
+  const Value& section = graph_[manifest_section(node.type)];
+  if (!section[node.unique_id].is_dict() || manifest.find(node.unique_id) != &node) return;
+  // A new dict, as another template may be half way through the old one. What templates have put there stays.
+  const Value entry = jinja::to_dict(section[node.unique_id]);
+  const Value fresh = shared_node_value(node);
+  for (const std::string_view key :
+       {"depends_on", "compiled_path", "compiled", "compiled_code", "extra_ctes_injected", "extra_ctes"}) {
+    if (!fresh[key].is_absent()) entry.as_dict().set(key, fresh[key]);
+  }
+  section.as_dict().set(node.unique_id, entry);
+}
+
 Value target_value(const Target& target, const Engine& engine) {
   Value value = engine.public_settings();
   value.as_dict().update(Value::dict({{"type", target.type},

@@ -34,6 +34,8 @@ class Runtime {
   Relation make_relation(std::string database, std::string schema, std::string identifier) const;
   /// The value of `graph` during a run. Call it only from a template, which holds `template_lock`.
   const Value& graph();
+  /// Lets `graph`, if it is in use, show the node's compiled code. The caller holds `template_lock`.
+  void show_compiled(const Node& node);
 
   const Invocation& invocation;
   const Target& target;

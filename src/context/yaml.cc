@@ -199,6 +199,15 @@ class Loader {
     return list;
   }
 
+  /// A file has the same few keys again and again. One copy of each keeps later searches in the cache.
+  void share(Value& key) {
+    if (const Value* earlier = keys_.find_key(key)) {
+      key = *earlier;
+    } else {
+      keys_.set_key(key, key);
+    }
+  }
+
   Part mapping(int depth) {
     Part map{Value::dict(), spot_at(event_.start_mark)};
     const std::size_t first = pending_.size();
@@ -209,6 +218,7 @@ class Loader {
         throw at(key.spot, "A key must be plain text, not a list or a mapping.")
             .hint("Put a value that starts with Jinja in quotes: \"{{ ... }}\".");
       }
+      if (key.value.is_string()) share(key.value);
       advance();
       Part entry = part(depth + 1);
       count(map, key);
@@ -254,6 +264,7 @@ class Loader {
   yaml_parser_t parser_{};
   yaml_event_t event_{};
   std::unordered_map<std::string, Part> anchors_;
+  jinja::Dict keys_;
   std::vector<Spot> pending_;  ///< The children so far of each open list and mapping.
   std::size_t repeats_ = 0;
 };

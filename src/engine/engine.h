@@ -11,7 +11,7 @@
 
 namespace flowstone {
 
-/// A database, as a profile's target names it. Nothing is loaded or opened before the first connect().
+/// A database, as a profile's target names it. Nothing is opened before the first connect().
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -25,6 +25,11 @@ class Engine {
 
   /// Null for one server, and for servers that share all their tables.
   virtual const Cluster* cluster() const { return nullptr; }
+
+  /// Says that connect() will be called, so that a library can be loaded meanwhile. It opens no database.
+  virtual void expect_use() {}
+  /// Throws if relations cannot be built safely in this database.
+  virtual void check_writable(std::string_view /*database*/) const {}
 
   /// Any thread may call it. Connections must be destroyed before the engine.
   virtual std::unique_ptr<Connection> connect() = 0;

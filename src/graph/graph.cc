@@ -1,9 +1,9 @@
 #include "graph/graph.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "base/error.h"
+#include "base/threads.h"
 
 namespace flowstone {
 namespace {
@@ -34,17 +34,18 @@ NodeSet spread(NodeSet set, const std::vector<NodeIds>& edges, std::size_t depth
 
 Graph::Graph(const Manifest& manifest)
     : manifest_(manifest), parents_(manifest.nodes.size()), children_(manifest.nodes.size()) {
-  std::unordered_map<std::string_view, NodeId> ids(size());
-  for (NodeId id = 0; id < size(); ++id) ids.emplace(node(id).unique_id, id);
-  for (NodeId id = 0; id < size(); ++id) {
+  manifest.index();
+  parallel_for(size(), [&](std::size_t id, std::size_t /*worker*/) {
     NodeIds& parents = parents_[id];
     for (const std::string& name : node(id).depends_on) {
       // Only a disabled test can name a node that is not there.
-      if (const auto found = ids.find(name); found != ids.end()) parents.push_back(found->second);
+      if (const auto position = manifest.position_of(name)) parents.push_back(*position);
     }
     std::ranges::sort(parents);
     parents.erase(std::unique(parents.begin(), parents.end()), parents.end());
-    for (const NodeId parent : parents) children_[parent].push_back(id);
+  });
+  for (NodeId id = 0; id < size(); ++id) {
+    for (const NodeId parent : parents_[id]) children_[parent].push_back(id);
   }
   order_ = topological_order(children_);
   if (order_.size() < size()) refuse_cycle();

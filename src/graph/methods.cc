@@ -50,6 +50,7 @@ class FqnFilter {
   }
 
   bool matches_path(std::span<const std::string> fqn) {
+    if (!wild_ && !pattern_.starts_with(fqn.front()) && !fqn.front().starts_with(pattern_)) return false;
     path_.clear();
     for (const std::string& part : fqn) path_.append(part).push_back('.');
     if (!wild_) return path_.size() > pattern_.size() && path_.starts_with(pattern_) && path_[pattern_.size()] == '.';

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <bit>
+#include <memory>
+#include <span>
 
 #include "jinja/ops.h"
 #include "jinja/value.h"
@@ -8,8 +10,17 @@ namespace flowstone::jinja {
 namespace {
 
 constexpr std::size_t kMissing = ~std::size_t{0};
-constexpr std::size_t kLargestScanned = 32;
-constexpr std::size_t kFirstCapacity = 2;
+constexpr std::size_t kLargestScanned = 48;
+
+std::size_t room_for(std::size_t size) { return size + size / 2 + 2; }
+
+std::size_t block_bytes(std::size_t capacity, std::size_t slot_count) {
+  return capacity * sizeof(Dict::Entry) + (capacity + slot_count) * sizeof(std::uint32_t);
+}
+
+void free_block(Dict::Entry* entries, std::size_t bytes) {
+  if (entries != nullptr) Metered<char>().deallocate(reinterpret_cast<char*>(entries), bytes);
+}
 
 std::uint32_t hash_of(const Value& key) {
   if (key.is_string()) {
@@ -35,28 +46,30 @@ auto same_key(const Value& wanted) {
 }  // namespace
 
 template <typename Matches>
-std::size_t Dict::position_of(std::uint32_t hash, Matches matches) const {
-  if (slots_.empty()) {
-    for (std::size_t i = 0; i < hashes_.size(); ++i) {
-      if (hashes_[i] == hash && matches(entries_[i].key)) return i;
+inline std::size_t Dict::position_of(std::uint32_t hash, Matches matches) const {
+  const std::uint32_t* const known = hashes();
+  if (slot_count_ == 0) {
+    for (std::size_t i = 0; i < used_; ++i) {
+      if (known[i] == hash && matches(entries_[i].key)) return i;
     }
     return kMissing;
   }
-  const std::size_t mask = slots_.size() - 1;
-  for (std::size_t slot = hash & mask; slots_[slot] != 0; slot = (slot + 1) & mask) {
-    const std::size_t i = slots_[slot] - 1;
-    if (hashes_[i] == hash && matches(entries_[i].key)) return i;
+  const std::size_t mask = slot_count_ - 1;
+  for (std::size_t slot = hash & mask; slots()[slot] != 0; slot = (slot + 1) & mask) {
+    const std::size_t i = slots()[slot] - 1;
+    if (known[i] == hash && matches(entries_[i].key)) return i;
   }
   return kMissing;
 }
 
 const Dict::Entry* Dict::next(std::size_t& place) const {
   place = std::max<std::size_t>(place, first_);
-  while (place < entries_.size() && entries_[place].key.is_absent()) ++place;
-  return place < entries_.size() ? &entries_[place++] : nullptr;
+  while (place < used_ && entries_[place].key.is_absent()) ++place;
+  return place < used_ ? &entries_[place++] : nullptr;
 }
 
 const Value* Dict::find(std::string_view key) const {
+  if (empty()) return nullptr;
   const std::size_t i = position_of(hash_text(key), same_text(key));
   return i == kMissing ? nullptr : &entries_[i].value;
 }
@@ -88,15 +101,18 @@ Value Dict::erase_key(const Value& key) {
   const std::size_t i = position_of(hash_of(key), same_key(key));
   if (i == kMissing) return Value::absent();
   Value removed = std::move(entries_[i].value);
-  if (!slots_.empty()) unindex(i);
-  entries_[i].key = Value::absent();
-  ++holes_;
-  for (; !entries_.empty() && entries_.back().key.is_absent(); --holes_) {
-    entries_.pop_back();
-    hashes_.pop_back();
+  if (slot_count_ == 0) {
+    std::move(entries_ + i + 1, entries_ + used_, entries_ + i);
+    std::copy(hashes() + i + 1, hashes() + used_, hashes() + i);
+    std::destroy_at(entries_ + --used_);
+    return removed;
   }
-  while (first_ < entries_.size() && entries_[first_].key.is_absent()) ++first_;
-  if (slots_.empty() || holes_ > size() || empty()) reindex();
+  unindex(i);
+  entries_[i].key = Value::absent();
+  for (++holes_; used_ > 0 && entries_[used_ - 1].key.is_absent(); --holes_) --used_;
+  first_ = std::min(first_, used_);
+  while (first_ < used_ && entries_[first_].key.is_absent()) ++first_;
+  if (holes_ > size()) move_to_block(room_for(size()));
   return removed;
 }
 
@@ -105,70 +121,73 @@ void Dict::update(const Dict& other) {
     for (const Entry& entry : other) set_key(entry.key, entry.value);
     return;
   }
-  // Copied before anything changes, since the budget may refuse any of them.
-  auto entries = other.entries_;
-  auto hashes = other.hashes_;
-  slots_ = Numbers(other.slots_);
-  hashes_ = std::move(hashes);
-  entries_ = std::move(entries);
+  reserve(other.used_);
+  std::uninitialized_copy_n(other.entries_, other.used_, entries_);
+  std::copy_n(other.hashes(), other.used_, hashes());
+  used_ = other.used_;
+  for (std::size_t i = 0; slot_count_ > 0 && i < used_; ++i) index(i);
 }
 
 void Dict::reserve(std::size_t count) {
-  entries_.reserve(count);
-  hashes_.reserve(count);
+  if (count > capacity_) move_to_block(count);
 }
 
 void Dict::clear() {
+  // Emptied first, since a value that is destroyed may still look at the dict.
+  const std::span entries(std::exchange(entries_, nullptr), std::exchange(used_, 0));
+  const std::size_t bytes = block_bytes(std::exchange(capacity_, 0), std::exchange(slot_count_, 0));
   holes_ = first_ = 0;
-  hashes_.clear();
-  slots_.clear();
-  entries_.clear();
+  std::ranges::destroy(entries);
+  free_block(entries.data(), bytes);
 }
 
 void Dict::append(std::uint32_t hash, Value key, Value value) {
-  // Room comes first, so that the dict stays whole if the budget refuses it.
-  if (slots_.empty() ? size() >= kLargestScanned : size() * 2 >= slots_.size()) reindex();
-  if (hashes_.size() == hashes_.capacity()) hashes_.reserve(std::max(kFirstCapacity, hashes_.size() * 2));
-  if (entries_.capacity() == 0) entries_.reserve(kFirstCapacity);
-  entries_.push_back({std::move(key), std::move(value)});
-  hashes_.push_back(hash);
-  if (!slots_.empty()) index(entries_.size() - 1);
+  if (used_ == capacity_) move_to_block(room_for(size()));
+  new (entries_ + used_) Entry{std::move(key), std::move(value)};
+  hashes()[used_] = hash;
+  if (slot_count_ > 0) index(used_);
+  ++used_;
 }
 
 void Dict::index(std::size_t position) {
-  const std::size_t mask = slots_.size() - 1;
-  std::size_t slot = hashes_[position] & mask;
-  while (slots_[slot] != 0) slot = (slot + 1) & mask;
-  slots_[slot] = static_cast<std::uint32_t>(position + 1);
+  const std::size_t mask = slot_count_ - 1;
+  std::size_t slot = hashes()[position] & mask;
+  while (slots()[slot] != 0) slot = (slot + 1) & mask;
+  slots()[slot] = static_cast<std::uint32_t>(position + 1);
 }
 
 void Dict::unindex(std::size_t position) {
-  const std::size_t mask = slots_.size() - 1;
-  std::size_t gap = hashes_[position] & mask;
-  while (slots_[gap] != position + 1) gap = (gap + 1) & mask;
+  const std::size_t mask = slot_count_ - 1;
+  std::uint32_t* const table = slots();
+  std::size_t gap = hashes()[position] & mask;
+  while (table[gap] != position + 1) gap = (gap + 1) & mask;
   // A search stops at an empty slot, so each later entry whose search passes the gap moves into it.
-  for (std::size_t slot = (gap + 1) & mask; slots_[slot] != 0; slot = (slot + 1) & mask) {
-    const std::size_t probes = (slot - hashes_[slots_[slot] - 1]) & mask;
+  for (std::size_t slot = (gap + 1) & mask; table[slot] != 0; slot = (slot + 1) & mask) {
+    const std::size_t probes = (slot - hashes()[table[slot] - 1]) & mask;
     if (probes < ((slot - gap) & mask)) continue;
-    slots_[gap] = slots_[slot];
+    table[gap] = table[slot];
     gap = slot;
   }
-  slots_[gap] = 0;
+  table[gap] = 0;
 }
 
-void Dict::reindex() {
-  slots_ = Numbers(size() < kLargestScanned ? 0 : std::bit_ceil(size() * 3));
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < entries_.size(); ++i) {
-    if (entries_[i].key.is_absent()) continue;
-    std::swap(entries_[kept], entries_[i]);
-    hashes_[kept] = hashes_[i];
-    if (!slots_.empty()) index(kept);
-    ++kept;
-  }
-  entries_.resize(kept);
-  hashes_.resize(kept);
+void Dict::move_to_block(std::size_t capacity) {
+  const std::size_t slot_count = capacity > kLargestScanned ? std::bit_ceil(capacity * 2) : 0;
+  // Allocated before anything changes, so that the dict stays whole if the budget refuses it.
+  auto* const block = reinterpret_cast<Entry*>(Metered<char>().allocate(block_bytes(capacity, slot_count)));
+  const std::uint32_t* const old_hashes = hashes();
+  const std::size_t old_bytes = block_bytes(std::exchange(capacity_, capacity), std::exchange(slot_count_, slot_count));
+  const std::span old(std::exchange(entries_, block), std::exchange(used_, 0));
   holes_ = first_ = 0;
+  std::fill_n(slots(), slot_count_, 0);
+  for (std::size_t i = 0; i < old.size(); ++i) {
+    if (old[i].key.is_absent()) continue;
+    new (entries_ + used_) Entry(std::move(old[i]));
+    hashes()[used_] = old_hashes[i];
+    if (slot_count_ > 0) index(used_);
+    ++used_;
+  }
+  free_block(old.data(), old_bytes);
 }
 
 }  // namespace flowstone::jinja

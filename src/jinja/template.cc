@@ -12,11 +12,11 @@ Template compile(SourcePtr source, std::size_t begin, std::size_t end) {
   return program;
 }
 
-Value compile_macro(SourcePtr source, std::size_t begin, std::size_t end, std::string_view name) {
+Value compile_macro(SourcePtr source, std::size_t begin, std::size_t end, std::string_view name, Value id) {
   auto program = std::make_shared<Program>(Program{std::move(source)});
   Parser parser(*program, begin, end);
   Generator(*program, parser).generate_macro(parser.parse_definition(), name);
-  return Value::make<Macro>(program, program->routines.back(), nullptr);
+  return Value::make<Macro>(program, program->routines.back(), nullptr, std::move(id));
 }
 
 bool has_markup(std::string_view text) {

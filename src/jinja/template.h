@@ -21,8 +21,8 @@ Template compile(SourcePtr source, std::size_t begin = 0, std::size_t end = std:
 
 /// Compiles one definition, `{% tag name(parameters) %}...{% endtag %}`, into a callable called `name`, whatever the
 /// tag is. If no parenthesis follows the name in the opening tag, the rest of that tag is ignored and there are no
-/// parameters. The macro holds no state: its global names are those of the Vm that calls it.
-Value compile_macro(SourcePtr source, std::size_t begin, std::size_t end, std::string_view name);
+/// parameters. The macro holds no state: its global names are those of the Vm that calls it, and they are told `id`.
+Value compile_macro(SourcePtr source, std::size_t begin, std::size_t end, std::string_view name, Value id = {});
 
 /// Whether the text has any Jinja delimiter.
 bool has_markup(std::string_view text);

@@ -1,5 +1,9 @@
 #include "jinja/value.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <array>
 #include <cstring>
 #include <memory>
 #include <mutex>
@@ -62,22 +66,28 @@ Value::Value(std::string_view text) : Value(Kind::kString, make_text(text)) {}
 Value Value::undefined(std::string_view reason) { return {Kind::kUndefined, make_text(reason)}; }
 
 Value Value::interned(std::string_view text) {
-  using Table = std::unordered_map<std::string_view, Text*>;
-  thread_local Table seen;
-  if (const auto found = seen.find(text); found != seen.end()) return {Kind::kString, found->second};
+  // Each thread finds the names that it has met here, without the lock, unless their few places were taken.
+  constexpr std::size_t kPlaces = 4;
+  thread_local std::array<Text*, 4096> seen{};
+  const std::uint32_t hash = hash_text(text);
+  Text** place = nullptr;
+  for (std::size_t i = 0; i < kPlaces; ++i) {
+    place = &seen[(hash + i) % seen.size()];
+    if (*place == nullptr) break;
+    if ((*place)->view() == text) return {Kind::kString, *place};
+  }
 
   static std::mutex mutex;
-  static auto* const all = new Table;
+  static auto* const all = new std::unordered_map<std::string_view, Text*>;
   const std::lock_guard lock(mutex);
   auto found = all->find(text);
   if (found == all->end()) {
     Text* made = make_text(text);
     made->references_ = Counted::kImmortal;
-    made->hash = hash_text(text);
+    made->hash = hash;
     found = all->emplace(made->view(), made).first;
   }
-  seen.insert(*found);
-  return {Kind::kString, found->second};
+  return {Kind::kString, *place = found->second};
 }
 
 Value Value::list(Values items) { return {Kind::kList, new List(std::move(items))}; }
@@ -134,6 +144,13 @@ const Value& Value::operator[](std::string_view key) const {
   return found != nullptr ? *found : nothing;
 }
 
+void Value::release() const {
+  std::atomic<std::uint32_t>& references = payload_.counted->references_;
+  // Nobody can copy the last reference meanwhile, so dropping it takes no locked instruction.
+  const std::uint32_t count = references.load(std::memory_order_acquire);
+  if (count == 1 || (count < Counted::kImmortal && references.fetch_sub(1, std::memory_order_acq_rel) == 1)) destroy();
+}
+
 void Value::destroy() const {
   if (tag_.kind <= Kind::kString) {
     const Text::Offsets* starts = as_text().starts_.load(std::memory_order_relaxed);
@@ -165,7 +182,7 @@ void Value::destroy() const {
 }
 
 std::uint32_t hash_text(std::string_view text) {
-  const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>{}(text));
+  const auto hash = static_cast<std::uint32_t>(XXH3_64bits(text.data(), text.size()));
   return hash != 0 ? hash : 1;
 }
 

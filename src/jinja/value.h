@@ -110,7 +110,7 @@ class Value {
     return *this;
   }
   ~Value() {
-    if (is_counted() && payload_.counted->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy();
+    if (tag_.kind >= Kind::kUndefined) release();
   }
 
   Kind kind() const { return tag_.kind; }
@@ -166,6 +166,7 @@ class Value {
   void retain() const {
     if (is_counted()) payload_.counted->references_.fetch_add(1, std::memory_order_relaxed);
   }
+  void release() const;
   void destroy() const;
 
   struct alignas(2) Tag {
@@ -220,12 +221,15 @@ class Dict : public Counted {
     const Entry* end_ = nullptr;
   };
 
-  std::size_t size() const { return entries_.size() - holes_; }
-  bool empty() const { return entries_.empty(); }
-  Walker begin() const { return {entries_.data() + first_, entries_.data() + entries_.size()}; }
-  Walker end() const { return {entries_.data() + entries_.size(), nullptr}; }
+  Dict() = default;
+  ~Dict() { clear(); }
+
+  std::size_t size() const { return used_ - holes_; }
+  bool empty() const { return used_ == 0; }
+  Walker begin() const { return {entries_ + first_, entries_ + used_}; }
+  Walker end() const { return {entries_ + used_, nullptr}; }
   const Entry& front() const { return entries_[first_]; }
-  const Entry& back() const { return entries_.back(); }
+  const Entry& back() const { return entries_[used_ - 1]; }
   /// For a walk during which the dict may change: the next entry, or null. `place` starts at 0, and is moved on.
   const Entry* next(std::size_t& place) const;
 
@@ -239,6 +243,13 @@ class Dict : public Counted {
   Value erase(std::string_view key) { return erase_key(key); }
   Value erase_key(const Value& key);
   void update(const Dict& other);
+  /// Calls `change` with each value, which it may assign to.
+  template <typename Change>
+  void change_values(Change change) {
+    for (Entry* entry = entries_ + first_; entry != entries_ + used_; ++entry) {
+      if (!entry->key.is_absent()) change(entry->value);
+    }
+  }
   void reserve(std::size_t count);
   void clear();
 
@@ -249,15 +260,18 @@ class Dict : public Counted {
   void index(std::size_t position);
   void unindex(std::size_t position);
   /// Also closes the holes.
-  void reindex();
+  void move_to_block(std::size_t capacity);
+  /// One per entry. Small dicts scan these, and have neither slots nor holes.
+  std::uint32_t* hashes() const { return reinterpret_cast<std::uint32_t*>(entries_ + capacity_); }
+  /// Open addressing: an entry's position plus one, or 0.
+  std::uint32_t* slots() const { return hashes() + capacity_; }
 
-  using Numbers = std::vector<std::uint32_t, Metered<std::uint32_t>>;
-
+  std::uint32_t used_ = 0;
+  std::uint32_t capacity_ = 0;
   std::uint32_t holes_ = 0;  ///< Erased entries, whose keys are absent. The last entry is never one.
   std::uint32_t first_ = 0;  ///< The position of the first entry that is no hole.
-  std::vector<Entry, Metered<Entry>> entries_;
-  Numbers hashes_;  ///< One per entry. Small dicts scan these, and have neither slots nor holes.
-  Numbers slots_;   ///< Open addressing: an entry's position plus one, or 0.
+  std::uint32_t slot_count_ = 0;
+  Entry* entries_ = nullptr;  ///< The hashes and the slots follow in the same block, as a manifest has a million dicts.
 };
 
 inline Values& Value::as_list() const { return static_cast<List*>(payload_.counted)->items; }

@@ -18,6 +18,4 @@ Place Vm::current_place() const { return machine_->current_place(); }
 
 std::vector<std::string> Vm::macro_stack() const { return machine_->macro_stack(); }
 
-bool Vm::in_macro() const { return machine_->in_macro(); }
-
 }  // namespace flowstone::jinja

@@ -18,6 +18,8 @@ class Globals {
   virtual ~Globals() = default;
   /// Absent if there is no such name. `name` is interned, so its address identifies it.
   virtual Value lookup(const Value& name) = 0;
+  /// Hears of each call of a macro from compile_macro() that is not made within another such call.
+  virtual void note_call(const Value& /*id*/) {}
 };
 
 struct VmOptions {
@@ -53,7 +55,6 @@ class Vm {
   Place current_place() const;
   /// The names of the macros being run, outermost first.
   std::vector<std::string> macro_stack() const;
-  bool in_macro() const;
 
  private:
   friend class Macro;

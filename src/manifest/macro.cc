@@ -26,7 +26,7 @@ const Value& Macro::callable() const {
   // Not std::call_once, which hangs under some C libraries and sanitizers once its function has thrown.
   if (!is_compiled.load(std::memory_order_acquire)) {
     const std::lock_guard lock(compiling);
-    if (compiled.is_none()) compiled = jinja::compile_macro(source, begin, end, name);
+    if (compiled.is_none()) compiled = jinja::compile_macro(source, begin, end, name, Value::interned(unique_id()));
     is_compiled.store(true, std::memory_order_release);
   }
   return compiled;

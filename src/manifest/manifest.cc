@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/threads.h"
 #include "jinja/ops.h"
 
 namespace flowstone {
@@ -25,7 +26,7 @@ void Manifest::index() const {
   by_id_.reserve(nodes.size());
   for (; indexed_ < nodes.size(); ++indexed_) {
     const Node& node = nodes[indexed_];
-    by_id_.emplace(node.unique_id, &node);
+    by_id_.emplace(node.unique_id, indexed_);
     if (node.type == ResourceType::kSource) {
       by_name_[source_key(jinja::to_string(node.fields["source_name"]), node.name)].push_back(&node);
     } else if (node.type != ResourceType::kTest) {
@@ -39,10 +40,20 @@ const Package* Manifest::find_package(std::string_view name) const {
   return found == packages.end() ? nullptr : &*found;
 }
 
-const Node* Manifest::find(std::string_view unique_id) const {
+std::optional<std::size_t> Manifest::position_of(std::string_view unique_id) const {
   index();
   const auto found = by_id_.find(unique_id);
-  return found == by_id_.end() ? nullptr : found->second;
+  return found == by_id_.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool Manifest::has_repeated_ids() const {
+  index();
+  return by_id_.size() < nodes.size();
+}
+
+const Node* Manifest::find(std::string_view unique_id) const {
+  const std::optional<std::size_t> position = position_of(unique_id);
+  return position ? &nodes[*position] : nullptr;
 }
 
 Node* Manifest::find(std::string_view unique_id) { return const_cast<Node*>(std::as_const(*this).find(unique_id)); }
@@ -88,8 +99,12 @@ Value graph_value(const Manifest& manifest) {
                                          "semantic_models", "saved_queries", "unit_tests"}) {
     graph.as_dict().set(section, section == "groups" ? jinja::deep_copy(manifest.groups) : Value::dict());
   }
-  for (const Node& node : manifest.nodes) {
-    graph[manifest_section(node.type)].as_dict().set(node.unique_id, node_value(node));
+  std::vector<Value> values(manifest.nodes.size());
+  parallel_for(values.size(),
+               [&](std::size_t i, std::size_t /*worker*/) { values[i] = node_value(manifest.nodes[i]); });
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const Node& node = manifest.nodes[i];
+    graph[manifest_section(node.type)].as_dict().set(node.unique_id, std::move(values[i]));
   }
   return graph;
 }

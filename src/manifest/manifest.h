@@ -1,13 +1,14 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
 #include "manifest/macro.h"
-#include "manifest/node.h"
+#include "manifest/node_list.h"
 
 namespace flowstone {
 
@@ -31,8 +32,8 @@ struct RefTarget {
 class Manifest {
  public:
   std::vector<Package> packages;  ///< The root project first.
-  std::deque<Node> nodes;         ///< Of every resource type, sources too.
-  std::deque<Node> disabled;      ///< Several may have one unique id.
+  NodeList nodes;                 ///< Of every resource type, sources too.
+  NodeList disabled;              ///< Several may have one unique id.
   std::deque<Macro> macros;       ///< The built-in ones too.
 
   // Each is a dict, ready for the key of the same name in manifest.json.
@@ -53,6 +54,10 @@ class Manifest {
   const Node* resolve(ResourceType type, std::string_view package, std::string_view name,
                       std::string_view from_package) const;
 
+  /// In `nodes`; of the first, if several have the id.
+  std::optional<std::size_t> position_of(std::string_view unique_id) const;
+  bool has_repeated_ids() const;
+
   /// Lets the searches see the nodes appended since the last one. They do this themselves, so call it only before
   /// several threads search at once.
   void index() const;
@@ -63,7 +68,7 @@ class Manifest {
                      Matches matches) const;
 
   mutable std::size_t indexed_ = 0;
-  mutable std::unordered_map<std::string_view, const Node*> by_id_;
+  mutable std::unordered_map<std::string_view, std::size_t> by_id_;
   /// Tests are left out. A source is under "source.table".
   mutable std::unordered_map<std::string, std::vector<const Node*>> by_name_;
 };

@@ -46,8 +46,15 @@ std::string_view Node::materialized() const {
   return value.is_string() ? value.as_string() : "";
 }
 
-bool Node::is_refable() const {
-  return type == ResourceType::kModel || type == ResourceType::kSeed || type == ResourceType::kSnapshot;
+bool Node::is_incremental() const {
+  const std::string_view kind = materialized();
+  return kind == "incremental" || kind == "distributed_incremental";
+}
+
+bool Node::is_microbatch() const {
+  if (!is_incremental()) return false;
+  const Value& strategy = config["incremental_strategy"];
+  return strategy.is_string() && strategy.as_string() == "microbatch";
 }
 
 std::string Node::describe() const {

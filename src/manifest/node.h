@@ -43,6 +43,7 @@ struct Compiled {
   std::string body;        ///< As rendered.
   std::string code;        ///< With the ephemeral parents put in front as CTEs.
   Strings ephemeral;       ///< The unique ids of those parents at any depth, each after its own parents.
+  Strings macros;          ///< The unique ids of those that the code called, some perhaps only under `execute`.
   std::string path;        ///< Of the file under target/compiled, relative to the project; "" if none was written.
   std::string build_path;  ///< Likewise under target/run.
 };
@@ -69,21 +70,28 @@ struct Node {
   /// `description`, `columns`, `version`, `latest_version`, `source_name`, `quoting`, `test_metadata`, `language`...
   Value fields = Value::dict();
 
-  SourcePtr source;      ///< The raw code; null for what has none.
-  jinja::Template code;  ///< Compiled from `source`; null if that is not Jinja.
-  Place place;           ///< Where the node is declared.
+  SourcePtr source;          ///< The raw code; null for what has none.
+  bool is_template = false;  ///< Whether that is Jinja.
+  Place place;               ///< Where the node is declared.
 
   Strings depends_on;  ///< Unique ids of nodes.
   Strings depends_on_macros;
 
   Compiled compiled;
 
+  /// Compiled anew, which takes less time than keeping the programs of all nodes in memory would.
+  jinja::Template code() const { return jinja::compile(source); }
   bool enabled() const;
   /// The `materialized` config, or "".
   std::string_view materialized() const;
   bool is_ephemeral() const { return materialized() == "ephemeral"; }
+  /// Of either kind: on one server, or distributed.
+  bool is_incremental() const;
+  bool is_microbatch() const;
   /// Whether `ref()` can name it: a model, a seed or a snapshot.
-  bool is_refable() const;
+  bool is_refable() const {
+    return type == ResourceType::kModel || type == ResourceType::kSeed || type == ResourceType::kSnapshot;
+  }
   bool is_generic_test() const { return fields["test_metadata"].is_dict(); }
   /// "model orders (models/orders.sql)": the subject of an error.
   std::string describe() const;

@@ -33,7 +33,7 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
 
   const Value target = relation_value(relation.as(type));
   // As in dbt, the hooks of an incremental model's first run find is_incremental() false, as its query did.
-  if (existed || !is_incremental(node)) session.note(relation, std::string(type));
+  if (existed || !node.is_incremental()) session.note(relation, std::string(type));
   if (replaced_ && type == "table") context.call_macro("create_indexes", {target});
   context.call_macro(
       "apply_grants",
@@ -144,16 +144,12 @@ void take_over(Session& session, const Node& node) {
   if (node.materialized() == "view" && (known.empty() || known == "view")) return;
   if (!session.claim(relation)) return;
   // A rebuild leaves the batch alone until its new table is in place, since it may yet fail.
-  const bool continues = is_incremental(node) &&
+  const bool continues = node.is_incremental() &&
                          !Context(session, &node, node.package_name).call_macro("should_full_refresh", {}).truthy();
   const auto type = session.dialect().recover(session, relation, continues ? Unfinished::kFinish : Unfinished::kKeep);
   if (type) session.note(relation, *type);
   if (cluster != nullptr && type == "table" && (continues || node.type == ResourceType::kSnapshot))
     cluster->check_whole(session, relation);
-}
-
-bool is_incremental(const Node& node) {
-  return node.materialized() == "incremental" || node.materialized() == "distributed_incremental";
 }
 
 bool writes_relation(const Runtime& runtime, const Node& node) {
@@ -171,6 +167,7 @@ void on_build(Session& session, Node& node, const std::function<void(Build&)>& w
   };
   on_node(session, node, [&] {
     try {
+      if (writes_relation(session.runtime(), node)) session.runtime().engine.check_writable(node.database);
       take_over(session, node);
       Build build(session, node);
       work(build);

@@ -66,8 +66,6 @@ Value run_custom(Build& build, const Macro& macro);
 const Macro* find_custom(const Runtime& runtime, const Node& node);
 Response to_response(const Value& response);
 
-/// Whether it is `incremental` or `distributed_incremental`.
-bool is_incremental(const Node& node);
 bool writes_relation(const Runtime& runtime, const Node& node);
 /// On an engine without transactions: claims the node's relation, and finishes or clears up what an earlier run left.
 /// It comes before the node is rendered, since the query may read that relation. The second call does nothing.

@@ -58,22 +58,24 @@ void render_node(Session& session, Node& node, const Value& names) {
     for (const auto& entry : names.as_dict()) context.set(entry.key.as_string(), entry.value);
   }
   if (node.is_generic_test()) add_test_kwargs(context, node);
-  Compiled compiled{.done = true, .body = context.render(node.code)};
+  Compiled compiled{.done = true, .body = context.render(node.code())};
   compiled.ephemeral = ephemeral_ancestors(session, context.ephemeral_refs());
   const Value& inject = session.runtime().invocation.args["inject_ephemeral_ctes"];
   compiled.code = inject.is_absent() || inject.truthy() ? with_ctes(session.runtime(), compiled) : compiled.body;
   compiled.path = write_node_file(session.runtime(), node, "compiled", compiled.code);
+  compiled.macros = context.macros_used();
   node.compiled = std::move(compiled);
+  session.runtime().show_compiled(node);
 }
 
 void compile_node(Session& session, Node& node) {
   on_node(session, node, [&] {
-    if (const Session::TemplateScope scope(&session); node.compiled.done || !node.code) return;
+    if (const Session::TemplateScope scope(&session); node.compiled.done || !node.is_template) return;
     const std::string& command = session.runtime().invocation.command;
     const bool only_looks = command == "compile" || command == "show";
     if (!only_looks) take_over(session, node);
     // It is rendered for each of its batches.
-    if ((command == "run" || command == "build") && is_microbatch(node)) return;
+    if ((command == "run" || command == "build") && node.is_microbatch()) return;
     render_node(session, node);
     // A `statement` in the model may have begun a transaction.
     if (only_looks) {

@@ -32,7 +32,7 @@ class DryRender {
           Value::interned("is_incremental"),
           jinja::make_function("is_incremental", [](jinja::Vm&, const jinja::Args&) -> Value { return true; }));
     }
-    const std::string sql = context.render(node.code);
+    const std::string sql = context.render(node.code());
     for (const Node* parent : context.ephemeral_refs()) {
       if (!seen_.insert(parent).second) continue;
       const std::string inner = body(*parent, false);

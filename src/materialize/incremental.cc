@@ -271,7 +271,7 @@ WindowRows replace_window(Build& build, const std::string& condition) {
 Response build_incremental(Build& build) {
   Incremental incremental(build);
   check::warn_of_drift(build);
-  if (is_microbatch(build.node)) return build_microbatch(build);
+  if (build.node.is_microbatch()) return build_microbatch(build);
   SqlWatch watch(build);
   return build.run("table", [&] {
     const std::int64_t rows = incremental.run();

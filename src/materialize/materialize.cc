@@ -46,7 +46,7 @@ void refuse_unsupported(const Node& node) {
 Response build_node(Build& build) {
   refuse_unsupported(build.node);
   if (const Macro* custom = find_custom(build.session.runtime(), build.node)) {
-    if (is_microbatch(build.node))
+    if (build.node.is_microbatch())
       throw unsupported("The strategy 'microbatch' with a project's own `incremental` materialization is", build.node);
     return to_response(run_custom(build, *custom)["response"]);
   }

@@ -77,7 +77,7 @@ void check_node(Parser& parser, Node& node) {
   if (node.is_ephemeral() && node.fields["access"].as_string() == "public") {
     throw parsing_error("An ephemeral model cannot have the access 'public'.").hint("Make it a view or a table.");
   }
-  if (is_microbatch(node)) check_microbatch(node);
+  if (node.is_microbatch()) check_microbatch(node);
   if (const Value& date = node.fields["deprecation_date"];
       date.is_string() && date.as_string() < iso_timestamp(now())) {
     parser.warn("DeprecatedModel",
@@ -120,57 +120,9 @@ class Claims {
   std::unordered_map<std::string, const Node*> names_;
 };
 
-/// The columns of one model that tests declare unique or never null.
-struct KeyEvidence {
-  void add(const Node& test) {
-    const Value& metadata = test.fields["test_metadata"];
-    const std::string_view name = metadata["name"].as_string();
-    const bool is_unique = name == "unique" || name == "unique_combination_of_columns";
-    if (!is_unique && name != "not_null") return;
-    Strings& into = !is_unique ? not_null : test.enabled() ? unique : once_unique;
-    const Value& column = metadata["kwargs"]["column_name"];
-    const Value& combination = metadata["kwargs"]["combination_of_columns"];
-    if (column.is_string()) into.emplace_back(column.as_string());
-    if (column.is_string() || !combination.is_list()) return;
-    for (const Value& part : combination.as_list()) into.push_back(jinja::to_string(part));
-  }
-
-  Strings key() const {
-    Strings both = not_null;
-    std::erase_if(both, [this](const std::string& column) {
-      return std::ranges::count(unique, column) == 0 && std::ranges::count(once_unique, column) == 0;
-    });
-    return sorted_set(!both.empty() ? both : !unique.empty() ? unique : once_unique);
-  }
-
-  Strings unique;
-  Strings once_unique;  ///< By tests that are disabled.
-  Strings not_null;
-};
-
-using Evidence = std::unordered_map<std::string_view, KeyEvidence>;
-
-Evidence gather_evidence(const Manifest& manifest) {
-  Evidence evidence;
-  for (const std::deque<Node>* group : {&manifest.nodes, &manifest.disabled}) {
-    for (const Node& node : *group) {
-      if (const Value& attached = node.fields["attached_node"]; attached.is_string())
-        evidence[attached.as_string()].add(node);
-    }
-  }
-  return evidence;
-}
-
-void infer_primary_keys(Manifest& manifest, const Evidence& evidence) {
-  for (const auto& [id, found] : evidence) {
-    const Node* model = manifest.find(id);
-    if (model == nullptr || model->type != ResourceType::kModel || model->fields["primary_key"].truthy()) continue;
-    put(model->fields, "primary_key", Value::list_of(found.key()));
-  }
-}
-
 /// As in dbt, a project with such a test still parses, and the test fails when it is run.
 void warn_of_unknown_tests(Parser& parser) {
+  if (!parser.met_unknown_test) return;
   int count = 0;
   for (const Node& node : parser.runtime.manifest.nodes) {
     if (node.type != ResourceType::kTest || !node.is_generic_test() || !node.enabled()) continue;
@@ -198,34 +150,36 @@ void warn_of_unused_configs(Parser& parser) {
               {});
 }
 
-void check_nodes(Parser& parser) {
-  Manifest& manifest = parser.runtime.manifest;
-  Strings groups;
-  for (const auto& [id, group] : manifest.groups.as_dict()) groups.emplace_back(group["name"].as_string());
-  groups = sorted_set(groups);
-  Claims claims(parser.flag("require_unique_project_resource_names", false));
-  for (Node& node : manifest.nodes) {
-    try {
-      check_group(node, groups);
-      check_node(parser, node);
-      claims.add(node);
-    } catch (Error& error) {
-      error.subject = node.describe();
-      throw std::move(error).at(node.place);
-    }
+template <typename Check>
+void at_node(const Node& node, Check check) {
+  try {
+    check();
+  } catch (Error& error) {
+    error.subject = node.describe();
+    throw std::move(error).at(node.place);
   }
+}
+
+void check_claims(Parser& parser) {
+  Claims claims(parser.flag("require_unique_project_resource_names", false));
+  for (const Node& node : parser.runtime.manifest.nodes) at_node(node, [&] { claims.add(node); });
 }
 
 }  // namespace
 
 void check_manifest(Parser& parser) {
-  Evidence evidence;
-  // Only the first changes anything, the config of a model, which the others do not read.
-  const std::array<std::function<void()>, 4> passes = {
-      [&] { check_nodes(parser); }, [&] { evidence = gather_evidence(parser.runtime.manifest); },
-      [&] { warn_of_unknown_tests(parser); }, [&] { warn_of_unused_configs(parser); }};
-  parser.for_each(passes.size(), [&](std::size_t pass, Worker&) { passes.at(pass)(); });
-  infer_primary_keys(parser.runtime.manifest, evidence);
+  Manifest& manifest = parser.runtime.manifest;
+  Strings groups;
+  for (const auto& [id, group] : manifest.groups.as_dict()) groups.emplace_back(group["name"].as_string());
+  groups = sorted_set(groups);
+  parser.for_each(manifest.nodes.size(), [&](std::size_t i, Worker&) {
+    at_node(manifest.nodes[i], [&] {
+      check_group(manifest.nodes[i], groups);
+      check_node(parser, manifest.nodes[i]);
+    });
+  });
+  const std::array passes{check_claims, warn_of_unknown_tests, warn_of_unused_configs};
+  parser.for_each(passes.size(), [&](std::size_t pass, Worker&) { passes.at(pass)(parser); });
 }
 
 }  // namespace flowstone

@@ -16,6 +16,7 @@ namespace {
 
 /// A larger seed is known by its path and not by its content, as in dbt.
 constexpr std::uintmax_t kLargestHashedSeed = 1U << 20U;
+constexpr std::size_t kUsualFields = 15;
 
 struct CodeFile {
   ResourceType type;
@@ -63,6 +64,7 @@ void read_code(Worker& worker, ResourceType type, ProjectFile file, Drafts& draf
   }
   const SourcePtr whole = file.read();
   Draft& draft = add_draft(drafts, type, file, file.stem());
+  draft.node.fields.as_dict().reserve(kUsualFields);
   draft.set("checksum", checksum_value(whole->text));
   const SourcePtr source = piece_of(whole, trim(whole->text));
   if (file.path.ends_with(".py")) return parse_python(worker, draft, source);
@@ -126,9 +128,9 @@ void parse_sql(Worker& worker, Draft& draft, SourcePtr source) {
     prepare(worker, draft);
     Node& node = draft.node;
     node.source = std::move(source);
-    node.code = jinja::compile(node.source);
+    node.is_template = true;
     ParseContext context(worker.parser.runtime, draft);
-    context.render(node.code);
+    context.render(node.code());
     context.record_macros();
     if (draft.own.calls.is_dict() && worker.parser.flag("state_modified_compare_more_unrendered_values", true) &&
         !reads_statically(worker, draft)) {

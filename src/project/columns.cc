@@ -37,23 +37,42 @@ Value semantic_role(const YamlNode& column, std::string_view key) {
   return value;
 }
 
+Value plain_column() {
+  return record({{"name", {}},
+                 {"description", ""},
+                 {"meta", Value::dict()},
+                 {"data_type", {}},
+                 {"constraints", Value::list()},
+                 {"quote", {}},
+                 {"config", record({{"meta", Value::dict()}, {"tags", Value::list()}})},
+                 {"tags", Value::list()},
+                 {"granularity", {}},
+                 {"dimension", {}},
+                 {"entity", {}},
+                 {"doc_blocks", Value::list()}});
+}
+
+/// Most columns have no other keys.
+bool is_basic(const Value& key) {
+  const std::string_view name = key.is_string() ? key.as_string() : "";
+  return name == "name" || name == "description" || name == "data_tests" || name == "tests";
+}
+
 Value column_value(const YamlNode& column, const Describer& describe) {
-  const Value meta = overlay(column["meta"].mapping(), column["config"].mapping()["meta"]);
-  const Value tags = Value::list_of(tags_of(column));
-  const YamlNode quote = column["quote"];
-  Value value = record({{"name", column["name"].value()},
-                        {"description", {}},
-                        {"meta", meta},
-                        {"data_type", text_or_none(column["data_type"].text())},
-                        {"constraints", constraints_value(column["constraints"], false)},
-                        {"quote", quote.given() ? Value(quote.flag(false)) : Value()},
-                        {"config", record({{"meta", meta}, {"tags", tags}})},
-                        {"tags", tags},
-                        {"granularity", or_none(column["granularity"].value())},
-                        {"dimension", semantic_role(column, "dimension")},
-                        {"entity", semantic_role(column, "entity")},
-                        {"doc_blocks", {}}});
-  describe.into(value, column["description"]);
+  Value& plain = describe.worker.plain_column;
+  if (plain.is_none()) plain = plain_column();
+  Value value = overlay(plain, {});
+  put(value, "name", column.value()["name"]);
+  if (column["description"].given()) describe.into(value, column["description"]);
+  if (std::ranges::all_of(column.value().as_dict(), is_basic, &jinja::Dict::Entry::key)) return value;
+  put(value, "meta", overlay(column["meta"].mapping(), column["config"].mapping()["meta"]));
+  put(value, "tags", Value::list_of(tags_of(column)));
+  put(value, "config", record({{"meta", value["meta"]}, {"tags", value["tags"]}}));
+  put(value, "data_type", text_or_none(column["data_type"].text()));
+  put(value, "constraints", constraints_value(column["constraints"], false));
+  if (column["quote"].given()) put(value, "quote", column["quote"].flag(false));
+  put(value, "granularity", or_none(column["granularity"].value()));
+  for (const std::string_view role : {"dimension", "entity"}) put(value, role, semantic_role(column, role));
   for (const auto& [key, extra] : column.value().as_dict()) {
     const bool is_known = key.is_string() && std::ranges::count(kColumnKeys, key.as_string()) > 0;
     if (!is_known) value.as_dict().set_key(key, extra);

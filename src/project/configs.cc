@@ -114,10 +114,9 @@ const ConfigLevel& ConfigTrees::tree(const Settings& package, ResourceType type)
   return trees_.at({&package, section_of(type)});
 }
 
-std::vector<std::pair<std::string, Place>> ConfigTrees::unused(const std::deque<Node>& nodes,
-                                                               const std::deque<Node>& disabled) const {
+std::vector<std::pair<std::string, Place>> ConfigTrees::unused(const NodeList& nodes, const NodeList& disabled) const {
   std::unordered_set<const ConfigLevel*> used;
-  for (const std::deque<Node>* group : {&nodes, &disabled}) {
+  for (const NodeList* group : {&nodes, &disabled}) {
     for (const Node& node : *group) {
       const ConfigLevel* level = &tree(root_, node.type).find(node.fqn);
       while (level != nullptr && used.insert(level).second) level = level->parent;
@@ -152,10 +151,10 @@ ResolvedConfig ConfigResolver::resolve(const Settings& package, const Node& node
   const ResolvedConfig& base = inherited(package, node);
   const Settings& root = trees_.root();
   const ConfigLevel* overrides = &package == &root ? nullptr : &trees_.tree(root, node.type).find(node.fqn);
-  const bool is_shared = !own.properties.value().truthy() && !own.calls.truthy();
-  if (const auto found = finished_.find({&base, overrides}); is_shared && found != finished_.end()) {
-    return found->second;
-  }
+  const bool is_shared = !own.properties.value().truthy() && !own.raw_properties.truthy();
+  Finished::key_type key{&base, overrides, ""};
+  if (is_shared && own.calls.truthy()) std::get<std::string>(key) = jinja::repr(own.calls) + jinja::repr(own.raw_calls);
+  if (const auto found = finished_.find(key); is_shared && found != finished_.end()) return found->second;
   ResolvedConfig resolved = copy_of(base);
   apply_own(resolved, node.type, own.properties, node.place, base.config);
   apply_own(resolved, node.type, YamlNode().with(own.calls), own.call_place, base.config);
@@ -169,7 +168,7 @@ ResolvedConfig ConfigResolver::resolve(const Settings& package, const Node& node
   } catch (Error& error) {
     throw std::move(error).at(own.call_place).at(own.properties.place()).at(node.place);
   }
-  if (is_shared) finished_[{&base, overrides}] = resolved;
+  if (is_shared) finished_[std::move(key)] = resolved;
   return resolved;
 }
 

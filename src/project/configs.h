@@ -4,10 +4,11 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
-#include "manifest/node.h"
+#include "manifest/node_list.h"
 #include "project/settings.h"
 
 namespace flowstone {
@@ -38,8 +39,7 @@ class ConfigTrees {
   const ConfigLevel& tree(const Settings& package, ResourceType type) const;
   const Settings& root() const { return root_; }
   /// The levels of the root project that set something but apply to none of the nodes, each with its dotted path.
-  std::vector<std::pair<std::string, Place>> unused(const std::deque<Node>& nodes,
-                                                    const std::deque<Node>& disabled) const;
+  std::vector<std::pair<std::string, Place>> unused(const NodeList& nodes, const NodeList& disabled) const;
 
  private:
   std::string_view section_of(ResourceType type) const;
@@ -67,7 +67,7 @@ struct ResolvedConfig {
   Strings cleared;  ///< The keys last set to None. As in dbt, `config` keeps an earlier value for them.
 };
 
-/// Works out configs on one thread. Nodes that set nothing of their own share one dict with their neighbours.
+/// Works out configs on one thread. Neighbours that call `config()` alike, or not at all, share one dict.
 class ConfigResolver {
  public:
   explicit ConfigResolver(const ConfigTrees& trees) : trees_(trees) {}
@@ -78,11 +78,14 @@ class ConfigResolver {
   ResolvedConfig resolve(const Settings& package, const Node& node, const OwnConfig& own);
 
  private:
+  /// By what is inherited, what the root project overrides, and the text of the arguments of `config()`.
+  using Finished = std::map<std::tuple<const ResolvedConfig*, const ConfigLevel*, std::string>, ResolvedConfig>;
+
   const ResolvedConfig& at_level(const ConfigLevel& level, ResourceType type);
 
   const ConfigTrees& trees_;
   std::map<std::pair<const ConfigLevel*, ResourceType>, ResolvedConfig> levels_;
-  std::map<std::pair<const ResolvedConfig*, const ConfigLevel*>, ResolvedConfig> finished_;
+  Finished finished_;
 };
 
 }  // namespace flowstone

@@ -33,7 +33,8 @@ struct Draft {
   /// Gives an Error that has no subject or place yet those of this node.
   void blame(Error& error) const;
 
-  Node node;
+  std::unique_ptr<Node> owned = std::make_unique<Node>();  ///< Null once the manifest has it.
+  Node& node = *owned;
   const Settings* package = nullptr;
   OwnConfig own;
   std::vector<Need> needs;

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/hash.h"
+#include "jinja/utf8.h"
 #include "project/records.h"
 
 namespace flowstone {
@@ -23,9 +24,13 @@ std::string_view without_jinja_extension(std::string_view name) {
 }
 
 Strings make_fqn(const Settings& package, std::string_view path, std::initializer_list<std::string_view> names) {
-  Strings fqn = split(path, '/');
-  fqn.pop_back();
-  fqn.insert(fqn.begin(), package.name);
+  Strings fqn;
+  fqn.reserve(1 + std::ranges::count(path, '/') + names.size());
+  fqn.push_back(package.name);
+  for (std::size_t slash = path.find('/'); slash != kNone; slash = path.find('/')) {
+    fqn.emplace_back(path.substr(0, slash));
+    path.remove_prefix(slash + 1);
+  }
   fqn.insert(fqn.end(), names.begin(), names.end());
   return fqn;
 }
@@ -59,6 +64,7 @@ bool matches(const Strings& pattern, const Strings& path) {
 
 std::size_t first_invalid_byte(std::string_view text) {
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  if (jinja::utf8::is_ascii(text)) return kNone;
   for (std::size_t at = 0; at < text.size();) {
     utf8proc_int32_t character = 0;
     const utf8proc_ssize_t size = bytes[at] < 0x80 ? 1 : utf8proc_iterate(bytes + at, text.size() - at, &character);
@@ -94,12 +100,11 @@ Yaml read_yaml(const std::string& path, std::string shown) {
 }
 
 Value checksum_value(std::string_view text) {
-  std::string words;
-  words.reserve(text.size());
-  for (const char c : trim(text)) {
-    const bool is_space = c == ' ' || (c >= '\t' && c <= '\r');
-    if (!is_space || words.back() != ' ') words += is_space ? ' ' : c;
-  }
+  std::string words(trim(text));
+  std::ranges::replace_if(
+      words, [](char c) { return c >= '\t' && c <= '\r'; }, ' ');
+  words.erase(std::unique(words.begin(), words.end(), [](char a, char b) { return a == ' ' && b == ' '; }),
+              words.end());
   return record({{"name", Value::interned("sha256")}, {"checksum", sha256(words)}});
 }
 

@@ -11,6 +11,7 @@
 #include "project/columns.h"
 #include "project/config_rules.h"
 #include "project/parse_context.h"
+#include "project/primary_key.h"
 #include "project/records.h"
 #include "project/settle.h"
 
@@ -26,6 +27,7 @@ constexpr std::array<std::string_view, 15> kConfigKeys{
 constexpr std::size_t kLongName = 64;
 constexpr std::size_t kKeptOfLongName = 30;
 constexpr std::size_t kIdHashLength = 10;
+constexpr std::size_t kUsualFields = 8;
 
 /// One item of `data_tests`, taken apart.
 struct Test {
@@ -105,8 +107,10 @@ std::string subject_call(const Need& need) {
   return fmt::format("ref('{}', version='{}')", target.name, jinja::to_string(target.version));
 }
 
-std::vector<jinja::Dict::Entry> sorted_entries(const Value& dict) {
-  std::vector<jinja::Dict::Entry> entries(dict.as_dict().begin(), dict.as_dict().end());
+std::vector<const jinja::Dict::Entry*> sorted_entries(const Value& dict) {
+  std::vector<const jinja::Dict::Entry*> entries;
+  entries.reserve(dict.as_dict().size());
+  for (const jinja::Dict::Entry& entry : dict.as_dict()) entries.push_back(&entry);
   std::ranges::sort(entries, jinja::less, &jinja::Dict::Entry::key);
   return entries;
 }
@@ -122,27 +126,35 @@ std::string argument_words(const Value& arguments) {
       if (!in_gap || !was_in_gap) word += in_gap ? '_' : c;
     }
   };
-  for (const jinja::Dict::Entry& argument : sorted_entries(arguments)) {
-    if (argument.value.is_dict()) {
-      for (const jinja::Dict::Entry& entry : argument.value.as_dict()) add(entry.value);
+  for (const jinja::Dict::Entry* argument : sorted_entries(arguments)) {
+    if (argument->value.is_dict()) {
+      for (const jinja::Dict::Entry& entry : argument->value.as_dict()) add(entry.value);
     } else {
-      std::ranges::for_each(argument.value.is_list() ? argument.value.as_list() : jinja::Values{argument.value}, add);
+      std::ranges::for_each(argument->value.is_list() ? argument->value.as_list() : jinja::Values{argument->value},
+                            add);
     }
   }
   return join(words, "__");
 }
 
-/// Sorted at every depth, and with text for every leaf: what the hash in a test's id is made of.
-Value canonical(const Value& value) {
-  if (!value.is_dict() && !value.is_list()) return value.is_string() ? value : Value(jinja::to_string(value));
-  Value made = value.is_dict() ? Value::dict() : Value::list();
-  if (value.is_list()) {
-    std::ranges::transform(value.as_list(), std::back_inserter(made.as_list()), canonical);
-  } else {
-    for (const jinja::Dict::Entry& entry : sorted_entries(value))
-      made.as_dict().set_key(entry.key, canonical(entry.value));
+/// Python's `repr` of the value, sorted at every depth and with text for every leaf: what the hash in a test's id is
+/// of.
+void append_canonical(std::string& out, const Value& value) {
+  if (!value.is_dict() && !value.is_list()) {
+    out += jinja::repr(value.is_string() ? value : Value(jinja::to_string(value)));
+    return;
   }
-  return made;
+  out += value.is_dict() ? '{' : '[';
+  std::string_view separator;
+  if (value.is_list()) {
+    for (const Value& item : value.as_list()) append_canonical(out.append(std::exchange(separator, ", ")), item);
+  } else {
+    for (const jinja::Dict::Entry* entry : sorted_entries(value)) {
+      out.append(std::exchange(separator, ", ")).append(jinja::repr(entry->key)).append(": ");
+      append_canonical(out, entry->value);
+    }
+  }
+  out += value.is_dict() ? '}' : ']';
 }
 
 std::string code_of(const Test& test) {
@@ -157,13 +169,13 @@ std::string code_of(const Test& test) {
 }
 
 void set_code(Worker& worker, Node& node, const std::string& text) {
-  auto& [source, code] = worker.test_code[{node.place.path, text}];
-  if (!code) {
+  SourcePtr& source = worker.test_code[{node.place.path, text}];
+  if (!source) {
     source = make_source(node.place.path, text, 0);
-    code = jinja::compile(source);
+    jinja::compile(source);  // A config whose text breaks it must fail now, even if nothing is rendered.
   }
   node.source = source;
-  node.code = code;
+  node.is_template = true;
 }
 
 /// Adds what the arguments refer to, if that shows without rendering them.
@@ -206,13 +218,14 @@ void find_needs(Worker& worker, const TestSubject& subject, const Test& test, Dr
   const Macro* macro = find_test_macro(parser.runtime.macros, test.space, test.name, node.package_name);
   const bool is_builtin = macro != nullptr && macro->package_name == kBuiltinPackage;
   if (macro != nullptr) node.depends_on_macros.push_back(macro->unique_id());
+  if (macro == nullptr) parser.met_unknown_test = true;
   if (is_builtin && (test.name == "unique" || test.name == "not_null")) return draft.needs.push_back(subject.need);
   if (!is_builtin || !read_builtin_test(worker, subject, test, draft)) {
     prepare(worker, draft);
     ParseContext context(parser.runtime, draft);
     if (!parser.flag("support_custom_ref_kwargs", false)) context.ignore_ref_overrides();
     add_test_kwargs(context, node);
-    if (macro != nullptr) context.render(node.code);
+    if (macro != nullptr) context.render(node.code());
     context.record_macros();
     for (Need& need : draft.needs) need.place = need.place.line > 0 ? need.place : Place{};
   }
@@ -265,8 +278,11 @@ void add_test(Worker& worker, const TestSubject& subject, const YamlNode& item, 
 
   Draft& draft = add_draft(drafts, ResourceType::kTest, file, name);
   Node& node = draft.node;
-  const std::string hash = md5(name + jinja::repr(canonical(metadata)));
+  std::string& identity = worker.scratch.assign(name);
+  append_canonical(identity, metadata);
+  const std::string hash = md5(identity);
   node.unique_id.append(".").append(hash, hash.size() - kIdHashLength);
+  node.fields.as_dict().reserve(kUsualFields);
   node.path = short_name + ".sql";
   node.fqn = file.test_fqn({name});
   node.place = item.place();
@@ -334,7 +350,9 @@ void add_entry_tests(Worker& worker, const Entry& entry, Drafts& drafts) {
                               {},
                               entry.node["quote_columns"].flag(false)};
     const bool has_own_tests = version["data_tests"].given() || version["tests"].value().truthy();
+    const std::size_t first = drafts.size();
     add_tests(worker, subject, has_own_tests ? version : entry.node, columns_of(entry.node, version), drafts);
+    if (attaches) infer_primary_key(described->node, std::span(drafts).subspan(first));
   }
 }
 

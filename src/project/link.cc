@@ -63,8 +63,8 @@ class Linker {
   /// Unless it `reports`, it gives up at a missing node, and changes only this one, so that threads may share the work.
   bool resolve(Node& node, std::vector<Need>& needs, bool reports) {
     // dbt lists sources first, then refs, metrics and functions.
-    std::ranges::stable_sort(needs, {},
-                             [](const Need& need) { return std::pair(need.type != ResourceType::kSource, need.type); });
+    const auto rank = [](const Need& need) { return std::pair(need.type != ResourceType::kSource, need.type); };
+    if (!std::ranges::is_sorted(needs, {}, rank)) std::ranges::stable_sort(needs, {}, rank);
     std::unordered_set<const Node*> seen;
     const std::size_t known = node.depends_on.size();
     for (const Need& need : needs) {
@@ -76,7 +76,7 @@ class Linker {
         }
         if (found == nullptr) {
           report_missing(node, need);
-        } else if (seen.insert(found).second) {
+        } else if (needs.size() == 1 || seen.insert(found).second) {
           check_ref(node, need, *found);
           node.depends_on.push_back(found->unique_id);
         }
@@ -198,21 +198,19 @@ class Linker {
 void link(Parser& parser, Drafts drafts) {
   absorb_overloads(drafts);
   Manifest& manifest = parser.runtime.manifest;
-  std::vector<Node*> added(drafts.size());
-  // Looking into each node's config is the slow part, as none of them is in the cache any more.
-  parser.for_each(drafts.size(), [&](std::size_t i, Worker&) {
-    if (drafts[i]->node.enabled()) added[i] = &drafts[i]->node;
-  });
-  for (std::size_t i = 0; i < drafts.size(); ++i) {
-    Node& node = (added[i] != nullptr ? manifest.nodes : manifest.disabled).emplace_back(std::move(drafts[i]->node));
-    if (added[i] != nullptr) added[i] = &node;
+  std::vector<Node*> added;
+  added.reserve(drafts.size());
+  for (const auto& draft : drafts) {
+    const bool enabled = draft->node.enabled();
+    Node& node = (enabled ? manifest.nodes : manifest.disabled).add(std::move(draft->owned));
+    added.push_back(enabled ? &node : nullptr);
   }
-  manifest.index();
+  const bool has_repeats = manifest.has_repeated_ids();
   Linker linker(parser);
   parser.for_each(drafts.size(), [&](std::size_t i, Worker&) {
     Node* node = added[i];
-    if (const Node* first = node != nullptr ? manifest.find(node->unique_id) : nullptr; first != node)
-      throw duplicate_error(*first, *node);
+    if (has_repeats && node != nullptr && manifest.find(node->unique_id) != node)
+      throw duplicate_error(*manifest.find(node->unique_id), *node);
     if (node == nullptr || linker.resolve(*node, drafts[i]->needs, false)) drafts[i].reset();
   });
   for (std::size_t i = 0; i < drafts.size(); ++i) {

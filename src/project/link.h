@@ -8,7 +8,7 @@ namespace flowstone {
 /// or disabled stays among the nodes, but is not enabled.
 void link(Parser& parser, Drafts drafts);
 
-/// Checks what concerns several nodes, and infers the primary keys of models.
+/// Checks each node, and what concerns several.
 void check_manifest(Parser& parser);
 
 }  // namespace flowstone

@@ -105,7 +105,11 @@ void ParseContext::configure(const jinja::Args& args, const Place& place) {
   }
 }
 
-void ParseContext::record_macros() const { add_missing(draft_.node.depends_on_macros, macros_used()); }
+void ParseContext::record_macros() const {
+  Strings& known = draft_.node.depends_on_macros;
+  if (!known.empty()) return add_missing(known, macros_used());
+  known = macros_used();
+}
 
 Value ParseContext::make_builtin(std::string_view name) {
   if (name == "config") return Value::make<ConfigRecorder>();

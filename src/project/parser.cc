@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/interrupt.h"
 #include "base/threads.h"
 #include "jinja/ops.h"
 
@@ -29,10 +28,7 @@ bool Parser::flag(std::string_view name, bool fallback) const {
 }
 
 void Parser::for_each(std::size_t count, const std::function<void(std::size_t, Worker&)>& body) {
-  parallel_for(count, [&](std::size_t index, std::size_t worker) {
-    check_interrupt();
-    body(index, *workers_[worker]);
-  });
+  parallel_for(count, [&](std::size_t index, std::size_t worker) { body(index, *workers_[worker]); });
   flush_warnings();
 }
 

@@ -44,6 +44,7 @@ class Parser {
   Runtime& runtime;
   const std::deque<Settings> packages;
   const ConfigTrees configs;
+  std::atomic<bool> met_unknown_test = false;  ///< One whose macro does not exist.
 
  private:
   std::vector<std::unique_ptr<Worker>> workers_;
@@ -69,8 +70,10 @@ class Worker {
   Parser& parser;
   ConfigResolver configs;
   /// The code of generic tests, by file and text.
-  std::map<std::pair<std::string, std::string>, std::pair<SourcePtr, jinja::Template>> test_code;
+  std::map<std::pair<std::string, std::string>, SourcePtr> test_code;
   std::unique_ptr<BaseContext> docs_context;
+  std::string scratch;
+  Value plain_column;  ///< The manifest's dict for a column of which nothing is said, whose parts columns share.
 
  private:
   std::map<const Settings*, std::unique_ptr<BaseContext>> yaml_contexts_;

@@ -105,7 +105,7 @@ std::string constraints_repr(std::string_view type, const Value& constraints) {
 void seal_contract(const Draft& draft) {
   const Node& node = draft.node;
   const Value& columns = node.fields["columns"];
-  if (!columns.truthy() || !node.code) {
+  if (!columns.truthy() || !node.is_template) {
     throw draft.entry->node.error("Contract enforcement failed: it needs a SQL model whose columns are listed.")
         .hint("List each column with its 'data_type' under 'columns', or do not enforce the contract.");
   }

@@ -1,5 +1,7 @@
 #include "project/project.h"
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "context/blocks.h"
 #include "context/query_comment.h"
@@ -66,11 +68,8 @@ void parse_files(Parser& parser, std::vector<FileFinder>& finders, Timings& timi
   std::deque<PropertyFile> files = read_property_files(parser, finders);
   timings.start("parse SQL");
   Drafts drafts = read_code_files(parser, finders);
-  timings.start("apply properties");
+  timings.start("apply properties, make tests");
   match_entries(parser, files, drafts);
-  parser.for_each(drafts.size(), [&](std::size_t index, Worker& worker) { apply_entry(worker, *drafts[index]); });
-
-  timings.start("make tests and sources");
   std::vector<const Entry*> entries;
   for (const PropertyFile& file : files) {
     for (const Entry& entry : file.entries) {
@@ -80,7 +79,15 @@ void parse_files(Parser& parser, std::vector<FileFinder>& finders, Timings& timi
   }
   describe_macros(parser, entries);
   const SourceOverrides overrides(parser, entries);
+  // An entry's own nodes are settled just before their tests are made, while both are in the cache.
+  parser.for_each(drafts.size(), [&](std::size_t index, Worker& worker) {
+    Draft& draft = *drafts[index];
+    if (draft.entry == nullptr || std::ranges::count(draft.entry->subjects, &draft) == 0) apply_entry(worker, draft);
+  });
   parser.collect(drafts, entries.size(), [&](std::size_t index, Worker& worker, Drafts& made) {
+    for (Draft* subject : entries[index]->subjects) {
+      if (subject != nullptr) apply_entry(worker, *subject);
+    }
     at_entry(*entries[index], [&] { add_declared(worker, *entries[index], overrides, made); });
   });
 
@@ -100,6 +107,7 @@ std::unique_ptr<Project> load_project(const Invocation& invocation, Events& even
   project->timings.start("read settings and macros");
   project->target = read_target(invocation, read_project_settings(invocation, events), events);
   project->engine = make_engine(project->target, events);
+  if (invocation.command != "parse" && invocation.command != "list") project->engine->expect_use();
   std::deque<Settings> packages = read_packages(invocation, target_value(project->target, *project->engine), events);
 
   Manifest& manifest = project->manifest;

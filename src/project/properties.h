@@ -19,7 +19,7 @@ struct Entry {
   YamlNode raw;
   YamlNode node;  ///< Rendered, except for descriptions, tests and the like.
   /// The node that it describes, or one for each of its versions; null where there is none.
-  std::vector<const Draft*> subjects;
+  std::vector<Draft*> subjects;
 };
 
 struct PropertyFile {

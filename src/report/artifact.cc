@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
+#include <filesystem>
 #include <mutex>
 #include <optional>
 #include <system_error>
@@ -19,13 +21,27 @@ namespace {
 
 using jinja::Value;
 
-constexpr std::size_t kChunkMembers = 128;
+constexpr std::size_t kChunkMembers = 64;
+
+/// Those of runs that were killed. One that is this old and still in use is written again.
+void remove_old_drafts(const std::filesystem::path& path) {
+  namespace fs = std::filesystem;
+  const std::string start = path.filename().string() + ".";
+  const auto limit = fs::file_time_type::clock::now() - std::chrono::hours(1);
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path.parent_path(), ignored)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(start) && name.ends_with(".tmp") && entry.last_write_time(ignored) < limit)
+      fs::remove(entry, ignored);
+  }
+}
 
 }  // namespace
 
 ArtifactWriter::ArtifactWriter(std::string path, std::string_view schema, const Invocation& invocation,
                                const Value& metadata)
     : path_(std::move(path)), draft_(fmt::format("{}.{}.tmp", path_, getpid())) {
+  remove_old_drafts(path_);
   const Value varying = Value::dict({{"env", variables_with_prefix("DBT_ENV_CUSTOM_ENV_")}});
   varying.as_dict().update(metadata.as_dict());
   std::string rest;
@@ -56,27 +72,50 @@ void ArtifactWriter::add(std::string_view key, const Value& value) {
 }
 
 void ArtifactWriter::add(std::string_view key, std::string_view brackets, std::size_t count, const Member& member) {
+  open(key, brackets);
+  add_members(count, member);
+  close();
+}
+
+void ArtifactWriter::open(std::string_view key, std::string_view brackets) {
   write(fmt::format(",\"{}\":{}", key, brackets.front()));
+  closer_ = brackets.substr(1);
+  has_members_ = false;
+}
+
+void ArtifactWriter::close() { write(closer_); }
+
+bool ArtifactWriter::is_intact() const { return is_file(draft_); }
+
+void ArtifactWriter::add_members(std::size_t count, const Member& member) {
   std::vector<std::optional<std::string>> chunks((count + kChunkMembers - 1) / kChunkMembers);
   std::size_t written = 0;
   std::mutex mutex;
-  const auto add_chunk = [&](std::size_t chunk, std::size_t /*worker*/) {
+  // Used again for each chunk that need not wait for an earlier one.
+  struct alignas(64) Buffer {
     std::string text;
+  };
+  std::vector<Buffer> buffers(core_count());
+  const auto add_chunk = [&](std::size_t chunk, std::size_t worker) {
+    std::string& text = buffers[worker].text;
+    text.clear();
     for (std::size_t i = chunk * kChunkMembers; i < std::min(count, (chunk + 1) * kChunkMembers); ++i) {
-      if (i > 0) text += ',';
-      member(i, text);
+      if (i > 0 || has_members_) text += ',';
+      member(i, worker, text);
     }
     const std::lock_guard lock(mutex);
-    chunks[chunk] = std::move(text);
-    for (; written < chunks.size() && chunks[written]; ++written) write(*std::exchange(chunks[written], std::nullopt));
+    if (chunk != written) {
+      chunks[chunk] = text;
+      return;
+    }
+    write(text);
+    while (++written < chunks.size() && chunks[written]) write(*std::exchange(chunks[written], std::nullopt));
   };
-  if (interrupted()) {
-    // parallel_for would refuse to start, and an interrupted run still owes its results.
-    for (std::size_t chunk = 0; chunk < chunks.size(); ++chunk) add_chunk(chunk, 0);
-  } else {
-    parallel_for(chunks.size(), add_chunk);
-  }
-  write(brackets.substr(1));
+  // After an interrupt parallel_for would refuse to start, and the run still owes its results.
+  std::size_t first = 0;
+  while (first < chunks.size() && (interrupted() || (alone_ != nullptr && *alone_))) add_chunk(first++, 0);
+  parallel_for(chunks.size() - first, [&](std::size_t chunk, std::size_t worker) { add_chunk(first + chunk, worker); });
+  has_members_ = has_members_ || count > 0;
 }
 
 void ArtifactWriter::commit() {

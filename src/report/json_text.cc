@@ -37,9 +37,13 @@ Value scrubbed(const Value& value) {
 
 }  // namespace
 
+bool has_secrets() {
+  static const bool found = variables_with_prefix(kSecretPrefix).truthy();
+  return found;
+}
+
 void append_scrubbed_json(std::string& out, const Value& value, const jinja::JsonStyle& style) {
-  static const bool has_secrets = variables_with_prefix(kSecretPrefix).truthy();
-  jinja::append_json(out, has_secrets ? scrubbed(value) : value, style);
+  jinja::append_json(out, has_secrets() ? scrubbed(value) : value, style);
 }
 
 Value variables_with_prefix(std::string_view prefix) {

@@ -2,11 +2,12 @@
 
 #include <string>
 
-#include "jinja/json.h"
+#include "manifest/node_json.h"
 
 namespace flowstone {
 
-inline constexpr jinja::JsonStyle kArtifactStyle{.ascii_only = false, .compact = true, .lenient = true};
+/// Whether the environment has any.
+bool has_secrets();
 
 /// Appends JSON with no secret in it. Strings are scrubbed one by one, so that a secret such as `1` or `name` cannot
 /// break the syntax or the schema.

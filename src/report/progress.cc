@@ -119,12 +119,10 @@ std::string ProgressLines::describe(const Node& node, Ordinal ordinal) const {
   const bool elsewhere = !node.database.empty() && node.database != database_;
   const std::string relation = fmt::format("{}{}.{}", elsewhere ? node.database + "." : "", node.schema, node.alias);
   const Value& language = node.fields["language"];
-  const bool in_batches = (node.materialized() == "incremental" || node.materialized() == "distributed_incremental") &&
-                          jinja::equal(node.config["incremental_strategy"], "microbatch");
   switch (node.type) {
     case ResourceType::kModel:
       return fmt::format("{} {} model {}", language.is_string() ? language.as_string() : "sql",
-                         in_batches ? "microbatch" : node.materialized(), relation);
+                         node.is_microbatch() ? "microbatch" : node.materialized(), relation);
     case ResourceType::kSeed:
       return "seed file " + relation;
     case ResourceType::kSnapshot:

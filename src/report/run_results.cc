@@ -41,8 +41,9 @@ Value public_args(const Invocation& invocation) {
 void write_run_results(const std::string& path, std::span<const NodeResult> results, double seconds,
                        const Invocation& invocation) {
   ArtifactWriter writer(path, "run-results/v6", invocation, Value::dict());
-  writer.add("results", "[]", results.size(),
-             [&](std::size_t i, std::string& out) { append_scrubbed_json(out, row_of(results[i])); });
+  writer.add("results", "[]", results.size(), [&](std::size_t i, std::size_t /*worker*/, std::string& out) {
+    append_scrubbed_json(out, row_of(results[i]));
+  });
   writer.add("elapsed_time", seconds);
   writer.add("args", public_args(invocation));
   writer.commit();

@@ -100,7 +100,7 @@ NodeResult run_macro(Runtime& runtime, std::string_view name, const Value& argum
     const bool built_in = macro.package_name == kBuiltinPackage;
     Context context(own[0], nullptr, built_in ? runtime.manifest.root().name : macro.package_name);
     context.set("model", jinja::deep_copy(macro_value(macro)));
-    context.call(context.use(macro), {{}, keywords});
+    context.call(macro.callable(), {{}, keywords});
   });
   own[0].rollback();  // As in dbt, a macro that begins a transaction must commit it.
   result.failures = passed ? 0 : 1;

@@ -1,5 +1,7 @@
 """manifest.json and run_results.json. The keys are those that dbt 1.12.6 writes."""
 
+import os
+
 import pytest
 
 
@@ -84,3 +86,63 @@ def test_a_short_secret_does_not_break_the_artifacts(shop, secret):
 def test_a_var_named_like_a_secret_is_hidden(shop):
     shop.run("seed", "--vars", "{DBT_ENV_SECRET_KEY: hidden}")
     assert "hidden" not in str(shop.results()["args"])
+
+
+def test_a_run_changes_in_the_manifest_only_the_nodes_that_it_compiles(project):
+    project.write({f"models/m{i}.sql": f"select {i} as id" for i in range(300)})
+    project.write(
+        {
+            "models/inner.sql": "{{ config(materialized='ephemeral') }} select 1 as id",
+            "models/top.sql": "select * from {{ ref('inner') }}",
+        }
+    )
+
+    def nodes(*command):
+        project.run(*command)
+        return {node["name"]: node | {"created_at": 0} for node in project.manifest()["nodes"].values()}
+
+    parsed, built = nodes("parse"), nodes("run", "-s", "top")
+    assert sorted(built) == sorted(parsed)
+    assert {name for name in parsed if built[name] != parsed[name]} == {"inner", "top"}
+    assert built["inner"]["compiled_code"].strip() == "select 1 as id"
+
+
+def test_the_manifest_is_whole_though_target_was_emptied_during_the_run(project):
+    empty = "copy (select 1 as a, 2 as b) to 'target' (format csv, partition_by (a), overwrite)"
+    project.write({"models/m.sql": f'{{{{ config(post_hook="{empty}") }}}} select 1 as id', "target/witness": ""})
+    project.write({"models/other.sql": "select 1 as id"})
+    project.run("run", "-s", "m")
+    assert not (project.root / "target/witness").exists()
+    assert sorted(project.manifest()["nodes"]) == ["model.shop.m", "model.shop.other"]
+
+
+def test_the_draft_of_a_killed_run_is_removed_once_it_is_old(project):
+    project.write({"target/manifest.json.1.tmp": "{", "target/manifest.json.2.tmp": "{", "target/mine.tmp": ""})
+    for name in ("manifest.json.1.tmp", "mine.tmp"):
+        os.utime(project.root / "target" / name, (0, 0))
+    project.run("parse")
+    assert {path.name for path in project.root.glob("target/*.tmp")} == {"manifest.json.2.tmp", "mine.tmp"}
+
+
+def test_a_node_depends_on_the_macros_that_its_own_code_calls_in_the_order_of_the_calls(project):
+    plain = "late outer inner named in_block default__chosen passed".split()
+    project.write(
+        {
+            "macros/m.sql": "".join(f"{{% macro {name}(x) %}}{{% endmacro %}}" for name in plain)
+            + "{% macro block() %}{{ caller() }}{% endmacro %}{% macro apply(f) %}{{ f() }}{% endmacro %}",
+            "models/a.sql": "{% if execute and graph %}{{ late() }}{% endif %}{{ outer(inner()) }}"
+            "{% if named %}{% endif %}{% call block() %}{{ in_block() }}{% endcall %}"
+            "{{ adapter.dispatch('chosen')() }}{{ apply(passed) }}select 1 as id",
+            "models/b.sql": "{% set a = graph.nodes['model.shop.a'] if execute %}"
+            "select '{{ a.compiled_code }}' as code, '{{ a.depends_on.macros[-1] }}' as last from {{ ref('a') }}",
+        }
+    )
+
+    def macros(command):
+        project.run(command)
+        return [name.split(".")[-1] for name in project.manifest()["nodes"]["model.shop.a"]["depends_on"]["macros"]]
+
+    assert macros("parse") == ["inner", "outer", "block", "default__chosen", "apply"]
+    assert macros("run") == ["inner", "outer", "block", "default__chosen", "apply", "late"]
+    # The graph was in use before `a` was compiled, and shows it all the same.
+    assert project.query("from b") == [("select 1 as id", "macro.shop.late")]

@@ -239,8 +239,24 @@ def test_the_options_of_a_duckdb_table(project):
     project.write({"models/m.sql": "{{ config(materialized='table', sorted_by=['a', 1]) }} select 1 as a"})
     assert "sorted_by/sort_by list values must be non-empty strings" in project.run("run", code=1).out
 
+
+def test_a_catalog_that_cannot_replace_a_table_safely_is_read_but_not_built_in(project):
+    lacking = {"path": "other.duckdb", "capabilities": {"supports_transactions": False}}
+    project.profile(attach=[lacking])
+    project.write(
+        {
+            "models/here.sql": "{{ config(materialized='table') }} select id from other.main.raw",
+            "models/there.sql": "{{ config(database='OTHER') }} select 1 as id",
+        }
+    )
+    project.run("run-operation", "--sql", "create table other.main.raw as select 7 as id")
+    out = project.run("run", code=1).out
+    assert "`supports_transactions: false`" in out and "PASS=1 WARN=0 ERROR=1" in out
+    assert project.query("select id from here") == [(7,)]
+
     project.profile(capabilities={"supports_rename": False})
-    assert "`supports_rename: false` is not supported" in project.run("compile", code=2).out
+    project.run("compile", "-s", "here")
+    assert "`supports_rename: false`" in project.run("run", "-s", "here", code=1).out
 
 
 def test_a_catalog_can_ask_for_batches_in_a_schema_of_its_own(project):

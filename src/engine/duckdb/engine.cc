@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "base/threads.h"
 #include "engine/duckdb/connection.h"
 #include "engine/duckdb/dialect.h"
 #include "engine/duckdb/profile.h"
@@ -52,6 +53,24 @@ class DuckEngine final : public Engine {
   const std::string& schema() const override { return profile_.schema; }
   jinja::Value public_settings() const override { return duckdb::public_settings(target_, profile_); }
 
+  void expect_use() override {
+    loader_.emplace([] {
+      try {
+        api();
+      } catch (const Error&) {
+        return;  // connect() tries again, and reports it.
+      }
+    });
+  }
+
+  void check_writable(std::string_view database) const override {
+    const auto found = profile_.lacks.find(lower(database));
+    if (found == profile_.lacks.end() || found->second.empty()) return;
+    throw runtime_error("Building in the database '{}' is not supported, as its `capabilities` have `{}: false`.",
+                        database, found->second)
+        .hint("A failed run could lose rows there. Build this node in another database, or with dbt.");
+  }
+
   std::unique_ptr<Connection> connect() override {
     const std::lock_guard lock(mutex_);
     // Remembered, so that each node does not wait for a locked file all over again.
@@ -90,6 +109,7 @@ class DuckEngine final : public Engine {
   std::mutex mutex_;
   Database database_;
   std::optional<Error> failure_;
+  std::optional<Thread> loader_;
 };
 
 }  // namespace

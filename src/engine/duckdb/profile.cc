@@ -78,16 +78,15 @@ std::string attached_name(const Value& entry) {
 }
 
 /// Of the target or of an entry of `attach`. A table is replaced by a drop and a rename in one transaction.
-void check_capabilities(const Value& catalog) {
+std::string missing_capability(const Value& catalog) {
   for (const auto& [name, value] : entries_at(catalog, "capabilities")) {
     const bool needed = name == "supports_rename" || name == "supports_transactions" || name == "supports_drop_cascade";
-    if (needed && value.is_bool() && !value.as_bool())
-      throw runtime_error("`capabilities` with `{}: false` is not supported.", name).hint("Remove it, or use dbt.");
+    if (needed && value.is_bool() && !value.as_bool()) return name;
   }
+  return "";
 }
 
 SetupStep attach_step(const Value& entry, std::size_t number) {
-  check_capabilities(entry);
   Strings options;
   for (const std::string_view key : {"type", "secret"}) {
     if (entry[key].truthy()) options.push_back(fmt::format("{} {}", key, literal(text_of(entry[key]))));
@@ -137,7 +136,6 @@ Profile read_settings(const Value& settings) {
     if (settings[key].truthy())
       throw runtime_error("`{}` is not supported.", key).hint("Remove it, or use a target without it.");
   }
-  check_capabilities(settings);
   Profile profile;
   profile.path = text_or(settings["path"], ":memory:");
   profile.database = choose_database(settings, profile.path);
@@ -146,6 +144,9 @@ Profile read_settings(const Value& settings) {
     profile.options.emplace_back(key, text_of(value));
   if (settings["motherduck_token"].truthy())
     profile.options.emplace_back("motherduck_token", text_of(settings["motherduck_token"]));
+  profile.lacks[lower(profile.database)] = missing_capability(settings);
+  for (const Value& entry : list_at(settings, "attach"))
+    profile.lacks[lower(attached_name(entry))] = missing_capability(entry);
   profile.database_setup = database_setup(settings);
   for (const auto& [key, value] : entries_at(settings, "settings")) {
     profile.connection_setup.push_back(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,7 +24,9 @@ struct Profile {
   std::vector<std::pair<std::string, std::string>> options;
   std::vector<SetupStep> database_setup;    ///< Extensions, secrets and attached databases.
   std::vector<SetupStep> connection_setup;  ///< Settings.
-  double lock_timeout = 60;                 ///< Seconds to wait for a file that another process holds.
+  /// By database, in lower case: a capability that building needs and that the profile denies it, or "".
+  std::map<std::string, std::string> lacks;
+  double lock_timeout = 60;  ///< Seconds to wait for a file that another process holds.
 };
 
 Profile read_profile(const Target& target);

@@ -43,8 +43,10 @@ Value deep_copy(const Value& value) {
   const DataNesting nesting;
   if (value.is_dict()) {
     Value copy = Value::dict();
-    copy.as_dict().reserve(value.as_dict().size());
-    for (const Dict::Entry& entry : value.as_dict()) copy.as_dict().set_key(entry.key, deep_copy(entry.value));
+    copy.as_dict().update(value.as_dict());
+    copy.as_dict().change_values([](Value& item) {
+      if (item.is_list_or_tuple() || item.is_dict()) item = deep_copy(item);
+    });
     return copy;
   }
   Values items;

@@ -146,6 +146,7 @@ Value Machine::render_native(const Template& program) {
 }
 
 Value Machine::call(const Macro& macro, const Args& args) {
+  if (!macro.id.is_none() && !in_host_macro()) vm_.globals().note_call(macro.id);
   Frame frame(*this, macro.program, macro.routine, &macro);
   macro.bind(args, frame.slots);
   Value result = run(frame);
@@ -172,9 +173,9 @@ std::vector<std::string> Machine::macro_stack() const {
   return names;
 }
 
-bool Machine::in_macro() const {
+bool Machine::in_host_macro() const {
   const Frame* frame = frame_;
-  while (frame != nullptr && frame->routine.role != Role::kMacro) frame = frame->caller;
+  while (frame != nullptr && (frame->macro == nullptr || frame->macro->id.is_none())) frame = frame->caller;
   return frame != nullptr;
 }
 

@@ -26,9 +26,10 @@ class Machine {
   Value call(const Value& callable, const Args& args);
   Place current_place() const;
   std::vector<std::string> macro_stack() const;
-  bool in_macro() const;
 
  private:
+  bool in_host_macro() const;
+
   /// What a template has written, for native rendering.
   struct Pieces {
     std::size_t count = 0;

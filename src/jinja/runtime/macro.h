@@ -19,8 +19,8 @@ struct Environment {
 /// A routine as a value, with the variables around its definition.
 class Macro final : public Object {
  public:
-  Macro(Template program, const Routine& routine, std::shared_ptr<Environment> outer)
-      : program(std::move(program)), routine(routine), outer(std::move(outer)) {}
+  Macro(Template program, const Routine& routine, std::shared_ptr<Environment> outer, Value id = {})
+      : program(std::move(program)), routine(routine), outer(std::move(outer)), id(std::move(id)) {}
 
   std::string_view type_name() const override { return "Macro"; }
   std::string repr() const override;
@@ -36,6 +36,7 @@ class Macro final : public Object {
   const Template program;
   const Routine& routine;
   const std::shared_ptr<Environment> outer;
+  const Value id;  ///< The host's. None for a macro that a template defines.
 
  private:
   std::span<const Value> parameters() const { return std::span(routine.slot_names).first(routine.parameter_count); }

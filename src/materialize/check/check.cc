@@ -45,7 +45,7 @@ Model describe(const Node& node, const Dialect& dialect) {
               .key = names_in(dialect.key(strategy, node.config), "unique_key", dialect),
               .replaces = std::ranges::count(by_key, strategy) == 0 || has_clearing_hook(node),
               .sums = contains(engine, "Summing") || contains(engine, "Aggregating"),
-              .batch = is_microbatch(node) ? period_in(jinja::to_string(node.config["batch_size"])) : Period::kNone};
+              .batch = node.is_microbatch() ? period_in(jinja::to_string(node.config["batch_size"])) : Period::kNone};
   if (model.key.empty() && contains(engine, "Replacing"))
     model.key = names_in(node.config["order_by"], "order_by", dialect);
   return model;
@@ -93,7 +93,7 @@ Report judge(Session& session, const Node& node, const Model& model, std::string
 
 /// A microbatch model is judged by its latest batch.
 Node increment_of(Session& session, const Node& node) {
-  if (!is_microbatch(node)) {
+  if (!node.is_microbatch()) {
     const Session::TemplateScope scope(&session);
     return node;
   }
@@ -135,8 +135,8 @@ void check_silenced(const Node& node) {
 }  // namespace
 
 bool applies_to(const Node& node) {
-  return node.type == ResourceType::kModel && is_incremental(node) && node.code &&
-         (!node.config["full_refresh"].truthy() || is_microbatch(node));
+  return node.type == ResourceType::kModel && node.is_incremental() && node.is_template &&
+         (!node.config["full_refresh"].truthy() || node.is_microbatch());
 }
 
 Report check_model(Session& session, Node& node) {

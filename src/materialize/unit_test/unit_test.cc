@@ -34,7 +34,7 @@ Node stand_in(const Node& test, const Node& model) {
   node.database = model.database;
   node.path = test.original_file_path.substr(0, test.original_file_path.rfind('/') + 1) + node.name + ".sql";
   node.source = model.source;
-  node.code = model.code;
+  node.is_template = model.is_template;
   node.depends_on = model.depends_on;
   node.config = jinja::to_dict(test.config);
   node.config.as_dict().set("materialized", "unit");
@@ -87,7 +87,7 @@ void compile(Build& build, Node& test, const Node& model) {
   Context context(build.session, &build.node, test.package_name);
   inputs.install(context);
   unit::apply_overrides(context, test.fields["overrides"]);
-  Compiled compiled{.done = true, .body = context.render(model.code)};
+  Compiled compiled{.done = true, .body = context.render(model.code())};
 
   const std::string ctes = inputs.ctes(compiled.body);
   const bool has_sections = model.materialized() == "materialized_view" && !views::target_comment(compiled.body);
@@ -186,7 +186,7 @@ std::string compare(Build& build, const Value& rows) {
 }
 
 UnitOutcome run(Build& build, Node& test, const Node& model) {
-  if (!model.code || jinja::to_string(model.fields["language"]) == "python")
+  if (!model.is_template || jinja::to_string(model.fields["language"]) == "python")
     throw runtime_error("Unit tests of Python models are not supported.");
   compile(build, test, model);
   try {

@@ -29,7 +29,7 @@ Forecast::Forecast(Subject& subject, const Store& store, const Layout& layout)
 std::string Forecast::table(const std::string& expected, Strings& notes) {
   rebuilds_ = config_["full_refresh"].truthy();
   if (rebuilds_) return expected;
-  if (is_microbatch(subject_.model)) return by_batches(expected);
+  if (subject_.model.is_microbatch()) return by_batches(expected);
   const Dialect& dialect = subject_.dialect;
   const std::string query = in_brackets(subject_.render(subject_.model));
   if (const std::string why = schema_obstacle(dialect, dialect.describe(db_, query), store_.columns); !why.empty()) {
@@ -101,7 +101,7 @@ void Forecast::clear() {
 
 bool Forecast::still_loads(const Diff& diff, const std::string& repaired) const {
   // A repair writes only to batches that are finished, and those stay so.
-  if (is_microbatch(subject_.model)) return true;
+  if (subject_.model.is_microbatch()) return true;
   if (rebuilds_) return config_["full_refresh"].truthy();
   Relation table = subject_.build.relation;
   table.external = repaired;

@@ -45,7 +45,7 @@ Subject::Subject(Session& session, const Node& model, Node& whole, Repair repair
 void Subject::prepare() {
   comparer->prepare(session, model.config, !repair.wanted);
   session.begin();
-  if (is_microbatch(model)) {
+  if (model.is_microbatch()) {
     query = over_all_batches(refresh_names(session, build.node));
   } else {
     render_node(session, build.node, refresh_names(session, build.node));
@@ -76,7 +76,7 @@ std::string Subject::later(std::int64_t seconds) const {
   const Value names = refresh_names(session, build.node);
   names.as_dict().set("invocation_id", "00000000-0000-4000-8000-000000000000");
   names.as_dict().set("run_started_at", jinja::make_datetime(invocation.started_at + (seconds * 1'000'000), "UTC"));
-  return in_later_run(is_microbatch(model) ? over_all_batches(names) : render(build.node, names), invocation, seconds,
+  return in_later_run(model.is_microbatch() ? over_all_batches(names) : render(build.node, names), invocation, seconds,
                       dialect.traits().syntax);
 }
 

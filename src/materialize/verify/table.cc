@@ -95,9 +95,9 @@ class Comparison {
         casts_.push_back(fmt::format("cast({0} as {1}) as {0}", dialect_.quote(own.name), layout_.columns.back().type));
     }
     const Value& config = subject_.model.config;
-    const Value key = store_->merges                  ? Value::list_of(store_->key)
-                      : is_microbatch(subject_.model) ? config["unique_key"]
-                                                      : dialect_.key(dialect_.strategy(config), config);
+    const Value key = store_->merges                   ? Value::list_of(store_->key)
+                      : subject_.model.is_microbatch() ? config["unique_key"]
+                                                       : dialect_.key(dialect_.strategy(config), config);
     layout_.key = parse_key(key, store_->columns, dialect_);
     layout_.leave_out_listed(*store_, config);
     return layout_.obstacle();

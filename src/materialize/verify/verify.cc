@@ -10,7 +10,7 @@
 namespace flowstone::verify {
 
 bool can_drift(const Node& node) {
-  return node.type == ResourceType::kModel && (is_incremental(node) || is_view_model(node));
+  return node.type == ResourceType::kModel && (node.is_incremental() || is_view_model(node));
 }
 
 Verdict Verifier::verify(Session& session, const Node& node) {

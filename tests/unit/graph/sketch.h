@@ -13,14 +13,14 @@ struct Sketch {
 
   Node& add(const std::string& name, const Strings& parents = {}, ResourceType type = ResourceType::kModel) {
     const std::string file = fmt::format("models/{}.sql", name);
-    return manifest.nodes.emplace_back(Node{.type = type,
-                                            .unique_id = name,
-                                            .name = name,
-                                            .package_name = "shop",
-                                            .original_file_path = file,
-                                            .fqn = {"shop", name},
-                                            .source = make_source(file, "select 1"),
-                                            .depends_on = parents});
+    return manifest.nodes.add(std::make_unique<Node>(Node{.type = type,
+                                                          .unique_id = name,
+                                                          .name = name,
+                                                          .package_name = "shop",
+                                                          .original_file_path = file,
+                                                          .fqn = {"shop", name},
+                                                          .source = make_source(file, "select 1"),
+                                                          .depends_on = parents}));
   }
 
   /// n0, n1 and so on, each the child of the one before.

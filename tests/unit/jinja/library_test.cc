@@ -25,6 +25,22 @@ std::string render(const std::string& text, const Value& x) {
   return Vm(globals).render(compile(make_source("test", text)));
 }
 
+TEST(Json, EscapesEachByteAtEachPlaceOfALongString) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"\"", "\\\""},      {"\\", "\\\\"},   {"\n", "\\n"},       {"\x1f", "\\u001f"},
+      {"\x7f", "\\u007f"}, {"é", "\\u00e9"}, {"\xff", "\\ufffd"}, {" !#[]~", " !#[]~"}};
+  for (const auto& [written, escaped] : cases) {
+    for (std::size_t before = 0; before < 20; ++before) {
+      for (std::size_t after = 0; after < 20; ++after) {
+        const auto padded = [&](const std::string& text) {
+          return std::string(before, 'a') + text + std::string(after, 'b');
+        };
+        ASSERT_EQ(to_json(padded(written) + written), "\"" + padded(escaped) + escaped + "\"");
+      }
+    }
+  }
+}
+
 TEST(Json, WritesEachStyle) {
   const Value value = Value::dict({{"b", Value::list({1, 2.5, "é\n"})}, {"a", Value::dict()}});
   EXPECT_EQ(to_json(value), R"({"b": [1, 2.5, "\u00e9\n"], "a": {}})");

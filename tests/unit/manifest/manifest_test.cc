@@ -4,6 +4,7 @@
 
 #include "jinja/json.h"
 #include "jinja/ops.h"
+#include "manifest/node_json.h"
 
 namespace flowstone {
 namespace {
@@ -15,8 +16,8 @@ class ManifestTest : public testing::Test {
   Node& add(const std::string& package, const std::string& name, std::string_view fields = "{}",
             ResourceType type = ResourceType::kModel) {
     const std::string id = package + "." + name + std::to_string(manifest.nodes.size());
-    return manifest.nodes.emplace_back(
-        Node{.type = type, .unique_id = id, .name = name, .package_name = package, .fields = jinja::from_json(fields)});
+    return manifest.nodes.add(std::make_unique<Node>(Node{
+        .type = type, .unique_id = id, .name = name, .package_name = package, .fields = jinja::from_json(fields)}));
   }
 
   Manifest manifest;
@@ -65,6 +66,23 @@ TEST_F(ManifestTest, CompiledCodeAppearsOnlyOnceThereIsSome) {
   EXPECT_TRUE(node_value(node)["compiled"].is_absent());
   node.compiled = {.done = true, .code = "select 1"};
   EXPECT_EQ(node_value(node)["compiled_code"].as_string(), "select 1");
+}
+
+TEST_F(ManifestTest, TheJsonOfANodeIsThatOfItsValue) {
+  NodeJson writer;
+  for (std::size_t type = 0; type < kResourceTypeCount; ++type) {
+    Node& node =
+        add("root", "a\"", R"({"test_metadata": {}, "tags": ["é"], "own": 1})", static_cast<ResourceType>(type));
+    node.config = Value::dict({{"type", type}});
+    node.source = make_source("a.sql", "select\n1");
+    node.fqn = node.depends_on = node.depends_on_macros = {"x", "y"};
+    for (const bool done : {false, true}) {
+      if (done) node.compiled = {.done = true, .code = "2", .ephemeral = {"e"}, .macros = {"z", "x"}, .path = "p"};
+      std::string json;
+      writer.append(json, node, node.compiled);
+      EXPECT_EQ(json, jinja::to_json(node_value(node), kArtifactStyle));
+    }
+  }
 }
 
 }  // namespace

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "manifest/node.h"
+
+namespace flowstone {
+
+/// The keys that manifest schema v12 has for one kind of node, in order.
+struct NodeLayout {
+  /// What of Node gives a key its value, unless `fields` has the key.
+  enum class Member : std::uint8_t {
+    kNone,
+    kDatabase,
+    kSchema,
+    kName,
+    kPackageName,
+    kPath,
+    kOriginalFilePath,
+    kUniqueId,
+    kFqn,
+    kConfig,
+    kAlias,
+    kTags,
+    kRawCode,
+    kBuildPath,
+    kCompiledPath,
+    kDependsOn,
+  };
+
+  struct Key {
+    Value name;
+    Member member = Member::kNone;
+    Value fallback;
+    std::string json;            ///< `,"name":fallback`
+    std::size_t label_size = 0;  ///< Of that text up to the colon.
+  };
+
+  static constexpr std::size_t kMostKeys = 48;
+  /// Each thread has its own, so that threads do not contend for the reference counts of the fallbacks.
+  static const NodeLayout& of(const Node& node);
+
+  std::vector<Key> keys;
+  jinja::Dict positions;  ///< In `keys`, by name.
+};
+
+}  // namespace flowstone
