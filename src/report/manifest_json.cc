@@ -19,19 +19,6 @@ void append_entry(std::string& out, std::string_view key, const Value& value) {
   append_scrubbed_json(out, value);
 }
 
-/// No node is in the cache any more, and waiting for its many small parts in turn would take most of the time.
-void prefetch(const Node& next, const Node& after) {
-  constexpr std::size_t kLine = 64;
-  for (std::size_t at = 0; at < sizeof(Node); at += kLine)
-    __builtin_prefetch(reinterpret_cast<const char*>(&after) + at);
-  for (const std::string* text : {&next.unique_id, &next.name, &next.path, &next.original_file_path})
-    __builtin_prefetch(text->data());
-  for (const Strings* texts : {&next.fqn, &next.depends_on, &next.depends_on_macros}) __builtin_prefetch(texts->data());
-  for (const jinja::Dict::Entry& entry : next.fields.as_dict()) {
-    if (entry.value.kind() >= jinja::Kind::kString) __builtin_prefetch(&entry.value.as_text());
-  }
-}
-
 Value sorted_list(Ids ids) {
   std::ranges::sort(ids);
   return Value::list({ids.begin(), ids.end()});
@@ -136,7 +123,6 @@ void ManifestWriter::add_nodes(const Positions& positions, bool as_parsed) {
   const Compiled nothing;
   writer_->add_members(positions.size(), [&](std::size_t i, std::size_t worker, std::string& out) {
     const Node& node = manifest_.nodes[positions[i]];
-    if (i + 2 < positions.size()) prefetch(manifest_.nodes[positions[i + 1]], manifest_.nodes[positions[i + 2]]);
     if (has_secrets()) return append_entry(out, node.unique_id, shared_node_value(node));
     jinja::JsonWriter(out, kArtifactStyle).write_string(node.unique_id);
     out += ':';
