@@ -58,7 +58,8 @@ TEST_F(Files, AFullLogIsRotatedAndFiveAreKept) {
 TEST_F(Files, AnArtifactKeepsItsMembersInOrder) {
   constexpr std::size_t kCount = 1000;
   ArtifactWriter writer(folder + "/a.json", "a/v1", {}, Value::dict());
-  writer.add("numbers", "[]", kCount, [](std::size_t i, std::string& out) { out += std::to_string(i); });
+  writer.add("numbers", "[]", kCount,
+             [](std::size_t i, std::size_t /*worker*/, std::string& out) { out += std::to_string(i); });
   writer.commit();
   const Value artifact = jinja::from_json(read_file(folder + "/a.json"));
   ASSERT_EQ(artifact["numbers"].as_list().size(), kCount);
