@@ -43,11 +43,6 @@ std::string located(std::string_view database, std::string_view schema) {
   return sql;
 }
 
-std::string located(const Relation& table) {
-  return fmt::format("{} and lower(table_name) = lower({})", located(table.database, table.schema),
-                     literal(table.identifier));
-}
-
 std::string relations_in(std::string_view database, std::string_view schema) {
   return fmt::format(
       "select table_name as name, 'table' as type from system.main.duckdb_tables() where {0} "
@@ -145,24 +140,38 @@ class DuckDialect final : public Dialect {
   }
 
   void alter_columns(Executor& db, const Relation& table, const ColumnChanges& changes) const override {
+    const std::string rows = fmt::format("{} and lower(table_name) = lower({})", located(table.database, table.schema),
+                                         literal(table.identifier));
     const bool only_adds = changes.retype.empty() && changes.drop.empty();
     const auto indexes =
         only_adds || table.schema.empty()
             ? std::vector<jinja::Values>{}
-            : db.lookup("select index_name, is_unique, sql from system.main.duckdb_indexes() where " + located(table));
+            : db.lookup("select index_name, is_unique, sql from system.main.duckdb_indexes() where " + rows);
     if (indexes.empty()) return alter_in_place(db, table, changes);
 
-    // An index forbids these changes, and one that was dropped still does until the commit. So the table is copied.
-    const Relation draft = table.suffixed(kDraftSuffix).as("table");
-    create_like(db, draft, table);
-    db.run(fmt::format("insert into {} select * from {}", draft.render(), table.render()));
-    alter_in_place(db, draft, changes);
-    // It is copied back, since an index that is made after a transaction's first rows checks none until the commit.
-    db.run(drop_sql(table.as("table")));
-    create_like(db, table, draft);
+    // Any index forbids these changes. One that was dropped still guards its own columns, and their positions, until
+    // the commit. Only then must the table be copied.
+    Columns guarded = changes.retype;
+    bool moves = false;
+    for (const Column& column : describe(db, table.render())) {
+      moves = moves || find_column(changes.drop, column.name) != nullptr;
+      if (moves) guarded.push_back(column);
+    }
+    if (std::ranges::any_of(indexes, [&](const jinja::Values& index) { return mentions(index, guarded); })) {
+      const Relation draft = table.suffixed(kDraftSuffix).as("table");
+      const jinja::Value stored = db.lookup("select sql from system.main.duckdb_tables() where " + rows).at(0).at(0);
+      db.run(fmt::format("create table {} {}", draft.render(), after_name(stored.as_string())));
+      db.run(fmt::format("insert into {} select * from {}", draft.render(), table.render()));
+      alter_in_place(db, draft, changes);
+      swap(db, draft, table.as("table"));
+    } else {
+      for (const auto& index : indexes) {
+        db.run(fmt::format("drop index {}{}.{}", table.database.empty() ? "" : duckdb::quote(table.database) + ".",
+                           duckdb::quote(table.schema), duckdb::quote(index[0].as_string())));
+      }
+      alter_in_place(db, table, changes);
+    }
     for (const auto& index : indexes) recreate_index(db, table, index, changes.drop);
-    db.run(fmt::format("insert into {} select * from {}", table.render(), draft.render()));
-    db.run(drop_sql(draft));
   }
 
   std::optional<std::string> changed_value(Executor& db, const Relation& table, const Column& column,
@@ -253,21 +262,18 @@ class DuckDialect final : public Dialect {
     return "";
   }
 
-  /// Empty, with the columns, defaults and constraints of the other, but not its indexes.
-  void create_like(Executor& db, const Relation& table, const Relation& other) const {
-    const jinja::Value stored =
-        db.lookup("select sql from system.main.duckdb_tables() where " + located(other)).at(0).at(0);
-    db.run(fmt::format("create table {} {}", table.render(), after_name(stored.as_string())));
+  bool mentions(const jinja::Values& index, const Columns& columns) const {
+    return std::ranges::any_of(
+        tokenize_sql(after_name(index[2].as_string()), traits_.syntax), [&](const SqlToken& token) {
+          return token.kind != SqlToken::Kind::kString && find_column(columns, token.name()) != nullptr;
+        });
   }
 
   /// An index on a dropped column goes with it.
   void recreate_index(Executor& db, const Relation& table, const jinja::Values& index, const Columns& dropped) const {
-    const std::string_view definition = after_name(index[2].as_string());
-    for (const SqlToken& token : tokenize_sql(definition, traits_.syntax)) {
-      if (token.kind != SqlToken::Kind::kString && find_column(dropped, token.name()) != nullptr) return;
-    }
+    if (mentions(index, dropped)) return;
     db.run(fmt::format("create {}index {} on {} {}", index[1].truthy() ? "unique " : "",
-                       duckdb::quote(index[0].as_string()), table.render(), definition));
+                       duckdb::quote(index[0].as_string()), table.render(), after_name(index[2].as_string())));
   }
 
   Traits traits_{.transactions = true};

@@ -43,11 +43,29 @@ def test_i9_indexes_outlive_a_change_of_columns(duck):
     assert duck.project.query("select is_unique from duckdb_indexes()") == [(True,)]
 
 
-def test_i9_a_unique_index_guards_the_run_that_changes_the_columns(duck):
+@pytest.mark.parametrize(
+    ("before", "after", "copies"),
+    [
+        ("id int, v int, old int", "id int, v int", False),
+        ("v int, id int", "v bigint, id int", False),
+        ("old int, id int, v int", "id int, v int", True),
+        ("id int, v int", "id bigint, v int", True),
+    ],
+)
+def test_i9_a_unique_index_guards_the_run_that_changes_the_columns(duck, before, after, copies):
     duck.model(on_schema_change="sync_all_columns", indexes=[{"columns": ["id"], "unique": True}])
-    duck.load("id int, old text", [(1, "o")])
-    assert 'Duplicate key "id: 1"' in duck.load("id int", [(1,)], code=1)
-    assert duck.rows() == [(1, "o")]
+    first = (1,) * len(before.split(","))
+    duck.load(before, [first])
+    assert "duplicate key" in duck.load(after, [(1, 1)], code=1).lower()
+    assert duck.rows() == [first]
+    assert "duplicate key" in duck.load(before, [first], code=1).lower()
+
+    log = duck.project.root / "logs/dbt.log"
+    log.unlink()
+    duck.load(after, [(2, 2)])
+    assert duck.rows() == [(1, 1), (2, 2)]
+    assert ("rename to" in log.read_text()) == copies
+    assert "duplicate key" in duck.load(after, [(1, 1)], code=1).lower()
 
 
 @pytest.mark.parametrize("policy", [{}, {"on_schema_change": "fail"}], ids=["default", "written"])
