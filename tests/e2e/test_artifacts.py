@@ -125,7 +125,7 @@ def test_the_draft_of_a_killed_run_is_removed_once_it_is_old(project):
 
 
 def test_a_node_depends_on_the_macros_that_its_own_code_calls_in_the_order_of_the_calls(project):
-    plain = "late outer inner named in_block default__chosen passed".split()
+    plain = ["late", "outer", "inner", "named", "in_block", "default__chosen", "passed"]
     project.write(
         {
             "macros/m.sql": "".join(f"{{% macro {name}(x) %}}{{% endmacro %}}" for name in plain)
