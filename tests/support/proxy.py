@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import re
 import signal
+import socket
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ ACTIONS = {
     "cut_headers": "closes the connection after `200 OK` and a progress header, and the server runs the statement",
     "cut_body": "closes the connection before the last line of the reply",
     "disconnect": "closes the connection at once, and the server runs the statement",
+    "arrive_late": "closes the connection at once, and the server gets the statement after release()",
     "gateway_timeout": "answers 504 at once as a load balancer would, and the server runs the statement",
     "fail": "answers with an error of ClickHouse's, and the server never sees the statement",
     "hold": "forwards the statement only after release()",
@@ -128,6 +130,11 @@ class Handler(BaseHTTPRequestHandler):
             fault.released.wait()
             if not self.server.closed:
                 self.answer(*(reply or self.forward(body)))
+        elif fault.action == "arrive_late":
+            self.connection.shutdown(socket.SHUT_RDWR)
+            fault.released.wait()
+            if not self.server.closed:
+                self.forward(body)
         elif fault.action == "cut_headers":
             self.wfile.write(b"HTTP/1.1 200 OK\r\nX-ClickHouse-Progress: {}\r\n")
         elif fault.action == "cut_body":

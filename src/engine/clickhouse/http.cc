@@ -116,7 +116,10 @@ class HttpChannel final : public Channel {
       Exchange exchange = client_->post(parameters(request, id), request.data.empty() ? request.sql : request.data,
                                         in_session_, [&](double silence) { return inquiry.keep_waiting(silence); });
       std::optional<Reply> reply = read_reply(exchange, profile_);
-      if (!reply && request.stopped()) throw interruption();
+      if (!reply && request.stopped()) {
+        if (exchange.sent) inquiry.abandon();
+        throw interruption();
+      }
       if (!reply && exchange.sent && request.writes) reply = recover(inquiry, exchange, id);
       if (reply) return {std::move(reply->body), reply->written_rows, id};
       if (retries == 0 || !exchange.next_step.empty()) throw no_reply(exchange);

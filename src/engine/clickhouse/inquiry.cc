@@ -20,6 +20,8 @@ constexpr double kKillPatience = 3;
 constexpr double kFlushedLogPatience = 2;
 constexpr double kLogPatience = 10;
 
+void wait_between_checks() { std::this_thread::sleep_for(std::chrono::duration<double>(kBetweenChecks)); }
+
 }  // namespace
 
 bool Inquiry::keep_waiting(double silence) {
@@ -46,6 +48,10 @@ bool Inquiry::keep_killing() {
 
 bool Inquiry::kill() { return ask(fmt::format("kill query where query_id = '{}' async", id_)).has_value(); }
 
+void Inquiry::abandon() {
+  while (keep_killing() && status() == Status::kRunning) wait_between_checks();
+}
+
 std::optional<Reply> Inquiry::outcome() {
   Instant answered = now();
   Instant running = answered;
@@ -60,9 +66,10 @@ std::optional<Reply> Inquiry::outcome() {
     if (found == Status::kNotRunning || refused_) {
       bool flushed = false;
       if (std::optional<Reply> reply = logged_outcome(flushed)) return reply;
-      if (request_.stopped() || seconds_since(running) >= (flushed ? kFlushedLogPatience : kLogPatience)) break;
+      // A stop that came since the status was read has killed nothing yet, and the statement may have arrived since.
+      if (stopped_at_ != 0 || seconds_since(running) >= (flushed ? kFlushedLogPatience : kLogPatience)) break;
     }
-    std::this_thread::sleep_for(std::chrono::duration<double>(kBetweenChecks));
+    wait_between_checks();
   }
   return std::nullopt;
 }

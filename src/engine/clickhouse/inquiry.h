@@ -24,6 +24,8 @@ class Inquiry {
   std::optional<Reply> outcome();
   /// Whether the server took the order.
   bool kill();
+  /// For a stopped statement whose reply was lost: kills it and waits for its end, unless the time for that is over.
+  void abandon();
 
   const std::string& doubt() const { return doubt_; }
 

@@ -152,6 +152,22 @@ def test_c3_ctrl_c_kills_the_statement(target, proxy, lost):
     wait_for(lambda: not running(target, ENDLESS))
 
 
+def test_c3_ctrl_c_kills_a_statement_that_arrives_while_it_is_looked_for(target, proxy):
+    late = proxy.fault("arrive_late")
+    looking = proxy.fault("hold", match="system flush logs")
+    with target.start(*operation(target, ENDLESS)) as process:
+        looking.wait()
+        late.release()
+        wait_for(lambda: running(target, ENDLESS))
+        process.send_signal(signal.SIGINT)
+        time.sleep(0.5)  # For the signal to reach the statement's thread. If it is slower, the test is only weaker.
+        looking.release()
+        process.communicate()
+    assert process.returncode > 0
+    assert any(statement.sql.startswith("kill query") for statement in proxy.statements)
+    wait_for(lambda: not running(target, ENDLESS))
+
+
 def test_c3_ctrl_c_ends_the_run_when_the_server_does_not_answer(target, proxy):
     held = proxy.fault("hold")
     proxy.fault("hold", match="kill query")
