@@ -22,6 +22,8 @@ namespace {
 using jinja::Value;
 
 constexpr std::size_t kChunkMembers = 64;
+/// Writes of this size, each at a multiple of it, let the page cache take large pieces of memory.
+constexpr std::size_t kBufferBytes = std::size_t{256} << 10U;
 
 /// Those of runs that were killed. One that is this old and still in use is written again.
 void remove_old_drafts(const std::filesystem::path& path) {
@@ -40,19 +42,21 @@ void remove_old_drafts(const std::filesystem::path& path) {
 
 ArtifactWriter::ArtifactWriter(std::string path, std::string_view schema, const Invocation& invocation,
                                const Value& metadata)
-    : path_(std::move(path)), draft_(fmt::format("{}.{}.tmp", path_, getpid())) {
+    : path_(std::move(path)), draft_(fmt::format("{}.{}.tmp", path_, getpid())), buffer_(kBufferBytes) {
   remove_old_drafts(path_);
   const Value varying = Value::dict({{"env", variables_with_prefix("DBT_ENV_CUSTOM_ENV_")}});
   varying.as_dict().update(metadata.as_dict());
   std::string rest;
   append_scrubbed_json(rest, varying);
-  write_file(draft_, fmt::format(R"({{"metadata":{{"dbt_schema_version":"https://schemas.getdbt.com/dbt/{}.json",)"
-                                 R"("dbt_version":"{}","generated_at":"{}","invocation_id":"{}",)"
-                                 R"("invocation_started_at":"{}",{})",
-                                 schema, kDbtVersion, iso_timestamp(now()), invocation.id,
-                                 iso_timestamp(invocation.started_at), rest.substr(1)));
+  write_file(draft_, "");
   file_.reset(std::fopen(draft_.c_str(), "abe"));
   if (!file_) fail();
+  std::setvbuf(file_.get(), buffer_.data(), _IOFBF, buffer_.size());
+  write(fmt::format(R"({{"metadata":{{"dbt_schema_version":"https://schemas.getdbt.com/dbt/{}.json",)"
+                    R"("dbt_version":"{}","generated_at":"{}","invocation_id":"{}",)"
+                    R"("invocation_started_at":"{}",{})",
+                    schema, kDbtVersion, iso_timestamp(now()), invocation.id, iso_timestamp(invocation.started_at),
+                    rest.substr(1)));
 }
 
 ArtifactWriter::~ArtifactWriter() { std::remove(draft_.c_str()); }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "manifest/invocation.h"
 
@@ -43,6 +44,7 @@ class ArtifactWriter {
 
   std::string path_;
   std::string draft_;
+  std::vector<char> buffer_;  ///< The file's, which it must outlive.
   std::string closer_;
   bool has_members_ = false;
   const std::atomic<bool>* alone_ = nullptr;
