@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/huge_pages.h"
 #include "base/interrupt.h"
 #include "base/threads.h"
 #include "cli/program.h"
@@ -25,6 +26,7 @@ int main(int argc, char** argv) {
   fill_standard_streams();
   std::signal(SIGPIPE, SIG_IGN);  // `flowstone run | head` must still finish the run.
   catch_interrupts();
+  use_huge_pages(true);  // Until the project is loaded.
   try {
     const Thread thread([&] {
       pthread_setname_np(pthread_self(), "MainThread");

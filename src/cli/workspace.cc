@@ -78,8 +78,8 @@ Workspace::Workspace(const Job& job, Project& project, ManifestWriter& manifest)
   sample_window(job.invocation);
   requested_window(job.invocation);
   if (job.is_on("state")) state_ = std::make_unique<SavedState>(job, *project.runtime, "state");
-  // Orchestrators set the variable for all their commands, and these two render no query.
-  if (job.is_on("defer") && job.invocation.command != "parse" && job.invocation.command != "list") defer();
+  // Orchestrators set the variable for all their commands.
+  if (job.is_on("defer") && job.invocation.renders_queries()) defer();
 }
 
 Workspace::~Workspace() {

@@ -29,6 +29,8 @@ struct Invocation {
   bool empty = false;
   bool store_failures = false;
   bool version_check = true;
+
+  bool renders_queries() const { return command != "parse" && command != "list"; }
 };
 
 }  // namespace flowstone

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/huge_pages.h"
 #include "context/blocks.h"
 #include "context/query_comment.h"
 #include "project/code_files.h"
@@ -107,7 +108,7 @@ std::unique_ptr<Project> load_project(const Invocation& invocation, Events& even
   project->timings.start("read settings and macros");
   project->target = read_target(invocation, read_project_settings(invocation, events), events);
   project->engine = make_engine(project->target, events);
-  if (invocation.command != "parse" && invocation.command != "list") project->engine->expect_use();
+  if (invocation.renders_queries()) project->engine->expect_use();
   std::deque<Settings> packages = read_packages(invocation, target_value(project->target, *project->engine), events);
 
   Manifest& manifest = project->manifest;
@@ -125,6 +126,7 @@ std::unique_ptr<Project> load_project(const Invocation& invocation, Events& even
   // Moving a deque leaves its elements where they are, so the finders stay valid.
   project->parser = std::make_shared<Parser>(*project->runtime, std::move(packages));
   parse_files(*project->parser, finders, project->timings);
+  use_huge_pages(false);
   try {
     query_comment(*project->runtime, nullptr);  // A broken one should fail once, and not with each node.
   } catch (Error& error) {
