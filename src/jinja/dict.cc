@@ -22,7 +22,7 @@ void free_block(Dict::Entry* entries, std::size_t bytes) {
   if (entries != nullptr) Metered<char>().deallocate(reinterpret_cast<char*>(entries), bytes);
 }
 
-std::uint32_t hash_of(const Value& key) {
+[[gnu::always_inline]] inline std::uint32_t hash_of(const Value& key) {
   if (key.is_string()) {
     const Text& text = key.as_text();
     std::uint32_t known = text.hash.load(std::memory_order_relaxed);
@@ -46,7 +46,7 @@ auto same_key(const Value& wanted) {
 }  // namespace
 
 template <typename Matches>
-inline std::size_t Dict::position_of(std::uint32_t hash, Matches matches) const {
+[[gnu::always_inline]] inline std::size_t Dict::position_of(std::uint32_t hash, Matches matches) const {
   const std::uint32_t* const known = hashes();
   if (slot_count_ == 0) {
     for (std::size_t i = 0; i < used_; ++i) {

@@ -31,7 +31,7 @@ bool is_in_name(char32_t code) {
 }
 
 template <bool (*Matches)(char32_t)>
-std::size_t run_end(std::string_view text, std::size_t at) {
+[[gnu::always_inline]] inline std::size_t run_end(std::string_view text, std::size_t at) {
   while (at < text.size()) {
     const auto byte = static_cast<unsigned char>(text[at]);
     const utf8::Character character = byte < 0x80 ? utf8::Character{byte, 1} : utf8::first(text.substr(at));
@@ -76,8 +76,8 @@ Token Lexer::next() {
   return code();
 }
 
-Token Lexer::take(TokenKind kind, std::size_t size) {
-  const Token token{kind, static_cast<std::uint32_t>(at_), text_.substr(at_, size)};
+inline Token Lexer::take(TokenKind kind, std::size_t size) {
+  const Token token{kind, static_cast<std::uint32_t>(at_), {text_.data() + at_, size}};
   at_ += size;
   return token;
 }
@@ -88,9 +88,9 @@ bool Lexer::skip(std::string_view spelling) {
   return true;
 }
 
-void Lexer::skip_space() { at_ = run_end<is_space>(text_, at_); }
+inline void Lexer::skip_space() { at_ = run_end<is_space>(text_, at_); }
 
-bool Lexer::skip_tag_end(std::string_view delimiter, bool allows_plus) {
+inline bool Lexer::skip_tag_end(std::string_view delimiter, bool allows_plus) {
   const char sign = peek();
   const std::size_t signs = sign == '-' || (sign == '+' && allows_plus) ? 1 : 0;
   if (peek(signs) != delimiter[0] || peek(signs + 1) != delimiter[1]) return false;

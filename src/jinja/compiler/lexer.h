@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -29,8 +30,10 @@ struct Token {
   std::string_view text;
 
   /// Whether it is this name or symbol.
-  bool is(std::string_view spelling) const {
-    return (kind == TokenKind::kSymbol || kind == TokenKind::kName) && text == spelling;
+  [[gnu::always_inline]] bool is(std::string_view spelling) const {
+    // Inlined, the spelling's size is a constant, and comparing takes no call.
+    return text.size() == spelling.size() && std::memcmp(text.data(), spelling.data(), spelling.size()) == 0 &&
+           (kind == TokenKind::kSymbol || kind == TokenKind::kName);
   }
 };
 

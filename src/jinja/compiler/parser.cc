@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "jinja/limits.h"
-
 namespace flowstone::jinja {
 namespace {
 
@@ -22,10 +20,6 @@ std::uint8_t special_bit(std::string_view name) {
 
 }  // namespace
 
-Parser::Nesting::Nesting(Parser& parser) : parser_(parser) {
-  parser.check_depth(++parser.depth_, parser.token_.offset);
-}
-
 Parser::Parser(Program& program, std::size_t begin, std::size_t end)
     : program_(program), lexer_(*program.source, begin, end), token_(lexer_.next()), arena_(kFirstArenaBytes) {
   program.constants.reserve(kUsualConstants);
@@ -43,9 +37,10 @@ const Node& Parser::parse_definition() {
 }
 
 std::uint32_t Parser::name_index(std::string_view name) {
-  if (const Value* known = names_.find(name)) return known->as_int();
+  const Value key = Value::interned(name);
+  if (const Value* known = names_.find_key(key)) return known->as_int();
   const std::size_t index = program_.constants.size();
-  names_.set_key(program_.constants.emplace_back(Value::interned(name)), index);
+  names_.set_key(program_.constants.emplace_back(key), index);
   return index;
 }
 
@@ -58,12 +53,6 @@ Token Parser::advance() {
 const Token& Parser::peek() {
   if (!peeked_) peeked_ = lexer_.next();
   return *peeked_;
-}
-
-bool Parser::skip(std::string_view spelling) {
-  if (!token_.is(spelling)) return false;
-  advance();
-  return true;
 }
 
 void Parser::expect(std::string_view spelling) {
@@ -79,8 +68,7 @@ void Parser::unexpected(std::string_view expected) const {
   throw lexer_.error(token_.offset, fmt::format("Expected {}, but found {}", expected, describe(token_)));
 }
 
-void Parser::check_depth(int depth, std::size_t offset) const {
-  if (depth <= kMaxSourceDepth) return;
+void Parser::refuse_depth(std::size_t offset) const {
   throw lexer_.error(offset, fmt::format("The template is nested deeper than the limit of {} levels", kMaxSourceDepth))
       .hint("Move a part of it into a variable or a macro.");
 }

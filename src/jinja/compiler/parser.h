@@ -6,6 +6,7 @@
 
 #include "jinja/compiler/lexer.h"
 #include "jinja/compiler/syntax.h"
+#include "jinja/limits.h"
 #include "jinja/program.h"
 
 namespace flowstone::jinja {
@@ -39,7 +40,7 @@ class Parser {
   /// Held while the parser recurses.
   class Nesting {
    public:
-    explicit Nesting(Parser& parser);
+    explicit Nesting(Parser& parser) : parser_(parser) { parser.check_depth(++parser.depth_, parser.token_.offset); }
     ~Nesting() { --parser_.depth_; }
 
    private:
@@ -49,11 +50,18 @@ class Parser {
   // parser.cc
   Token advance();
   const Token& peek();
-  bool skip(std::string_view spelling);
+  bool skip(std::string_view spelling) {
+    if (!token_.is(spelling)) return false;
+    advance();
+    return true;
+  }
   void expect(std::string_view spelling);
   Token expect(TokenKind kind, std::string_view description);
   [[noreturn]] void unexpected(std::string_view expected) const;
-  void check_depth(int depth, std::size_t offset) const;
+  void check_depth(int depth, std::size_t offset) const {
+    if (depth > kMaxSourceDepth) refuse_depth(offset);
+  }
+  [[noreturn]] void refuse_depth(std::size_t offset) const;
   Node* make(Syntax kind, std::uint32_t offset, std::initializer_list<Node*> children = {});
   Node* named(Syntax kind, const Token& name, std::initializer_list<Node*> children = {});
   Node* constant(std::uint32_t offset, Value value);
