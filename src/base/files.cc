@@ -90,7 +90,7 @@ bool is_folder(const std::string& path) {
 
 std::string join_path(std::string_view head, std::string_view tail) {
   if (head.empty() || tail.starts_with('/')) return std::string(tail);
-  return fmt::format("{}{}{}", head, head.ends_with('/') ? "" : "/", tail);
+  return concat({head, head.ends_with('/') ? "" : "/", tail});
 }
 
 std::string absolute_path(const std::string& path) {

@@ -14,8 +14,12 @@ namespace {
 
 std::string hex(const unsigned char* bytes, std::size_t size) {
   constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string out;
-  for (std::size_t i = 0; i < size; ++i) out.append({kDigits[bytes[i] >> 4U], kDigits[bytes[i] & 15U]});
+  std::string out(2 * size, '\0');
+  char* to = out.data();
+  for (std::size_t i = 0; i < size; ++i) {
+    *to++ = kDigits[bytes[i] >> 4U];
+    *to++ = kDigits[bytes[i] & 15U];
+  }
   return out;
 }
 

@@ -1,6 +1,5 @@
 #include "base/source.h"
 
-#include <algorithm>
 #include <string_view>
 
 namespace flowstone {
@@ -8,11 +7,12 @@ namespace flowstone {
 Place Source::place_at(std::size_t offset) const {
   const std::string_view all = text;
   const std::string_view before = all.substr(0, offset);
-  const std::size_t start = before.rfind('\n') + 1;
+  std::size_t start = 0;
+  int number = first_line;
+  for (std::size_t end = 0; (end = before.find('\n', start)) != std::string_view::npos; start = end + 1) ++number;
   std::string_view line = all.substr(start, all.find('\n', before.size()) - start);
   if (line.ends_with('\r')) line.remove_suffix(1);
-  const int number = first_line == 0 ? 0 : first_line + static_cast<int>(std::ranges::count(before, '\n'));
-  return {path, number, static_cast<int>(before.size() - start) + 1, std::string(line)};
+  return {path, first_line == 0 ? 0 : number, static_cast<int>(before.size() - start) + 1, std::string(line)};
 }
 
 Place Source::place_at_line(int line, int column) const {

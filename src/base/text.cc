@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_set>
 
 namespace flowstone {
 namespace {
@@ -79,6 +80,24 @@ std::string join(const Strings& parts, std::string_view separator) {
   std::string out;
   for (std::size_t i = 0; i < parts.size(); ++i) out.append(i > 0 ? separator : "").append(parts[i]);
   return out;
+}
+
+std::string concat(std::initializer_list<std::string_view> parts) {
+  std::size_t size = 0;
+  for (const std::string_view part : parts) size += part.size();
+  std::string out(size, '\0');
+  char* to = out.data();
+  for (const std::string_view part : parts) to += part.copy(to, part.size());
+  return out;
+}
+
+void add_missing(Strings& list, const Strings& more) {
+  if (more.empty()) return;
+  list.reserve(list.size() + more.size());  // So that the views stay valid.
+  std::unordered_set<std::string_view> seen(list.begin(), list.end());
+  for (const std::string& text : more) {
+    if (seen.insert(text).second) list.push_back(text);
+  }
 }
 
 std::string count_of(std::size_t count, std::string_view noun) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,10 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 /// Keeps empty pieces: the result has one more element than the text has separators.
 Strings split(std::string_view text, char separator);
 std::string join(const Strings& parts, std::string_view separator);
+/// Several times faster than fmt::format, for text that is made for each node.
+std::string concat(std::initializer_list<std::string_view> parts);
+/// Appends those of `more` that `list` lacks.
+void add_missing(Strings& list, const Strings& more);
 /// "1 model", "2 models".
 std::string count_of(std::size_t count, std::string_view noun);
 

@@ -45,8 +45,8 @@ const Macro* MacroIndex::find(std::string_view name, std::string_view from_packa
 }
 
 const Macro* MacroIndex::dispatch(std::string_view name, std::string_view space, std::string_view from_package) const {
-  const std::string specific = fmt::format("{}__{}", engine_prefix_, name);
-  const std::string general = fmt::format("default__{}", name);
+  const std::string specific = concat({engine_prefix_, "__", name});
+  const std::string general = concat({"default__", name});
   const auto configured = search_orders_.find(std::string(space));
   if (configured == search_orders_.end() && !has_package(space)) {
     const Macro* found = find(specific, from_package);

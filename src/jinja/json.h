@@ -42,6 +42,8 @@ class JsonWriter {
   void write_int(std::int64_t number);
   void write_float(double number);
   void write_escaped(char32_t code);
+  /// Goes on with a string that has its room, and of which the first `plain` bytes are written.
+  void escape_rest(std::string_view text, std::size_t plain);
   void start_line();
   template <typename Items, typename WriteItem>
   void write_container(char open, const Items& items, char close, WriteItem write_item);

@@ -16,6 +16,7 @@ std::string_view type_name(const Value& value);
 std::string to_string(const Value& value);
 void append_string(std::string& out, const Value& value);
 std::string repr(const Value& value);
+void append_repr(std::string& out, const Value& value);
 /// The shortest text that reads back as the same number, laid out as Python does: `1e+16`, `0.0001`, `inf`.
 std::string float_repr(double number);
 

@@ -152,6 +152,8 @@ class Value {
   bool same_as(const Value& other) const {
     return tag_.kind == other.tag_.kind && (tag_.kind <= Kind::kNone || payload_.integer == other.payload_.integer);
   }
+  /// Python's `id()`, but only distinct within a kind.
+  std::uint64_t identity() const { return tag_.kind <= Kind::kNone ? 0 : payload_.integer; }
   /// Python's `bool()`. Absent and undefined are false.
   bool truthy() const;
   /// The entry of a dict; absent if there is none or this is no dict. For C++ that reads settings: `a["b"]["c"]`.
@@ -276,6 +278,8 @@ class Dict : public Counted {
 
 inline Values& Value::as_list() const { return static_cast<List*>(payload_.counted)->items; }
 inline Dict& Value::as_dict() const { return *static_cast<Dict*>(payload_.counted); }
+
+inline Value or_none(const Value& value) { return value.is_nothing() ? Value() : value; }
 
 std::uint32_t hash_text(std::string_view text);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "jinja/json.h"
@@ -15,10 +16,17 @@ class NodeJson {
   /// `compiled` is taken in place of the node's own, which is not read.
   void append(std::string& out, const Node& node, const Compiled& compiled);
 
+  /// The JSON of a value that many nodes share, made once while they keep coming.
+  std::string_view shared(const Value& value);
+
  private:
-  // Runs of nodes share one config.
-  Value config_;
-  std::string config_json_;
+  struct Known {
+    Value value = Value::absent();
+    std::string json;
+  };
+  static constexpr unsigned kPlaceBits = 8;
+
+  std::array<Known, 1U << kPlaceBits> known_;
 };
 
 }  // namespace flowstone

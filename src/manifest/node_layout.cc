@@ -82,6 +82,8 @@ constexpr std::array<std::pair<std::string_view, Member>, 16> kMembers{{
     {"depends_on", Member::kDependsOn},
 }};
 
+constexpr std::array<std::string_view, 4> kShared{"config", "unrendered_config", "docs", "created_at"};
+
 Value defaults_of(ResourceType type, bool is_generic_test) {
   const bool parsed = manifest_section(type) == "nodes" || type == ResourceType::kFunction;
   const bool source = type == ResourceType::kSource;
@@ -102,7 +104,8 @@ void fill(NodeLayout& layout, const Value& defaults) {
     const Value key = Value::interned(name.as_string());
     layout.positions.set_key(key, layout.keys.size());
     layout.keys.push_back({key, member == kMembers.end() ? Member::kNone : member->second, fallback,
-                           label + jinja::to_json(fallback, {.compact = true}), label.size()});
+                           label + jinja::to_json(fallback, {.compact = true}), label.size(),
+                           std::ranges::count(kShared, name.as_string()) > 0});
   }
 }
 

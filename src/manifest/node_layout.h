@@ -36,6 +36,7 @@ struct NodeLayout {
     Value fallback;
     std::string json;            ///< `,"name":fallback`
     std::size_t label_size = 0;  ///< Of that text up to the colon.
+    bool is_shared = false;      ///< Whether many nodes tend to have the very same value.
   };
 
   static constexpr std::size_t kMostKeys = 48;

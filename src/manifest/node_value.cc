@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 
 #include "jinja/ops.h"
@@ -18,7 +17,6 @@ class DictSink {
 
   void fallback(const Key& key) { out_.set_key(key.name, key.fallback); }
   void value(const Key& key, const Value& value) { out_.set_key(key.name, value); }
-  void config(const Key& key, const Value& value) { out_.set_key(key.name, value); }
   void text(const Key& key, std::string_view text) { out_.set_key(key.name, text); }
   void texts(const Key& key, const Strings& texts) { out_.set_key(key.name, Value::list_of(texts)); }
   void extra(const Value& name, const Value& value) { out_.set_key(name, value); }
@@ -37,11 +35,12 @@ class DictSink {
 /// Each entry starts with a comma.
 class JsonSink {
  public:
-  JsonSink(std::string& out, std::string_view config) : out_(out, kArtifactStyle), config_(config) {}
+  JsonSink(std::string& out, NodeJson& json) : out_(out, kArtifactStyle), json_(json) {}
 
   void fallback(const Key& key) { out_.put(key.json); }
-  void value(const Key& key, const Value& value) { label(key).write(value); }
-  void config(const Key& key, const Value& /*value*/) { label(key).put(config_); }
+  void value(const Key& key, const Value& value) {
+    key.is_shared ? label(key).put(json_.shared(value)) : label(key).write(value);
+  }
   void text(const Key& key, std::string_view text) { label(key).write_string(text); }
 
   void texts(const Key& key, const Strings& texts) {
@@ -82,7 +81,7 @@ class JsonSink {
   }
 
   jinja::JsonWriter out_;
-  std::string_view config_;
+  NodeJson& json_;
 };
 
 template <typename Sink>
@@ -90,9 +89,7 @@ void add_depends_on(Sink& sink, const Key& key, const Node& node, const Compiled
   const Strings* const nodes = node.type == ResourceType::kSeed ? nullptr : &node.depends_on;
   if (compiled.macros.empty()) return sink.depends_on(key, node.depends_on_macros, nodes);
   Strings macros = node.depends_on_macros;
-  for (const std::string& id : compiled.macros) {
-    if (std::ranges::count(node.depends_on_macros, id) == 0) macros.push_back(id);
-  }
+  add_missing(macros, compiled.macros);
   sink.depends_on(key, macros, nodes);
 }
 
@@ -119,7 +116,7 @@ void add_member(Sink& sink, const Key& key, const Node& node, const Compiled& co
     case Member::kFqn:
       return sink.texts(key, node.fqn);
     case Member::kConfig:
-      return sink.config(key, node.config);
+      return sink.value(key, node.config);
     case Member::kAlias:
       return sink.text(key, node.alias);
     case Member::kTags:
@@ -179,15 +176,15 @@ Value node_value(const Node& node) {
   return value;
 }
 
+std::string_view NodeJson::shared(const Value& value) {
+  Known& known = known_.at((value.identity() * 0x9E3779B97F4A7C15ULL) >> (64 - kPlaceBits));
+  if (!known.value.same_as(value)) known = {value, jinja::to_json(value, kArtifactStyle)};
+  return known.json;
+}
+
 void NodeJson::append(std::string& out, const Node& node, const Compiled& compiled) {
-  if (!config_.same_as(node.config)) {
-    config_ = {};
-    config_json_.clear();
-    jinja::append_json(config_json_, node.config, kArtifactStyle);
-    config_ = node.config;
-  }
   const std::size_t start = out.size();
-  add_entries(JsonSink(out, config_json_), NodeLayout::of(node), node, compiled);
+  add_entries(JsonSink(out, *this), NodeLayout::of(node), node, compiled);
   out[start] = '{';
   out += '}';
 }

@@ -14,8 +14,12 @@ bool is_plain_name(std::string_view name) {
 
 std::string quote_name(std::string_view name, char quote_character) {
   std::string out(1, quote_character);
-  for (const char c : name) out.append(c == quote_character || (c == '\\' && quote_character == '`') ? 2 : 1, c);
-  return out + quote_character;
+  for (const char c : name) {
+    if (c == quote_character || (c == '\\' && quote_character == '`')) out += c;
+    out += c;
+  }
+  out += quote_character;
+  return out;
 }
 
 std::string Relation::render() const {

@@ -15,8 +15,7 @@ const std::initializer_list<std::string_view> kColumnKeys{
 bool includes(const YamlNode& rule, const std::string& column) {
   const Strings included = rule["include"].texts();
   const Strings excluded = rule["exclude"].texts();
-  const bool all =
-      !rule.given() || (rule["include"].value().is_string() && (included[0] == "*" || included[0] == "all"));
+  const bool all = rule["include"].value().is_string() && (included[0] == "*" || included[0] == "all");
   return (all || std::ranges::count(included, column) > 0) && std::ranges::count(excluded, column) == 0;
 }
 
@@ -96,13 +95,14 @@ std::vector<YamlNode> columns_of(const YamlNode& owner, const YamlNode& version)
   std::vector<YamlNode> columns = owner["columns"].items();
   const std::size_t inherited = columns.size();
   columns.insert(columns.end(), own.begin(), own.end());
-  std::vector<YamlNode> kept;
+  std::size_t kept = 0;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (!columns[i].value().is_dict()) throw columns[i].expected("a mapping").hint("Write it as '- name: ...'.");
     const std::string name = columns[i].require("name").text();
-    if (i >= inherited || includes(rule, name)) kept.push_back(std::move(columns[i]));
+    if (i >= inherited || !rule.given() || includes(rule, name)) std::swap(columns[kept++], columns[i]);
   }
-  return kept;
+  columns.resize(kept);
+  return columns;
 }
 
 Value columns_value(const std::vector<YamlNode>& columns, const Describer& describe) {

@@ -153,7 +153,10 @@ ResolvedConfig ConfigResolver::resolve(const Settings& package, const Node& node
   const ConfigLevel* overrides = &package == &root ? nullptr : &trees_.tree(root, node.type).find(node.fqn);
   const bool is_shared = !own.properties.value().truthy() && !own.raw_properties.truthy();
   Finished::key_type key{&base, overrides, ""};
-  if (is_shared && own.calls.truthy()) std::get<std::string>(key) = jinja::repr(own.calls) + jinja::repr(own.raw_calls);
+  if (is_shared && own.calls.truthy()) {
+    jinja::append_repr(std::get<std::string>(key), own.calls);
+    jinja::append_repr(std::get<std::string>(key), own.raw_calls);
+  }
   if (const auto found = finished_.find(key); is_shared && found != finished_.end()) return found->second;
   ResolvedConfig resolved = copy_of(base);
   apply_own(resolved, node.type, own.properties, node.place, base.config);

@@ -49,7 +49,7 @@ Draft& add_draft(Drafts& drafts, ResourceType type, const ProjectFile& file, std
   Node& node = draft.node;
   node.type = type;
   node.package_name = file.package->name;
-  node.unique_id = fmt::format("{}.{}.{}", resource_type_name(type), node.package_name, name);
+  node.unique_id = concat({resource_type_name(type), ".", node.package_name, ".", name});
   node.path = file.path;
   node.original_file_path = file.original_file_path;
   node.fqn = file.fqn({name});

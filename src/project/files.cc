@@ -101,10 +101,16 @@ Yaml read_yaml(const std::string& path, std::string shown) {
 
 Value checksum_value(std::string_view text) {
   std::string words(trim(text));
-  std::ranges::replace_if(
-      words, [](char c) { return c >= '\t' && c <= '\r'; }, ' ');
-  words.erase(std::unique(words.begin(), words.end(), [](char a, char b) { return a == ' ' && b == ' '; }),
-              words.end());
+  // Each run of white space becomes one space, with no branch to guess wrong at each word's end.
+  char* to = words.data();
+  bool after_space = false;
+  for (const char c : words) {
+    const bool is_space = c == ' ' || (c >= '\t' && c <= '\r');
+    *to = is_space ? ' ' : c;
+    to += is_space && after_space ? 0 : 1;
+    after_space = is_space;
+  }
+  words.resize(to - words.data());
   return record({{"name", Value::interned("sha256")}, {"checksum", sha256(words)}});
 }
 

@@ -103,7 +103,7 @@ void take_config(Worker& worker, const Settings& package, Test& test) {
 std::string subject_call(const Need& need) {
   const RefTarget& target = need.target;
   if (need.type == ResourceType::kSource) return fmt::format("source('{}', '{}')", target.package, target.name);
-  if (!target.version.truthy()) return fmt::format("ref('{}')", target.name);
+  if (!target.version.truthy()) return concat({"ref('", target.name, "')"});
   return fmt::format("ref('{}', version='{}')", target.name, jinja::to_string(target.version));
 }
 
@@ -141,8 +141,7 @@ std::string argument_words(const Value& arguments) {
 /// of.
 void append_canonical(std::string& out, const Value& value) {
   if (!value.is_dict() && !value.is_list()) {
-    out += jinja::repr(value.is_string() ? value : Value(jinja::to_string(value)));
-    return;
+    return jinja::append_repr(out, value.is_string() ? value : Value(jinja::to_string(value)));
   }
   out += value.is_dict() ? '{' : '[';
   std::string_view separator;
@@ -150,8 +149,8 @@ void append_canonical(std::string& out, const Value& value) {
     for (const Value& item : value.as_list()) append_canonical(out.append(std::exchange(separator, ", ")), item);
   } else {
     for (const jinja::Dict::Entry* entry : sorted_entries(value)) {
-      out.append(std::exchange(separator, ", ")).append(jinja::repr(entry->key)).append(": ");
-      append_canonical(out, entry->value);
+      jinja::append_repr(out.append(std::exchange(separator, ", ")), entry->key);
+      append_canonical(out.append(": "), entry->value);
     }
   }
   out += value.is_dict() ? '}' : ']';
@@ -164,8 +163,9 @@ std::string code_of(const Test& test) {
     settings.push_back(value.is_string() ? fmt::format("{}=\"{}\"", key.as_string(), replace_all(text, "\"", "\\\""))
                                          : fmt::format("{}={}", key.as_string(), text));
   }
-  return fmt::format("{{{{ {}{}test_{}(**_dbt_generic_test_kwargs) }}}}{}", test.space, test.space.empty() ? "" : ".",
-                     test.name, settings.empty() ? "" : "{{ config(" + join(settings, ",") + ") }}");
+  return concat({"{{ ", test.space, test.space.empty() ? "" : ".", "test_", test.name,
+                 "(**_dbt_generic_test_kwargs) }}",
+                 settings.empty() ? "" : "{{ config(" + join(settings, ",") + ") }}"});
 }
 
 void set_code(Worker& worker, Node& node, const std::string& text) {
@@ -241,9 +241,9 @@ std::pair<std::string, std::string> take_names(const TestSubject& subject, Test&
     return {name, name};
   }
   const std::string stem =
-      fmt::format("{}{}{}{}_{}", test.space, test.space.empty() ? "" : "_",
-                  subject.need.type == ResourceType::kSource ? "source_" : "", test.name, subject.name);
-  const std::string name = stem + "_" + argument_words(test.arguments);
+      concat({test.space, test.space.empty() ? "" : "_", subject.need.type == ResourceType::kSource ? "source_" : "",
+              test.name, "_", subject.name});
+  const std::string name = concat({stem, "_", argument_words(test.arguments)});
   if (name.size() < kLongName) return {name, name};
   const std::string short_name = stem.substr(0, kKeptOfLongName) + "_" + md5(name);
   if (test.config["alias"].is_absent()) put(test.config, "alias", short_name);
@@ -272,7 +272,7 @@ void add_test(Worker& worker, const TestSubject& subject, const YamlNode& item, 
   if (test.body.given()) take_config(worker, *file.package, test);
   const YamlNode description = test.body["description"].with(test.arguments.as_dict().erase("description"));
   const auto [name, short_name] = take_names(subject, test);
-  put(test.arguments, "model", "{{ get_where_subquery(" + subject_call(subject.need) + ") }}");
+  put(test.arguments, "model", concat({"{{ get_where_subquery(", subject_call(subject.need), ") }}"}));
   const Value metadata =
       record({{"name", test.name}, {"kwargs", test.arguments}, {"namespace", text_or_none(test.space)}});
 
@@ -281,16 +281,16 @@ void add_test(Worker& worker, const TestSubject& subject, const YamlNode& item, 
   std::string& identity = worker.scratch.assign(name);
   append_canonical(identity, metadata);
   const std::string hash = md5(identity);
-  node.unique_id.append(".").append(hash, hash.size() - kIdHashLength);
+  node.unique_id = concat({node.unique_id, ".", std::string_view(hash).substr(hash.size() - kIdHashLength)});
   node.fields.as_dict().reserve(kUsualFields);
-  node.path = short_name + ".sql";
+  node.path = concat({short_name, ".sql"});
   node.fqn = file.test_fqn({name});
   node.place = item.place();
   add_missing(tags, either(test.body["config"]["tags"], test.body["tags"]).with(test.config["tags"]).texts());
   node.tags = sorted_set(std::move(tags));
   draft.set("test_metadata", metadata);
   draft.set("column_name", column);
-  draft.set("file_key_name", fmt::format("{}.{}", subject.entry.section, subject.entry.name));
+  draft.set("file_key_name", concat({subject.entry.section, ".", subject.entry.name}));
   if (test.config.truthy()) draft.own = {.calls = jinja::to_dict(test.config), .call_place = node.place};
   try {
     set_code(worker, node, code_of(test));

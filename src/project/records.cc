@@ -39,16 +39,6 @@ Value deep_overlay(const Value& under, const Value& over) {
   return dict;
 }
 
-void add_missing(Strings& list, const Strings& more) {
-  if (more.empty()) return;
-  jinja::Dict seen;
-  for (const std::string& text : list) seen.set(text, {});
-  for (const std::string& text : more) {
-    if (!seen.contains(text)) list.push_back(text);
-    seen.set(text, {});
-  }
-}
-
 Strings sorted_set(Strings texts) {
   std::ranges::sort(texts);
   texts.erase(std::unique(texts.begin(), texts.end()), texts.end());

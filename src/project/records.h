@@ -26,13 +26,10 @@ Value overlay(const Value& under, const Value& over);
 /// As overlay, at every depth, and where both have a list the result has the items of `over` and then of `under`.
 Value deep_overlay(const Value& under, const Value& over);
 
-inline Value or_none(const Value& value) { return value.is_nothing() ? Value() : value; }
 inline Value text_or_none(std::string_view text) { return text.empty() ? Value() : Value(text); }
 /// The first if it is given, else the second.
 inline const YamlNode& either(const YamlNode& first, const YamlNode& second) { return first.given() ? first : second; }
 
-/// Appends those of `more` that `list` lacks.
-void add_missing(Strings& list, const Strings& more);
 /// Sorted, and each once.
 Strings sorted_set(Strings texts);
 

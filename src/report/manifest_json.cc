@@ -19,9 +19,18 @@ void append_entry(std::string& out, std::string_view key, const Value& value) {
   append_scrubbed_json(out, value);
 }
 
-Value sorted_list(Ids ids) {
+/// An entry of `parent_map` or `child_map`. It sorts `ids`.
+void append_edges(std::string& out, std::string_view key, Ids& ids) {
   std::ranges::sort(ids);
-  return Value::list({ids.begin(), ids.end()});
+  if (has_secrets()) return append_entry(out, key, Value::list({ids.begin(), ids.end()}));
+  jinja::JsonWriter json(out, kArtifactStyle);
+  json.write_string(key);
+  json.put(":[");
+  for (const std::string_view& id : ids) {
+    if (&id != ids.data()) json.put(',');
+    json.write_string(id);
+  }
+  json.put(']');
 }
 
 Value metadata(const Manifest& manifest, const Invocation& invocation, std::string_view engine_type,
@@ -47,11 +56,12 @@ void add_edges(ArtifactWriter& writer, const Manifest& manifest, const Nodes& no
     }
   }
   writer.add("parent_map", "{}", nodes.size(), [&](std::size_t i, std::size_t /*worker*/, std::string& out) {
-    append_entry(out, nodes[i]->unique_id, sorted_list({nodes[i]->depends_on.begin(), nodes[i]->depends_on.end()}));
+    Ids parents(nodes[i]->depends_on.begin(), nodes[i]->depends_on.end());
+    append_edges(out, nodes[i]->unique_id, parents);
   });
   // The nodes that are left out come last, so the others keep their positions.
   writer.add("child_map", "{}", nodes.size(), [&](std::size_t i, std::size_t /*worker*/, std::string& out) {
-    append_entry(out, nodes[i]->unique_id, sorted_list(std::move(children[i])));
+    append_edges(out, nodes[i]->unique_id, children[i]);
   });
 }
 

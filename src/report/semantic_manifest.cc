@@ -1,5 +1,7 @@
 #include "report/semantic_manifest.h"
 
+#include <array>
+
 #include "base/files.h"
 #include "jinja/ops.h"
 #include "report/json_text.h"
@@ -7,17 +9,17 @@
 namespace flowstone {
 namespace {
 
+/// By type.
+using Nodes = std::array<std::vector<const Node*>, kResourceTypeCount>;
+
 /// Before models could be marked with `time_spine`, it was the one of this name.
 constexpr std::string_view kOldTimeSpine = "metricflow_time_spine";
 
-Value or_none(const Value& value) { return value.is_absent() ? Value() : value; }
-
 /// `keys` are between spaces.
-Value definitions(const Manifest& manifest, ResourceType type, std::string_view keys) {
+Value definitions(const Nodes& nodes, ResourceType type, std::string_view keys) {
   Value list = Value::list();
-  for (const Node& node : manifest.nodes) {
-    if (node.type != type) continue;
-    const Value whole = shared_node_value(node);
+  for (const Node* node : nodes.at(static_cast<std::size_t>(type))) {
+    const Value whole = shared_node_value(*node);
     const Value& part = list.as_list().emplace_back(Value::dict());
     for (const std::string& key : split(keys, ' ')) part.as_dict().set(key, or_none(whole[key]));
     if (part["config"].is_dict())
@@ -41,11 +43,11 @@ Value time_spine(const Node& model) {
        {"custom_granularities", custom.is_list() ? custom : Value::list()}});
 }
 
-Value project_configuration(const Manifest& manifest, bool has_semantic_models) {
+Value project_configuration(const Nodes& nodes, bool has_semantic_models) {
   const Value spines = Value::list();
   const Value old_spines = Value::list();
-  for (const Node& node : manifest.nodes) {
-    if (node.type != ResourceType::kModel) continue;
+  for (const Node* model : nodes.at(static_cast<std::size_t>(ResourceType::kModel))) {
+    const Node& node = *model;
     if (node.fields["time_spine"].is_dict()) {
       spines.as_list().push_back(time_spine(node));
     } else if (has_semantic_models && node.name == kOldTimeSpine) {
@@ -60,16 +62,18 @@ Value project_configuration(const Manifest& manifest, bool has_semantic_models) 
 
 void write_semantic_manifest(const std::string& path, const Manifest& manifest) {
   using enum ResourceType;
-  const Value models = definitions(manifest, kSemanticModel,
+  Nodes nodes;
+  for (const Node& node : manifest.nodes) nodes.at(static_cast<std::size_t>(node.type)).push_back(&node);
+  const Value models = definitions(nodes, kSemanticModel,
                                    "name defaults description node_relation primary_entity entities measures "
                                    "dimensions label metadata config");
   const Value whole = Value::dict(
       {{"semantic_models", models},
-       {"metrics", definitions(manifest, kMetric,
-                               "name description type type_params filter metadata label config time_granularity")},
-       {"project_configuration", project_configuration(manifest, models.truthy())},
+       {"metrics",
+        definitions(nodes, kMetric, "name description type type_params filter metadata label config time_granularity")},
+       {"project_configuration", project_configuration(nodes, models.truthy())},
        {"saved_queries",
-        definitions(manifest, kSavedQuery, "name query_params description metadata label exports tags")}});
+        definitions(nodes, kSavedQuery, "name query_params description metadata label exports tags")}});
   std::string text;
   append_scrubbed_json(text, whole);
   replace_file(path, text);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstring>
@@ -34,7 +35,17 @@ bool is_plain(std::uint64_t bytes) {
 
 /// Copies the bytes up to the first that is not in kPlain, and gives their count.
 inline std::size_t copy_plain(std::string_view text, char* to) {
+  constexpr std::size_t kHalf = sizeof(std::uint32_t);
   std::size_t count = 0;
+  if (text.size() >= kHalf && text.size() < 2 * kHalf) {
+    // Most keys are this short. The two halves overlap.
+    std::array<std::uint32_t, 2> halves{};
+    std::memcpy(halves.data(), text.data(), kHalf);
+    std::memcpy(&halves[1], text.data() + text.size() - kHalf, kHalf);
+    std::memcpy(to, halves.data(), kHalf);
+    std::memcpy(to + text.size() - kHalf, &halves[1], kHalf);
+    if (is_plain(std::bit_cast<std::uint64_t>(halves))) return text.size();
+  }
   for (std::uint64_t bytes = 0; count < text.size() && text.size() >= sizeof bytes;) {
     const std::size_t at = std::min(count, text.size() - sizeof bytes);
     std::memcpy(&bytes, text.data() + at, sizeof bytes);
@@ -111,8 +122,10 @@ void JsonWriter::write_string(std::string_view text) {
   char* const to = extend(text.size() + 2);
   to[0] = to[text.size() + 1] = '"';
   // Most strings are short and plain, so they are copied as they are checked.
-  std::size_t plain = copy_plain(text, to + 1);
-  if (plain == text.size()) return;
+  if (const std::size_t plain = copy_plain(text, to + 1); plain < text.size()) escape_rest(text, plain);
+}
+
+[[gnu::noinline]] void JsonWriter::escape_rest(std::string_view text, std::size_t plain) {
   --size_;
   while (plain < text.size()) {
     size_ -= text.size() - plain;

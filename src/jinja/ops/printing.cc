@@ -174,10 +174,14 @@ std::string to_string(const Value& value) {
   return out;
 }
 
-std::string repr(const Value& value) {
-  std::string out;
+void append_repr(std::string& out, const Value& value) {
   append_repr(out, value, nullptr);
   check_string_size(out.size());
+}
+
+std::string repr(const Value& value) {
+  std::string out;
+  append_repr(out, value);
   return out;
 }
 
