@@ -1,5 +1,6 @@
 """manifest.json and run_results.json. The keys are those that dbt 1.12.6 writes."""
 
+import hashlib
 import os
 
 import pytest
@@ -105,6 +106,26 @@ def test_a_run_changes_in_the_manifest_only_the_nodes_that_it_compiles(project):
     assert sorted(built) == sorted(parsed)
     assert {name for name in parsed if built[name] != parsed[name]} == {"inner", "top"}
     assert built["inner"]["compiled_code"].strip() == "select 1 as id"
+
+
+def test_each_of_many_nodes_has_its_own_config_and_edges(project):
+    """There are more configs than the writer remembers, and each comes again."""
+    model = "{{{{ config(meta={{'n': {}}}) }}}} select * from {{{{ ref('root') }}}}"
+    project.write({f"models/m{i:04}.sql": model.format(i % 600) for i in range(1200)} | {"models/root.sql": "select 1"})
+    project.run("parse")
+    manifest = project.manifest()
+    ids = [f"model.shop.m{i:04}" for i in range(1200)]
+    assert [manifest["nodes"][id]["config"]["meta"] for id in ids] == [{"n": i % 600} for i in range(1200)]
+    assert manifest["child_map"] == {"model.shop.root": ids} | {id: [] for id in ids}
+    assert manifest["parent_map"] == {"model.shop.root": []} | {id: ["model.shop.root"] for id in ids}
+
+
+def test_a_checksum_takes_each_run_of_white_space_for_one_space(project):
+    sql = " \nselect\t1 as é ,\n\n \v\f 2  as b\n"
+    project.write({"models/m.sql": sql})
+    project.run("parse")
+    expected = hashlib.sha256(" ".join(sql.split()).encode()).hexdigest()
+    assert project.manifest()["nodes"]["model.shop.m"]["checksum"] == {"name": "sha256", "checksum": expected}
 
 
 def test_the_manifest_is_whole_though_target_was_emptied_during_the_run(project):

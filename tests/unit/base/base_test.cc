@@ -26,6 +26,12 @@ TEST(Text, OnlyANearNameIsSuggested) {
   EXPECT_EQ(suggest("payments", {"customers", "orders", ""}), "");
 }
 
+TEST(Text, OnlyWhatIsMissingIsAddedAndEachOnce) {
+  Strings list{"b", "a", "b"};
+  add_missing(list, {"c", "a", "c", "", "d", "b"});
+  EXPECT_EQ(list, (Strings{"b", "a", "b", "c", "", "d"}));
+}
+
 TEST(Error, ShowsThePlaceWithACaretCountedInCharacters) {
   const SourcePtr source = make_source("m.sql", "select\n'é' + x\n");
   const Error error = compilation_error("No x.").at(source->place_at(source->text.find('x'))).hint("Define it.");

@@ -25,7 +25,7 @@ std::string render(const std::string& text, const Value& x) {
   return Vm(globals).render(compile(make_source("test", text)));
 }
 
-TEST(Json, EscapesEachByteAtEachPlaceOfALongString) {
+TEST(Json, EscapesEachByteAtEachPlaceOfAString) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"\"", "\\\""},      {"\\", "\\\\"},   {"\n", "\\n"},       {"\x1f", "\\u001f"},
       {"\x7f", "\\u007f"}, {"é", "\\u00e9"}, {"\xff", "\\ufffd"}, {" !#[]~", " !#[]~"}};
@@ -35,6 +35,7 @@ TEST(Json, EscapesEachByteAtEachPlaceOfALongString) {
         const auto padded = [&](const std::string& text) {
           return std::string(before, 'a') + text + std::string(after, 'b');
         };
+        ASSERT_EQ(to_json(padded(written)), "\"" + padded(escaped) + "\"");
         ASSERT_EQ(to_json(padded(written) + written), "\"" + padded(escaped) + escaped + "\"");
       }
     }
