@@ -10,7 +10,9 @@ option(FLOWSTONE_TESTS "Build the unit tests" ON)
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # Without these two allowances, ccache stores nothing that uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+  add_compile_options(-fpch-preprocess)
 endif()
 find_program(MOLD mold)
 if(MOLD)
@@ -36,6 +38,12 @@ function(layer name)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC src)
   target_link_libraries(${name} PUBLIC ${ARGN})
+  if(name STREQUAL "base")
+    target_include_directories(base PUBLIC cmake)
+    target_precompile_headers(base PRIVATE <common_headers.h>)
+  else()
+    target_precompile_headers(${name} REUSE_FROM base)
+  endif()
 endfunction()
 
 # What Debian has as a static library is linked as one, which starts faster and leaves less for the wheel to hold.
@@ -54,7 +62,8 @@ layer(run materialize graph project)
 layer(report manifest)
 layer(cli run deps report)
 
-set_source_files_properties(src/base/version.cc PROPERTIES COMPILE_DEFINITIONS FLOWSTONE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(src/base/version.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_DEFINITIONS FLOWSTONE_VERSION="${PROJECT_VERSION}")
 include(cmake/embed.cmake)
 embed_folder(context macros builtin_macro_files)
 embed_folder(cli starter starter_files)

@@ -6,7 +6,7 @@ SITE_PACKAGES := .deps/node_modules/.installed
 PYTEST := $(VENV)/bin/pytest -q -n auto
 # The tests for a sanitized binary. chDB cannot be loaded into one, as it needs libc's malloc.
 SANITIZED := not embedded and not property and not kill and not dbt_round_trip
-CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find cmake src tests -name '*.cc' -o -name '*.h')
 
 # Lets checkouts in different folders share compiled objects.
 export CCACHE_BASEDIR := $(CURDIR)
