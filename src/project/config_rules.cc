@@ -38,9 +38,10 @@ std::string default_keys(ResourceType type) {
       return built + R"("materialized": "function", "type": "scalar", "volatility": null, "runtime_version": null,
         "entry_point": null, "snowflake": {"quote_args": true},)";
     case ResourceType::kTest:
-      return std::string(kCommon) + R"json("schema": "dbt_test__audit", "materialized": "test", "severity": "ERROR",
+      return std::string(kCommon).append(
+          R"json("schema": "dbt_test__audit", "materialized": "test", "severity": "ERROR",
         "store_failures": null, "store_failures_as": null, "sql_header": null, "where": null, "limit": null,
-        "fail_calc": "count(*)", "warn_if": "!= 0", "error_if": "!= 0",)json";
+        "fail_calc": "count(*)", "warn_if": "!= 0", "error_if": "!= 0",)json");
     case ResourceType::kSource:
       return R"("enabled": true, "event_time": null, "freshness": {"warn_after": {"count": null, "period": null},
         "error_after": {"count": null, "period": null}, "filter": null}, "loaded_at_field": null,
@@ -50,7 +51,7 @@ std::string default_keys(ResourceType type) {
     case ResourceType::kUnitTest:
       return R"("tags": [], "meta": {}, "enabled": true, "static_analysis": null,)";
     case ResourceType::kSavedQuery:
-      return std::string(kSemantic) + R"("export_as": null, "schema": null, "cache": {"enabled": false},)";
+      return std::string(kSemantic).append(R"("export_as": null, "schema": null, "cache": {"enabled": false},)");
     case ResourceType::kMetric:
     case ResourceType::kSemanticModel:
       return std::string(kSemantic);

@@ -117,7 +117,7 @@ std::string float_digits(double number, char notation, std::size_t precision, bo
   std::string text = notation == 'f'   ? plain_digits(magnitude, std::chars_format::fixed, precision)
                      : notation == 'e' ? plain_digits(magnitude, std::chars_format::scientific, precision)
                                        : general_digits(magnitude, precision, alternate, notation == 0);
-  if (alternate && !contains(text, ".")) text.insert(std::min(text.find('e'), text.size()), ".");
+  if (alternate && !contains(text, ".")) text.insert(std::min(text.find('e'), text.size()), 1, '.');
   return text;
 }
 
