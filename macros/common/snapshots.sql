@@ -93,7 +93,7 @@
   {%- set query = adapter.trim_statement(node.compiled_code) -%}
   {%- set checked = _snapshot_columns('*', query) | map(attribute='name') | list -%}
   {%- if check_cols_config != 'all' -%}
-    {%- set listed = _snapshot_columns(check_cols_config | join(', '), query) | map(attribute='name') | unique(true) | list -%}
+    {%- set listed = _snapshot_columns(_without_repeats(check_cols_config, checked) | join(', '), query) | map(attribute='name') | unique(true) | list -%}
     {%- for name in listed if name not in checked -%}
       {%- do exceptions.raise_compiler_error('`check_cols` has %s, which is no column of the query. Select it under a name, and list that.' % name) -%}
     {%- endfor -%}
@@ -106,6 +106,16 @@
     {%- do shared.append(adapter.quote(name)) -%}
   {%- endfor -%}
   {{ return((shared | length < checked | length, shared)) }}
+{%- endmacro %}
+
+{# The database would give a second mention of a column another name. Letter case counts only where the columns need it. #}
+{% macro _without_repeats(names, columns) -%}
+  {%- set by_case = columns | unique | list | length < columns | length -%}
+  {%- set kept = {} -%}
+  {%- for name in adapter.split_sql_list(names | join('\n,')) -%}
+    {%- do kept.setdefault(name | trim('"`') if by_case else name | trim('"`') | lower, name) -%}
+  {%- endfor -%}
+  {{ return(kept.values() | list) }}
 {%- endmacro %}
 
 {% macro default__snapshot_check_column_exists(column_name, existing_columns) -%}

@@ -288,3 +288,11 @@ def test_s10_a_fault_at_each_write_loses_nothing(house, proxy, action, exists):
         if not fault.reached.is_set():
             break
     assert nth > (9 if exists else 4)
+
+
+@pytest.mark.parametrize("again", ["v", '"v"'])
+def test_a_column_that_check_cols_names_twice_is_checked_once(both, again):
+    both.define("history", CHECK, check_cols=["v", again])
+    both.take(1, [(1, "a", None)])
+    both.take(2, [(1, "b", None)])
+    assert both.versions("history") == [(1, "a", 1, 2), (1, "b", 2, None)]
