@@ -17,17 +17,20 @@ Columns missing_from(Columns columns, const Columns& other, const Dialect& diale
   return columns;
 }
 
-/// In the words that dbt-clickhouse has, for those who search logs: its "source" is the table, its "target" the model.
+/// In dbt's words, for those who search logs. For an incremental model the "source" is the query and the "target" the
+/// table. dbt-clickhouse has the two the other way round in its message for materialized views.
 std::string summary(const Columns& added, const Columns& removed, const Columns& retyped, std::string_view kind) {
   const auto listed = [](const Columns& columns) {
     Strings items;
     for (const Column& column : columns) items.push_back(column.name + " " + column.type);
     return jinja::repr(Value::list_of(items));
   };
+  const bool source_is_query = kind == "incremental";
   return fmt::format(
       "The source and target schemas on this {} model are out of sync, so nothing was written. Source columns not in "
       "target: {}. Target columns not in source: {}. New column types: {}.",
-      replace_all(kind, "_", " "), listed(removed), listed(added), listed(retyped));
+      replace_all(kind, "_", " "), listed(source_is_query ? added : removed), listed(source_is_query ? removed : added),
+      listed(retyped));
 }
 
 Error mismatch(const Columns& added, const Columns& removed, const Columns& retyped, std::string_view kind) {

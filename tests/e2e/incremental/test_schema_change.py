@@ -284,3 +284,12 @@ def test_s4_a_contract_takes_nullable_away_only_if_no_row_is_null(house, old, co
     house.project.write({"models/fact.yml": "models: [{name: fact, columns: [{name: v, data_type: Int32}]}]"})
     house.run(code=code)
     assert house.rows() == rows
+
+
+def test_the_mismatch_message_calls_the_query_the_source_and_the_table_the_target(feed):
+    feed.model("select 1 as id, 1 as departed")
+    feed.run()
+    feed.model("select 1 as id, 1 as arrived")
+    out = feed.run(code=1)
+    assert "Source columns not in target: ['arrived" in out
+    assert "Target columns not in source: ['departed" in out
