@@ -12,7 +12,7 @@
 {# The model's rows in a work table, which the caller drops. #}
 {% macro _new_rows(existing, is_distributed) -%}
   {%- do exceptions.raise_compiler_error("This macro does not support distributed tables. Use the materialization 'distributed_incremental'.") if is_distributed -%}
-  {%- set batch = existing.derivative('__dbt_new_data', 'table') -%}
+  {%- set batch = existing.derivative('__flowstone__dbt_new_data', 'table') -%}
   {%- do adapter.drop_relation(batch) -%}
   {%- call statement('main') %}{{ get_create_table_as_sql(false, batch, sql) }}{% endcall -%}
   {{ return(batch) }}

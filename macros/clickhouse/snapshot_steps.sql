@@ -14,7 +14,7 @@
 {# Readers see all of the changes or none: the next state of the table is built beside it. #}
 {% macro clickhouse__snapshot_merge_sql(target, source, insert_cols) -%}
   {%- set names = _configured_meta_names() -%}
-  {%- set draft = target.derivative('__dbt_new_data', 'table') -%}
+  {%- set draft = target.derivative('__flowstone__dbt_new_data', 'table') -%}
   {%- set end = 'kept.' ~ names.dbt_valid_to -%}
   {%- set columns = adapter.get_columns_in_relation(target) | map(attribute='name') | list -%}
 {{ get_drop_sql(draft) }};

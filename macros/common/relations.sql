@@ -35,7 +35,7 @@
 
 {# Whether it is the node's table, or the draft of that. #}
 {% macro _is_own_table(relation) -%}
-  {{ return(this and relation.schema == this.schema and relation.identifier in (this.identifier, this.identifier ~ '__dbt_tmp')) }}
+  {{ return(this and relation.schema == this.schema and relation.identifier in (this.identifier, this.identifier ~ '__dbt_tmp', this.identifier ~ '__flowstone__dbt_tmp')) }}
 {%- endmacro %}
 
 {% macro get_create_table_as_sql(temporary, relation, sql) -%}

@@ -21,8 +21,9 @@ class LedgerStore {
   virtual void create(Executor& db, const Relation& ledger) const = 0;
   /// The schema, name, format and state of each row, without those whose table has since been dropped or rebuilt.
   virtual std::vector<jinja::Values> read(Executor& db, const Relation& ledger) const = 0;
-  /// Replaces the table's row, and ties it to the table that has the name now.
-  virtual void write(Executor& db, const Relation& table, int format, std::string_view state) const = 0;
+  /// Replaces the table's row, and ties it to `built`: the table itself, or a draft that is about to take its name.
+  virtual void write(Executor& db, const Relation& table, const Relation& built, int format,
+                     std::string_view state) const = 0;
 };
 
 }  // namespace flowstone

@@ -7,9 +7,11 @@
 
 namespace flowstone {
 
-/// dbt's names for a relation being built and for the one that it replaced. Each tool clears up after the other.
-inline constexpr std::string_view kDraftSuffix = "__dbt_tmp";
-inline constexpr std::string_view kBackupSuffix = "__dbt_backup";
+/// The names of a relation being built, of the one that it replaced, and of rows on their way into it. They are
+/// Flowstone's alone, so what has one is ours to drop. They end as dbt's do, for tools that skip dbt's work tables.
+inline constexpr std::string_view kDraftSuffix = "__flowstone__dbt_tmp";
+inline constexpr std::string_view kBackupSuffix = "__flowstone__dbt_backup";
+inline constexpr std::string_view kScratchSuffix = "__flowstone__dbt_new_data";
 
 /// A flag for each part of a relation's name.
 struct PartPolicy {

@@ -17,7 +17,7 @@ Build::Build(Session& session, Node& node)
       relation(session.runtime().relation_of(node)) {}
 
 Response Build::run(std::string_view type, const std::function<Response()>& main) {
-  // What a killed run of dbt left.
+  // A hook that commits can leave these behind a kill, even with transactions.
   for (const std::string_view suffix : {kDraftSuffix, kBackupSuffix}) session.drop(relation.suffixed(suffix));
   const bool existed = !session.type_of(relation).empty();
 

@@ -148,7 +148,7 @@ void release_dependents(Build& build) {
   for (const Relation& table : dependents) {
     build.inform(fmt::format("{} refers to {}, so it keeps its rows but has no constraints until it is rebuilt.",
                              table.display(), build.relation.display()));
-    const Relation copy = table.suffixed("__dbt_fk_backup");
+    const Relation copy = table.suffixed(kBackupSuffix);
     build.session.drop(copy);
     build.session.run(fmt::format("create table {} as select * from {}", copy.render(), table.render()));
     build.dialect.swap(build.session, copy, table);

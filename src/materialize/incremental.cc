@@ -9,9 +9,10 @@
 #include "materialize/check/check.h"
 #include "materialize/compile.h"
 #include "materialize/microbatch/microbatch.h"
+#include "materialize/null_watermark.h"
 #include "materialize/repeated_keys.h"
 #include "materialize/schema_change.h"
-#include "materialize/sql_change.h"
+#include "materialize/table_record.h"
 
 namespace flowstone {
 namespace {
@@ -44,15 +45,27 @@ class Incremental {
     if (transactions_) remote_batch_ = find_remote_batch();
   }
 
-  std::int64_t run() {
-    if (session_.type_of(build_.relation) != "table" || build_.full_refresh()) return build_whole();
+  std::int64_t run(TableRecord& record) {
+    if (session_.type_of(build_.relation) != "table" || build_.full_refresh()) return build_whole(record);
     const auto [batch, staged] = stage();
-    const std::int64_t written = staged == 0 && is_stuck_empty() ? start_over() : apply(batch, staged);
+    // Before the rows arrive, so that no kill leaves a table that has held some on record as never filled.
+    if (record.was_never_filled() && (staged > 0 || has_rows())) record.note_filled();
+    std::int64_t written = 0;
+    if (record.was_never_filled() && may_start_over()) {
+      written = start_over(record);
+    } else {
+      written = apply(batch, staged);
+      if (may_have_copied_) record.note_copied();
+      found_nothing_ = staged == 0;
+    }
     session_.run(build_.dialect.drop_sql(batch));
     return written;
   }
 
-  WindowRows replace_window(const std::string& condition) {
+  /// Whether run() took an increment that had no row.
+  bool found_nothing() const { return found_nothing_; }
+
+  WindowRows replace_window(const std::string& condition, bool may_shrink) {
     window_ = condition;
     const auto [batch, staged] = stage();
     const auto inside = [&](const Relation& table) {
@@ -62,6 +75,10 @@ class Incremental {
           .as_int();
     };
     const std::int64_t kept = staged == 0 ? 0 : inside(batch);
+    if (!may_shrink && kept < inside(build_.relation)) {
+      session_.run(build_.dialect.drop_sql(batch));
+      return {.left_alone = true};
+    }
     // No batch would ever delete them, so each run would add them again.
     if (kept < staged)
       session_.run(fmt::format("delete from {} where not coalesce({}, false)", batch.render(), condition));
@@ -70,8 +87,6 @@ class Incremental {
     session_.run(build_.dialect.drop_sql(batch));
     return {written, staged - kept};
   }
-
-  TableFate fate() const { return fate_; }
 
  private:
   /// A work table with the query's rows, and their number.
@@ -96,11 +111,13 @@ class Incremental {
     return as_relation(batch) != nullptr ? std::optional(*as_relation(batch)) : std::nullopt;
   }
 
-  std::int64_t build_whole() {
-    fate_ = TableFate::kRebuilt;
+  std::int64_t build_whole(TableRecord& record) {
+    const bool is_first = session_.type_of(build_.relation).empty();
     std::int64_t rows = 0;
     build_.replace("table", [&](const Relation& table) {
       rows = build_.create_table(table, build_.query());
+      // A kill just after the swap must not leave an empty table with no record, which no later run would fill.
+      if (rows == 0 && is_first && !transactions_) record.note_built(table, false);
       if (!key_config().truthy()) return;
       const Columns columns = build_.dialect.describe(session_, table.render());
       const Key key = parse_key(key_config(), columns, build_.dialect);
@@ -109,18 +126,28 @@ class Incremental {
         return build_.warn(fmt::format("In {}: {} The next run will fail.", build_.node.describe(), error->cause));
       refuse_repeated_keys(table, key);
     });
+    record.note_built(build_.relation, rows > 0);
     return rows;
   }
 
-  /// `where x > (select max(x) from this)` passes nothing while the table is empty, so it would stay so for ever.
-  bool is_stuck_empty() const {
-    const bool is_protected = config_["full_refresh"].is_bool() && !config_["full_refresh"].as_bool();
-    if (is_protected || build_.context.invocation().empty) return false;
-    return session_.lookup(fmt::format("select 1 from {} limit 1", build_.relation.render())).empty();
+  /// True as well of a table that cannot be read, such as a queue's.
+  bool has_rows() const {
+    try {
+      return build_.count_rows(build_.relation) > 0;
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::kDatabase || transactions_) throw;
+      return true;
+    }
   }
 
-  /// The template is told that there is no table, and so answers as on a first run.
-  std::int64_t start_over() {
+  bool may_start_over() const {
+    const bool is_protected = config_["full_refresh"].is_bool() && !config_["full_refresh"].as_bool();
+    return !is_protected && !build_.context.invocation().empty;
+  }
+
+  /// `where x > (select max(x) from this)` passes nothing while the table is empty, so it would stay so for ever. The
+  /// template is told that there is no table, and so answers as on a first run.
+  std::int64_t start_over(TableRecord& record) {
     session_.note(build_.relation, "");
     try {
       render_node(session_, build_.node);
@@ -130,7 +157,17 @@ class Incremental {
     }
     session_.note(build_.relation, "table");
     build_.context.set("_header_has_run", true);
-    return build_whole();
+    return has_nothing_to_add() ? 0 : build_whole(record);
+  }
+
+  /// Whether a rebuild would give the same empty table. Leaving that in place keeps its record whole under a kill.
+  bool has_nothing_to_add() const {
+    const std::string query = fmt::format("(\n{}\n)", build_.query());
+    const auto same = [](const Column& a, const Column& b) { return a.name == b.name && a.type == b.type; };
+    return !transactions_ &&
+           std::ranges::equal(build_.dialect.describe(session_, query),
+                              build_.dialect.describe(session_, build_.relation.render()), same) &&
+           session_.lookup(fmt::format("select 1 from {} limit 1", query)).empty();
   }
 
   std::int64_t apply(const Relation& batch, std::int64_t staged) {
@@ -140,7 +177,7 @@ class Incremental {
     if (!transactions_ || strategy_ == "default" || strategy_ == "delete+insert" || strategy_ == "merge")
       check_key(batch, key, fit.written);
     refuse_repeated_keys(batch, key);
-    if (!fit.changes.empty() || (strategy_ == "legacy" && staged > 0)) fate_ = TableFate::kCopied;
+    may_have_copied_ = !fit.changes.empty() || (strategy_ == "legacy" && staged > 0);
     for (const Column& column : fit.changes.retype) {
       build_.inform(fmt::format("Changing the type of column {} of {} to {}; no value changes.", column.name,
                                 build_.relation.display(), column.type));
@@ -256,7 +293,8 @@ class Incremental {
   OnSchemaChange policy_;
   std::string strategy_;
   bool transactions_;
-  TableFate fate_ = TableFate::kKept;
+  bool may_have_copied_ = false;
+  bool found_nothing_ = false;
   std::string window_;          ///< The condition for a microbatch's rows, or "".
   bool clears_window_ = false;  ///< Whether that has no rows, but the table has some to lose.
   std::optional<Relation> remote_batch_;
@@ -264,20 +302,21 @@ class Incremental {
 
 }  // namespace
 
-WindowRows replace_window(Build& build, const std::string& condition) {
-  return Incremental(build).replace_window(condition);
+WindowRows replace_window(Build& build, const std::string& condition, bool may_shrink) {
+  return Incremental(build).replace_window(condition, may_shrink);
 }
 
 Response build_incremental(Build& build) {
   Incremental incremental(build);
   check::warn_of_drift(build);
   if (build.node.is_microbatch()) return build_microbatch(build);
-  SqlWatch watch(build);
-  return build.run("table", [&] {
-    const std::int64_t rows = incremental.run();
-    watch.record(incremental.fate());
+  TableRecord record(build);
+  Response response = build.run("table", [&] {
+    const std::int64_t rows = incremental.run(record);
     return Response{fmt::format("INSERT {}", rows), "INSERT", rows};
   });
+  if (incremental.found_nothing()) report_null_watermark(build);
+  return response;
 }
 
 }  // namespace flowstone

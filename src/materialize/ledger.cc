@@ -11,27 +11,35 @@ namespace {
 
 constexpr int kFormat = 1;
 
+Value encode_spans(const std::vector<Window>& spans) {
+  jinja::Values pairs;
+  for (const Window& span : spans) pairs.push_back(Value::list({span.start, span.end}));
+  return Value::list(std::move(pairs));
+}
+
+std::optional<std::vector<Window>> decode_spans(const Value& pairs) {
+  if (!pairs.is_list()) return std::nullopt;
+  std::vector<Window> spans;
+  for (const Value& pair : pairs.as_list()) {
+    spans.push_back({jinja::expect_int(jinja::get_item(pair, 0), "a start"),
+                     jinja::expect_int(jinja::get_item(pair, 1), "an end")});
+  }
+  return spans;
+}
+
 std::string encode(const LedgerEntry& entry) {
   const Value state = Value::dict({{"files", entry.files}, {"logic", entry.logic}});
-  if (entry.finished) {
-    jinja::Values spans;
-    for (const Window& span : *entry.finished) spans.push_back(Value::list({span.start, span.end}));
-    state.as_dict().set("finished", Value::list(std::move(spans)));
-    state.as_dict().set("filled", entry.filled);
-  }
+  if (entry.finished) state.as_dict().set("finished", encode_spans(*entry.finished));
+  if (entry.open) state.as_dict().set("open", encode_spans(*entry.open));
+  if (entry.filled) state.as_dict().set("filled", *entry.filled);
   return jinja::to_json(state);
 }
 
 LedgerEntry decode(std::string_view text) {
   const Value state = jinja::from_json(text);
-  LedgerEntry entry{jinja::to_string(state["files"]), jinja::to_string(state["logic"]), {}, state["filled"].truthy()};
-  if (!state["finished"].is_list()) return entry;
-  entry.finished.emplace();
-  for (const Value& span : state["finished"].as_list()) {
-    entry.finished->push_back({jinja::expect_int(jinja::get_item(span, 0), "a start"),
-                               jinja::expect_int(jinja::get_item(span, 1), "an end")});
-  }
-  return entry;
+  return {jinja::to_string(state["files"]), jinja::to_string(state["logic"]),
+          state["filled"].is_bool() ? std::optional(state["filled"].as_bool()) : std::nullopt,
+          decode_spans(state["finished"]), decode_spans(state["open"])};
 }
 
 }  // namespace
@@ -100,9 +108,9 @@ void Ledger::prepare() const {
   if (!exists()) store_.create(session_, ledger_);
 }
 
-void Ledger::write(const LedgerEntry& entry) const {
+void Ledger::write_for(const Relation& draft, const LedgerEntry& entry) const {
   const Session::Bookkeeping bookkeeping(session_);
-  store_.write(session_, table_, kFormat, encode(entry));
+  store_.write(session_, table_, draft, kFormat, encode(entry));
 }
 
 }  // namespace flowstone

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -18,9 +19,15 @@ struct LedgerEntry {
   std::string files;
   std::string logic;
 
+  std::optional<bool> filled;  ///< Whether the table has ever held a row; nothing if that is not known.
+
   std::optional<std::vector<Window>> finished;  ///< The event time that batches have covered, if it has had any.
-  bool filled = false;                          ///< Whether they wrote a row.
+  /// The event time of the batches that Flowstone ran and has to run again. Rows in a batch that is neither open nor
+  /// finished are another program's. Entries that the first release wrote do not have it.
+  std::optional<std::vector<Window>> open;
 };
+
+struct SqlHashes;
 
 /// What the threads of a run share of their work on incremental models.
 struct LedgerCache {
@@ -32,6 +39,9 @@ struct LedgerCache {
 
   std::string macros;  ///< The text of all that are not built in.
   std::string macros_hash;
+
+  /// Of views and ephemeral models. Runtime::template_lock guards it.
+  std::map<const Node*, std::shared_ptr<const SqlHashes>> sql_hashes;
 };
 
 /// One table's entry in its ledger. It has none if it was dropped or rebuilt since that was written.
@@ -45,7 +55,9 @@ class Ledger {
   /// Makes the ledger if need be. It comes before write(), and outside a transaction.
   void prepare() const;
   /// Joins the open transaction.
-  void write(const LedgerEntry& entry) const;
+  void write(const LedgerEntry& entry) const { write_for(table_, entry); }
+  /// The entry holds once the draft has taken the table's name.
+  void write_for(const Relation& draft, const LedgerEntry& entry) const;
 
  private:
   std::optional<LedgerEntry> find(bool fresh) const;

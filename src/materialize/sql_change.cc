@@ -97,39 +97,4 @@ void report_sql_change(Build& build) {
                   build.node.describe(), build.relation.display(), build.node.name));
 }
 
-SqlWatch::SqlWatch(Build& build) : build_(build), ledger_(build.session, build.relation) {
-  // A project's own materialization may have begun one, which cannot see or safely make a ledger.
-  if (build.session.in_transaction()) return;
-  tolerate([&] {
-    if (build.session.type_of(build.relation) != "table" || build.full_refresh()) {
-      ledger_.prepare();
-      writable_ = true;
-      return;
-    }
-    entry_ = ledger_.recall();
-    if (entry_ && sql_has_changed(build, *entry_)) {
-      // Where runs share a server, another may have rebuilt the table since this one first looked.
-      if (!build.dialect.traits().transactions) entry_ = ledger_.read();
-      if (entry_ && sql_has_changed(build, *entry_)) report_sql_change(build);
-    }
-    writable_ = entry_.has_value();
-  });
-}
-
-void SqlWatch::record(TableFate fate) {
-  if (!writable_ || fate == TableFate::kKept || (fate == TableFate::kCopied && !entry_)) return;
-  tolerate([&] { ledger_.write(fate == TableFate::kRebuilt ? new_entry(build_) : *entry_); });
-}
-
-void SqlWatch::tolerate(const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    if (error.kind != ErrorKind::kDatabase || build_.session.in_transaction()) throw;
-    advise(build_.context.events(), build_.node, "IncrementalLedgerRefused",
-           fmt::format("A change to the SQL of {} may go unnoticed, since its ledger cannot be used: {}",
-                       build_.node.describe(), error.cause));
-  }
-}
-
 }  // namespace flowstone

@@ -8,12 +8,13 @@
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/journal.h"
 #include "engine/clickhouse/publish.h"
+#include "engine/clickhouse/recovery.h"
 #include "engine/clickhouse/tables.h"
 
 namespace flowstone::clickhouse {
 namespace {
 
-/// What a failed run, ours or dbt's, left of one relation on any host.
+/// What a failed run left of one relation on any host.
 class Recovery {
  public:
   Recovery(Executor& db, const Relation& relation)
@@ -32,7 +33,6 @@ class Recovery {
         finish_publishing(db_, relation_, journals.front().comment);
         look();
       }
-      for (const Relation& owner : owners_) restore_backup(owner);
       const std::optional<Journal> journal = unfinished == Unfinished::kDrop ? std::nullopt : find_journal();
       if (journal && unfinished == Unfinished::kFinish) finish(*journal);
       drop_work(journal && unfinished == Unfinished::kKeep);
@@ -51,34 +51,11 @@ class Recovery {
 
   void look() {
     Strings conditions;
-    for (const Relation& owner : owners_) {
-      Strings names;
-      for (const Relation& table : {owner, stage_table(owner), batch_table(owner), swap_journal(owner),
-                                    owner.suffixed(kDraftSuffix), owner.suffixed(kBackupSuffix)})
-        names.push_back(literal(table.identifier));
-      conditions.push_back(fmt::format(
-          "(database = {0} and (name in ({1}) or (startsWith(name, {2}) and match(substring(name, length({2}) + 1), "
-          "'^(new_data(_[0-9a-f_]{{36}})?|view_tmp)$'))))",
-          literal(owner.schema), join(names, ", "), literal(owner.identifier + "__dbt_")));
-    }
+    for (const Relation& owner : owners_) conditions.push_back("(" + with_work_tables(owner) + ")");
     Strings schemas;
     for (const Relation& owner : owners_) schemas.push_back(literal(owner.schema));
     found_ =
         cluster_.survey(db_, fmt::format("database in ({}) and ({})", join(schemas, ", "), join(conditions, " or ")));
-  }
-
-  /// dbt was killed between two renames, and this is the only copy.
-  void restore_backup(const Relation& owner) {
-    const Relation backup = owner.suffixed(kBackupSuffix);
-    const Copies tables = of(owner);
-    const auto is_orphan = [&](const Copy& copy) { return std::ranges::count(tables, copy.host, &Copy::host) == 0; };
-    if (std::ranges::none_of(of(backup), is_orphan)) return;
-    if (!tables.empty()) {
-      throw runtime_error("Some hosts have {} only under the name {}.", owner.display(), backup.identifier)
-          .hint("Rename it on those hosts, or drop it there and run with --full-refresh.");
-    }
-    db_.run(fmt::format("rename table {} to {}", backup.render(), owner.render()));
-    look();
   }
 
   /// The latest that any host has. A stage that some host lacks was being dropped, or was never filled.

@@ -9,6 +9,7 @@
 #include "engine/clickhouse/increment.h"
 #include "engine/clickhouse/ledger_store.h"
 #include "engine/clickhouse/outline.h"
+#include "engine/clickhouse/recovery.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
 #include "jinja/modules.h"

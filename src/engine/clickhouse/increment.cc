@@ -321,40 +321,4 @@ void apply_batch(Executor& db, const Dialect& dialect, std::string_view strategy
   apply.in_place(strategy);
 }
 
-std::string recover_relation(Executor& db, const Relation& relation, Unfinished unfinished) {
-  const std::string stage = stage_table(relation).identifier;
-  const std::string batch = batch_table(relation).identifier;
-  const std::string backup = relation.suffixed(kBackupSuffix).identifier;
-  // The stage comes before the batch, which its journal needs. `__dbt_new_data` is what dbt stages a batch in.
-  const auto rows =
-      db.lookup(fmt::format("select name, engine, comment, toString(uuid) from system.tables where database = {0} and "
-                            "(name in ({1}, {2}, {3}, {4}, {5}) or "
-                            "(startsWith(name, {6}) and match(substring(name, length({6}) + 1), "
-                            "'^(_[0-9a-f_]{{36}})?$'))) order by name != {1}, name != {2}",
-                            literal(relation.schema), literal(relation.identifier), literal(stage), literal(batch),
-                            literal(relation.suffixed(kDraftSuffix).identifier), literal(backup),
-                            literal(relation.identifier + "__dbt_new_data")));
-  const bool exists = !rows.empty() && rows[0][0].as_string() == relation.identifier;
-  std::string type = exists ? relation_type(rows[0][1].as_string()) : "";
-  bool keeps_batch = false;
-  for (const jinja::Values& row : rows) {
-    const Relation found = relation.sibling(std::string(row[0].as_string())).as(relation_type(row[1].as_string()));
-    if (found.identifier == relation.identifier || (found.identifier == batch && keeps_batch)) continue;
-    std::optional<Journal> journal = found.identifier == stage && unfinished != Unfinished::kDrop
-                                         ? Journal::parse(row[2].as_string())
-                                         : std::nullopt;
-    if (journal && exists && journal->target_uuid == rows[0][3].as_string()) {
-      keeps_batch = unfinished == Unfinished::kKeep;
-      if (!keeps_batch) journal->finish(db, relation);
-    } else if (found.identifier == backup && !exists) {
-      // dbt was killed between two renames, and this is the only copy.
-      db.run(fmt::format("rename table {} to {}", found.render(), relation.render()));
-      type = found.type;
-    } else {
-      db.run(drop_statement(found));
-    }
-  }
-  return type;
-}
-
 }  // namespace flowstone::clickhouse

@@ -14,7 +14,5 @@ std::string choose_strategy(const jinja::Value& config, bool use_lw_deletes);
 Relation stage_batch(Executor& db, const Relation& target, std::string_view query, const jinja::Value& config);
 void apply_batch(Executor& db, const Dialect& dialect, std::string_view strategy, const Relation& target,
                  const Columns& columns, const jinja::Value& config);
-/// Returns the relation's type, or "".
-std::string recover_relation(Executor& db, const Relation& relation, Unfinished unfinished);
 
 }  // namespace flowstone::clickhouse

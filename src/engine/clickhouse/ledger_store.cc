@@ -25,9 +25,10 @@ class ClickHouseLedgerStore final : public LedgerStore {
                     literal(ledger.schema), ledger.render()));
   }
 
-  void write(Executor& db, const Relation& table, int format, std::string_view state) const override {
-    db.run(fmt::format("insert into {} select name, uuid, {}, {} from system.tables where {}",
-                       ledger_of(table).render(), format, literal(state), located(table)));
+  void write(Executor& db, const Relation& table, const Relation& built, int format,
+             std::string_view state) const override {
+    db.run(fmt::format("insert into {} select {}, uuid, {}, {} from system.tables where {}", ledger_of(table).render(),
+                       literal(table.identifier), format, literal(state), located(built)));
   }
 };
 
@@ -61,12 +62,14 @@ class ClusterLedgerStore final : public LedgerStore {
                     literal(ledger.schema), cluster_.everywhere(rows)));
   }
 
-  void write(Executor& db, const Relation& table, int format, std::string_view state) const override {
+  void write(Executor& db, const Relation& table, const Relation& built, int format,
+             std::string_view state) const override {
     complete(db, ledger_of(table));
     const std::string ledger = ledger_of(table).render();
     db.run(fmt::format(
-        "insert into {} select name, uuid, {}, {}, (select max(version) + 1 from {}) from system.tables where {}",
-        ledger, format, literal(state), cluster_.everywhere("select version from " + ledger), located(table)));
+        "insert into {} select {}, uuid, {}, {}, (select max(version) + 1 from {}) from system.tables where {}", ledger,
+        literal(table.identifier), format, literal(state), cluster_.everywhere("select version from " + ledger),
+        located(built)));
   }
 
  private:

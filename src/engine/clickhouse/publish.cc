@@ -12,7 +12,9 @@ namespace {
 
 using jinja::Value;
 
-constexpr int kFormat = 1;
+constexpr int kFormat = 2;
+/// In format 1 the drafts have dbt's name. The journal is what shows them to be ours.
+constexpr std::string_view kFirstDraftSuffix = "__dbt_tmp";
 constexpr std::string_view kNoUuid = "00000000-0000-0000-0000-000000000000";
 
 /// On hosts of which `present` have the target.
@@ -95,17 +97,19 @@ void publish(Executor& db, const Relation& draft, const Relation& target) {
 void finish_publishing(Executor& db, const Relation& target, std::string_view comment) {
   const HouseCluster& cluster = HouseCluster::of(db);
   const Value journal = jinja::from_json(comment);
-  if (!jinja::equal(journal["flowstone_swap"], kFormat)) {
+  const bool is_first_format = jinja::equal(journal["flowstone_swap"], 1);
+  if (!is_first_format && !jinja::equal(journal["flowstone_swap"], kFormat)) {
     throw runtime_error("A newer release of Flowstone was cut off while it replaced {}.", target.display())
         .hint("Run that release again to finish its work.");
   }
   const std::string key = jinja::to_string(journal["key"]);
   const Relation table = key.empty() ? target : cluster.local_of(target);
-  const Relation draft = table.suffixed(kDraftSuffix).as("table");
+  const std::string_view suffix = is_first_format ? kFirstDraftSuffix : kDraftSuffix;
+  const Relation draft = table.suffixed(suffix).as("table");
   if (exchange_rest(db, draft, table, jinja::to_string(journal["uuids"])) && !key.empty())
     cluster.make_front(db, target, table, key);
   db.run(drop_statement(swap_journal(target)));
-  if (!key.empty()) drop_old(db, target.suffixed(kDraftSuffix));
+  if (!key.empty()) drop_old(db, target.suffixed(suffix));
   drop_old(db, draft);
 }
 

@@ -55,9 +55,10 @@ class DuckLedgerStore final : public LedgerStore {
                     ledger.render(), literal(ledger.database)));
   }
 
-  void write(Executor& db, const Relation& table, int format, std::string_view state) const override {
+  void write(Executor& db, const Relation& table, const Relation& built, int format,
+             std::string_view state) const override {
     if (!is_native(db, table)) return;
-    mark(db, table);
+    mark(db, built);
     db.run(fmt::format(
         "delete from {0} where table_schema = lower({1}) and table_name = lower({2});\n"
         "insert into {0} values (lower({1}), lower({2}), {3}, {4})",

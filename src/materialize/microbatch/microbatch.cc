@@ -1,7 +1,6 @@
 #include "materialize/microbatch/microbatch.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "context/node_files.h"
 #include "engine/cluster.h"
@@ -11,6 +10,8 @@
 #include "materialize/compile.h"
 #include "materialize/errors.h"
 #include "materialize/microbatch/batch_log.h"
+#include "materialize/microbatch/draft_reading.h"
+#include "materialize/microbatch/foreign_rows.h"
 #include "materialize/microbatch/schedule.h"
 #include "materialize/sharded.h"
 #include "materialize/sql_change.h"
@@ -41,24 +42,6 @@ Windows read_windows(const Value& pairs) {
   return windows;
 }
 
-/// Where the entry does not say which batches are finished, the table's rows must. False if it does.
-bool judge_by_rows(Build& build, const Schedule& schedule, LedgerEntry& entry) {
-  const std::string table = build.relation.render();
-  const bool emptied = entry.filled && build.session.lookup(fmt::format("select 1 from {} limit 1", table)).empty();
-  if (entry.finished && !emptied) return false;
-
-  // The batch of the newest row may have been run before it was over. A row in the future proves nothing.
-  const std::string time = event_time_sql(build.node, build.dialect);
-  const auto rows = build.session.lookup(
-      fmt::format("select {0} from {1} where {2} order by {0} desc limit 1", time, table,
-                  build.dialect.within(time, truncate(schedule.begin, schedule.grain), schedule.now)));
-  const std::optional<Instant> newest = rows.empty() ? std::nullopt : read_instant(rows[0][0]);
-  entry.finished.emplace();
-  entry.filled = newest.has_value();
-  if (newest) entry.finished->push_back({std::numeric_limits<Instant>::min(), truncate(*newest, schedule.grain)});
-  return true;
-}
-
 /// One run of a microbatch model. Its batches go in order, on one connection.
 class Microbatch {
  public:
@@ -80,9 +63,10 @@ class Microbatch {
     const bool continues = type == "table" && (!retried.empty() || !build_.full_refresh());
     ledger_.prepare();
     drop_draft_work();
-    entry_ = continues ? resume() : new_entry(build_);
-    if (!entry_.finished) entry_.finished.emplace();
+    entry_ = continues ? resume() : first_entry();
     batches_ = retried.empty() ? plan(continues) : schedule_.split(retried);
+    is_plain_run_ = retried.empty() && !asked();
+    open_batches(continues);
     done_.resize(batches_.size());
     if (continues || type.empty()) {
       run_each();
@@ -98,13 +82,46 @@ class Microbatch {
     if (build_.full_refresh()) build_.dialect.recover(session_, build_.relation, Unfinished::kFinish);
     LedgerEntry entry = ledger_.read().value_or(LedgerEntry{});
     if (sql_has_changed(build_, entry)) report_sql_change(build_);
-    if (judge_by_rows(build_, schedule_, entry)) save(entry);
+    if (entry.filled == true && !invocation_.empty) report_if_emptied(build_);
+    const bool had_record = entry.finished.has_value();
+    const Windows adopted = adopt_foreign_rows(build_, schedule_, sample_, entry);
+    if (!had_record || !adopted.empty()) save(entry);
+    if (!asked()) report_adopted(build_, schedule_, adopted);
     return entry;
   }
 
+  LedgerEntry first_entry() const {
+    LedgerEntry entry = new_entry(build_);
+    entry.filled = false;
+    entry.finished.emplace();
+    entry.open.emplace();
+    return entry;
+  }
+
+  std::optional<Window> asked() const { return sample_ ? sample_ : requested_window(invocation_); }
+
+  /// A sample holds only a part of its batch, and a recent batch is still to get rows.
+  bool stays_open(const Window& batch) const { return sample_ || batch.end > schedule_.settled(); }
+
+  /// It comes before they are written: after a kill, their rows must not pass for another program's, and so for whole.
+  void open_batches(bool continues) {
+    bool changed = false;
+    for (const Window& batch : batches_) {
+      if (invocation_.empty || !stays_open(batch) || overlaps(*entry_.open, batch)) continue;
+      add(*entry_.open, batch);
+      changed = true;
+    }
+    if (changed && continues) save(entry_);
+  }
+
   Windows plan(bool continues) const {
-    const std::optional<Window> asked = sample_ ? sample_ : requested_window(invocation_);
+    const std::optional<Window> asked = this->asked();
     Windows batches = asked ? schedule_.split({*asked}) : schedule_.due(*entry_.finished);
+    const auto is_finished = [&](const Window& batch) { return overlaps(*entry_.finished, batch); };
+    if (const std::size_t spared = sample_ ? std::erase_if(batches, is_finished) : 0; spared > 0) {
+      build_.inform(fmt::format("--sample replaces no finished batch, so it leaves {} of {} alone.", spared,
+                                build_.node.describe()));
+    }
     // The models that read this one need a table, also before `begin`.
     if (batches.empty() && !continues) {
       const Instant start = asked ? asked->start : schedule_.begin;
@@ -146,7 +163,10 @@ class Microbatch {
     const Response response = build.run("table", [&] {
       stage = Stage::kWrite;
       std::int64_t rows = 0;
-      const auto fill = [&](const Relation& table) { rows = write(node, index, table, creates, entry); };
+      const auto fill = [&](const Relation& table) {
+        if (creates) create(node, table);
+        rows = write(node, index, table, entry);
+      };
       creates ? build.replace("table", fill) : fill(build.relation);
       ledger_.write(entry);
       return inserted(rows);
@@ -167,8 +187,10 @@ class Microbatch {
         build.replace("table", [&](const Relation& table) {
           for (; index < batches_.size(); ++index) {
             if (index > 0) log_.started(index);
-            if (index > 0) node = render(index);
-            const std::int64_t rows = write(node, index, table, index == 0, entry_);
+            // The first render, which read the old table, serves only to give the new one its columns.
+            if (index == 0) create(node, table);
+            node = render(index, &table);
+            const std::int64_t rows = write(node, index, table, entry_);
             rows_ += rows;
             log_.succeeded(index, rows);
           }
@@ -188,37 +210,52 @@ class Microbatch {
     guarded([&] { reclaim(); });
   }
 
-  Node render(std::size_t index) {
+  /// With a draft, the query reads that where it names the model's table.
+  Node render(std::size_t index, const Relation* draft = nullptr) {
     Node node = with_batch(session_, build_.node, batches_[index]);
-    render_node(session_, node);
+    draft != nullptr ? render_reading_draft(session_, node, *draft) : render_node(session_, node);
     // Errors and artifacts show the latest batch's query.
     const Session::TemplateScope scope(&session_);
     build_.node.compiled = node.compiled;
     return node;
   }
 
-  /// Puts the batch into `table`, which is the model's or its draft, and notes that in the entry.
-  std::int64_t write(const Node& rendered, std::size_t index, const Relation& table, bool creates, LedgerEntry& entry) {
-    const Window& window = batches_[index];
-    const std::size_t sent = session_.transcript().size();
+  /// Runs `work` on a build of the rendered batch whose relation is `table`, the model's or its draft.
+  void build_into(const Node& rendered, const Relation& table, const std::function<void(Build&)>& work) {
     Node node = rendered;
     node.alias = table.identifier;
     Build build(session_, node);
     if (std::exchange(header_has_run_, true)) build.context.set("_header_has_run", true);
-    if (creates) {
+    work(build);
+  }
+
+  /// Makes the table with the batch's columns and no row.
+  void create(const Node& rendered, const Relation& table) {
+    build_into(rendered, table, [&](Build& build) {
       const std::string empty = fmt::format("select * from (\n{}\n) where false", build.query());
       is_sharded(session_, build_.relation) ? fill_shards(build, table, empty) : build.create_table(table, empty);
-      build.context.set("_header_has_run", true);
-    }
-    const Reaching reaching(session_, reach_for(table));
-    const WindowRows rows =
-        replace_window(build, invocation_.empty ? "false" : build.dialect.within(time_, window.start, window.end));
+    });
+  }
+
+  /// Puts the batch into the table, and notes that in the entry.
+  std::int64_t write(const Node& rendered, std::size_t index, const Relation& table, LedgerEntry& entry) {
+    const Window& window = batches_[index];
+    const std::size_t sent = session_.transcript().size();
+    // Nobody asked for an old batch to be run again, and its source may since have dropped the rows.
+    const bool may_shrink = !is_plain_run_ || window.end > schedule_.looks_back_to() ||
+                            (!overlaps(*entry.open, window) && !overlaps(*entry.finished, window));
+    WindowRows rows;
+    build_into(rendered, table, [&](Build& build) {
+      const Reaching reaching(session_, reach_for(table));
+      rows = replace_window(build, invocation_.empty ? "false" : build.dialect.within(time_, window.start, window.end),
+                            may_shrink);
+    });
     write_node_file(session_.runtime(), rendered, "run", std::string_view(session_.transcript()).substr(sent));
     if (invocation_.empty) return 0;
+    if (rows.left_alone) report_unshrunk(build_, schedule_, window);
     outside_ += rows.outside;
-    entry.filled = entry.filled || rows.written > 0;
-    // A sample holds only a part of the batch.
-    (sample_ || window.end > schedule_.settled() ? remove : add)(*entry.finished, window);
+    if (rows.written > 0) entry.filled = true;
+    mark(entry, window, !stays_open(window));
     return rows.written;
   }
 
@@ -258,7 +295,7 @@ class Microbatch {
     return !guarded([&] {
       reclaim();
       if (invocation_.empty || session_.type_of(build_.relation) != "table") return;
-      remove(*entry_.finished, batches_[index]);
+      mark(entry_, batches_[index], false);
       save(entry_);
     });
   }
@@ -329,6 +366,7 @@ class Microbatch {
   BatchLog log_;
   Value pre_hooks_;  ///< Those that are yet to run.
   std::vector<bool> done_;
+  bool is_plain_run_ = false;  ///< Whether the schedule chose the batches, and no flag or retry.
   bool header_has_run_ = false;
   std::int64_t rows_ = 0;
   std::int64_t outside_ = 0;
@@ -375,8 +413,8 @@ std::vector<Window> all_batches(const Build& build) { return microbatch::schedul
 std::vector<Window> due_batches(Build& build) {
   const microbatch::Schedule schedule = microbatch::schedule_of(build);
   LedgerEntry entry = Ledger(build.session, build.relation).read().value_or(LedgerEntry{});
-  microbatch::judge_by_rows(build, schedule, entry);
-  return schedule.due(entry.finished.value_or(microbatch::Windows{}));
+  microbatch::adopt_foreign_rows(build, schedule, std::nullopt, entry);
+  return schedule.due(*entry.finished);
 }
 
 Response build_microbatch(Build& build) {

@@ -23,9 +23,11 @@ Node with_batch(Session& session, const Node& model, Window window);
 struct WindowRows {
   std::int64_t written = 0;
   std::int64_t outside = 0;  ///< Rows of the query that do not meet the condition, and were left out.
+  bool left_alone = false;   ///< Whether nothing was written, since the window would have shrunk.
 };
 
-/// Replaces the rows of the build's table that meet the condition with those of its query that do.
-WindowRows replace_window(Build& build, const std::string& condition);
+/// Replaces the rows of the build's table that meet the condition with those of its query that do. Unless
+/// `may_shrink`, it leaves them alone if the query gives fewer.
+WindowRows replace_window(Build& build, const std::string& condition, bool may_shrink);
 
 }  // namespace flowstone

@@ -24,6 +24,11 @@ void remove(Windows& spans, Window window) {
   spans = std::move(left);
 }
 
+bool overlaps(const Windows& spans, Window window) {
+  const auto first = std::ranges::upper_bound(spans, window.start, {}, &Window::end);
+  return first != spans.end() && first->start < window.end;
+}
+
 Windows Schedule::split(const Windows& spans) const {
   Windows batches;
   for (const Window& span : spans) {
@@ -47,9 +52,11 @@ Windows Schedule::due(const Windows& finished) const {
   if (first >= now) return {};
   Windows wanted = {{first, now}};
   for (const Window& span : finished) remove(wanted, span);
-  add(wanted, {std::max(first, shift(truncate(now - 1, grain), grain, -lookback)), now});
+  add(wanted, {std::max(first, looks_back_to()), now});
   return split(wanted);
 }
+
+Instant Schedule::looks_back_to() const { return shift(truncate(now - 1, grain), grain, -lookback); }
 
 Instant Schedule::settled() const {
   return shift(truncate(now, grain), grain, 1 - std::max<std::int64_t>(lookback, 1));

@@ -17,6 +17,7 @@ using Windows = std::vector<Window>;
 /// Both keep `spans` in order, with none touching another.
 void add(Windows& spans, Window window);
 void remove(Windows& spans, Window window);
+bool overlaps(const Windows& spans, Window window);
 
 struct Schedule {
   Grain grain = Grain::kDay;
@@ -28,6 +29,8 @@ struct Schedule {
   Windows split(const Windows& spans) const;
   /// What a plain run does: from `begin` to now, the batches that are not finished, and those within the lookback.
   Windows due(const Windows& finished) const;
+  /// The start of the batches that every plain run repeats.
+  Instant looks_back_to() const;
   /// Batches that end after this are still to get late rows, so running one does not finish it.
   Instant settled() const;
 };

@@ -15,8 +15,6 @@ namespace flowstone {
 namespace snapshot {
 namespace {
 
-/// A name that Dialect::recover clears up.
-constexpr std::string_view kPlanSuffix = "__dbt_new_data";
 constexpr std::string_view kIntact = "The snapshot's history is unchanged.";
 
 /// How many keys had a version begin, and end.
@@ -277,7 +275,7 @@ class Snapshot {
         dialect_.bare_type(type_of(batch.hash("1", "1"))) == dialect_.bare_type(history.column(meta_.scd_id).type);
 
     const std::string sql = history.plan_sql(batch);
-    Relation plan = transactions_ ? build_.temporary("plan") : build_.relation.suffixed(kPlanSuffix).as("table");
+    Relation plan = transactions_ ? build_.temporary("plan") : build_.relation.suffixed(kScratchSuffix).as("table");
     session_.run(transactions_ ? fmt::format("create temporary table {} as (\n{}\n)", plan.render(), sql)
                                : build_.macro_sql("_create_work_table", {relation_value(plan), sql}));
     return plan;

@@ -48,14 +48,14 @@ def test_replicas_catch_up_before_a_swap_a_read_and_a_move(cluster):
     cluster.reach(1)
     make_source(cluster)
     deploy(cluster, t=config(materialized="incremental", engine=REPLICATED, **KEYED) + select())
-    insert = settings(cluster, "insert into.*t__dbt_tmp")
+    insert = settings(cluster, "insert into.*t__flowstone__dbt_tmp")
     assert (insert["insert_quorum"], insert["insert_deduplicate"], insert["mutations_sync"]) == ("auto", "0", "2")
     assert_in_order(
         sent(cluster),
-        r"create table t__dbt_tmp on cluster pair engine = ReplicatedMergeTree\(.*deduplication_window='0'",
-        "insert into t__dbt_tmp",
-        "system sync replica on cluster pair t__dbt_tmp lightweight",
-        "rename table t__dbt_tmp to t on cluster pair",
+        r"create table t__flowstone__dbt_tmp on cluster pair engine = ReplicatedMergeTree\(.*deduplication_window='0'",
+        "insert into t__flowstone__dbt_tmp",
+        "system sync replica on cluster pair t__flowstone__dbt_tmp lightweight",
+        "rename table t__flowstone__dbt_tmp to t on cluster pair",
     )
     deploy(cluster)
     assert_in_order(
@@ -108,7 +108,7 @@ def test_a_replicated_database_passes_its_ddl_on_by_itself(cluster):
         spread=config(materialized="distributed_table") + "select 1 as id",
     )
     assert "nor with a Replicated or Shared `database_engine`" in out and "PASS=1" in out
-    insert = settings(cluster, "insert into.*t__dbt_tmp")
+    insert = settings(cluster, "insert into.*t__flowstone__dbt_tmp")
     assert (insert["insert_quorum"], insert["database_replicated_enforce_synchronous_settings"]) == ("auto", "1")
     assert [statement for statement in sent(cluster) if "on cluster" in statement] == [
         f"create database if not exists {cluster.schema}_mart on cluster shards engine = Replicated"

@@ -56,9 +56,9 @@ def test_a_host_that_fails_or_times_out_is_named(cluster):
     host = f"127.0.0.1:{cluster.shards.servers[1].native_port}"
     table = config(materialized="table")
     deploy(cluster, t=table + "select 1 as id")
-    cluster.proxy.mishap("fail", 1, "create table.*t__dbt_tmp")
+    cluster.proxy.mishap("fail", 1, "create table.*t__flowstone__dbt_tmp")
     assert f"failed on the host {host}: Code: 243" in deploy(cluster, code=1, t=table + "select 2 as id")
-    cluster.proxy.mishap("stop", 1, "create table.*t__dbt_tmp")
+    cluster.proxy.mishap("stop", 1, "create table.*t__flowstone__dbt_tmp")
     assert f"host {host} did not finish" in deploy(cluster, code=1)
     down = " ".join(cluster.run("run", code=None).out.split())
     assert host in down and "A host of the cluster is down" in down
@@ -86,7 +86,7 @@ def test_a_claim_holds_against_a_run_on_another_node(cluster):
 
 
 def test_a_connection_that_is_moved_to_another_node_fails(cluster):
-    held = cluster.proxy.fault("hold", match="^insert into.*t__dbt_tmp")
+    held = cluster.proxy.fault("hold", match="^insert into.*t__flowstone__dbt_tmp")
     write_models(cluster, t=config(materialized="table") + "select 1 as id")
     with cluster.start("run") as run:
         held.wait()

@@ -34,6 +34,51 @@ def test_s2_an_empty_table_does_not_stay_empty(feed):
     assert "max(id)" not in feed.project.read("target/compiled/shop/models/fact.sql")
 
 
+@pytest.mark.parametrize("filled_by", ["the first build", "a later build", "another program"])
+def test_an_emptied_table_is_not_loaded_again(feed, filled_by):
+    feed.watermarked()
+    feed.load(ID_V, [(1, "a")] if filled_by == "the first build" else [])
+    if filled_by == "another program":
+        feed.project.query("insert into fact values (1, 'a')")
+    feed.load(ID_V, [(1, "a")])
+    feed.project.query("truncate table fact")
+    assert "compares with NULL and passes no row. Run with --full-refresh" in feed.run()
+    assert feed.rows() == []
+
+
+def test_an_empty_table_that_another_program_built_is_not_loaded_from_the_start(feed):
+    feed.watermarked()
+    feed.project.replace_table("fact", ID_V, [])
+    assert "--full-refresh" in feed.load(ID_V, [(1, "a")])
+    assert feed.rows() == []
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "id > (select max(id) from {{ this.schema }}.raw)",
+        "id > 5 and id > coalesce((select max(id) from {{ this }}), 0)",
+        "id > 5 and id > (select coalesce(max(id), 0) from {{ this }})",
+        "id > 5 and id not in (select id from {{ this }})",
+    ],
+)
+def test_an_emptied_queue_whose_filter_meets_no_null_gets_no_advice(duck, condition):
+    duck.model("select * from raw {% if is_incremental() %} where " + condition + " {% endif %}")
+    duck.load(ID_V, [(1, "a")])
+    duck.project.query("truncate table fact")
+    assert "--full-refresh" not in duck.run()
+    assert duck.rows() == []
+
+
+def test_a_first_build_with_no_rows_that_is_killed_after_its_swap_does_not_stay_empty(house, proxy):
+    house.watermarked()
+    house.fill(ID_V, [])
+    assert proxy.run_killed("run", nth=1, match="^rename table")
+    house.run()
+    house.load(ID_V, [(1, "a")])
+    assert house.rows() == [(1, "a")]
+
+
 def test_s2_does_not_apply_to_a_protected_model(feed):
     feed.watermarked(full_refresh=False)
     feed.load(ID_V, [])
@@ -114,13 +159,19 @@ def test_s6_a_stopped_run_leaves_the_table_whole(duck, stop, flags):
     assert set(duck.project.relations()) == {"fact", "raw"}
 
 
-def test_s7_what_a_killed_dbt_left_is_cleaned_up(feed):
-    feed.model()
-    feed.load(ID_V, [(1, "a")])
-    for name in ("fact__dbt_tmp", "fact__dbt_backup", *([] if feed.on_duckdb else ["fact__dbt_new_data"])):
-        feed.project.replace_table(name, "id int", [])
-    feed.run()
-    assert set(feed.project.relations()) == {"fact", "raw"}
+@pytest.mark.parametrize("materialized", ["incremental", "table", "view"])
+def test_a_table_with_the_name_of_a_work_table_of_dbt_is_left_alone(feed, materialized):
+    names = ["fact__dbt_tmp", "fact__dbt_backup", "fact__dbt_new_data", "fact__dbt_fk_backup"]
+    for name in names:
+        feed.project.replace_table(name, "id int", [(7,)])
+    feed.fill(ID_V, [(1, "a")])
+    config = f"config(materialized='{materialized}', unique_key='id')"
+    feed.project.write({"models/fact.sql": f"{{{{ {config} }}}} select * from {{{{ target.schema }}}}.raw"})
+    for flags in ([], [], ["--full-refresh"]):
+        feed.run(*flags)
+    assert feed.rows() == [(1, "a")]
+    assert set(feed.project.relations()) == {"fact", "raw", *names}
+    assert [feed.project.rows(name) for name in names] == [[(7,)]] * len(names)
 
 
 def test_s7_a_locked_file_is_waited_for(duck):

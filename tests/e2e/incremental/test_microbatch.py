@@ -152,17 +152,69 @@ def test_s8_a_table_that_another_built_is_finished_up_to_its_newest_row(batches)
     batches.fill([(n, at(n)) for n in range(6)])
     batches.run(*between(day(5), day(1)))
     batches.project.replace_table("fact", "id int, ts timestamp", [(50, at(5)), (30, at(3, 1)), (99, at(-400))])
-    assert batches.run() == days(3, 2, 1, 0)
-    assert batches.ids() == [0, 1, 2, 3, 50, 99]
+    assert batches.run() == days(2, 1, 0)
+    assert batches.ids() == [0, 1, 2, 30, 50, 99]
+    assert f"--event-time-start '{at(3)}' --event-time-end '{at(2)}'" in batches.out
 
 
-def test_s8_a_dropped_or_emptied_table_starts_over(quick):
+def test_a_dropped_table_starts_over_and_an_emptied_one_does_not(quick):
     quick.model(begin=str(day(2)))
     quick.fill([(2, at(2))])
-    for statement in (None, "drop table fact", "truncate table fact"):
-        if statement:
-            quick.project.query(statement)
-        assert (quick.run(), quick.ids()) == (days(2, 1, 0), [2])
+    assert (quick.run(), quick.ids()) == (days(2, 1, 0), [2])
+    quick.project.query("drop table fact")
+    assert (quick.run(), quick.ids()) == (days(2, 1, 0), [2])
+    quick.project.query("truncate table fact")
+    assert (quick.run(), quick.ids()) == (days(1, 0), [])
+    assert "--full-refresh" in quick.out
+
+
+def test_batches_that_another_program_adds_to_a_recorded_table_are_kept(quick):
+    quick.model(begin=str(day(6)))
+    quick.fill([(n, at(n)) for n in range(7)])
+    quick.run(*between(day(6), day(5)))
+    quick.project.query(f"insert into fact values (50, '{at(5)}'), (30, '{at(3, 9)}'), (10, '{at(1)}')")
+    assert quick.run() == days(4, 2, 1, 0)
+    assert quick.ids() == [0, 1, 2, 4, 6, 30, 50]
+
+
+def test_filling_a_gap_keeps_the_rows_that_the_source_has_dropped(quick):
+    quick.model(begin=str(day(3)))
+    quick.fill([(3, at(3)), (2, at(2))])
+    quick.run("--sample", f"{{start: {day(3)}, end: {day(1)}}}")
+    quick.fill([(2, at(2)), (20, at(2, 12))])
+    assert quick.run() == days(3, 2, 1, 0)
+    assert (quick.ids(), "stored ones are kept" in quick.out) == ([2, 3, 20], True)
+    quick.run(*between(day(3), day(2)))
+    assert quick.ids() == [2, 20]
+
+
+@pytest.mark.parametrize("loader", ["flowstone", "another program"])
+def test_a_sample_replaces_no_finished_batch(quick, loader):
+    rows = [(30, at(3, 1)), (3, at(3, 12))]
+    quick.model(begin=str(day(3)))
+    quick.fill([*rows, (20, at(2, 1)), (2, at(2, 12))])
+    if loader == "flowstone":
+        quick.run(*between(day(3), day(2)))
+    else:
+        quick.project.replace_table("fact", "id int, ts timestamp", rows)
+    assert quick.run("--sample", f"{{start: '{at(3, 6)}', end: '{at(2, 6)}'}}") == days(2)
+    assert quick.ids() == [3, 20, 30]
+    quick.run()
+    assert quick.ids() == [2, 3, 20, 30]
+
+
+@pytest.mark.parametrize("this", ["{{ this }}", "{{ this.schema }}.{{ this.name }}"])
+def test_a_full_refresh_reads_its_own_earlier_batches_and_keeps_its_name(quick, this):
+    earlier = f"(select coalesce(sum(id), 0) from {this})"
+    names = "'{{ this.name }}' as name, '{{ this | replace('\"', '') | replace('`', '') }}' as full_name"
+    quick.model(f"select 0 as total, {names}, * from ({QUERY})", begin=str(day(2)))
+    quick.fill([(500, at(2))])
+    quick.run()
+    quick.model(f"select {earlier} as total, {names}, * from ({QUERY})", begin=str(day(2)))
+    quick.fill([(1, at(2)), (2, at(1)), (4, at(0))])
+    quick.run("--full-refresh")
+    assert quick.project.query("select id, total from fact order by id") == [(1, 0), (2, 1), (4, 3)]
+    assert quick.project.query("select distinct name, right(full_name, 5) from fact") == [("fact", ".fact")]
 
 
 def test_s8_a_full_refresh_swaps_once_at_the_end(quick):
@@ -175,10 +227,10 @@ def test_s8_a_full_refresh_swaps_once_at_the_end(quick):
     assert (quick.ids(), quick.result()["batch_results"]["successful"]) == ([1, 2], [])
     assert set(quick.project.relations()) == {"raw", "fact"}
 
-    seen = "{% if execute %}{{ log('sees %d' % run_query('select sum(id) from %s' % this)[0][0], true) }}{% endif %}"
+    seen = "{% if execute %}{{ log('sees %d' % run_query('select coalesce(sum(id), 0) from %s' % this)[0][0], true) }}{% endif %}"
     quick.model(QUERY + seen, begin=str(day(2)))
     quick.run(command="retry")
-    assert (re.findall(r"sees (\d+)", quick.out), quick.ids()) == (["3"] * 3, [10, 20])
+    assert (re.findall(r"sees (\d+)", quick.out), quick.ids()) == (["3", "0", "20", "30"], [10, 20])
     assert quick.run() == days(1, 0)
 
 

@@ -1,0 +1,76 @@
+#include "materialize/null_watermark.h"
+
+#include <algorithm>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "materialize/advice.h"
+
+namespace flowstone {
+namespace {
+
+struct Subquery {
+  std::string_view sql;
+  bool is_compared = false;  ///< Whether it stands as one value, so that giving no row is giving NULL.
+};
+
+/// The innermost `(select ...)` around each mention of the table, but for those that a function gives a default.
+std::vector<Subquery> subqueries_of(const Build& build) {
+  const std::vector<SqlToken> tokens = tokenize_sql(build.query(), build.dialect.traits().syntax);
+  const auto gives_default = [&](std::size_t open) {
+    return open > 0 && std::ranges::any_of(std::initializer_list<std::string_view>{"coalesce", "ifnull", "nvl"},
+                                           [&](std::string_view name) { return tokens[open - 1].is_word(name); });
+  };
+  struct Bracket {
+    std::size_t open = 0;
+    bool has_default = false;
+    bool reads_table = false;
+  };
+  std::vector<Bracket> around;
+  std::vector<Subquery> found;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const SqlToken& token = tokens[i];
+    if (token.is_symbol('(')) {
+      around.push_back({i, gives_default(i) || (!around.empty() && around.back().has_default)});
+    } else if (around.empty()) {
+      continue;
+    } else if (token.is_symbol(')')) {
+      const Bracket closed = around.back();
+      around.pop_back();
+      if (!closed.reads_table || closed.has_default || !tokens[closed.open + 1].is_word("select")) continue;
+      const bool is_compared = closed.open > 0 && contains("<>=", tokens[closed.open - 1].text);
+      found.push_back({{tokens[closed.open].text.data(), token.text.data() + 1}, is_compared});
+    } else if (token.kind != SqlToken::Kind::kString && equal_ignoring_case(token.name(), build.relation.identifier)) {
+      around.back().reads_table = true;
+    }
+  }
+  return found;
+}
+
+bool gives_null(Session& session, const Subquery& subquery) {
+  const auto rows = session.lookup(fmt::format("select * from {} limit 1", subquery.sql));
+  return rows.empty() ? subquery.is_compared : std::ranges::any_of(rows[0], &Value::is_none);
+}
+
+}  // namespace
+
+void report_null_watermark(Build& build) {
+  const std::vector<Subquery> subqueries = subqueries_of(build);
+  if (subqueries.empty() || build.context.invocation().empty) return;
+  try {
+    if (!build.session.lookup(fmt::format("select 1 from {} limit 1", build.relation.render())).empty() ||
+        std::ranges::none_of(subqueries, [&](const Subquery& each) { return gives_null(build.session, each); }))
+      return;
+  } catch (const Error& error) {
+    // A subquery that refers to the query around it cannot be run alone.
+    if (error.kind != ErrorKind::kDatabase) throw;
+    return;
+  }
+  advise(build.context.events(), build.node, "IncrementalNullWatermark",
+         fmt::format("{} is empty, so the filter of {} compares with NULL and passes no row. Run with --full-refresh "
+                     "to load it from the start, or give the watermark a default with coalesce().",
+                     build.relation.display(), build.node.describe()));
+}
+
+}  // namespace flowstone
