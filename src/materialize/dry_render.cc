@@ -3,7 +3,6 @@
 #include <unordered_set>
 
 #include "base/error.h"
-#include "context/context.h"
 #include "context/record.h"
 
 namespace flowstone {
@@ -13,7 +12,7 @@ Value ignore(jinja::Vm& /*vm*/, const Value& /*self*/, const jinja::Args& /*args
 
 class DryRender {
  public:
-  explicit DryRender(Runtime& runtime) : runtime_(runtime) {}
+  DryRender(Runtime& runtime, const std::function<void(Context&)>& prepare) : runtime_(runtime), prepare_(prepare) {}
 
   std::string query(const Node& node, bool incremental) {
     const std::string sql = body(node, incremental);
@@ -22,16 +21,8 @@ class DryRender {
 
  private:
   std::string body(const Node& node, bool incremental) {
-    Context context(runtime_, &node, node.package_name);
-    const Value quiet = make_callable("log", ignore);
-    context.set("log", quiet);
-    context.set("print", quiet);
-    context.set("exceptions", Value::dict({{"warn", quiet}}));
-    if (incremental) {
-      context.assign(
-          Value::interned("is_incremental"),
-          jinja::make_function("is_incremental", [](jinja::Vm&, const jinja::Args&) -> Value { return true; }));
-    }
+    DryContext context(runtime_, node, incremental);
+    if (prepare_) prepare_(context);
     const std::string sql = context.render(node.code());
     for (const Node* parent : context.ephemeral_refs()) {
       if (!seen_.insert(parent).second) continue;
@@ -42,16 +33,29 @@ class DryRender {
   }
 
   Runtime& runtime_;
+  const std::function<void(Context&)>& prepare_;
   std::unordered_set<const Node*> seen_;
   Strings ctes_;
 };
 
 }  // namespace
 
-std::string dry_render(Session& session, const Node& node, bool incremental) {
+DryContext::DryContext(Runtime& runtime, const Node& node, bool incremental)
+    : Context(runtime, &node, node.package_name) {
+  const Value quiet = make_callable("log", ignore);
+  set("log", quiet);
+  set("print", quiet);
+  set("exceptions", Value::dict({{"warn", quiet}}));
+  assign(Value::interned("is_incremental"),
+         jinja::make_function("is_incremental",
+                              [incremental](jinja::Vm&, const jinja::Args&) -> Value { return incremental; }));
+}
+
+std::string dry_render(Session& session, const Node& node, bool incremental,
+                       const std::function<void(Context&)>& prepare) {
   const Session::TemplateScope scope(&session);
   try {
-    return DryRender(session.runtime()).query(node, incremental);
+    return DryRender(session.runtime(), prepare).query(node, incremental);
   } catch (const Error& error) {
     if (error.kind == ErrorKind::kInterrupted) throw;
     return "";

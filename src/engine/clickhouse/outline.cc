@@ -41,6 +41,10 @@ std::vector<Piece> nest(const std::vector<SqlToken>& tokens, std::size_t& at, in
     const SqlToken& token = tokens[at++];
     if (token.is_symbol(')') || token.is_symbol(']')) break;
     pieces.push_back({token});
+    // A minus between two values has a space after it, and the sign of a number has none.
+    if (token.is_symbol('-') && at < tokens.size() && tokens[at].text.data() == token.text.data() + 1 &&
+        std::isdigit(static_cast<unsigned char>(tokens[at].text[0])) != 0)
+      pieces.back().token.text = {token.text.data(), tokens[at++].text.size() + 1};
     if (token.is_symbol('(') || token.is_symbol('[')) pieces.back().inside = nest(tokens, at, depth + 1);
   }
   return pieces;

@@ -47,6 +47,11 @@ constexpr std::string_view kAggregates =
 
 std::string word(const Value& value) { return value.is_nothing() ? "" : lower(jinja::to_string(value)); }
 
+std::string symbol_for(const std::string& name) {
+  const auto* found = std::ranges::find_if(kOperators, [&](const auto& entry) { return entry.first == name; });
+  return found == kOperators.end() ? name : std::string(found->second);
+}
+
 /// An empty list is left out of the tree.
 const jinja::Values& items(const Value& list) {
   static const jinja::Values none;
@@ -157,11 +162,8 @@ class Reader {
       return call("and",
                   {call(">=", {input, expression(node["lower"])}), call("<=", {input, expression(node["upper"])})});
     }
-    Expression out =
-        call(kind == "cast" ? kind : word(node[node["function_name"].is_string() ? "function_name" : "type"]), {});
-    for (const auto& [name, symbol] : kOperators) {
-      if (out.name == name) out.name = symbol;
-    }
+    const std::string name = word(node[node["function_name"].is_string() ? "function_name" : "type"]);
+    Expression out = call(kind == "cast" ? kind : symbol_for(name), {});
     if (kind == "window") {
       out.kind = Kind::kWindow;
       gather(node["arguments"], out.arguments);
@@ -188,7 +190,11 @@ class Reader {
     inner.query.push_back(query(node["subquery"]["node"]));
     const std::string type = word(node["subquery_type"]);
     if (type == "scalar") return inner;
-    Expression out = call(node["child"].is_dict() ? "in" : "exists", {});
+    const std::string comparison = symbol_for(word(node["comparison_type"]));
+    // `a < any (...)` holds if it does for the greatest value.
+    const bool is_range = comparison.starts_with('<') || comparison.starts_with('>');
+    if (is_range) inner = call(comparison[0] == '<' ? "max" : "min", {inner});
+    Expression out = call(is_range ? comparison : (node["child"].is_dict() ? "in" : "exists"), {});
     gather(node["child"], out.arguments);
     out.arguments.push_back(std::move(inner));
     return type == "not_exists" ? call("not", {out}) : out;

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "jinja/modules.h"
+#include "jinja/modules/fixed_clock.h"
 #include "jinja/modules/moment.h"
 #include "jinja/ops.h"
 #include "jinja/utf8.h"
@@ -144,17 +145,17 @@ Value local_date(std::int64_t instant) { return date_part(moment_of(datetime_at(
 template <Shape kShape>
 Value today(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
   args.expect_none("today");
-  return kShape == Shape::kDate ? local_date(now()) : datetime_at(now(), {});
+  return kShape == Shape::kDate ? local_date(FixedClock::read()) : datetime_at(FixedClock::read(), {});
 }
 
 Value datetime_now(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
   const auto [tz] = args.bind("now", {"tz"}, 0);
-  return datetime_at(now(), expect_zone(tz));
+  return datetime_at(FixedClock::read(), expect_zone(tz));
 }
 
 Value utcnow(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
   args.expect_none("utcnow");
-  return make_datetime(now());
+  return make_datetime(FixedClock::read());
 }
 
 Value date_fromtimestamp(Vm& /*vm*/, const Value& /*self*/, const Args& args) {

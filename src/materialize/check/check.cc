@@ -1,18 +1,21 @@
 #include "materialize/check/check.h"
 
 #include <algorithm>
-#include <map>
+#include <functional>
 #include <optional>
-#include <set>
 
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
 #include "materialize/advice.h"
 #include "materialize/build.h"
+#include "materialize/check/deletes.h"
+#include "materialize/check/screen.h"
+#include "materialize/check/trace.h"
 #include "materialize/compile.h"
 #include "materialize/dry_render.h"
 #include "materialize/microbatch/microbatch.h"
 #include "materialize/sql_change.h"
+#include "materialize/stand_ins.h"
 
 namespace flowstone::check {
 namespace {
@@ -32,64 +35,152 @@ Strings names_in(const Value& config, std::string_view name, const Dialect& dial
   return names;
 }
 
-bool has_clearing_hook(const Node& node) {
-  const std::string hooks = lower(jinja::to_string(node.config["pre-hook"]));
-  return contains(hooks, "delete") || contains(hooks, "truncate") || contains(hooks, "drop partition");
-}
-
 Model describe(const Node& node, const Dialect& dialect) {
   const std::string strategy = dialect.strategy(node.config);
   const Strings by_key = {"default", "append", "delete+insert", "delete_insert", "merge", "legacy"};
   const std::string engine = jinja::to_string(node.config["engine"]);
   Model model{.table = {lower(node.schema), lower(node.alias)},
               .key = names_in(dialect.key(strategy, node.config), "unique_key", dialect),
-              .replaces = std::ranges::count(by_key, strategy) == 0 || has_clearing_hook(node),
-              .sums = contains(engine, "Summing") || contains(engine, "Aggregating"),
-              .batch = node.is_microbatch() ? period_in(jinja::to_string(node.config["batch_size"])) : Period::kNone};
+              .replaces = std::ranges::count(by_key, strategy) == 0,
+              .overwrites_partitions = strategy == "insert_overwrite" && node.config["partition_by"].truthy(),
+              .sums = contains(engine, "Summing") || contains(engine, "Aggregating")};
+  model.deletes_by_key = !model.key.empty() && strategy != "merge";
+  if (node.is_microbatch())
+    model.batch = Grid::of(unit_in(jinja::to_string(node.config["batch_size"])).value_or(Amount()));
   if (model.key.empty() && contains(engine, "Replacing"))
     model.key = names_in(node.config["order_by"], "order_by", dialect);
   return model;
 }
 
-/// False only for a query that can have none of the shapes: it has none of their keywords, and reads nothing twice.
-bool is_worth_parsing(std::string_view query, SqlSyntax syntax) {
-  const std::vector<SqlToken> tokens = tokenize_sql(query, syntax);
-  std::set<std::string> read;
-  std::map<int, bool> in_from;  // By the depth of brackets.
-  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
-    const SqlToken& token = tokens[i];
-    if (token.is_word("over") || token.is_word("distinct") || token.is_word("by")) return true;
-    if (token.is_word("select") || token.is_word("from") || token.is_word("where"))
-      in_from[token.depth] = token.is_word("from");
-    if (token.is_symbol('(')) in_from[token.depth + 1] = false;
-    if (!token.is_word("from") && !token.is_word("join") && !(token.is_symbol(',') && in_from[token.depth])) continue;
-    std::size_t last = i + 1;
-    while (last + 2 < tokens.size() && tokens[last + 1].is_symbol('.')) last += 2;
-    if (!tokens[last].is_symbol('(') && !read.insert(lower(tokens[last].name())).second) return true;
-  }
-  return false;
+Rehearsal rehearse_query(Session& session, const Node& node, bool incremental) {
+  return rehearse(session.dialect().traits().syntax,
+                  [&](const auto& prepare) { return dry_render(session, node, incremental, prepare); });
 }
 
-Report judge(Session& session, const Node& node, const Model& model, std::string_view increment) {
-  const Dialect& dialect = session.dialect();
-  Report report;
-  const auto parse = [&](std::string_view query) -> std::optional<outline::Query> {
+/// The model's pre-hooks as for an increment, and the statements that their macros send.
+Strings rehearse_hooks(Session& session, const Node& node) {
+  const Session::TemplateScope scope(&session);
+  Strings statements;
+  for (const Value& hook : node.config["pre-hook"].is_list() ? node.config["pre-hook"].as_list() : jinja::Values()) {
+    const Rehearsal found = rehearse(session.dialect().traits().syntax, [&](const auto& prepare) {
+      DryContext context(session.runtime(), node, true);
+      prepare(context);
+      try {
+        // A hook may give no text at all, which is not a failure.
+        return context.render_text(jinja::to_string(hook["sql"]), "a pre-hook") + "\n";
+      } catch (const Error& error) {
+        if (error.kind == ErrorKind::kInterrupted) throw;
+        return std::string();
+      }
+    });
+    add_missing(statements, found.statements);
+    statements.push_back(found.sql);
+  }
+  return statements;
+}
+
+/// Judges the queries of one model.
+class Examiner {
+ public:
+  Examiner(Session& session, const Node& node)
+      : session_(session),
+        dialect_(session.dialect()),
+        node_(node),
+        model_(describe(node, dialect_)),
+        rehearsal_(rehearse_query(session, node, true)) {}
+
+  const Model& model() const { return model_; }
+  /// The query for an increment, rendered with no database.
+  const std::string& rehearsed() const { return rehearsal_.sql; }
+  bool has_stand_ins() const { return rehearsal_.has_stand_ins; }
+
+  /// Judges the first of the two queries that parses. A rendered one does not tell where a time or a watermark in it
+  /// came from, and a rehearsed one lacks the columns that macros list from the database.
+  Report examine(std::string_view rendered) {
+    const bool prefers_rehearsed = has_stand_ins() || rendered.empty();
+    Report first = prefers_rehearsed ? judge_rehearsed() : judge_rendered(rendered);
+    if (first.obstacle.empty() || rendered.empty()) return first;
+    Report second = prefers_rehearsed ? judge_rendered(rendered) : judge_rehearsed();
+    return second.obstacle.empty() || prefers_rehearsed ? second : first;
+  }
+
+ private:
+  Report judge_rehearsed() { return judge(rehearsal_.sql, rehearse_query(session_, whole(), false).sql); }
+  Report judge_rendered(std::string_view query) { return judge(query, dry_render(session_, whole(), false)); }
+
+  /// The model without the batch that a copy of it stands for.
+  const Node& whole() const { return *session_.runtime().manifest.find(node_.unique_id); }
+
+  Report judge(std::string_view increment, const std::string& full_text) {
+    const std::optional<outline::Query> query = parse(dialect_.trim_query(increment));
+    if (!query) return {.obstacle = obstacle_};
+    const std::optional<outline::Query> full = parse(full_text);
+    Model model = model_;
+    add_probes(model);
+    model.is_date = [&](const std::string& column) { return is_date(column, full_text); };
+    Report report{find_drift(*query, full ? &*full : nullptr, model)};
+    std::erase_if(report.findings, [&](const Finding& finding) { return is_silenced(node_, finding.rule); });
+    return report;
+  }
+
+  std::optional<outline::Query> parse(std::string_view query) {
     try {
       if (query.empty()) throw compilation_error("It cannot be rendered as for an increment, or is empty then.");
-      return dialect.outline_of(session, query);
+      return dialect_.outline_of(session_, query);
     } catch (const Error& error) {
       if (error.kind == ErrorKind::kInterrupted) throw;
-      report.obstacle = error.cause;
+      obstacle_ = error.cause;
       return std::nullopt;
     }
-  };
-  const std::optional<outline::Query> query = parse(dialect.trim_query(increment));
-  if (!query) return report;
-  const std::optional<outline::Query> full = parse(dry_render(session, node, false));
-  report = {find_drift(*query, full ? &*full : nullptr, model)};
-  std::erase_if(report.findings, [&](const Finding& finding) { return is_silenced(node, finding.rule); });
-  return report;
-}
+  }
+
+  std::optional<outline::Query> parse_probe(std::string_view sql) {
+    std::optional<outline::Query> probe = parse(sql);
+    const bool has_value =
+        probe && probe->columns.size() == 1 && probe->columns[0].kind != outline::Expression::Kind::kStar;
+    return has_value ? probe : std::nullopt;
+  }
+
+  void add_probes(Model& model) {
+    if (model.overwrites_partitions) {
+      model.partition = parse_probe(fmt::format(
+          "select tuple({}) from {}", join(text_list(node_.config["partition_by"], "partition_by"), ", "), kResult));
+    }
+    Strings statements = rehearse_hooks(session_, node_);
+    add_missing(statements, rehearsal_.statements);
+    const bool is_default_schema = equal_ignoring_case(node_.schema, session_.runtime().engine.schema());
+    for (const std::string& sql : statements) {
+      for (const std::string& text : delete_probes(sql, dialect_.traits().syntax, model.table, is_default_schema)) {
+        if (std::optional<outline::Query> probe = parse_probe(text)) model.deletes.push_back(std::move(*probe));
+      }
+    }
+  }
+
+  /// By the type that the query gives a column of this name. Failing that, only the name of a time says that it is
+  /// none.
+  bool is_date(const std::string& name, std::string_view query) {
+    if (!columns_) {
+      try {
+        columns_ = dialect_.describe(session_, fmt::format("(\n{}\n)", query));
+      } catch (const Error& error) {
+        if (error.kind == ErrorKind::kInterrupted) throw;
+        columns_.emplace();
+      }
+    }
+    const auto found =
+        std::ranges::find_if(*columns_, [&](const Column& column) { return lower(column.name) == name; });
+    if (found != columns_->end()) return !contains(lower(found->type), "time");
+    return name != "ts" && !name.ends_with("_ts") && !name.ends_with("_at") && !contains(name, "time");
+  }
+
+  Session& session_;
+  const Dialect& dialect_;
+  const Node& node_;
+  Model model_;
+  Rehearsal rehearsal_;
+  std::string obstacle_;            ///< Why the last query did not parse.
+  std::optional<Columns> columns_;  ///< Asked for once, when a rule first needs them.
+};
 
 /// A microbatch model is judged by its latest batch.
 Node increment_of(Session& session, const Node& node) {
@@ -101,7 +192,7 @@ Node increment_of(Session& session, const Node& node) {
   return with_batch(session, node, {start, shift(start, batch_grain(node), 1)});
 }
 
-/// The template is told that there is a table. If it asks the table itself, and there is none, it is rendered dry.
+/// The template is told that there is a table. The result is "" if it asks the table itself, and there is none.
 std::string render_increment(Session& session, Node node) {
   const Relation relation = session.runtime().relation_of(node);
   const std::string type = session.type_of(relation);
@@ -116,14 +207,16 @@ std::string render_increment(Session& session, Node node) {
   }
   session.rollback();
   session.note(relation, type);
-  if (failure && failure->kind == ErrorKind::kDatabase) query = dry_render(session, node, true);
-  if (failure && query.empty()) throw std::move(*failure);
+  if (failure && (failure->kind != ErrorKind::kDatabase || rehearse_query(session, node, true).sql.empty()))
+    throw std::move(*failure);
   return query;
 }
 
 void check_silenced(const Node& node) {
   const Strings rules = {std::string(kWindowOverHistory), std::string(kOrderWithoutLimit),
-                         std::string(kDedupeWithoutKey), std::string(kSelfJoin), std::string(kSqlChanged)};
+                         std::string(kDedupeWithoutKey),  std::string(kSelfJoin),
+                         std::string(kOverlapWithoutKey), std::string(kPartialOverwrite),
+                         std::string(kSqlChanged)};
   for (const std::string& name : silenced_rules(node)) {
     if (std::ranges::count(rules, name) > 0) continue;
     throw compilation_error("`flowstone_ignore` names '{}', which is no rule. The rules are {}.", name,
@@ -141,13 +234,8 @@ bool applies_to(const Node& node) {
 
 Report check_model(Session& session, Node& node) {
   check_silenced(node);
-  const Model model = describe(node, session.dialect());
-  const std::string query = render_increment(session, increment_of(session, node));
-  Report report = judge(session, node, model, query);
-  if (report.obstacle.empty()) return report;
-  // Macros that list the columns of a table give no SQL while that does not exist.
-  const Report dry = judge(session, node, model, dry_render(session, increment_of(session, node), true));
-  return dry.obstacle.empty() ? dry : report;
+  const Node increment = increment_of(session, node);
+  return Examiner(session, increment).examine(render_increment(session, increment));
 }
 
 void warn_of_drift(Build& build) {
@@ -158,10 +246,12 @@ void warn_of_drift(Build& build) {
   if (!applies_to(node) || session.in_transaction()) return;
   const bool is_rendered = node.compiled.done && session.type_of(build.relation) == "table" && !build.full_refresh() &&
                            !invocation.empty && !invocation.args["sample"].truthy();
-  const std::string query = is_rendered ? node.compiled.code : dry_render(session, increment_of(session, node), true);
-  if (!is_worth_parsing(query, build.dialect.traits().syntax)) return;
-  for (const Finding& finding : judge(session, node, describe(node, build.dialect), query).findings)
-    report(build.context.events(), node, finding);
+  const Node increment = increment_of(session, node);
+  Examiner examiner(session, increment);
+  const std::string_view rendered = is_rendered ? std::string_view(node.compiled.code) : "";
+  const std::string_view query = is_rendered && !examiner.has_stand_ins() ? rendered : examiner.rehearsed();
+  if (!is_worth_parsing(query, build.dialect.traits().syntax, examiner.model())) return;
+  for (const Finding& finding : examiner.examine(rendered).findings) report(build.context.events(), node, finding);
 }
 
 void report(Events& events, const Node& node, const Finding& finding) {

@@ -18,8 +18,8 @@ bool applies_to(const Node& node);
 /// Renders the model as for an increment, whether or not its table exists, and judges that query. It writes nothing to
 /// the database. Throws for a mistake in the model's configs.
 Report check_model(Session& session, Node& node);
-/// Prints the findings for a model that is being built. It sends no statement for a query that has none of the shapes'
-/// keywords, and says nothing of one that cannot be analysed.
+/// Prints the findings for a model that is being built. It sends no statement for a query whose tokens show that it is
+/// sound, and says nothing of one that cannot be analysed.
 void warn_of_drift(Build& build);
 /// Prints one finding.
 void report(Events& events, const Node& node, const Finding& finding);

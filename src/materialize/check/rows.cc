@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "materialize/check/spelling.h"
+
 namespace flowstone::check {
 namespace {
 
@@ -25,7 +27,8 @@ void add_columns(const Expression& expression, Pointers& out) {
 
 TermId table_column(const std::string& name, bool stored, Terms& terms) {
   // DuckDB parses these as columns.
-  if (name == "current_date" || name == "current_timestamp") return terms.add({Term::Kind::kCall, name});
+  if (is_one_of(name, {"current_date", "current_timestamp", "localtimestamp"}))
+    return terms.add({Term::Kind::kCall, name});
   return terms.add({stored ? Term::Kind::kStored : Term::Kind::kColumn, name});
 }
 
@@ -39,6 +42,7 @@ std::optional<TermId> Rows::find(std::string_view name) const {
 void Rows::absorb(const Rows& other) {
   tables.insert(other.tables.begin(), other.tables.end());
   filters.insert(other.filters.begin(), other.filters.end());
+  standing.insert(other.standing.begin(), other.standing.end());
   steps.insert(other.steps.begin(), other.steps.end());
   reads_stored |= other.reads_stored;
   is_batch |= other.is_batch;

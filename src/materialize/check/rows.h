@@ -21,6 +21,10 @@ struct Rows {
   bool reads_stored = false;
   bool is_batch = false;  ///< Whether it has only the rows of the increment.
   TermSet filters;
+  /// One condition that its rows have passed, of all the filters as they were written. `filters` loses those that only
+  /// pick the groups to read.
+  std::optional<TermId> passed;
+  TermSet standing;                     ///< The conditions that a full build has too.
   bool compared = false;                ///< Whether rows that the table already has were taken out.
   std::set<std::size_t> steps;          ///< The places of those that it went through.
   std::optional<std::size_t> grouping;  ///< Of the one that made each row stand for a group, if one did.

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <array>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,14 +16,28 @@ inline constexpr std::string_view kWindowOverHistory = "window-over-history";
 inline constexpr std::string_view kOrderWithoutLimit = "order-without-limit";
 inline constexpr std::string_view kDedupeWithoutKey = "dedupe-without-key";
 inline constexpr std::string_view kSelfJoin = "self-join";
+inline constexpr std::string_view kOverlapWithoutKey = "overlap-without-key";
+inline constexpr std::string_view kPartialOverwrite = "partial-overwrite";
+
+/// The column by which a probe names the partition that a statement drops.
+inline constexpr std::string_view kDroppedPartition = "_flowstone_partition";
 
 /// How a model's batch is applied. Names are in lower case.
 struct Model {
-  Strings table;                 ///< Its schema and name.
-  Strings key;                   ///< The columns by which new rows replace old ones.
-  bool replaces = false;         ///< Whether old rows make way by other means, such as by partition.
-  bool sums = false;             ///< Whether the table itself adds up the parts of a group.
-  Period batch = Period::kNone;  ///< Of a microbatch model.
+  Strings table;                ///< Its schema and name.
+  Strings key;                  ///< The columns by which new rows replace old ones.
+  bool deletes_by_key = false;  ///< Whether a key may have many rows, which a batch replaces together.
+  bool replaces = false;        ///< Whether the strategy has old rows make way by other means, such as by partition.
+  bool overwrites_partitions = false;
+  bool sums = false;  ///< Whether the table itself adds up the parts of a group.
+  Grid batch;         ///< Of a microbatch model.
+
+  // Probes, as trace() takes them.
+  std::optional<outline::Query> partition;  ///< If it overwrites partitions, their key as a tuple.
+  std::vector<outline::Query> deletes;      ///< The rows that each statement deletes before the query runs.
+
+  /// Whether an input's column of this name holds dates with no time of day. It may ask the database.
+  std::function<bool(const std::string&)> is_date = [](const std::string&) { return false; };
 };
 
 struct Finding {

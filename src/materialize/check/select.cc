@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "materialize/check/spelling.h"
 #include "materialize/check/tracer.h"
 
 namespace flowstone::check {
@@ -11,12 +12,6 @@ using outline::Expressions;
 using outline::Input;
 using outline::Query;
 using Kind = Expression::Kind;
-
-bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
-bool is_range(const Expression& condition) { return is_one_of(condition.name, {"<", "<=", ">", ">="}); }
 
 bool has_aggregate(const Expression& expression) {
   return expression.aggregate || expression.kind == Kind::kWindow ||
@@ -61,6 +56,10 @@ class Select {
   TermId new_term(const Expression& expression) {
     if (expression.kind == Kind::kColumn) return scope_.column(expression, terms_);
     if (expression.kind == Kind::kQuery) return subquery(tracer_.rows_of(expression.query[0], &scope_, scope_.cte));
+    // ClickHouse prints `>= all (...)` as `max(*)` of that subquery.
+    if (expression.kind == Kind::kStar && scope_.sides.size() == 1 && scope_.sides[0].rows.is_stored() &&
+        scope_.sides[0].rows.columns.size() == 1)
+      return scope_.sides[0].rows.columns[0].second;
     const bool is_window = expression.kind == Kind::kWindow;
     Term out{
         is_window ? Term::Kind::kSummary : (expression.kind == Kind::kCall ? Term::Kind::kCall : Term::Kind::kConstant),
@@ -78,6 +77,7 @@ class Select {
     Term inner{.kind = Term::Kind::kSubquery, .reads_stored = rows.reads_stored, .reads_batch = rows.is_batch};
     if (!rows.columns.empty()) inner.arguments.push_back(rows.columns[0].second);
     const TermId id = terms_.add(std::move(inner));
+    tracer_.out.subqueries[id] = {rows.tables, rows.passed};
     if (rows.links.empty()) return id;
     correlated_.push_back({"", rows});
     // Its value follows from those that it is tied by.
@@ -171,6 +171,7 @@ class Select {
       if (!step.by_all) side.filters = step.by;
     }
     rows_.absorb(side);
+    tracer_.add_passed(rows_, side.passed, "and");
   }
 
   void exclude_stored() {
@@ -186,16 +187,18 @@ class Select {
     note_first_rank(terms_[id]);
     // Other constants may differ between two renders for reasons of their own.
     const bool is_new =
-        tracer_.full != nullptr && !tracer_.full->conditions.contains(is_range(condition) ? text : shape);
-    if (is_link(condition) || rows_.is_stored() || !(is_new || terms_[id].reads_stored || terms_[id].reads_batch))
-      return;
+        tracer_.full != nullptr && !tracer_.full->conditions.contains(is_inequality(terms_[id].name) ? text : shape);
+    if (is_link(condition) || rows_.is_stored()) return;
+    if (!is_new && !terms_[id].reads_stored && !terms_[id].reads_batch)
+      return static_cast<void>(rows_.standing.insert(id));
     if (!terms_[id].reads_row) {
       if (terms_[id].reads_stored && !lookups_.empty()) exclude_stored();
       return;
     }
     rows_.is_batch = true;
     rows_.filters.insert(id);
-    rows_.compared |= terms_[id].reads_stored && (condition.name == "not" || condition.name == "notin");
+    tracer_.add_passed(rows_, id, "and");
+    rows_.compared |= terms_[id].reads_stored && is_one_of(terms_[id].name, {"not", "notin"});
     const auto columns = columns_in(condition);
     for (Side& side : scope_.sides) {
       const auto is_its = [&](const Expression* c) {

@@ -1,55 +1,17 @@
 #include "materialize/check/terms.h"
 
 #include <algorithm>
-#include <array>
+#include <utility>
 
-#include "base/text.h"
+#include "materialize/check/spelling.h"
 
 namespace flowstone::check {
-namespace {
 
 using Kind = Term::Kind;
 
-constexpr auto kPeriodNames =
-    std::to_array<std::string_view>({"minute", "hour", "day", "week", "month", "quarter", "year"});
-
-constexpr auto kRoundings = std::to_array<std::pair<std::string_view, Period>>({
-    {"date", Period::kDay},
-    {"todate", Period::kDay},
-    {"todate32", Period::kDay},
-    {"toyyyymmdd", Period::kDay},
-    {"tomonday", Period::kWeek},
-    {"toyyyymm", Period::kMonth},
-    {"last_day", Period::kMonth},
-    {"toyear", Period::kYear},
-    {"year", Period::kYear},
-});
-
-/// Of a literal such as `2026-01-01` or `2026-01-31 09:00:00`.
-Period literal_alignment(std::string_view text) {
-  constexpr std::string_view kNewYear = "0000-01-01 00:00:00";
-  if (text.size() < 10 || text[4] != '-' || text[7] != '-') return Period::kNone;
-  const auto starts = [&](std::size_t from) {
-    const std::string_view rest = text.substr(std::min(from, text.size()), kNewYear.size() - from);
-    return kNewYear.substr(from).starts_with(rest);
-  };
-  if (starts(8)) return starts(5) ? Period::kYear : Period::kQuarter;
-  if (starts(11)) return Period::kWeek;
-  return starts(14) ? Period::kHour : Period::kNone;
-}
-
-}  // namespace
-
-Period period_in(std::string_view text) {
-  const auto* found = std::ranges::find_if(kPeriodNames, [&](std::string_view name) { return contains(text, name); });
-  return found == kPeriodNames.end() ? Period::kNone : static_cast<Period>(found - kPeriodNames.begin() + 1);
-}
-
 TermId Terms::add(Term term) {
   if (term.kind == Kind::kCall && !term.arguments.empty()) {
-    const std::string& type = terms_[term.arguments.back()].name;
-    const bool keeps_time = term.name == "cast" ? contains(type, "time") : term.name.starts_with("todatetime");
-    if (keeps_time || term.name == "assumenotnull") return term.arguments[0];
+    if (const std::optional<TermId> same = respell(term, *this)) return *same;
   }
   if (term.kind != Kind::kSubquery && term.kind != Kind::kSummary) {
     const auto [known, first] = ids_.try_emplace({term.kind, term.name, term.arguments}, terms_.size());
@@ -57,10 +19,22 @@ TermId Terms::add(Term term) {
   }
   term.reads_stored |= term.kind == Kind::kStored;
   term.reads_row |= term.kind == Kind::kColumn;
+  term.reads_clock = term.kind == Kind::kCall && clock_grid(term.name).has_value();
   for (const TermId argument : term.arguments) {
+    term.reads_clock |= terms_[argument].reads_clock;
     term.reads_stored |= terms_[argument].reads_stored;
     term.reads_batch |= terms_[argument].reads_batch;
     term.reads_row |= terms_[argument].reads_row && term.kind != Kind::kSubquery;
+  }
+  term.amount = amount_of(term, *this);
+  term.base = terms_.size();
+  if (const auto rounding = rounding_of(term, *this)) {
+    const auto& [time, grid] = *rounding;
+    const Term& inner = terms_[time];
+    // The month of a week's start is no rounding of the time in that week.
+    const bool adds_up = inner.grid.nests_in(grid) || grid.nests_in(inner.grid);
+    term.base = adds_up ? inner.base : time;
+    term.grid = grid.nests_in(inner.grid) ? inner.grid : grid;
   }
   terms_.push_back(std::move(term));
   return terms_.size() - 1;
@@ -94,7 +68,7 @@ TermSet Terms::reach(const TermSet& roots) const {
 
 TermSet Terms::told_by(const TermSet& key) const {
   return closure(key, [&](TermId id) {
-    return terms_[id].kind == Kind::kCall && rounding(id).first == id ? terms_[id].arguments : std::vector<TermId>{};
+    return terms_[id].kind == Kind::kCall && terms_[id].base == id ? terms_[id].arguments : std::vector<TermId>{};
   });
 }
 
@@ -112,65 +86,37 @@ bool Terms::determine(const TermSet& known, const TermSet& wanted) const {
   const auto is_determined = [&](TermId id) { return determined.contains(id); };
   for (const TermId id : reach(wanted)) {
     const Term& term = terms_[id];
-    const auto [time, period] = rounding(id);
-    const std::optional<Period> by = time == id ? std::nullopt : period_known(given, time);
     const bool follows = term.kind == Kind::kCall ? std::ranges::all_of(term.arguments, is_determined)
                                                   : term.kind != Kind::kSummary && !term.reads_row;
-    if (given.contains(id) || (by && *by <= period) || follows) determined.insert(id);
+    if (given.contains(id) || (term.base != id && confine(given, term.base, term.grid)) || follows)
+      determined.insert(id);
   }
   return std::ranges::all_of(wanted, is_determined);
 }
 
-std::optional<Period> Terms::period_known(const TermSet& known, TermId time) const {
-  std::optional<Period> shortest;
-  for (const TermId id : known) {
-    const auto [base, period] = rounding(id);
-    if (base == time) shortest = std::min(shortest.value_or(period), period);
-  }
-  return shortest;
+bool Terms::confine(const TermSet& known, TermId time, const Grid& grid) const {
+  return std::ranges::any_of(grids_known(known, time), [&](const Grid& own) { return own.nests_in(grid); });
 }
 
-std::pair<TermId, Period> Terms::rounding(TermId id) const {
-  const Term& term = terms_[id];
-  if (term.kind != Kind::kCall || term.arguments.empty()) return {id, Period::kNone};
-  const bool unit_first = term.name == "date_trunc" || term.name == "datetrunc" || term.name == "time_bucket";
-  if (unit_first && term.arguments.size() < 2) return {id, Period::kNone};
-  const TermId other = unit_first ? term.arguments[0] : term.arguments.back();
-  Period period = Period::kNone;
-  if (unit_first || term.name == "tostartofinterval") {
-    for (const TermId part : reach({other})) period = std::max(period, period_in(terms_[part].name));
-  } else if (term.name.starts_with("tostartof")) {
-    period = period_in(term.name);
+std::vector<Grid> Terms::grids_known(const TermSet& known, TermId time) const {
+  std::vector<Grid> grids;
+  bool has_month = false;
+  for (const TermId id : with_equals(known)) {
+    const Term& term = terms_[id];
+    if (term.base == time || id == time) grids.push_back(id == time ? Grid() : term.grid);
+    has_month |= is_one_of(term.name, {"month", "tomonth"}) && term.arguments == std::vector{time};
   }
-  const std::string& name = term.name == "cast" ? terms_[other].name : term.name;
-  for (const auto& [function, by] : kRoundings) {
-    if (name == function) period = by;
-  }
-  if (period == Period::kNone) return {id, period};
-  const auto [time, inner] = rounding(term.arguments[unit_first ? 1 : 0]);
-  return {time, std::max(period, inner)};
+  // The year and the number of the month tell the month.
+  if (has_month && std::ranges::count(grids, Grid{.months = 12}) > 0) grids.push_back({.months = 1});
+  return grids;
 }
 
-Period Terms::alignment(TermId id, const std::map<std::string, TermId>& stored) const {
-  std::map<TermId, Period> periods;
-  TermSet fixed;  // Made of constants alone.
-  for (const TermId part : reach({id})) {
-    const Term& term = terms_[part];
-    const bool is_fixed =
-        term.kind == Kind::kConstant ||
-        (!term.arguments.empty() && std::ranges::all_of(term.arguments, [&](TermId a) { return fixed.contains(a); }));
-    if (is_fixed) fixed.insert(part);
-    Period period = term.kind == Kind::kConstant ? literal_alignment(term.name) : rounding(part).second;
-    if (term.name == "current_date" || term.name == "today" || term.name == "yesterday") period = Period::kDay;
-    if (const auto column = stored.find(term.name); term.kind == Kind::kStored && column != stored.end())
-      period = rounding(column->second).second;
-    // Beside a value that moves, a constant is only a fallback or an offset.
-    for (const TermId argument : term.arguments) {
-      if (is_fixed || !fixed.contains(argument)) period = std::max(period, periods[argument]);
-    }
-    periods[part] = period;
-  }
-  return periods[id];
+TermSet Terms::conjuncts(const TermSet& conditions) const {
+  const auto is_and = [&](TermId id) { return terms_[id].kind == Kind::kCall && terms_[id].name == "and"; };
+  TermSet found =
+      closure(conditions, [&](TermId id) { return is_and(id) ? terms_[id].arguments : std::vector<TermId>{}; });
+  std::erase_if(found, is_and);
+  return found;
 }
 
 }  // namespace flowstone::check

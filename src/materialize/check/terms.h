@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -9,16 +10,13 @@
 #include <tuple>
 #include <vector>
 
+#include "materialize/check/grid.h"
+
 // The values of a query, traced through its aliases back to the columns of tables. Those are known by name alone.
 namespace flowstone::check {
 
 using TermId = std::size_t;
 using TermSet = std::set<TermId>;
-
-enum class Period : std::uint8_t { kNone, kMinute, kHour, kDay, kWeek, kMonth, kQuarter, kYear };
-
-/// The period that the text names somewhere, as `toStartOfDay` and `1 day` do.
-Period period_in(std::string_view text);
 
 struct Term {
   enum class Kind : std::uint8_t {
@@ -37,11 +35,17 @@ struct Term {
   bool reads_stored = false;
   bool reads_batch = false;  ///< Through a subquery.
   bool reads_row = false;    ///< Whether it depends on the input row at hand.
+  bool reads_clock = false;
+
+  // Terms::add() works these out.
+  std::optional<Amount> amount;  ///< Its value, if that is a fixed number or interval.
+  TermId base = 0;               ///< The time that it rounds down, or else itself.
+  Grid grid;                     ///< The periods to which it does so.
 };
 
 class Terms {
  public:
-  /// Equal terms get one id, except for subqueries and summaries.
+  /// Equal terms get one id, except for subqueries and summaries. References to terms stay valid.
   TermId add(Term term);
   const Term& operator[](TermId id) const { return terms_[id]; }
   /// Notes that a join makes the two equal.
@@ -53,17 +57,17 @@ class Terms {
   TermSet told_by(const TermSet& key) const;
   /// Whether rows that agree in `known` agree in each of `wanted`.
   bool determine(const TermSet& known, const TermSet& wanted) const;
-  /// The shortest period by which `known` has this time; nothing if it has it by none, kNone if exactly.
-  std::optional<Period> period_known(const TermSet& known, TermId time) const;
-  /// The period at whose start a value lies. `stored` gives what the model writes to each of its columns.
-  Period alignment(TermId id, const std::map<std::string, TermId>& stored) const;
+  /// Whether rows that agree in `known` have this time in one period of the grid.
+  bool confine(const TermSet& known, TermId time, const Grid& grid) const;
+  /// The grids by whose periods `known` has this time. An exact one means that it has the time itself.
+  std::vector<Grid> grids_known(const TermSet& known, TermId time) const;
+  /// The conditions between which there is an `and`.
+  TermSet conjuncts(const TermSet& conditions) const;
 
  private:
-  /// The time that a term rounds down, and to what; the term itself and kNone if it rounds nothing.
-  std::pair<TermId, Period> rounding(TermId id) const;
   TermSet with_equals(const TermSet& terms) const;
 
-  std::vector<Term> terms_;  ///< Each after its arguments.
+  std::deque<Term> terms_;  ///< Each after its arguments.
   std::map<std::tuple<Term::Kind, std::string, std::vector<TermId>>, TermId> ids_;
   std::multimap<TermId, TermId> equals_;
 };

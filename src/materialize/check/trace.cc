@@ -66,6 +66,7 @@ Rows Tracer::combine(const Query& query, const Scope& scope) {
   }
   for (const Rows& branch : branches) {
     rows.absorb(branch);
+    add_passed(rows, branch.passed, "or");
     for (std::size_t i = 0; i < std::min(rows.columns.size(), branch.columns.size()) && !branch.is_stored(); ++i) {
       const TermId own = rows.columns[i].second;
       const TermId other = branch.columns[i].second;
@@ -76,15 +77,25 @@ Rows Tracer::combine(const Query& query, const Scope& scope) {
     mark(rows, &Step::merged);
     rows.is_batch = false;
     rows.filters.clear();
+    rows.passed.reset();
   }
   return rows;
 }
 
-Trace trace(const Query& query, const Strings& table, const Trace* full) {
+Trace trace(const Query& query, const Strings& table, const Trace* full, const std::vector<Query>& probes) {
   Tracer tracer{table, full};
   const Rows rows = tracer.rows_of(query, nullptr, "");
+  const bool is_filtered = tracer.out.is_filtered || rows.is_batch;
+  Scope around;
+  around.ctes[std::string(kResult)] = {.columns = rows.columns, .open = true};
+  for (const Query& probe : probes)
+    tracer.out.probes.push_back(tracer.rows_of(probe, &around, "").columns.at(0).second);
   Trace out = std::move(tracer.out);
-  out.is_filtered |= rows.is_batch;
+  out.is_filtered = is_filtered;
+  out.origin = {rows.tables, rows.passed};
+  out.filters = rows.filters;
+  out.standing = rows.standing;
+  out.compared = rows.compared;
   for (const auto& [name, id] : rows.columns) {
     out.columns.emplace(name, id);
     out.result.insert(id);

@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/outline.h"
@@ -35,6 +37,12 @@ struct Step {
   bool joined = false;      ///< It picks rows of an input that is read whole.
 };
 
+/// Where the rows of a query or a subquery come from.
+struct Origin {
+  std::set<std::string> tables;  ///< Other than the model's.
+  std::optional<TermId> passed;  ///< All its incremental filters as one condition.
+};
+
 struct Trace {
   Terms terms;
   std::vector<Step> steps;                ///< Those that feed the result.
@@ -42,10 +50,22 @@ struct Trace {
   TermSet result;                         ///< The terms of all its columns.
   bool is_filtered = false;               ///< Whether it has a filter for the increment, or reads the model's table.
   std::set<std::string> conditions;       ///< A signature of each condition, with and without its constants.
+
+  Origin origin;
+  std::map<TermId, Origin> subqueries;
+  TermSet filters;             ///< The conditions that pick the result's rows for an increment.
+  TermSet standing;            ///< Those that a full build has too.
+  bool compared = false;       ///< Whether rows that the table already has are taken out of the result.
+  std::vector<TermId> probes;  ///< The value of each.
 };
 
+/// The name under which a probe reads the query's result.
+inline constexpr std::string_view kResult = "_flowstone_result";
+
 /// `table` is the schema and name of the model's own. A condition picks the increment if it reads that table, or if the
-/// query for a full build lacks it. `full` is the trace of that query, or null.
-Trace trace(const outline::Query& query, const Strings& table, const Trace* full);
+/// query for a full build lacks it. `full` is the trace of that query, or null. Each probe selects one expression from
+/// kResult, which puts that in the terms of the query.
+Trace trace(const outline::Query& query, const Strings& table, const Trace* full,
+            const std::vector<outline::Query>& probes = {});
 
 }  // namespace flowstone::check

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "materialize/check/rows.h"
@@ -15,6 +16,12 @@ struct Tracer {
   Rows combine(const outline::Query& query, const Scope& scope);
   /// Of a query that is one select, whose CTEs are in the scope.
   Rows select(const outline::Query& query, Scope& scope);
+
+  /// Joins a condition to those that the rows have passed. `link` is `and` or `or`.
+  void add_passed(Rows& rows, std::optional<TermId> condition, const std::string& link) {
+    if (!condition || rows.passed == condition) return;
+    rows.passed = rows.passed ? out.terms.add({Term::Kind::kCall, link, {*rows.passed, *condition}}) : *condition;
+  }
 
   void mark(const Rows& rows, bool Step::*flag) {
     for (const std::size_t step : rows.steps) out.steps[step].*flag = true;

@@ -1,16 +1,13 @@
-"""`flowstone check` (T1 to T4), and the warning that a model's SQL has changed."""
+"""`flowstone check` (T1 to T4)."""
 
 import json
 import re
 
 import pytest
+from support.drift import findings, only_new, write
 
 WINDOW, ORDER, DEDUPE, SELF = "window-over-history", "order-without-limit", "dedupe-without-key", "self-join"
 COLUMNS = "id int, who int, parent int, amount int, ts timestamp"
-
-
-def only_new(condition="ts > (select max(ts) from {{ this }})"):
-    return f"{{% if is_incremental() %}} where {condition} {{% endif %}}"
 
 
 NEW = only_new()
@@ -188,22 +185,6 @@ CLICKHOUSE_MODELS = {
 }
 
 
-def write(project, models):
-    source = "sources: [{name: app, schema: '{{ target.schema }}', tables: [{name: raw, config: {event_time: ts}}]}]"
-    project.write(
-        {"models/sources.yml": source, "models/passing.sql": "{{ config(materialized='ephemeral') }} select * from raw"}
-    )
-    for name, (query, config, *_) in models.items():
-        settings = "".join(f", {key}={value!r}" for key, value in config.items())
-        project.write({f"models/{name}.sql": f"{{{{ config(materialized='incremental'{settings}) }}}}\n{query}"})
-
-
-def findings(out):
-    return sorted(
-        (name, rule) for rule, name in re.findall(r"([a-z-]+) in model (\w+) \(models/\2\.sql\)\n.+\n +Fix: ", out)
-    )
-
-
 def test_t1_to_t4_are_found_with_no_tables_and_sound_models_are_quiet(any_project):
     models = MODELS | (CLICKHOUSE_MODELS if any_project.engine == "clickhouse" else {})
     write(any_project, models)
@@ -251,33 +232,3 @@ def test_t1_t3_t4_run_warns_and_verify_confirms_the_drift(request, engine):
     assert {r["unique_id"].split(".")[-1] for r in results if r["missing"] or r["extra"] or r["different"]} == set(
         drifting
     )
-
-
-@pytest.mark.parametrize("engine", ["project", "server_project"])
-def test_run_says_when_the_sql_has_changed(request, engine):
-    project = request.getfixturevalue(engine)
-
-    def says(*args, query=None, macro=None):
-        if query:
-            write(project, {"fact": (query, {"unique_key": "id"})})
-        if macro:
-            project.write({"macros/rate.sql": f"{{% macro rate() %}}{macro}{{% endmacro %}}"})
-        out = project.run("run", *args).out
-        return "has changed since" in out and "flowstone verify --select fact" in out
-
-    query = (
-        "select 1 as id, {{ rate() }} as r, '{{ invocation_id }}' as run, '{{ modules.datetime.datetime.now() }}' as t"
-    )
-    assert not says(query=query, macro="2")
-    assert not says()
-    assert not says(
-        query="-- Why.\n{# How. #}" + query.replace(", ", ",\n  ").replace("select", "SELECT") + only_new("1 = 1")
-    )
-    assert says(macro="3")
-    assert says()
-    assert not says(macro="2 /* as before */")
-    assert says(query=query.replace("1 as", "5 as"))
-    assert not says("--full-refresh")
-    assert not says()
-    project.replace_table("fact", "id int, r int, run text, t text", [(1, 1, "", "")])
-    assert not says(macro="4")

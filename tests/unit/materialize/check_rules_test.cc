@@ -22,7 +22,7 @@ std::string broken(const std::string& query, Model model = {},
 TEST(CheckRules, AWindowMustSeeWholePartitions) {
   const std::string query = "SELECT sum(x) OVER (PARTITION BY who ORDER BY ts ASC) AS n FROM raw NEW";
   EXPECT_EQ(broken(query), kWindowOverHistory);
-  EXPECT_EQ(broken(query, {}, "who IN (SELECT who FROM raw WHERE ts > now())"), "");
+  EXPECT_EQ(broken(query, {.key = {"id"}}, "who IN (SELECT who FROM raw WHERE ts > now())"), "");
   EXPECT_EQ(broken("SELECT * FROM (SELECT ts, sum(x) OVER () AS n FROM raw) NEW"), "");
 }
 
@@ -46,7 +46,7 @@ TEST(CheckRules, ABoundMustLieBetweenTwoGroups) {
 }
 
 TEST(CheckRules, ABatchHoldsOnlyShorterPeriodsWhole) {
-  const Model daily{.replaces = true, .batch = Period::kDay};
+  const Model daily{.replaces = true, .batch = Grid::days()};
   EXPECT_EQ(broken("SELECT toStartOfHour(ts) AS t, sum(x) FROM raw NEW GROUP BY t", daily, "ts >= '2026-01-01'"), "");
   EXPECT_EQ(broken("SELECT toStartOfMonth(ts) AS t, sum(x) FROM raw NEW GROUP BY t", daily, "ts >= '2026-01-01'"),
             kDedupeWithoutKey);

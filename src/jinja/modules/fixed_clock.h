@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "base/clock.h"
+
+namespace flowstone::jinja {
+
+/// While it lives, `datetime.now()` and its like give one instant on this thread.
+class FixedClock {
+ public:
+  explicit FixedClock(Instant instant) : before_(std::exchange(fixed, instant)) {}
+  FixedClock(const FixedClock&) = delete;
+  FixedClock& operator=(const FixedClock&) = delete;
+  ~FixedClock() { fixed = before_; }
+
+  /// The time as templates see it.
+  static Instant read() { return fixed ? *fixed : now(); }
+
+ private:
+  static inline thread_local std::optional<Instant> fixed;
+
+  std::optional<Instant> before_;
+};
+
+}  // namespace flowstone::jinja
