@@ -1,99 +1,74 @@
 #include "materialize/sql_change.h"
 
 #include <algorithm>
-#include <cctype>
-#include <unordered_set>
+#include <string>
 
-#include "base/hash.h"
-#include "jinja/ops.h"
 #include "materialize/advice.h"
-#include "materialize/dry_render.h"
+#include "materialize/first_sql_hash.h"
+#include "materialize/sql_hash.h"
 
 namespace flowstone {
 namespace {
 
-/// The text of the model and its ephemeral parents, and the project's vars. Those of `--vars` belong to one run.
-std::string own_text(const Runtime& runtime, const Node& model) {
-  std::string text;
-  std::vector<const Node*> nodes = {&model};
-  std::unordered_set<const Node*> seen;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    text += nodes[i]->source->text;
-    for (const std::string& id : nodes[i]->depends_on) {
-      const Node* parent = runtime.manifest.find(id);
-      if (parent != nullptr && parent->is_ephemeral() && seen.insert(parent).second) nodes.push_back(parent);
-    }
-  }
+/// LedgerEntry::logic is this number, and then a line for the model and one for each parent: the two parts of its hash,
+/// and the parent's id. The first release wrote one bare hash.
+constexpr std::string_view kVersion = "2\n";
+
+std::string encode(const SqlHashes& hashes) {
+  std::string text = fmt::format("{}{} {} ", kVersion, hashes.own.shape, hashes.own.exact);
+  for (const auto& [id, hash] : hashes.parents) text += fmt::format("\n{} {} {}", hash.shape, hash.exact, id);
   return text;
 }
 
-std::string vars_text(const Runtime& runtime, const Node& model) {
-  std::string text;
-  for (const auto& [name, value] : runtime.manifest.find_package(model.package_name)->vars.as_dict()) {
-    if (runtime.invocation.vars.as_dict().find_key(name) == nullptr)
-      text += fmt::format("\n{}: {}", jinja::to_string(name), jinja::to_string(value));
-  }
-  return text;
+/// A parent that only one side has was a table at that time, or else the model's own query differs too.
+bool differs(const SqlHashes& hashes, std::string_view encoded) {
+  return std::ranges::any_of(split(encoded.substr(kVersion.size()), '\n'), [&](const std::string& line) {
+    const Strings parts = split(line, ' ');
+    if (parts.size() < 3) return false;
+    const LogicHash stored{parts[0], parts[1]};
+    const std::string id = line.substr(parts[0].size() + parts[1].size() + 2);
+    if (id.empty()) return hashes.own.differs_from(stored);
+    const auto parent = hashes.parents.find(id);
+    return parent != hashes.parents.end() && parent->second.differs_from(stored);
+  });
 }
 
-struct Sources {
-  explicit Sources(Build& build)
-      : cache(LedgerCache::of(build.session.runtime())),
-        text(own_text(build.session.runtime(), build.node) + vars_text(build.session.runtime(), build.node)) {}
-
-  std::string hash() const { return sha256(text + cache.macros_hash); }
-  bool spell(std::string_view word) const { return has_word(text, word) || has_word(cache.macros, word); }
-
-  static bool has_word(std::string_view text, std::string_view word) {
-    const auto apart = [&](std::size_t at) {
-      return at >= text.size() || std::isalnum(static_cast<unsigned char>(text[at])) == 0;
-    };
-    for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
-      if (apart(at - 1) && apart(at + word.size())) return true;
-    }
-    return false;
-  }
-
-  const LedgerCache& cache;
-  std::string text;
-};
-
-/// Of the query's tokens. One that has a digit and is spelled in no file, as a time or an id would be, does not count.
-std::string logic_hash(Build& build, const Sources& sources) {
-  const std::string query = dry_render(build.session, build.node, false);
-  if (query.empty()) return "";
-  std::string tokens;
-  std::map<std::string_view, bool> counts;
-  for (const SqlToken& token : tokenize_sql(query, build.dialect.traits().syntax)) {
-    const bool quoted = token.kind == SqlToken::Kind::kString || token.kind == SqlToken::Kind::kQuotedName;
-    const std::string_view inner = quoted ? token.text.substr(1, token.text.size() - 2) : token.text;
-    const auto [known, first] = counts.try_emplace(inner);
-    if (first) known->second = inner.find_first_of("0123456789") == std::string_view::npos || sources.spell(inner);
-    tokens.append(!known->second ? "?" : (quoted ? std::string(token.text) : lower(token.text))).push_back(' ');
-  }
-  return sha256(tokens);
-}
+bool is_of_first_release(const LedgerEntry& entry) { return !entry.logic.empty() && !contains(entry.logic, "\n"); }
 
 }  // namespace
 
 LedgerEntry new_entry(Build& build) {
-  const Sources sources(build);
-  return {sources.hash(), logic_hash(build, sources)};
+  const SqlHashes hashes = hash_sql(build.session, build.node);
+  return {hashes.inputs, encode(hashes)};
 }
 
 bool sql_has_changed(Build& build, const LedgerEntry& entry) {
-  if (entry.logic.empty() || is_silenced(build.node, kSqlChanged)) return false;
-  const Sources sources(build);
-  if (sources.hash() == entry.files) return false;
-  const std::string logic = logic_hash(build, sources);
-  return !logic.empty() && logic != entry.logic;
+  if (is_silenced(build.node, kSqlChanged)) return false;
+  if (is_of_first_release(entry)) {
+    if (first_files_hash(build) == entry.files) return false;
+    const std::string logic = first_logic_hash(build);
+    return !logic.empty() && logic != entry.logic;
+  }
+  if (!entry.logic.starts_with(kVersion)) return false;
+  const SqlHashes hashes = hash_sql(build.session, build.node);
+  return hashes.inputs != entry.files && differs(hashes, entry.logic);
+}
+
+bool renew_hashes(Build& build, LedgerEntry& entry) {
+  if (!is_of_first_release(entry) || first_logic_hash(build) != entry.logic) return false;
+  const LedgerEntry fresh = new_entry(build);
+  entry.files = fresh.files;
+  entry.logic = fresh.logic;
+  return true;
 }
 
 void report_sql_change(Build& build) {
   advise(
       build.session.runtime().events, build.node, "IncrementalSqlChanged",
       fmt::format("The SQL of {0} has changed since {1} was last fully built, so its older rows still follow the old "
-                  "logic. `flowstone verify --select {2}` shows whether they differ, and --full-refresh rebuilds them.",
+                  "logic. The change is in the model, a macro, a variable, or a view or ephemeral model that it "
+                  "reads. `flowstone verify --select {2}` shows whether the rows differ, and --full-refresh rebuilds "
+                  "them.",
                   build.node.describe(), build.relation.display(), build.node.name));
 }
 

@@ -1,5 +1,8 @@
 """The warning that a model's SQL has changed since its table was fully built."""
 
+import json
+import re
+
 import pytest
 from support.drift import only_new, write
 
@@ -32,3 +35,91 @@ def test_run_says_when_the_sql_has_changed(request, engine):
     assert not says()
     project.replace_table("fact", "id int, r int, run text, t text", [(1, 1, "", "")])
     assert not says(macro="4")
+
+
+def warned(project, *args, env=None):
+    """The names of the models of which a run says that their SQL has changed."""
+    return sorted(re.findall(r"The SQL of model (\w+) .* has changed since", project.run("run", *args, env=env).out))
+
+
+def set_vars(project, **values):
+    project.write({"dbt_project.yml": json.dumps({"name": "shop", "profile": "shop", "vars": values})})
+
+
+def keyed(**queries):
+    return {name: (query, {"unique_key": "id"}) for name, query in queries.items()}
+
+
+@pytest.mark.parametrize("engine", ["project", "server_project"])
+def test_a_changed_variable_warns_where_it_shapes_the_rows(request, engine):
+    project = request.getfixturevalue(engine)
+    models = keyed(
+        product="select 1 as id, {{ var('days') * 24 }} as hours",
+        branch="select 1 as id, {{ 1 if var('days') > 40 else 0 }} as long",
+        executed="select 1 as id, {% if execute %} {{ var('days') + 1 }} {% else %} 0 {% endif %} as n",
+        cutoff="select 1 as id, '{{ var('cutoff') }}' as cutoff",
+        region="select 1 as id, '{{ env_var('REGION', 'north') }}' as region",
+        lookback="select 1 as id " + only_new("id > {{ var('days') }}"),
+    )
+    write(project, models)
+    by_days = ["branch", "executed", "product"]
+    set_vars(project, days=30, cutoff="2020-01-01")
+    assert warned(project) == []
+    assert warned(project, "--vars", "{days: 30, other: 1}", env={"REGION": "north"}) == []
+    assert warned(project, "--vars", "{days: 60}", env={"REGION": "hidden-south"}) == [*by_days, "region"]
+    set_vars(project, days=60, cutoff="2021-01-01")
+    assert warned(project) == sorted([*by_days, "cutoff"])
+    assert warned(project, "--full-refresh", env={"REGION": "hidden-south"}) == []
+    assert warned(project) == ["region"]
+    ledger = "_flowstone._flowstone_ledger" if engine == "project" else "_flowstone_ledger"
+    assert "hidden-south" not in str(project.query(f"select state from {ledger}"))
+
+
+def test_what_differs_on_every_run_raises_no_warning(project):
+    count = "run_query('select count(*) from raw').columns[0].values()[0] if execute else 0"
+    models = keyed(
+        clock="select 1 as id, {{ run_started_at.timestamp() }} as started",
+        now="select 1 as id, {{ modules.datetime.datetime.now().microsecond }} as rendered",
+        fetched=f"select 1 as id, {{{{ {count} }}}} as n",
+        flag="select 1 as id, '{{ flags.FULL_REFRESH }}' as whole",
+        window="select 1 as id where '{{ var('start', '2020-01-01') }}' < '{{ env_var('UNTIL', '2999-01-01') }}'",
+        scheduled="select 1 as id, '{{ env_var('JOB_RUN_ID', 'manual') }}' as run",
+    )
+    write(project, models)
+    project.replace_table("raw", "id int", [(1,)])
+    assert warned(project, "--full-refresh") == []
+    project.replace_table("raw", "id int", [(1,), (2,)])
+    write(project, {name: (query + "\n-- A comment.", config) for name, (query, config) in models.items()})
+    tonight = ("--vars", "{start: 2026-03-01}")
+    env = {"UNTIL": "2026-03-02 00:00:00", "JOB_RUN_ID": "417"}
+    assert warned(project, *tonight, env=env) == []
+    write(project, keyed(window=models["window"][0].replace("1 as", "2 as")))
+    assert warned(project, *tonight, env=env) == ["window"]
+
+
+@pytest.mark.parametrize("engine", ["project", "server_project"])
+def test_a_changed_view_warns_the_models_below_it_up_to_the_next_table(request, engine):
+    project = request.getfixturevalue(engine)
+
+    def define(name, materialized, query):
+        project.write({f"models/{name}.sql": f"{{{{ config(materialized='{materialized}') }}}} {query}"})
+
+    def read(name):
+        return f"select * from {{{{ ref('{name}') }}}}"
+
+    define("staged", "view", "select 1 as id, 500 / {{ var('unit', 100) }} as amount")
+    define("inlined", "ephemeral", read("staged"))
+    define("joined", "view", read("inlined"))
+    define("stored", "table", read("staged"))
+    marks = "-- depends_on: {{ ref('staged') }}\nselect 1 as id " + only_new(
+        f"id in (select id from ({read('staged')}))"
+    )
+    write(project, keyed(near=read("staged"), far=read("joined"), beyond=read("stored"), marks=marks))
+    assert warned(project) == []
+    define("staged", "view", "-- Cents.\nSELECT 1 AS id,\n  500 / {{ var('unit', 100) }} AS amount")
+    assert warned(project) == []
+    assert warned(project, "--vars", "{unit: 1000}") == ["far", "near"]
+    define("inlined", "ephemeral", read("staged") + " where id > 0")
+    assert warned(project) == ["far"]
+    define("joined", "table", read("inlined"))
+    assert warned(project) == []

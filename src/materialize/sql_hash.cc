@@ -1,0 +1,193 @@
+#include "materialize/sql_hash.h"
+
+#include <algorithm>
+#include <cctype>
+#include <memory>
+#include <vector>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "context/record.h"
+#include "engine/sql_text.h"
+#include "jinja/ops.h"
+#include "materialize/dry_render.h"
+#include "materialize/ledger.h"
+#include "materialize/stand_ins.h"
+
+namespace flowstone {
+namespace {
+
+/// Whether the text starts with the pattern, in which `9` is any digit and `f` any hexadecimal one.
+bool fits(std::string_view text, std::string_view pattern) {
+  return text.size() >= pattern.size() &&
+         std::ranges::equal(text.substr(0, pattern.size()), pattern, [](unsigned char got, char wanted) {
+           return wanted == '9' ? std::isdigit(got) != 0 : (wanted == 'f' ? std::isxdigit(got) != 0 : got == wanted);
+         });
+}
+
+/// Whether it holds a date or a UUID, or is a date or a Unix time in digits.
+bool is_moment(std::string_view text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (fits(text.substr(at), "9999-99-99") || fits(text.substr(at), "ffffffff-ffff-")) return true;
+  }
+  const bool is_unix_time = (text.size() == 10 || text.size() == 13) && fits(text, "1999999999") && text[1] >= '5';
+  return is_unix_time || fits(text, "20999999");
+}
+
+/// The values that renders took from outside the project's SQL.
+struct Reads {
+  std::string text;
+  bool has_moment = false;
+
+  /// Of a value from the command line or the environment. The result is what the template gets.
+  Value note_given(std::string_view name, const Value& value) {
+    // Schedulers pass their own id for a run under such names.
+    if (lower(name).ends_with("run_id")) return "0";
+    const std::string shown = jinja::to_string(value);
+    has_moment |= is_moment(shown);
+    return note(value);
+  }
+
+  Value note(const Value& value) {
+    text.append(jinja::to_string(value)).push_back('\n');
+    return value;
+  }
+};
+
+/// Notes what a template reads, and shows it the flags of a full refresh whatever the command is.
+class WatchedContext final : public DryContext {
+ public:
+  WatchedContext(Runtime& runtime, const Node& node, bool incremental, Reads& reads)
+      : DryContext(runtime, node, incremental), reads_(reads) {}
+
+  Value finish_var(const Value& value) override {
+    const Value finished = DryContext::finish_var(value);
+    for (const auto& [name, given] : invocation().vars.as_dict()) {
+      if (jinja::equal(given, value)) return reads_.note_given(jinja::to_string(name), finished);
+    }
+    return reads_.note(finished);
+  }
+
+ protected:
+  Value make_builtin(std::string_view name) override {
+    Value made = DryContext::make_builtin(name);
+    if (name == "flags") {
+      const Value flags = record_attributes(made);
+      flags.as_dict().set("FULL_REFRESH", true);
+      flags.as_dict().set("EMPTY", false);
+      flags.as_dict().set("WHICH", "run");
+    }
+    if (name != "env_var") return made;
+    return jinja::make_function("env_var", [made, &reads = reads_](jinja::Vm& vm, const jinja::Args& args) {
+      const Value value = vm.call(made, args);
+      return reads.note_given(jinja::to_string(args.positional.empty() ? args.keyword("var") : args.positional[0]),
+                              value);
+    });
+  }
+
+ private:
+  Reads& reads_;
+};
+
+/// 128 bits keep the ledger's rows short.
+std::string digest(std::string_view text) { return sha256(text).substr(0, 32); }
+
+LogicHash hash_tokens(const std::vector<SqlToken>& tokens, bool has_moment) {
+  std::string shape;
+  std::string exact;
+  for (const SqlToken& token : tokens) {
+    const bool quoted = token.kind == SqlToken::Kind::kString || token.kind == SqlToken::Kind::kQuotedName;
+    const std::string text = quoted ? std::string(token.text) : lower(token.text);
+    exact.append(text).push_back(' ');
+    shape.append(is_moment(token.kind == SqlToken::Kind::kString ? text.substr(1) : text) ? "?" : text).push_back(' ');
+  }
+  return {digest(shape), has_moment ? "" : digest(exact)};
+}
+
+LogicHash with_parents(const SqlHashes& hashes) {
+  LogicHash all = hashes.own;
+  bool is_exact = !all.exact.empty();
+  for (const auto& [id, parent] : hashes.parents) {
+    all.shape += parent.shape;
+    all.exact += parent.exact;
+    is_exact &= !parent.exact.empty();
+  }
+  return {digest(all.shape), is_exact ? digest(all.exact) : ""};
+}
+
+class Hasher {
+ public:
+  explicit Hasher(Runtime& runtime)
+      : runtime_(runtime), cache_(LedgerCache::of(runtime)), syntax_(runtime.engine.dialect().traits().syntax) {}
+
+  SqlHashes hash(const Node& node) {
+    Reads reads;
+    const std::string query = render(node, false, reads);
+    SqlHashes out{.own =
+                      hash_tokens(tokenize_sql(query.empty() ? node.source->text : query, syntax_), reads.has_moment)};
+    std::string inputs = node.source->text + reads.text + cache_.macros_hash;
+    for (const std::string& id : node.depends_on) {
+      const Node* parent = runtime_.manifest.find(id);
+      if (parent == nullptr) continue;
+      inputs += parent->alias;
+      if (!passes_rows_on(*parent) || serves_only_increments(*parent, node, query)) continue;
+      const SqlHashes& above = cached(*parent);
+      inputs += above.inputs;
+      out.parents[id] = with_parents(above);
+    }
+    out.inputs = sha256(inputs);
+    return out;
+  }
+
+ private:
+  static bool passes_rows_on(const Node& node) {
+    return node.type == ResourceType::kModel && node.is_template &&
+           (node.is_ephemeral() || node.materialized() == "view");
+  }
+
+  /// As a view of watermarks does. `query` is the model's for a full build.
+  bool serves_only_increments(const Node& parent, const Node& model, std::string_view query) {
+    const std::string name = (parent.is_ephemeral() ? runtime_.cte_of(parent) : runtime_.relation_of(parent)).render();
+    const auto is_in = [&](std::string_view sql) {
+      const std::string last = tokenize_sql(name, syntax_).back().name();
+      return std::ranges::any_of(tokenize_sql(sql, syntax_), [&](const SqlToken& token) {
+        return token.kind != SqlToken::Kind::kString && token.kind != SqlToken::Kind::kSymbol && token.name() == last;
+      });
+    };
+    Reads unused;
+    return model.is_incremental() && !query.empty() && !is_in(query) && is_in(render(model, true, unused));
+  }
+
+  const SqlHashes& cached(const Node& node) {
+    std::shared_ptr<const SqlHashes>& known = cache_.sql_hashes[&node];
+    if (!known) known = std::make_shared<const SqlHashes>(hash(node));
+    return *known;
+  }
+
+  std::string render(const Node& node, bool incremental, Reads& reads) {
+    const auto once = [&](const std::function<void(Context&)>& prepare) {
+      WatchedContext context(runtime_, node, incremental, reads);
+      prepare(context);
+      try {
+        return std::string(runtime_.engine.dialect().trim_query(context.render(node.code())));
+      } catch (const Error& error) {
+        if (error.kind == ErrorKind::kInterrupted) throw;
+        return std::string();
+      }
+    };
+    return rehearse(syntax_, once).sql;
+  }
+
+  Runtime& runtime_;
+  LedgerCache& cache_;
+  SqlSyntax syntax_;
+};
+
+}  // namespace
+
+SqlHashes hash_sql(Session& session, const Node& model) {
+  const Session::TemplateScope scope(&session);
+  return Hasher(session.runtime()).hash(model);
+}
+
+}  // namespace flowstone

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "context/session.h"
+
+// Hashes of the SQL that gives a model's rows: its own, and that of the views and ephemeral models that it reads.
+namespace flowstone {
+
+/// Of the tokens of queries as rendered for a full build, at a fixed time.
+struct LogicHash {
+  std::string shape;  ///< Without the dates, times and ids in them.
+  std::string exact;  ///< With those. "" if `--vars` or the environment gave one, since it then belongs to one run.
+
+  bool differs_from(const LogicHash& other) const {
+    return shape != other.shape || (!exact.empty() && !other.exact.empty() && exact != other.exact);
+  }
+};
+
+struct SqlHashes {
+  /// Of all that the renders took in: files, macros, and the vars and environment variables that they read.
+  std::string inputs;
+  LogicHash own;
+  /// By unique id, the views and ephemeral models that it reads. Each hash takes in those above it.
+  std::map<std::string, LogicHash> parents;
+};
+
+/// It sends no statement, and renders each view once in a run.
+SqlHashes hash_sql(Session& session, const Node& model);
+
+}  // namespace flowstone
