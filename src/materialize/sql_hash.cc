@@ -1,7 +1,9 @@
 #include "materialize/sql_hash.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -37,21 +39,7 @@ bool is_moment(std::string_view text) {
 /// The values that renders took from outside the project's SQL.
 struct Reads {
   std::string text;
-  bool has_moment = false;
-
-  /// Of a value from the command line or the environment. The result is what the template gets.
-  Value note_given(std::string_view name, const Value& value) {
-    // Schedulers pass their own id for a run under such names.
-    if (lower(name).ends_with("run_id")) return "0";
-    const std::string shown = jinja::to_string(value);
-    has_moment |= is_moment(shown);
-    return note(value);
-  }
-
-  Value note(const Value& value) {
-    text.append(jinja::to_string(value)).push_back('\n');
-    return value;
-  }
+  bool has_moment = false;  ///< Whether the command line or the environment gave a date, a time or an id.
 };
 
 /// Notes what a template reads, and shows it the flags of a full refresh whatever the command is.
@@ -59,14 +47,6 @@ class WatchedContext final : public DryContext {
  public:
   WatchedContext(Runtime& runtime, const Node& node, bool incremental, Reads& reads)
       : DryContext(runtime, node, incremental), reads_(reads) {}
-
-  Value finish_var(const Value& value) override {
-    const Value finished = DryContext::finish_var(value);
-    for (const auto& [name, given] : invocation().vars.as_dict()) {
-      if (jinja::equal(given, value)) return reads_.note_given(jinja::to_string(name), finished);
-    }
-    return reads_.note(finished);
-  }
 
  protected:
   Value make_builtin(std::string_view name) override {
@@ -77,16 +57,57 @@ class WatchedContext final : public DryContext {
       flags.as_dict().set("EMPTY", false);
       flags.as_dict().set("WHICH", "run");
     }
-    if (name != "env_var") return made;
-    return jinja::make_function("env_var", [made, &reads = reads_](jinja::Vm& vm, const jinja::Args& args) {
-      const Value value = vm.call(made, args);
-      return reads.note_given(jinja::to_string(args.positional.empty() ? args.keyword("var") : args.positional[0]),
-                              value);
-    });
+    static constexpr std::array<jinja::NamedMethod, 1> kVarMethods = {{{"has_var", has_var}}};
+    if (name == "var") {
+      var_ = made;
+      return make_callable("var", var, kVarMethods);
+    }
+    if (name == "env_var") {
+      env_var_ = made;
+      return make_callable("env_var", env_var);
+    }
+    return made;
   }
 
  private:
+  static WatchedContext& watched(jinja::Vm& vm) { return static_cast<WatchedContext&>(of(vm)); }
+
+  static Value var(jinja::Vm& vm, const Value& /*self*/, const jinja::Args& args) {
+    WatchedContext& context = watched(vm);
+    const auto [name, fallback] = args.bind("var", {"var_name", "default"}, 1);
+    const bool is_given = !context.invocation().vars[jinja::to_string(name)].is_absent();
+    return context.note(name, vm.call(context.var_, args), fallback, is_given);
+  }
+
+  static Value has_var(jinja::Vm& vm, const Value& /*self*/, const jinja::Args& args) {
+    WatchedContext& context = watched(vm);
+    const Value name = args.bind("has_var", {"var_name"})[0];
+    return context.note(name, !context.options().vars[jinja::to_string(name)].is_absent(), Value::absent(), false);
+  }
+
+  static Value env_var(jinja::Vm& vm, const Value& /*self*/, const jinja::Args& args) {
+    WatchedContext& context = watched(vm);
+    const auto [name, fallback] = args.bind("env_var", {"var", "default"}, 1);
+    const Value value = vm.call(context.env_var_, args);
+    const bool has_fallback = !fallback.is_nothing();
+    return context.note(name, value, has_fallback ? fallback : Value::absent(),
+                        !has_fallback || !jinja::equal(value, fallback));
+  }
+
+  /// Gives what the template is to get. `is_given` says whether the value comes from outside the project's files.
+  Value note(const Value& name, const Value& value, const Value& fallback, bool is_given) {
+    // Schedulers pass their own id for a run under such names.
+    if (lower(jinja::to_string(name)).ends_with("run_id")) return "0";
+    const bool belongs_to_run = is_given && is_moment(jinja::to_string(value));
+    reads_.has_moment |= belongs_to_run;
+    const Value& used = belongs_to_run && !fallback.is_absent() ? fallback : value;
+    reads_.text.append(jinja::to_string(used)).push_back('\n');
+    return used;
+  }
+
   Reads& reads_;
+  Value var_;
+  Value env_var_;
 };
 
 /// 128 bits keep the ledger's rows short.

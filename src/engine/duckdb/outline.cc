@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <vector>
 
 #include "base/error.h"
 #include "engine/duckdb/dialect.h"
+#include "engine/sql_text.h"
 #include "jinja/json.h"
 #include "jinja/ops.h"
 
@@ -117,7 +120,8 @@ class Reader {
   void add_input(const Value& table, Query& out) const {
     const std::string type = word(table["type"]);
     if (type == "empty") return;
-    if (type == "pivot") return add_input(table["source"], out);
+    const bool is_pivot = type == "pivot" && !table["unpivot_names"].is_list();
+    if (type == "pivot" && !is_pivot) return add_input(table["source"], out);
     if (type == "join") {
       add_input(table["left"], out);
       add_input(table["right"], out);
@@ -130,7 +134,22 @@ class Reader {
     Input input{.alias = word(table["alias"]), .columns = words(table["column_name_alias"])};
     if (type == "base_table") input.path = words(table["qualified_name"]["path"]);
     if (type == "subquery") input.query.push_back(query(table["subquery"]["node"]));
+    if (is_pivot) input.query.push_back(pivot(table));
     out.from.push_back(std::move(input));
+  }
+
+  /// As the `group by` that it is.
+  Query pivot(const Value& table) const {
+    Query out;
+    add_input(table["source"], out);
+    for (std::string& name : words(table["groups"]))
+      out.group.push_back({.kind = Kind::kColumn, .name = std::move(name)});
+    out.group_all = out.group.empty();
+    out.columns = out.group_all ? Expressions{{.kind = Kind::kStar}} : out.group;
+    gather(table["aggregates"], out.columns);
+    if (!table["aggregates"].is_list())
+      out.columns.push_back({.kind = Kind::kCall, .name = "count_star", .aggregate = true});
+    return out;
   }
 
   /// The outermost expressions in any part of the tree.
@@ -201,12 +220,44 @@ class Reader {
   }
 };
 
+/// DuckDB makes two statements of a `pivot ... on` whose columns have no `in` list, and serializes neither.
+std::string with_pivot_lists(std::string_view query) {
+  const std::vector<SqlToken> tokens = tokenize_sql(query, SqlSyntax::kStandard);
+  std::vector<std::size_t> places;
+  for (std::size_t start = 0; start < tokens.size(); ++start) {
+    if (!tokens[start].is_word("pivot") && !tokens[start].is_word("pivot_wider")) continue;
+    const int depth = tokens[start].depth;
+    bool is_in_columns = false;
+    bool lacks_list = false;
+    std::size_t at = start + 1;
+    const auto end_column = [&] {
+      if (lacks_list) places.push_back(tokens[at - 1].text.data() + tokens[at - 1].text.size() - query.data());
+    };
+    for (; at < tokens.size() && tokens[at].depth >= depth; ++at) {
+      const SqlToken& token = tokens[at];
+      if (token.depth > depth) continue;
+      if (token.is_word("using") || token.is_word("group") || token.is_word("order") || token.is_word("limit") ||
+          token.is_word("join"))
+        break;
+      if (token.is_symbol(',')) end_column();
+      is_in_columns |= token.is_word("on");
+      if (token.is_symbol(',') || token.is_word("on") || token.is_word("in"))
+        lacks_list = is_in_columns && !token.is_word("in");
+    }
+    end_column();
+  }
+  std::ranges::sort(places, std::greater());
+  std::string text(query);
+  for (const std::size_t place : places) text.insert(place, " in (null)");
+  return text;
+}
+
 }  // namespace
 
 outline::Query read_outline(Executor& db, std::string_view query) {
   const Value text =
       db.lookup(fmt::format("select json_serialize_sql({}, skip_null := true, skip_empty := true)::varchar",
-                            literal(query)))
+                            literal(with_pivot_lists(query))))
           .at(0)
           .at(0);
   const Value tree = jinja::from_json(text.as_string());

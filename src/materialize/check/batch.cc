@@ -17,6 +17,11 @@ using std::ranges::any_of;
 /// Rows beyond such a bound are read by a later run.
 bool is_present(const Bound& bound) { return !bound.is_lower && bound.point.anchor == Anchor::kClock; }
 
+/// As in `coalesce(<a comparison>, true)`, for a table that has no rows yet.
+bool is_fallback(const Term& condition) {
+  return is_one_of(condition.name, {"coalesce", "ifnull"}) && !condition.arguments.empty();
+}
+
 bool is_live(const Bound& bound) {
   return bound.is_lower && bound.point.anchor == Anchor::kNewest && !bound.point.is_fetched;
 }
@@ -25,6 +30,16 @@ bool is_live(const Bound& bound) {
 
 bool Batch::selects_whole(const TermSet& filters, const TermSet& by) {
   return all_of(filters, [&](TermId id) { return terms_.determine(by, {id}) || keeps_together(id, by); });
+}
+
+std::optional<bool> Batch::is_date(TermId id) const {
+  return terms_[id].kind == Kind::kColumn ? model_.is_date(terms_[id].name) : std::nullopt;
+}
+
+std::optional<Point> Batch::edge_of(const Bound& bound) const {
+  const std::optional<Point> edge = Bounds::edge(bound, terms_[bound.value].grid);
+  const bool needs_type = !edge && bound.point.lies_on(Grid::days());
+  return needs_type && is_date(bound.value).value_or(false) ? Bounds::edge(bound, Grid::days()) : edge;
 }
 
 /// As `time >= <a midnight>` does for groups by day.
@@ -37,10 +52,11 @@ bool Batch::keeps_together(TermId condition, const TermSet& by) {
   }
   if (is_one_of(filter.name, {"and", "or"}))
     return selects_whole({filter.arguments.begin(), filter.arguments.end()}, by);
+  if (is_fallback(filter)) return keeps_together(filter.arguments[0], by);
   const std::vector<Bound> bounds = bounds_.of(condition);
   return !bounds.empty() && all_of(bounds, [&](const Bound& bound) {
     if (bounds.size() == 1 && is_present(bound)) return true;
-    const std::optional<Point> edge = bounds_.edge(bound);
+    const std::optional<Point> edge = edge_of(bound);
     return any_of(terms_.grids_known(by, terms_[bound.value].base),
                   [&](const Grid& grid) { return grid.is_exact() || (edge && edge->lies_on(grid)); });
   });
@@ -51,7 +67,7 @@ bool Batch::selects_whole_partitions(const TermSet& by) {
     if (selects_whole({condition}, by)) return true;
     const std::vector<Bound> bounds = bounds_.of(condition);
     if (bounds.size() != 1) return false;
-    const std::optional<Point> edge = bounds_.edge(bounds[0]);
+    const std::optional<Point> edge = edge_of(bounds[0]);
     const TermId time = terms_[bounds[0].value].base;
     const auto follows = [&](TermId id) {
       const Term& part = terms_[id];
@@ -114,6 +130,7 @@ Batch::Overlap Batch::new_overlap(const Term& term, TermId condition) {
     if (has(Overlap::kNone)) return Overlap::kNone;
     return has(Overlap::kSome) && !any_of(term.arguments, may_exclude) ? Overlap::kSome : Overlap::kUnknown;
   }
+  if (is_fallback(term)) return overlap(term.arguments[0]);
   if (is_one_of(term.name, {"not", "notin"})) return term.reads_stored ? Overlap::kNone : Overlap::kUnknown;
   if (const Origin* asked = asked_by(condition))
     return asked->passed && overlap(*asked->passed) == Overlap::kSome ? Overlap::kSome : Overlap::kUnknown;
@@ -135,9 +152,11 @@ Batch::Overlap Batch::overlap(const Bound& bound) const {
   const bool has_equal = point.offset == 0 && !(terms_[point.column].reads_clock && point.grid.is_exact());
   if (bound.is_inclusive && has_equal) return Overlap::kSome;
   if (!is_rounded) return Overlap::kNone;
-  const bool loses_nothing =
-      rounding == Grid::days() && terms_[value.base].kind == Kind::kColumn && model_.is_date(terms_[value.base].name);
-  return loses_nothing ? Overlap::kNone : Overlap::kSome;
+  if (rounding != Grid::days()) return Overlap::kSome;
+  // Rounding a date to its day changes nothing. Where the type is not known, only the name of a time says it is none.
+  const std::string& name = terms_[value.base].name;
+  const bool is_named_time = name == "ts" || name.ends_with("_ts") || name.ends_with("_at") || contains(name, "time");
+  return is_date(value.base).value_or(!is_named_time) ? Overlap::kNone : Overlap::kSome;
 }
 
 const Origin* Batch::asked_by(TermId condition) const {
@@ -214,8 +233,8 @@ bool Batch::is_same(TermId deleted, TermId read) {
     return named.anchor == ours[0].point.anchor && named.offset + named.grid.length() >= ours[0].point.offset;
   }
   return std::ranges::equal(theirs, ours, [&](const Bound& a, const Bound& b) {
-    const std::optional<Point> edge = bounds_.edge(a);
-    const std::optional<Point> own = bounds_.edge(b);
+    const std::optional<Point> edge = edge_of(a);
+    const std::optional<Point> own = edge_of(b);
     if (a.is_lower != b.is_lower || edge.has_value() != own.has_value() || a.point.anchor == Anchor::kUnknown)
       return false;
     const Point& at = edge ? *edge : a.point;

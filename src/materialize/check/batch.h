@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 
 #include "materialize/check/bounds.h"
 #include "materialize/check/rules.h"
@@ -33,6 +34,8 @@ class Batch {
   Overlap overlap(TermId condition);
   Overlap new_overlap(const Term& term, TermId condition);
   Overlap overlap(const Bound& bound) const;
+  std::optional<Point> edge_of(const Bound& bound) const;
+  std::optional<bool> is_date(TermId id) const;
   bool keeps_together(TermId condition, const TermSet& by);
   bool is_same(TermId deleted, TermId read);
   bool is_same(const TermSet& deleted, const TermSet& read);

@@ -81,8 +81,7 @@ std::vector<Bound> Bounds::of(TermId condition) {
   return {{value, (test.name[0] == '>') == (sign > 0), test.name.size() == 2, at}};
 }
 
-std::optional<Point> Bounds::edge(const Bound& bound) const {
-  const Grid& own = terms_[bound.value].grid;
+std::optional<Point> Bounds::edge(const Bound& bound, const Grid& own) {
   const bool starts_period = bound.is_lower == bound.is_inclusive;
   if (own.is_exact()) return starts_period ? std::optional(bound.point) : std::nullopt;
   if (!bound.point.lies_on(own)) {

@@ -47,8 +47,8 @@ class Bounds {
   /// One for an inequality, two for an equality, and none for any other condition.
   std::vector<Bound> of(TermId condition);
   /// The instant that parts the rows which pass from those which do not. Nothing if that lies within a period of the
-  /// compared value, as for `time > <a midnight>`.
-  std::optional<Point> edge(const Bound& bound) const;
+  /// compared value, as for `time > <a midnight>`. `own` is the grid of that value.
+  static std::optional<Point> edge(const Bound& bound, const Grid& own);
 
  private:
   /// A sum, as its terms with their signs and the amount that its constants add up to.

@@ -1,14 +1,14 @@
 #include "materialize/check/check.h"
 
 #include <algorithm>
-#include <functional>
+#include <iterator>
 #include <optional>
 
 #include "engine/unique_key.h"
-#include "jinja/ops.h"
 #include "materialize/advice.h"
 #include "materialize/build.h"
 #include "materialize/check/deletes.h"
+#include "materialize/check/describe.h"
 #include "materialize/check/screen.h"
 #include "materialize/check/trace.h"
 #include "materialize/compile.h"
@@ -20,63 +20,9 @@
 namespace flowstone::check {
 namespace {
 
-/// The columns that a config such as `unique_key` names, alone or in expressions.
-Strings names_in(const Value& config, std::string_view name, const Dialect& dialect) {
-  Strings names;
-  for (const std::string& text : text_list(config, name)) {
-    const std::vector<SqlToken> tokens = tokenize_sql(text, dialect.traits().syntax);
-    for (std::size_t i = 0; i < tokens.size(); ++i) {
-      const bool is_name = tokens[i].kind == SqlToken::Kind::kQuotedName || is_plain_name(tokens[i].text);
-      const bool is_type = i > 0 && (tokens[i - 1].is_symbol(':') || tokens[i - 1].is_word("as"));
-      const bool is_function = i + 1 < tokens.size() && tokens[i + 1].is_symbol('(');
-      if (is_name && !is_type && !is_function && !tokens[i].is_word("as")) names.push_back(lower(tokens[i].name()));
-    }
-  }
-  return names;
-}
-
-Model describe(const Node& node, const Dialect& dialect) {
-  const std::string strategy = dialect.strategy(node.config);
-  const Strings by_key = {"default", "append", "delete+insert", "delete_insert", "merge", "legacy"};
-  const std::string engine = jinja::to_string(node.config["engine"]);
-  Model model{.table = {lower(node.schema), lower(node.alias)},
-              .key = names_in(dialect.key(strategy, node.config), "unique_key", dialect),
-              .replaces = std::ranges::count(by_key, strategy) == 0,
-              .overwrites_partitions = strategy == "insert_overwrite" && node.config["partition_by"].truthy(),
-              .sums = contains(engine, "Summing") || contains(engine, "Aggregating")};
-  model.deletes_by_key = !model.key.empty() && strategy != "merge";
-  if (node.is_microbatch())
-    model.batch = Grid::of(unit_in(jinja::to_string(node.config["batch_size"])).value_or(Amount()));
-  if (model.key.empty() && contains(engine, "Replacing"))
-    model.key = names_in(node.config["order_by"], "order_by", dialect);
-  return model;
-}
-
 Rehearsal rehearse_query(Session& session, const Node& node, bool incremental) {
   return rehearse(session.dialect().traits().syntax,
                   [&](const auto& prepare) { return dry_render(session, node, incremental, prepare); });
-}
-
-/// The model's pre-hooks as for an increment, and the statements that their macros send.
-Strings rehearse_hooks(Session& session, const Node& node) {
-  const Session::TemplateScope scope(&session);
-  Strings statements;
-  for (const Value& hook : node.config["pre-hook"].is_list() ? node.config["pre-hook"].as_list() : jinja::Values()) {
-    const Rehearsal found = rehearse(session.dialect().traits().syntax, [&](const auto& prepare) {
-      DryContext context(session.runtime(), node, true);
-      prepare(context);
-      try {
-        // A hook may give no text at all, which is not a failure.
-        return context.render_text(jinja::to_string(hook["sql"]), "a pre-hook") + "\n";
-      } catch (const Error& error) {
-        if (error.kind == ErrorKind::kInterrupted) throw;
-        return std::string();
-      }
-    });
-    add_missing(statements, found.statements);
-    statements.push_back(found.sql);
-  }
-  return statements;
 }
 
 /// Judges the queries of one model.
@@ -86,7 +32,7 @@ class Examiner {
       : session_(session),
         dialect_(session.dialect()),
         node_(node),
-        model_(describe(node, dialect_)),
+        model_(describe(session, node)),
         rehearsal_(rehearse_query(session, node, true)) {}
 
   const Model& model() const { return model_; }
@@ -156,21 +102,31 @@ class Examiner {
     }
   }
 
-  /// By the type that the query gives a column of this name. Failing that, only the name of a time says that it is
-  /// none.
-  bool is_date(const std::string& name, std::string_view query) {
+  /// By the columns of the tables that the model refers to, or else by those that its query gives.
+  std::optional<bool> is_date(const std::string& name, std::string_view query) {
     if (!columns_) {
-      try {
-        columns_ = dialect_.describe(session_, fmt::format("(\n{}\n)", query));
-      } catch (const Error& error) {
-        if (error.kind == ErrorKind::kInterrupted) throw;
-        columns_.emplace();
+      columns_.emplace();
+      for (const std::string& id : node_.depends_on) {
+        const Node* parent = session_.runtime().manifest.find(id);
+        if (parent != nullptr && !parent->is_ephemeral())
+          add_columns(*columns_, session_.runtime().relation_of(*parent).render());
       }
+      add_columns(*columns_, fmt::format("(\n{}\n)", query));
     }
     const auto found =
         std::ranges::find_if(*columns_, [&](const Column& column) { return lower(column.name) == name; });
-    if (found != columns_->end()) return !contains(lower(found->type), "time");
-    return name != "ts" && !name.ends_with("_ts") && !name.ends_with("_at") && !contains(name, "time");
+    if (found == columns_->end()) return std::nullopt;
+    const std::string type = lower(found->type);
+    return contains(type, "date") && !contains(type, "time");
+  }
+
+  /// Adds none for a table that does not exist yet.
+  void add_columns(Columns& columns, std::string_view source) {
+    try {
+      std::ranges::move(dialect_.describe(session_, source), std::back_inserter(columns));
+    } catch (const Error& error) {
+      if (error.kind == ErrorKind::kInterrupted) throw;
+    }
   }
 
   Session& session_;

@@ -36,8 +36,8 @@ struct Model {
   std::optional<outline::Query> partition;  ///< If it overwrites partitions, their key as a tuple.
   std::vector<outline::Query> deletes;      ///< The rows that each statement deletes before the query runs.
 
-  /// Whether an input's column of this name holds dates with no time of day. It may ask the database.
-  std::function<bool(const std::string&)> is_date = [](const std::string&) { return false; };
+  /// Whether an input's column of this name holds dates with no time of day, if that is known. It may ask the database.
+  std::function<std::optional<bool>(const std::string&)> is_date = [](const std::string&) { return std::nullopt; };
 };
 
 struct Finding {

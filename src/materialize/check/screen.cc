@@ -19,7 +19,8 @@ bool may_combine_rows(const Tokens& tokens) {
   std::map<int, bool> in_from;  // By the depth of brackets.
   for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
     const SqlToken& token = tokens[i];
-    if (token.is_word("over") || token.is_word("distinct") || token.is_word("by")) return true;
+    if (token.is_word("over") || token.is_word("distinct") || token.is_word("by") || token.is_word("pivot"))
+      return true;
     if (token.is_word("select") || token.is_word("from") || token.is_word("where"))
       in_from[token.depth] = token.is_word("from");
     if (token.is_symbol('(')) in_from[token.depth + 1] = false;

@@ -169,6 +169,16 @@ MODELS = {
     ),
     "t4_exists": (FRESH + "select * from fresh a where exists (select 1 from fresh b where b.id = a.parent)", {}, SELF),
 }
+DAILY = f"(select {DAY} as day, who, amount from raw {{}})"
+DUCKDB_MODELS = {
+    "pivot_whole": (f"pivot {DAILY.format(WHOLE_DAYS)} on who using sum(amount) group by day", {"unique_key": "day"}),
+    "t3_pivot": (
+        f"with p as (pivot {DAILY.format(NEW)} on who, amount group by day) from p",
+        {"unique_key": "day"},
+        DEDUPE,
+    ),
+    "unpivot": (f"unpivot {DAILY.format(NEW)} on who, amount", {}),
+}
 CLICKHOUSE_MODELS = {
     "limit_by": (f"select * from raw final {NEW} order by ts desc limit 1 by id", {"unique_key": "id"}),
     "scalar": (
@@ -186,7 +196,7 @@ CLICKHOUSE_MODELS = {
 
 
 def test_t1_to_t4_are_found_with_no_tables_and_sound_models_are_quiet(any_project):
-    models = MODELS | (CLICKHOUSE_MODELS if any_project.engine == "clickhouse" else {})
+    models = MODELS | (CLICKHOUSE_MODELS if any_project.engine == "clickhouse" else DUCKDB_MODELS)
     write(any_project, models)
     out = any_project.run("check", code=1).out
     assert findings(out) == sorted((name, rule) for name, (_, _, *rules) in models.items() for rule in rules)
@@ -198,13 +208,11 @@ def test_a_note_and_a_query_that_cannot_be_analysed_pass(project):
     project.replace_table("raw", COLUMNS, [(1, 1, 1, 1, "2026-01-01")])
     asks = "select ts, rank() over (order by ts) from raw {% if is_incremental() %} where id > "
     asks += "{{ run_query('select max(id) from %s' % this)[0][0] if execute else 0 }} {% endif %}"
-    write(
-        project, {"t2": MODELS["t2"], "odd": ("pivot raw on who using sum(amount) group by id", {}), "asks": (asks, {})}
-    )
+    write(project, {"t2": MODELS["t2"], "odd": ("select from raw where", {}), "asks": (asks, {})})
     out = project.run("check", "--exclude", "asks").out
     assert "model odd (models/odd.sql) could not be analysed" in out
     assert "Checked 2 incremental models: 0 findings, 1 note, 1 not analysed." in out
-    assert "analysed" not in project.run("run", "-s", "odd").out
+    assert "analysed" not in project.run("run", "-s", "odd", code=1).out
     assert findings(project.run("check", "-s", "asks", code=1).out) == [("asks", WINDOW)]
 
     write(project, {"t2": (MODELS["t2"][0], {"meta": {"flowstone_ignore": "selfjoin"}})})

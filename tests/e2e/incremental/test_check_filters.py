@@ -66,6 +66,7 @@ def test_a_keyless_filter_that_reads_rows_again_is_found_in_any_spelling(shop):
         f"not (ts < {TS} or ts > now())",
         f"ts between {TS} and now()",
         f"id = {ID}",
+        f"coalesce(ts >= {TS}, true)",
         "id >= all (select id from {{ this }})",
         "ts >= (select coalesce(max(ts), cast('1970-01-01' as timestamp)) from {{ this }})",
         "ts >= (select ts from {{ this }} order by ts desc limit 1)",
@@ -163,6 +164,7 @@ def test_a_lookback_must_end_where_a_period_starts(shop):
         (DAY, f"ts >= {last} - interval 48 hour"),
         (DAY, f"ts >= coalesce({last}, cast('1970-01-01' as date)) - 3"),
         (DAY, f"{DAY} > {last} - 3"),
+        (DAY, f"coalesce(ts >= {last}, true)"),
         (DAY, f"{DAY} > {last} and ts < current_date"),
         (DAY, "date_diff('day', ts, now()) <= 3"),
         (DAY, f"ts >= {ago(3, AS_DAY)}"),
@@ -207,6 +209,37 @@ def test_a_lookback_must_end_where_a_period_starts(shop):
         [totals(*model) for model in whole] + [rows(RECENT, unique_key="day")],
         dedupe_without_key=[totals(*model) for model in cut],
         partial_overwrite=[rows("ts > now() - interval 3 day", unique_key="day")],
+    )
+
+
+def test_the_type_of_a_column_says_whether_rounding_it_to_a_day_matters(shop):
+    shop.replace_table("raw", "id int, ts timestamp, born date, paid timestamp, amount int", [])
+    source = "{{ source('app', 'raw') }}"
+
+    def after_day(column):
+        return f"select id, cast({column} as date) as d from {source} " + only_new(f"{column} > {newest('d')}"), {}
+
+    def by_day(column):
+        query, config = totals(f"cast({column} as date)", f"{column} > {newest('period')} - 3")
+        return query.replace(RAW, source), config
+
+    check(
+        shop,
+        [after_day("born"), by_day("born")],
+        overlap_without_key=[after_day("paid")],
+        dedupe_without_key=[by_day("paid")],
+    )
+
+
+def test_a_projects_own_strategy_replaces_nothing_if_it_only_inserts(project):
+    insert = "insert into {{ a.target_relation }} select * from {{ a.temp_relation }};"
+    delete = "delete from {{ a.target_relation }} where day in (select day from {{ a.temp_relation }});"
+    macro = "{{% macro get_incremental_{}_sql(a) %}} {} {{% endmacro %}}"
+    project.write({"macros/own.sql": macro.format("stack", insert) + macro.format("swap", delete + insert)})
+    check(
+        project,
+        [rows(RECENT, incremental_strategy="swap")],
+        overlap_without_key=[rows(RECENT, incremental_strategy="stack", unique_key="id")],
     )
 
 

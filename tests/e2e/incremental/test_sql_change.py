@@ -83,6 +83,8 @@ def test_what_differs_on_every_run_raises_no_warning(project):
         fetched=f"select 1 as id, {{{{ {count} }}}} as n",
         flag="select 1 as id, '{{ flags.FULL_REFRESH }}' as whole",
         window="select 1 as id where '{{ var('start', '2020-01-01') }}' < '{{ env_var('UNTIL', '2999-01-01') }}'",
+        backfill="select 1 as id {% if var('start', none) %} where '{{ var('start') }}' > '' {% endif %}",
+        asked="select 1 as id, {{ var.has_var('unset') }} as is_set, '{{ var('dag_run_id', 'manual') }}' as run",
         scheduled="select 1 as id, '{{ env_var('JOB_RUN_ID', 'manual') }}' as run",
     )
     write(project, models)
@@ -90,7 +92,7 @@ def test_what_differs_on_every_run_raises_no_warning(project):
     assert warned(project, "--full-refresh") == []
     project.replace_table("raw", "id int", [(1,), (2,)])
     write(project, {name: (query + "\n-- A comment.", config) for name, (query, config) in models.items()})
-    tonight = ("--vars", "{start: 2026-03-01}")
+    tonight = ("--vars", "{start: 2026-03-01, dag_run_id: nightly-9}")
     env = {"UNTIL": "2026-03-02 00:00:00", "JOB_RUN_ID": "417"}
     assert warned(project, *tonight, env=env) == []
     write(project, keyed(window=models["window"][0].replace("1 as", "2 as")))
