@@ -22,3 +22,5 @@ create table {{ definition }}
 insert into {{ relation.render() }}{{ _settings_clause(dict(needed, **_dict_config('query_settings'))) }}
 {{ query }}
 {%- endmacro %}
+
+{% macro clickhouse__seed_habits() %}{{ return({'short_rows': true, 'trimmed_text': true}) }}{% endmacro %}

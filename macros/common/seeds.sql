@@ -11,9 +11,8 @@
   {%- do create_indexes(this.incorporate(type='table')) if anew -%}
 {%- endmacro %}
 
-{# Any text means yes. #}
-{% macro _seed_guesses_quotes() %}{{ adapter.dispatch('seed_guesses_quotes', 'dbt')() }}{% endmacro %}
-{% macro default__seed_guesses_quotes() %}{% endmacro %}
+{# Where dbt's loader for this engine reads a file in a way of its own. The keys are those of SeedHabits. #}
+{% macro _seed_habits() %}{{ return(adapter.dispatch('seed_habits', 'dbt')()) }}{% endmacro %}
 
 {% macro _seed_column_type(declared) %}{{ adapter.dispatch('seed_column_type', 'dbt')(declared) }}{% endmacro %}
 {% macro default__seed_column_type(column_type) %}{{ column_type }}{% endmacro %}

@@ -15,5 +15,4 @@ insert into {{ relation.render() }}
   {{ 'DOUBLE' if adapter.behavior.duckdb_float_as_double and column_type | trim | lower == 'float' else column_type }}
 {%- endmacro %}
 
-{# Under dbt-duckdb, DuckDB's own reader does, so projects rely on it. #}
-{% macro duckdb__seed_guesses_quotes() %}yes{% endmacro %}
+{% macro duckdb__seed_habits() %}{{ return({'single_quotes': true}) }}{% endmacro %}

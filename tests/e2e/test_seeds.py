@@ -1,4 +1,4 @@
-"""Row S9 of docs/incremental.md, and seeds as people save them."""
+"""Seeds keep their values, however people save them."""
 
 import json
 from datetime import date, datetime
@@ -68,7 +68,7 @@ def test_a_bad_file_names_its_line_and_loses_nothing(project, content, words):
 @pytest.mark.parametrize(
     ("cells", "kind", "values"),
     [
-        (["1", " -2 ", "+3", "4.0"], "INTEGER", [1, -2, 3, 4]),
+        (["1", " -2 ", "3e+0", "4.0"], "INTEGER", [1, -2, 3, 4]),
         (["1", "3000000000"], "BIGINT", [1, 3000000000]),
         (["1", "9" * 30], "HUGEINT", [1, int("9" * 30)]),
         (["0", "0.5", ".25", "1e-3"], "DOUBLE", [0, 0.5, 0.25, 0.001]),
@@ -95,7 +95,7 @@ def test_types_are_inferred(project, cells, kind, values):
     assert [row[1] for row in project.rows("s")] == values
 
 
-@pytest.mark.parametrize("odd", ["00501", "-01", "1_000", "00.5", "$5", "5%", "9" * 50])
+@pytest.mark.parametrize("odd", ["00501", "-01", "1_000", "00.5", "$5", "5%", "+15551234567", "+1.5", "9" * 50])
 def test_s9_one_row_among_many_keeps_a_column_as_text(project, odd):
     out = seed(project, "n,v\n" + "".join(f"{n},{n}\n" for n in range(30_000)) + f"30000,{odd}\n")
     assert project.columns("s") == {"n": "INTEGER", "v": "VARCHAR"}
@@ -180,3 +180,54 @@ def test_single_quotes_are_quotes_only_where_nothing_speaks_against_it(project):
     project.write({f"seeds/{name}.csv": "id,word\n" + rows for name, rows in files.items()})
     assert "single quotes around 2 cells" in project.run("seed").out
     assert [[row[1] for row in project.rows(name)] for name in files] == [[None, "b"], ["'tis", "'b'"], ["a", "'b'"]]
+
+
+@pytest.mark.parametrize(("cells", "values"), [('a\n""\n\nb', ["a", "b", None]), ('""\r\n1', [1, None])])
+def test_a_quoted_empty_cell_is_a_row_of_a_seed_with_one_column(project, cells, values):
+    seed(project, f"code\n{cells}\n")
+    assert project.rows("s") == [(value,) for value in values]
+
+
+def test_a_decimal_comma_changes_no_other_column(project):
+    out = seed(project, "price;weight;count;total\n2,5;1.234;1,234;1.000\n3,75;2.125;5,678;1.234,5\n")
+    assert project.rows("s") == [(2.5, 1.234, "1,234", 1000), (3.75, 2.125, "5,678", 1234.5)]
+    assert "the points in column 'weight' are read as decimal points" in out
+    assert "points in column 'total'" not in out
+
+
+@pytest.mark.parametrize(
+    ("kind", "good", "bad"),
+    [
+        ("integer", "2.0", "2.6"),
+        ("uint8", "1.5e1", "15e-1"),
+        ("bigint not null", "+5", "0.4"),
+        ("tinyint", "127", "128"),
+        ("decimal(5,2)", "1.500", "1.005"),
+        ("numeric", "1.125", "1.0625"),
+        ("decimal(5,1)", "2,5", "2,55"),
+        ("integer[]", "[1, 2.0]", "[1, 2.5]"),
+        ("struct(a integer)", "{'a': 1}", "{'a': 1.5}"),
+        ("date", "2026-01-31T00:00:00+01:00", "2026-01-31 09:05:00"),
+        ("timestamp_s", "2026-01-31 09:05:00.000", "2026-01-31 09:05:00.5"),
+        ("timestamp", "2026-01-31T01:00:00.123456+01:00", "2026-01-31 09:05:00.1234567"),
+        ("time", "09:05:00.5", "2026-01-31 09:05:00"),
+    ],
+)
+def test_a_declared_type_changes_no_value(project, kind, good, bad):
+    seed(project, f"n;v\n1;{good}\n", column_types={"v": kind})
+    before = project.query("select n, v::varchar from s")
+    out = seed(project, f"n;v\n2;{good}\n3;{bad}\n4;{good}\n", code=1, column_types={"v": kind})
+    assert "in column 'v'" in out
+    assert "seeds/s.csv:3" in out
+    assert project.query("select n, v::varchar from s") == before
+
+
+def test_types_that_are_not_exact_take_any_digits(project):
+    types = {"a": "float", "b": "double[]", "c": "interval", "d": "json"}
+    out = seed(
+        project,
+        "a,b,c,d,e\n0.123456789012,[0.1234567890123456789],1.5 hours,1.25,0.12345678901234567891\n",
+        column_types=types,
+    )
+    assert project.query("select c::varchar from s") == [("01:30:00",)]
+    assert "column 'e' is a float, which rounds '0.12345678901234567891' (line 2)" in out

@@ -45,6 +45,8 @@ bool CsvReader::read_record(CsvRecord& record) {
   const std::string_view text = text_;
   record.cells.clear();
   record.unescaped.clear();
+  record.has_quotes = false;
+  record.is_short = false;
   for (;; at_ += delimiter_.size()) {
     const std::size_t start = at_;
     std::size_t end = after_spaces(start);
@@ -82,6 +84,7 @@ bool CsvReader::read_quoted(CsvRecord& record) {
     cell =
         record.unescaped.emplace_back(replace_all(unix_breaks_ ? replace_all(cell, "\r\n", "\n") : cell, "\"\"", "\""));
   record.cells.push_back(cell);
+  record.has_quotes = true;
   return true;
 }
 

@@ -15,6 +15,8 @@ struct CsvRecord {
   std::size_t offset = 0;  ///< Of its first byte in the file.
   std::vector<std::string_view> cells;
   std::deque<std::string> unescaped;
+  bool has_quotes = false;
+  bool is_short = false;  ///< Whether blank cells were added to give it the header's width.
 
   /// How many cells hold more than space.
   std::size_t filled() const;

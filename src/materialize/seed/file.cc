@@ -40,8 +40,8 @@ Error not_text(const SeedText& source, std::size_t offset, unsigned byte) {
 
 }  // namespace
 
-SeedFile::SeedFile(SeedText source, std::string delimiter)
-    : source_(std::move(source)), delimiter_(std::move(delimiter)) {
+SeedFile::SeedFile(SeedText source, std::string delimiter, bool short_rows)
+    : source_(std::move(source)), delimiter_(std::move(delimiter)), short_rows_(short_rows) {
   if (delimiter_.empty() || delimiter_.find_first_of("\"\r\n") != std::string::npos) {
     throw compilation_error("The seed's `delimiter` must be a character other than a quote or a line break.");
   }
@@ -102,13 +102,17 @@ void SeedFile::each_row(bool blank_rows, const std::function<void(const CsvRecor
   CsvRecord row;
   for (bool first = true; reader.next(row);) {
     check_interrupt();
-    const bool blank = trim(row.cells[0]).empty() && row.filled() == 0;
+    const bool blank = is_blank(row);
     if (blank && (!blank_rows || row.cells.size() == 1)) continue;
     if (blank) row.cells.resize(header_.size());
     if (first || row.cells.size() != header_.size()) check_width(row, first);
     first = first && blank;
     visit(row);
   }
+}
+
+bool SeedFile::is_blank(const CsvRecord& row) const {
+  return trim(row.cells[0]).empty() && row.filled() == 0 && !(row.has_quotes && header_.size() == 1);
 }
 
 void SeedFile::check_width(CsvRecord& row, bool first) const {
@@ -123,6 +127,8 @@ void SeedFile::check_width(CsvRecord& row, bool first) const {
   // Separators at the end of a line that nothing stands between, in the row or in the header, mean nothing.
   while (row.cells.size() > header_.size() && trim(row.cells.back()).empty()) row.cells.pop_back();
   while (row.cells.size() < header_.size() && trim(header_[row.cells.size()]).empty()) row.cells.emplace_back();
+  row.is_short = short_rows_ && row.cells.size() < header_.size();
+  if (row.is_short) row.cells.resize(header_.size());
   if (row.cells.size() == header_.size()) return;
 
   std::string advice = row.cells.size() > header_.size()

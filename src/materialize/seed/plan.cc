@@ -17,16 +17,28 @@ struct Sample {
   std::size_t offset = 0;
 };
 
+bool has_too_many_digits(std::string_view number) {
+  constexpr std::ptrdiff_t kFloatDigits = 17;
+  if (std::ssize(number) <= kFloatDigits) return false;
+  number = number.substr(0, number.find_first_of("eE"));
+  number = number.substr(0, number.find_last_of("123456789") + 1);
+  number.remove_prefix(std::min(number.find_first_of("123456789"), number.size()));
+  return std::ranges::count_if(number, [](char c) { return c >= '0' && c <= '9'; }) > kFloatDigits;
+}
+
 /// What all the cells of one column have shown.
 struct Survey {
   Readings shared = kAll;
   std::size_t filled = 0;
   bool has_blank = false;
   bool has_point = false;
+  bool has_comma = false;
   bool has_digit = false;
   Sample first;
-  Sample not_plain;   ///< The first cell that ruled out a plain number.
-  Sample short_year;  ///< SQL would read `01/02/24` as a date in the year 1.
+  Sample not_plain;    ///< The first cell that ruled out a plain number.
+  Sample plus;         ///< The first cell that starts with one, as a telephone number does.
+  Sample long_number;  ///< The first cell with more digits than a float has.
+  Sample short_year;   ///< SQL would read `01/02/24` as a date in the year 1.
 
   bool can_be(Readings readings) const { return (shared & readings) != 0; }
 
@@ -40,7 +52,10 @@ struct Survey {
     if (readings == kShortYear && short_year.text.empty()) short_year = {std::string(cell), offset};
     shared &= readings;
     if (!can_be(kNumberLike)) return;
+    if (cell[0] == '+' && plus.text.empty()) plus = {std::string(cell), offset};
+    if (long_number.text.empty() && has_too_many_digits(cell)) long_number = {std::string(cell), offset};
     has_point = has_point || contains(cell, ".");
+    has_comma = has_comma || contains(cell, ",");
     has_digit = has_digit || cell.find_first_of("0123456789") != std::string_view::npos;
   }
 };
@@ -49,6 +64,12 @@ struct Survey {
 bool is_null(std::string_view cell, bool is_text) {
   if (is_text) return cell.empty() || cell == "null" || cell == "NULL" || cell == "Null";
   return cell.empty() || equal_ignoring_case(cell, "null");
+}
+
+/// dbt-clickhouse writes the cell as CSV again, with quotes only where it must, and the server trims what has none.
+std::string_view as_trimmed_text(std::string_view cell) {
+  if (cell == "\\N" || is_null(trim(cell), false)) return {};
+  return cell.find_first_of(",\"\r\n") == std::string_view::npos ? trim(cell) : cell;
 }
 
 /// Between single quotes, with no other inside.
@@ -72,34 +93,38 @@ class Planner {
   Planner(const SeedFile& file, const jinja::Value& config, const Dialect& dialect)
       : file_(file), config_(config), dialect_(dialect), surveys_(file.header().size()) {}
 
-  SeedPlan plan(bool guess_quotes) {
+  SeedPlan plan(SeedHabits habits) {
     survey();
-    plan_.single_quotes = guess_quotes && quoted_ > 0 && !stray_quote_ && !file_.has_double_quotes();
+    plan_.trimmed_text = habits.trimmed_text;
+    if (short_rows_ > 0) {
+      plan_.warnings.push_back(fmt::format("the cells missing from {}, the first on line {}, are loaded as blanks.",
+                                           count_of(short_rows_, "short row"),
+                                           file_.source().place_at(first_short_row_).line));
+    }
+    plan_.single_quotes = habits.single_quotes && quoted_ > 0 && !stray_quote_ && !file_.has_double_quotes();
     if (plan_.single_quotes)
       plan_.notes.push_back(fmt::format("the single quotes around {} are dropped.", count_of(quoted_, "cell")));
     name_columns();
     declare_types();
     decide_blank_rows();
-    decimal_comma_ =
-        file_.delimiter() != "," && std::ranges::any_of(surveys_, [](const Survey& s) {
-          return s.can_be(kDecimalComma) && !s.can_be(kGrouped | kFloat | kInt128) && contains(s.not_plain.text, ",");
-        });
     for (SeedColumn& column : plan_.columns) {
       column.has_null = surveys_[column.position].filled < filled_rows_ || plan_.blank_rows;
       infer(column, surveys_[column.position]);
       if (!column.declared.empty()) follow_declaration(column, surveys_[column.position]);
     }
+    warn_of_ambiguous_points();
     return std::move(plan_);
   }
 
  private:
   void survey() {
     file_.each_row(true, [&](const CsvRecord& row) {
-      if (trim(row.cells[0]).empty() && row.filled() == 0) {
+      if (file_.is_blank(row)) {
         ++blank_rows_;
         return;
       }
       ++filled_rows_;
+      if (row.is_short && short_rows_++ == 0) first_short_row_ = row.offset;
       for (std::size_t i = 0; i < surveys_.size(); ++i) {
         const std::string_view cell = trim(row.cells[i]);
         surveys_[i].has_blank = surveys_[i].has_blank || cell.empty();
@@ -174,12 +199,15 @@ class Planner {
     // `NaN` and `Inf` are numbers only among numbers.
     if (survey.filled > 0 && survey.can_be(kNumberLike) && !survey.has_digit) return;
     const bool plain = survey.can_be(kInt128 | kFloat);
-    if (decimal_comma_ && survey.can_be(kDecimalComma) && (!plain || survey.has_point)) {
+    if (survey.can_be(kNumberLike) && !survey.plus.text.empty() && column.declared.empty()) {
+      plan_.notes.push_back(fmt::format("column '{}' is kept as text: {} as a number would lose its leading plus.",
+                                        column.name, describe(survey.plus)));
+    } else if (file_.delimiter() != "," && survey.can_be(kDecimalComma) && !plain && !survey.can_be(kGrouped) &&
+               survey.has_comma) {
       column.spelling = kDecimalComma;
-      column.inferred = plain ? SeedType::kBigInteger : SeedType::kFloat;
-      const Sample& sample = plain ? survey.first : survey.not_plain;
+      column.inferred = SeedType::kFloat;
       plan_.notes.push_back(
-          fmt::format("column '{}' is read with a decimal comma, as in {}.", column.name, describe(sample)));
+          fmt::format("column '{}' is read with a decimal comma, as in {}.", column.name, describe(survey.not_plain)));
     } else if (!plain && survey.can_be(kGrouped) && !survey.can_be(kDecimalComma) && survey.has_point &&
                contains(survey.not_plain.text, ",")) {
       column.spelling = kGrouped;
@@ -193,6 +221,24 @@ class Planner {
       explain_text(column, survey);
     }
     column.is_text = column.inferred == SeedType::kText;
+    if (column.inferred == SeedType::kFloat && column.declared.empty() && !survey.long_number.text.empty()) {
+      plan_.notes.push_back(fmt::format(
+          "column '{}' is a float, which rounds {}. Declare a decimal in `column_types` to keep each digit.",
+          column.name, describe(survey.long_number)));
+    }
+  }
+
+  /// Each column is read by its own cells alone. But beside a decimal comma, `1.234` may well mean 1234.
+  void warn_of_ambiguous_points() {
+    if (std::ranges::count(plan_.columns, kDecimalComma, &SeedColumn::spelling) == 0) return;
+    for (const SeedColumn& column : plan_.columns) {
+      const Survey& survey = surveys_[column.position];
+      if (column.is_text || !survey.has_point || survey.has_comma || !survey.can_be(kDecimalComma)) continue;
+      plan_.warnings.push_back(fmt::format(
+          "the points in column '{}' are read as decimal points, though another column has a decimal comma. If they "
+          "mark thousands, remove them.",
+          column.name));
+    }
   }
 
   void explain_text(const SeedColumn& column, const Survey& survey) {
@@ -245,17 +291,17 @@ class Planner {
   std::vector<Survey> surveys_;
   std::size_t blank_rows_ = 0;
   std::size_t filled_rows_ = 0;
+  std::size_t short_rows_ = 0;
+  std::size_t first_short_row_ = 0;
   std::size_t quoted_ = 0;  ///< Cells in single quotes.
   bool stray_quote_ = false;
-  bool decimal_comma_ =
-      false;  ///< Some column can be read in no other way, which settles it for `1,234` and `1.234` too.
   SeedPlan plan_;
 };
 
 }  // namespace
 
-SeedPlan plan_seed(const SeedFile& file, const jinja::Value& config, const Dialect& dialect, bool guess_quotes) {
-  return Planner(file, config, dialect).plan(guess_quotes);
+SeedPlan plan_seed(const SeedFile& file, const jinja::Value& config, const Dialect& dialect, SeedHabits habits) {
+  return Planner(file, config, dialect).plan(habits);
 }
 
 void SeedPlan::each_row(const SeedFile& file, const std::function<void(std::size_t, TextRow)>& visit) const {
@@ -265,6 +311,7 @@ void SeedPlan::each_row(const SeedFile& file, const std::function<void(std::size
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const SeedColumn& column = columns[i];
       std::string_view cell = column.is_text ? row.cells[column.position] : trim(row.cells[column.position]);
+      if (trimmed_text && column.is_text) cell = as_trimmed_text(cell);
       if (single_quotes && is_quoted(cell)) cell = cell.substr(1, cell.size() - 2);
       cells[i] =
           is_null(cell, column.is_text) ? std::nullopt : std::optional(respell(cell, column.spelling, buffers[i]));

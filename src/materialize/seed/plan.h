@@ -11,6 +11,14 @@
 
 namespace flowstone {
 
+/// Where the loaders of dbt's adapters read one file differently. Projects rely on what theirs does.
+struct SeedHabits {
+  bool single_quotes = false;  ///< A file with no double quotes may have single ones.
+  bool short_rows = false;     ///< A row may lack its last cells.
+  /// Text loses the spaces around it, unless it holds a comma, a quote or a line break, and `\N` is NULL.
+  bool trimmed_text = false;
+};
+
 struct SeedColumn {
   std::size_t position = 0;  ///< In the file's rows.
   std::string name;
@@ -26,6 +34,7 @@ struct SeedPlan {
   std::vector<SeedColumn> columns;
   bool blank_rows = false;     ///< Whether a row of blank cells is a row of NULLs, or no row.
   bool single_quotes = false;  ///< Whether `'a'` is the cell `a`.
+  bool trimmed_text = false;   ///< As in SeedHabits.
   Strings notes;               ///< For the log: each column kept as text, and all else that is not read as it stands.
   Strings warnings;
 
@@ -33,8 +42,7 @@ struct SeedPlan {
   void each_row(const SeedFile& file, const std::function<void(std::size_t, TextRow)>& visit) const;
 };
 
-/// `config` is the seed's. `guess_quotes` lets a file with no double quotes have single ones. Throws where a declared
-/// date cannot be read in just one way.
-SeedPlan plan_seed(const SeedFile& file, const jinja::Value& config, const Dialect& dialect, bool guess_quotes);
+/// `config` is the seed's. Throws where a declared date cannot be read in just one way.
+SeedPlan plan_seed(const SeedFile& file, const jinja::Value& config, const Dialect& dialect, SeedHabits habits);
 
 }  // namespace flowstone

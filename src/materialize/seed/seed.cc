@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
+#include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -10,14 +13,20 @@
 #include "jinja/ops.h"
 #include "materialize/build.h"
 #include "materialize/seed/plan.h"
+#include "materialize/seed/precision.h"
 
 namespace flowstone {
 namespace {
 
-SeedFile open_seed(const Runtime& runtime, const Node& node) {
+SeedHabits read_habits(Session& session, const Node& node) {
+  const Value given = Context(session, &node, node.package_name).call_macro("_seed_habits", {});
+  return {given["single_quotes"].truthy(), given["short_rows"].truthy(), given["trimmed_text"].truthy()};
+}
+
+SeedFile open_seed(const Runtime& runtime, const Node& node, SeedHabits habits) {
   const std::string path = join_path(runtime.manifest.find_package(node.package_name)->root, node.original_file_path);
   const Value& delimiter = node.config["delimiter"];
-  return {{path, node.place.path}, delimiter.is_nothing() ? "," : jinja::to_string(delimiter)};
+  return {{path, node.place.path}, delimiter.is_nothing() ? "," : jinja::to_string(delimiter), habits.short_rows};
 }
 
 /// The first position below `end` that is at fault, given that one is, and a test of any range of them.
@@ -38,8 +47,10 @@ class StagedSeed {
       : session_(session),
         dialect_(session.dialect()),
         node_(node),
-        file_(open_seed(session.runtime(), node)),
-        plan_(plan_seed(file_, node.config, dialect_, !macro_text("_seed_guesses_quotes", {}).empty())) {
+        habits_(read_habits(session, node)),
+        file_(open_seed(session.runtime(), node, habits_)),
+        plan_(plan_seed(file_, node.config, dialect_, habits_)),
+        finest_(plan_.columns.size()) {
     Strings names = {"file_offset"};
     for (std::size_t i = 0; i < plan_.columns.size(); ++i) names.push_back(cell(i));
     table_ = dialect_.text_table(session, owner, names);
@@ -52,6 +63,11 @@ class StagedSeed {
         row.assign(1, position);
         row.insert(row.end(), cells.begin(), cells.end());
         write(row);
+        for (std::size_t i = 0; i < cells.size(); ++i) {
+          const SeedColumn& column = plan_.columns[i];
+          const std::optional<std::string_view>& text = cells[i];
+          if (text && !column.declared.empty() && !column.is_text) finest_[i].add(*text, offset);
+        }
         ++rows_;
       });
     });
@@ -98,6 +114,7 @@ class StagedSeed {
       blame_cell(columns, values);
       throw;
     }
+    refuse_rounding(columns);
     session_.run(dialect_.drop_sql(table_));
   }
 
@@ -160,11 +177,42 @@ class StagedSeed {
         .hint("Correct the value, or give the column another type in `column_types`.");
   }
 
+  /// Throws for a cell of which its declared type has kept only a part.
+  void refuse_rounding(const Columns& columns) const {
+    constexpr std::size_t kCellsPerQuery = 50;  // A cast is long, and a server limits the size of a query.
+    std::vector<std::pair<const Column*, FinestCells::Cell>> probes;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      for (FinestCells::Cell& cell : finest_[i].at_risk(columns[i].type, dialect_))
+        probes.emplace_back(&columns[i], std::move(cell));
+    }
+    for (std::size_t first = 0; first < probes.size(); first += kCellsPerQuery) {
+      const auto some = std::span(probes).subspan(first, std::min(kCellsPerQuery, probes.size() - first));
+      Strings casts;
+      for (const auto& [column, cell] : some) {
+        casts.push_back(fmt::format("{} as stored_{}",
+                                    dialect_.to_text(dialect_.parse_cell(dialect_.literal(cell.text), column->type)),
+                                    casts.size()));
+      }
+      const auto rows = session_.lookup("select " + join(casts, ", "));
+      for (std::size_t i = 0; i < some.size(); ++i) {
+        const auto& [column, cell] = some[i];
+        const std::string stored = jinja::to_string(rows.at(0).at(i));
+        if (cell.is_kept_in(stored)) continue;
+        throw Error(ErrorKind::kDatabase, fmt::format("The value '{}' in column '{}' would become {} as {}.", cell.text,
+                                                      column->name, stored, column->type))
+            .at(file_.source().place_at(cell.offset))
+            .hint("Correct the value, or give the column a type in `column_types` that holds all of it.");
+      }
+    }
+  }
+
   Session& session_;
   const Dialect& dialect_;
   const Node& node_;
+  SeedHabits habits_;
   SeedFile file_;
   SeedPlan plan_;
+  std::vector<FinestCells> finest_;  ///< One for each column.
   Relation table_;
   std::int64_t rows_ = 0;
   bool declared_as_text_ = false;

@@ -1,4 +1,4 @@
-"""Row S9 of docs/incremental.md, in ClickHouse's types."""
+"""Seeds in ClickHouse's types."""
 
 import json
 from datetime import date, datetime
@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 INFERRED = {
-    "small": (["1", "+3", "4.0", "1e3"], "Int32", [1, 3, 4, 1000]),
+    "small": (["1", "3", "4.0", "1e3"], "Int32", [1, 3, 4, 1000]),
     "big": (["3000000000"], "Int64", [3_000_000_000]),
     "huge": (["9" * 30], "Int128", [10**30 - 1]),
     "gaps": (["1", "", "null"], "Nullable(Int32)", [1, None, None]),
@@ -22,7 +22,7 @@ INFERRED = {
     "early": (["1960-01-01 00:00:00"], "DateTime64(6)", [datetime(1960, 1, 1)]),
     "fine": (["2026-01-31T09:05:00.25Z"], "DateTime64(6)", [datetime(2026, 1, 31, 9, 5, 0, 250_000)]),
     "zip": (["00501", ""], "String", ["00501", ""]),
-    "text": (["'); --\\", '"a\n""`b`""\t"', "\\N", " é "], "String", ["'); --\\", 'a\n"`b`"\t', "\\N", " é "]),
+    "text": (["'); --\\", '"a\n""`b`""\t"', "\\N", " é "], "String", ["'); --\\", 'a\n"`b`"\t', "", "é"]),
 }
 DECLARED = {
     "UInt8": (["007", "", "255"], [7, 0, 255]),
@@ -78,6 +78,12 @@ def test_s9_declared_types_win_and_give_their_default_for_a_blank(clickhouse_pro
         ("UInt8", "255", "256"),
         ("Nullable(Int32)", "1", "five"),
         ("Int64", "1", "1.5"),
+        ("Decimal(9, 2)", "1.500", "1.005"),
+        ("Nullable(Decimal64(1))", "1.5", "1e-2"),
+        ("Array(Decimal(9, 1))", "[1.5]", "[1.55]"),
+        ("Date", "2026-01-31 00:00:00", "2026-01-31 09:05:00"),
+        ("DateTime", "2026-01-31 09:05:00.000", "2026-01-31 09:05:00.5"),
+        ("DateTime64(3)", "2026-01-31T01:00:00.125+01:00", "2026-01-31 09:05:00.1255"),
         ("Int128", "1", "9" * 39),
         ("Float32", "1", "1e50"),
         ("Date", "2026-02-28", "2026-02-30"),
@@ -157,3 +163,18 @@ def test_a_projects_own_materialization_gets_the_rows(server_project):
     server_project.write({"macros/seed.sql": macro})
     seed(server_project, "n\n1\n2\n")
     assert server_project.rows("s") == [(3,)]
+
+
+@pytest.mark.parametrize(("kind", "blank"), [(None, ""), ("Nullable(String)", None)])
+def test_text_has_the_values_that_dbt_clickhouse_gives_it(clickhouse_project, kind, blank):
+    cells = {" a ": "a", '"  b "': "b", "\tc\t": "c", '"d, e "': "d, e ", '" f""g "': ' f"g ', "'h'": "'h'"}
+    cells |= dict.fromkeys(["\\N", '"\\N"', "nULL", " null ", "   "], blank)
+    content = "n,v\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells)) + "99\n"
+    out = seed(clickhouse_project, content, column_types={"v": kind} if kind else {})
+    assert clickhouse_project.rows("s") == [*enumerate(cells.values()), (99, blank)]
+    assert "1 short row, the first on line 13" in out
+
+
+def test_a_quoted_empty_cell_is_a_row_and_a_plus_stays(clickhouse_project):
+    seed(clickhouse_project, 'phone\n+4930123\n""\n')
+    assert clickhouse_project.rows("s") == [("",), ("+4930123",)]
