@@ -69,7 +69,7 @@
     'options': options,
     'partitions': partitions,
     'pattern': location ~ '/*' * (partitions | length + 1) ~ '.' ~ ending.removesuffix(packed) ~ packed if is_folder else location,
-    'needs_a_row': is_folder or format != 'parquet',
+    'holds_columns': not is_folder and format == 'parquet',
     'clears': _option_is_on(options, 'overwrite'),
     'adds': _option_is_on(options, 'overwrite_or_ignore') or _option_is_on(options, 'append'),
   }) }}
@@ -117,14 +117,66 @@ copy (
   {{ return(options) }}
 {%- endmacro %}
 
-{# `names` are the model's columns, if they are known. With `blank`, the files hold a row of NULLs that stands for no rows. #}
-{% macro _external_query(files, config, names=none, blank=false) -%}
-  {%- set query -%}
-    select * from read_{{ files.format }}({{ _literal(files.pattern) }}
-    {%- for name, value in _read_options(files, config, names).items() %}, {{ name }} = {{ _value_literal(value, '') }}{% endfor -%}
-    )
-  {%- endset -%}
-  {{ query }}{{ ' where not (%s)' % _all_null(query) if blank }}
+{# `names` are the model's columns, if they are known. #}
+{% macro _external_query(files, config, names=none) -%}
+  select * from read_{{ files.format }}({{ _literal(files.pattern) }}
+  {%- for name, value in _read_options(files, config, names).items() %}, {{ name }} = {{ _value_literal(value, '') }}{% endfor -%}
+  )
+{%- endmacro %}
+
+{# Whether no file has a row. It reads with no names, which a reader would look for in vain in an empty file. #}
+{% macro _external_is_empty(files, config) -%}
+  {{ return(not adapter.location_exists(files.pattern)
+            or not run_query('select 1 from (%s) limit 1' % _external_query(files, config)).rows | length) }}
+{%- endmacro %}
+
+{# `columns` maps the model's column names to their types. #}
+{% macro _no_rows(columns) -%}
+  select {% for name, type in columns.items() %}{{ ', ' if not loop.first }}cast(null as {{ type }}) as {{ adapter.quote(name) }}{% endfor %} where false
+{%- endmacro %}
+
+{# Files with no rows tell no types, and often no names, so then the view has the model's columns and reads nothing.
+   `rows` is how many were just written, or none. #}
+{% macro _external_view_query(files, config, columns, rows) -%}
+  {%- set may_keep_rows = rows is none or (files.adds and files.pattern != files.location) -%}
+  {%- if rows or files.holds_columns or (may_keep_rows and not _external_is_empty(files, config)) -%}
+    {{ _external_query(files, config, columns | list) }}
+  {%- else -%}
+    {%- set file_column = _read_options(files, config, none).get('filename') -%}
+    {{ _no_rows(dict(columns, **{file_column if file_column is string else 'filename': 'varchar'}) if file_column else columns) }}
+  {%- endif -%}
+{%- endmacro %}
+
+{# A hidden Parquet file with no rows, beside the model's files. #}
+{% macro _external_columns_file(files) -%}
+  {%- set folder, slash, name = files.location.rstrip('/').rpartition('/') -%}
+  {{ return(folder ~ slash ~ '.' ~ name ~ '.flowstone_columns') }}
+{%- endmacro %}
+
+{# A database in memory forgets the view, so the columns are kept in a file where the model's own could mislead:
+   with no rows, with one row that may be all NULL, and with no header. #}
+{% macro _keep_external_columns(files, columns, rows) -%}
+  {%- if not files.holds_columns and (rows <= 1 or not _option_is_on(files.options, 'header', true))
+         and run_query('select path is null from duckdb_databases() where database_name = %s' % _literal(this.database))[0][0] -%}
+    {%- do adapter.execute('copy (%s) to %s (format parquet)' % (_no_rows(columns), _literal(_external_columns_file(files)))) -%}
+  {%- endif -%}
+{%- endmacro %}
+
+{# The view's query, from the files alone. #}
+{% macro _external_query_from_files(files, config) -%}
+  {%- set kept = _external_columns_file(files) -%}
+  {%- set query = _external_query(files, config) -%}
+  {%- if files.holds_columns -%}
+    {{ query }}
+  {%- elif adapter.location_exists(kept) -%}
+    {%- set columns = {} -%}
+    {%- for row in run_query('describe from read_parquet(%s)' % _literal(kept)) %}{% do columns.update({row[0]: row[1]}) %}{% endfor -%}
+    {{ _external_view_query(files, config, columns, none) }}
+  {%- else -%}
+    {#- For a model with no rows, dbt-duckdb writes one row of NULLs. -#}
+    {%- set stands_for_none = run_query('select count(*) = 1 and bool_and(%s) from (%s limit 2)' % (_all_null(query), query))[0][0] -%}
+    {{ query }}{{ ' where not (%s)' % _all_null(query) if stands_for_none }}
+  {%- endif -%}
 {%- endmacro %}
 
 {% macro _all_null(query) -%}
@@ -142,12 +194,9 @@ copy (
   {%- endfor -%}
   {%- for id, node in found.items() if node.config.materialized == 'external' and id not in selected -%}
     {%- set relation = api.Relation.create(node.database, node.schema, node.alias) -%}
-    {%- set files = _external_files(relation, node.config) -%}
-    {%- set query = _external_query(files, node.config) -%}
-    {%- set blank = files.needs_a_row
-        and run_query('select count(*) = 1 and bool_and(%s) from (%s limit 2)' % (_all_null(query), query))[0][0] -%}
+    {%- set query = _external_query_from_files(_external_files(relation, node.config), node.config) -%}
     {%- do create_schema(relation) -%}
-    {%- do adapter.execute('create or replace view %s as %s' % (relation.render(), _external_query(files, node.config, blank=blank))) -%}
+    {%- do adapter.execute('create or replace view %s as %s' % (relation.render(), query)) -%}
     {%- do adapter.cache_added(relation.incorporate(type='view')) -%}
   {%- endfor -%}
   {%- do adapter.commit() -%}

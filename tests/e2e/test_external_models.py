@@ -1,6 +1,9 @@
 """DuckDB's `external` and `table_function` models."""
 
 import datetime
+import gzip
+
+import pytest
 
 ROWS = (
     "select * from (values (1, 'a', date '2026-02-01'), (2, null, null)) t(id, name, day) where {{ var('keep', true) }}"
@@ -40,6 +43,55 @@ def test_each_format_reads_back_what_was_written(project):
     for name in CONFIGS:
         assert project.query(f"select id, name, day from {name}") == [], name
     assert project.relations() == dict.fromkeys(CONFIGS, "VIEW")
+
+
+def test_a_model_with_no_rows_writes_none_and_its_view_keeps_the_columns(project):
+    out = project.root / "out"
+    project.profile(external_root=str(out))
+    project.write({f"models/{name}.sql": external(config) for name, config in CONFIGS.items()})
+    project.run("run")
+    project.run("run", "--vars", "{keep: false}")
+    for name in CONFIGS:
+        assert project.columns(name) == {"id": "INTEGER", "name": "VARCHAR", "day": "DATE"}, name
+    texts = {name: gzip.decompress(data) if name.endswith(".gz") else data for name, data in files(out).items()}
+    assert project.query(f"from '{out}/plain.parquet'") == []
+    del texts["plain.parquet"]
+    assert texts == {
+        "csv.csv": b"id^name^day\n",
+        "headless.csv": b"",
+        "deep/x.JSON.gz": b"",
+        "threads.csv/data_0.csv.gz": b"id,name,day\n",
+    }
+
+
+@pytest.mark.parametrize("options", ["'partition_by': 'id'", "'per_thread_output': true"])
+@pytest.mark.parametrize("kind", ["parquet", "csv", "json"])
+def test_a_run_with_no_rows_adds_none_to_a_folder(project, kind, options):
+    project.profile(external_root=str(project.root / "out"))
+    project.write({"models/m.sql": external(f"format='{kind}', options={{{options}, 'append': true}}")})
+    for keep, rows in [("false", []), ("true", EXPECTED), ("false", EXPECTED)]:
+        project.run("run", "--vars", f"keep: {keep}")
+        assert project.query("select id, name, day from m order by id") == rows
+
+
+def test_a_database_in_memory_gets_back_the_columns_that_the_files_lack(project):
+    project.profile(path=":memory:", external_root=str(project.root))
+    models = {
+        "parts": external(CONFIGS["parts"], "select 1 as id, 2 as n where false"),
+        "nulls": external("format='json'", "select null::int as n"),
+        "headless": external(CONFIGS["headless"], "select range as n from range(3)"),
+    }
+    counts = " union all ".join(f"select '{name}', count(*), count(n) from {{{{ ref('{name}') }}}}" for name in models)
+    project.write({f"models/{name}.sql": sql for name, sql in models.items()})
+    project.write(
+        {
+            "dbt_project.yml": "name: shop\nprofile: shop\non-run-start: '{{ register_upstream_external_models() }}'",
+            "models/counts.sql": external("format='csv'", counts + " order by 1"),
+        }
+    )
+    project.run("run", "--exclude", "counts")
+    project.run("run", "--select", "counts")
+    assert project.read("counts.csv").splitlines()[1:] == ["headless,3,3", "nulls,1,0", "parts,0,0"]
 
 
 def test_a_failed_run_keeps_the_files(project):
