@@ -115,7 +115,7 @@ insert into {{ relation.render() }} (*){{ _settings_clause(_dict_config('query_s
   {%- if given is not mapping -%}
     {%- do exceptions.raise_compiler_error('The config `%s` must be a dictionary of names and values, but is %s.' % (name, given)) -%}
   {%- endif -%}
-  {{ return(given) }}
+  {{ return(dict(given)) }}
 {%- endmacro %}
 
 {# On a line of its own, or nothing. A string may come in quotes of its own. #}

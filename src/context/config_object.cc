@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "context/context.h"
 #include "context/node_object.h"
+#include "context/own_copy.h"
 #include "jinja/ops.h"
 
 namespace flowstone {
@@ -13,7 +14,7 @@ namespace {
 using jinja::Args;
 using jinja::Vm;
 
-/// A copy, since nodes share their configs. Absent if it is not set.
+/// Absent if it is not set.
 Value find(Vm& vm, const Value& name, bool in_meta) {
   const Node* node = Context::of(vm).node();
   if (node == nullptr) return Value::absent();
@@ -21,7 +22,8 @@ Value find(Vm& vm, const Value& name, bool in_meta) {
   if (!in_meta && (key == "pre_hook" || key == "post_hook")) key = replace_all(key, "_", "-");
   if (!in_meta && key == "snapshot_table_column_names" && node->type == ResourceType::kSnapshot)
     return Context::of(vm).call_macro("_configured_meta_names", {});
-  return jinja::deep_copy(in_meta ? node->config["meta"][key] : node->config[key]);
+  const Value found = own_copy(Context::of(vm), node->config[in_meta ? "meta" : key]);
+  return in_meta ? found[key] : found;
 }
 
 template <bool InMeta>

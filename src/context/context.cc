@@ -12,6 +12,7 @@
 #include "context/namespaces.h"
 #include "context/node_files.h"
 #include "context/node_object.h"
+#include "context/own_copy.h"
 #include "context/project_object.h"
 #include "context/record.h"
 #include "context/results.h"
@@ -145,9 +146,10 @@ void Context::note_call(const Value& id) {
 }
 
 Value Context::finish_var(const Value& value) {
-  return value.is_string() && jinja::has_markup(value.as_string())
-             ? Value(render_text(value.as_string(), "the value of a var"))
-             : BaseContext::finish_var(value);
+  if (value.is_string() && jinja::has_markup(value.as_string()))
+    return render_text(value.as_string(), "the value of a var");
+  // The contexts that name relations serve many nodes, in an order that the threads decide.
+  return node_ != nullptr || session_ != nullptr ? own_copy(*this, value) : BaseContext::finish_var(value);
 }
 
 Value Context::make_builtin(std::string_view name) {
