@@ -38,8 +38,9 @@ bool continues_character(char byte) { return (static_cast<unsigned char>(byte) &
 
 void add_excerpt(std::string& out, const Place& place) {
   // Scrubbed before it is cut, since a cut through a secret would leave half of it showing.
-  std::string line = scrub_secrets(place.excerpt);
-  const bool has_caret = place.column > 0 && line.size() == place.excerpt.size();
+  std::string line = without_credentials_in_line(scrub_secrets(place.excerpt));
+  const auto before_caret = static_cast<std::size_t>(std::max(place.column, 0));
+  const bool has_caret = before_caret > 0 && line.compare(0, before_caret, place.excerpt, 0, before_caret) == 0;
   std::ranges::replace(line, '\t', ' ');
   const std::size_t caret = std::min<std::size_t>(std::max(place.column, 1) - 1, line.size());
   std::size_t begin = caret > kExcerptWidth ? caret - kExcerptWidth / 2 : 0;
@@ -87,7 +88,7 @@ std::string Error::render() const {
   // Scrubbed before it is indented, since a secret may span lines.
   out += "\n  " + replace_all(scrub_secrets(trim(cause)), "\n", "\n  ");
   if (place.known()) out += "\n  --> " + position(place);
-  if (!trim(place.excerpt).empty()) add_excerpt(out, place);
+  if (!trim(place.excerpt).empty() && !is_in_profiles(place)) add_excerpt(out, place);
   if (!calls.empty()) add_calls(out, calls);
   if (!next_step.empty()) out += "\n  " + replace_all(scrub_secrets(next_step), "\n", "\n  ");
   return scrub_secrets(out);

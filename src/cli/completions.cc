@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdio>
 
 #include "cli/commands.h"
 #include "cli/flags.h"
@@ -181,8 +180,8 @@ Exit completions_command(const Job& job) {
     throw runtime_error("There are no completions for the shell '{}'.", job.operand)
         .hint(fmt::format("Name one of: {}.", join(words_of(kShells), ", ")));
   }
-  // Not through the log, which a variable could turn into JSON.
-  std::puts((job.operand == "fish" ? fish_script() : posix_script(job.operand == "zsh" ? kZsh : kBash)).c_str());
+  job.log.answer_verbatim((job.operand == "fish" ? fish_script() : posix_script(job.operand == "zsh" ? kZsh : kBash)) +
+                          "\n");
   return Exit::kSuccess;
 }
 

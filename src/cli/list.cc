@@ -25,7 +25,7 @@ std::string selector_of(const Node& node) {
 }
 
 std::string json_of(const Node& node, const Strings& keys) {
-  const Value whole = jinja::to_dict(shared_node_value(node));
+  const Value whole = jinja::to_dict(scrubbed(shared_node_value(node)));
   if (node.type == kModel) whole.as_dict().set("direct_parents", Value::list_of(node.depends_on));
   const Value chosen = Value::dict();
   for (const std::string& key : keys) {
@@ -34,7 +34,7 @@ std::string json_of(const Node& node, const Strings& keys) {
     if (contains(key, ".") ? !value->is_nothing() : !value->is_absent()) chosen.as_dict().set(key, *value);
   }
   std::string line;
-  append_scrubbed_json(line, chosen, {.lenient = true});
+  jinja::append_json(line, chosen, {.lenient = true});
   return line;
 }
 
@@ -46,7 +46,7 @@ Exit draw(const Job& job, const Workspace& workspace, const NodeIds& ids) {
       nodes.push_back(&workspace.graph().node(id));
   }
   const auto text = job.text("output") == "dot" ? dot_text : mermaid_text;
-  job.say("PrintEvent", text(workspace.project().manifest, nodes));
+  job.log.answer({"PrintEvent", Level::kInfo, text(workspace.project().manifest, nodes)});
   return Exit::kSuccess;
 }
 
@@ -67,7 +67,7 @@ Exit list_command(const Job& job) {
     const NodeIds ids = workspace.graph().sorted(workspace.select(types, true));
     if (ids.empty()) job.log.warn({"NoNodesSelected", Level::kWarn, "No nodes selected!"});
     if (job.text("output") == "mermaid" || job.text("output") == "dot") return draw(job, workspace, ids);
-    for (const NodeId id : ids) job.say("PrintEvent", line_of(workspace.graph().node(id)));
+    for (const NodeId id : ids) job.log.answer({"PrintEvent", Level::kInfo, line_of(workspace.graph().node(id))});
     return Exit::kSuccess;
   });
 }

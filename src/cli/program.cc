@@ -1,5 +1,10 @@
 #include "cli/program.h"
 
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <system_error>
+
 #include "base/secrets.h"
 #include "base/version.h"
 #include "cli/flags.h"
@@ -15,9 +20,17 @@ namespace {
 /// The longest that a line waits in the log's buffer, so that `tail -f` shows a statement while it runs.
 constexpr int kFlushMilliseconds = 100;
 
-void write(std::FILE* stream, std::string_view text) {
-  std::fputs(scrub_secrets(text).c_str(), stream);
-  std::fflush(stream);
+/// The commands whose lines are what the user came for, though they are written as news.
+constexpr std::array<std::string_view, 4> kReports = {"check", "verify", "debug", "run-operation"};
+
+void complain(std::string_view text) { std::fputs(scrub_secrets(text).c_str(), stderr); }
+
+/// Whether the command's answer was lost, which it then says on standard error. Lost news of progress fails nothing.
+bool loses_answer(Log& log, std::string_view command) {
+  log.flush();
+  if (log.write_failure() == 0 || (!log.has_answered() && std::ranges::count(kReports, command) == 0)) return false;
+  complain(fmt::format("Cannot write to standard output: {}.\n", std::generic_category().message(log.write_failure())));
+  return true;
 }
 
 /// Runs `body`, and reports what it throws.
@@ -66,7 +79,8 @@ Exit carry_out(const Command& command, const CommandLine& line, const Strings& t
             fmt::format("Running with flowstone={} (dbt={})", flowstone_version(), kDbtVersion), nullptr,
             Value::dict({{"version", fmt::format("={}", kDbtVersion)}, {"log_version", 3}})});
 
-  const Exit exit = guarded(log, [&] { return command.run(job); });
+  Exit exit = guarded(log, [&] { return command.run(job); });
+  if (loses_answer(log, command.name)) exit = Exit::kFatal;
   const double seconds = seconds_since(setup.invocation.started_at);
   const std::string name = fmt::format("flowstone {}", command.name);
   log.emit({"CommandCompleted", Level::kDebug,
@@ -77,25 +91,25 @@ Exit carry_out(const Command& command, const CommandLine& line, const Strings& t
   return exit;
 }
 
-Exit interpret(std::string_view program, const Strings& typed) {
+Exit interpret(Log& early, std::string_view program, const Strings& typed) {
   const Command* command = nullptr;
   try {
     Strings words = typed;
     command = take_named_command(words);
     const CommandLine line = parse_command_line(command == nullptr ? "" : command->which(), words);
     if (line.flags["version"].truthy()) {
-      write(stdout, version_text(program));
+      early.answer_verbatim(version_text(program));
     } else if (line.flags["help"].truthy() || typed.empty()) {
-      write(stdout, help_text(command));
+      early.answer_verbatim(help_text(command));
     } else if (command == nullptr) {
       throw UsageError("Missing command.");
     } else {
       return carry_out(*command, line, typed);
     }
-    return Exit::kSuccess;
+    return loses_answer(early, "") ? Exit::kFatal : Exit::kSuccess;
   } catch (const UsageError& error) {
-    write(stderr, fmt::format("{}\nTry 'flowstone {}--help' for help.\n\nError: {}\n", usage_line(command),
-                              command == nullptr ? "" : fmt::format("{} ", command->name), error.message));
+    complain(fmt::format("{}\nTry 'flowstone {}--help' for help.\n\nError: {}\n", usage_line(command),
+                         command == nullptr ? "" : fmt::format("{} ", command->name), error.message));
     return Exit::kFatal;
   }
 }
@@ -106,7 +120,7 @@ Exit run_program(std::string_view program, const Strings& words) {
   Log early({.terminal = {Level::kError}});  // For what goes wrong before the flags are known.
   return guarded(early, [&] {
     load_env_file();
-    return interpret(program, words);
+    return interpret(early, program, words);
   });
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/secrets.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "cli/saved_state.h"
@@ -52,7 +53,7 @@ CommandLine line_for(const Job& job, const Command& command, const Value& args) 
     if (key != "state" && !job.flags[key].is_absent()) {
       line.flags.as_dict().set(key, job.flags[key]);
     } else if (!args[key].is_nothing() && !is_among(key, kNotInherited) && !as_typed(args[key]).empty()) {
-      if (contains(as_typed(args[key]), "*****")) {
+      if (contains(as_typed(args[key]), kStars)) {
         throw runtime_error("The last run's --{} held a secret, which was not recorded.", flag.name)
             .hint(flag.applies_to("retry") ? "Give that flag again." : "Run that command again.");
       }

@@ -26,7 +26,7 @@ std::string write_node_file(const Runtime& runtime, const Node& node, std::strin
     path.resize(path.rfind('.'));
     path += fmt::format("/{}_{}.sql", file_name(path), batch);
   }
-  write_file(join_path(runtime.invocation.project_dir, path), scrub_secrets(text));
+  write_file(join_path(runtime.invocation.project_dir, path), scrub_data(text));
   return path;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/secrets.h"
 #include "context/yaml_scalar.h"
 #include "jinja/ops.h"
 
@@ -102,6 +103,12 @@ class Loader {
         .hint(advice(problem, place, above.excerpt));
   }
 
+  /// For a message about the current value. YAML takes a password that starts with `*` or `!` for an alias or a tag.
+  std::string_view shown(std::string_view text) const {
+    const Place place = layout_.place_of(spot_at(event_.start_mark));
+    return is_in_profiles(place) || without_credentials_in_line(place.excerpt) != place.excerpt ? kStars : text;
+  }
+
   Error here(std::string cause) const { return at(spot_at(event_.start_mark), std::move(cause)); }
   Error at(const Spot& spot, std::string cause) const {
     return Error(ErrorKind::kParsing, std::move(cause)).at(layout_.place_of(spot));
@@ -132,8 +139,8 @@ class Loader {
     const std::string name(view(event_.data.alias.anchor));
     const auto found = anchors_.find(name);
     if (found == anchors_.end()) {
-      throw here(fmt::format("The alias *{} has no anchor that ends before it.", name))
-          .hint(fmt::format("Define &{} earlier in the file, or quote the value if it is text.", name));
+      throw here(fmt::format("The alias *{} has no anchor that ends before it.", shown(name)))
+          .hint(fmt::format("Define &{} earlier in the file, or quote the value if it is text.", shown(name)));
     }
     check_depth(depth + found->second.depth);
     repeats_ += found->second.weight;
@@ -152,7 +159,8 @@ class Loader {
     if (tag.empty() || tag == "!") return "";
     const std::string_view name = tag.substr(tag.starts_with(kStandardTag) ? kStandardTag.size() : 0);
     if (std::ranges::find(known, name) != known.end()) return name;
-    throw here(fmt::format("The YAML tag '{}' is not supported.", tag)).hint("Quote a value that starts with '!'.");
+    throw here(fmt::format("The YAML tag '{}' is not supported.", shown(tag)))
+        .hint("Quote a value that starts with '!'.");
   }
 
   Part scalar() {
@@ -164,10 +172,11 @@ class Loader {
     try {
       if (resolves) made.value = resolve_yaml_scalar(text);
     } catch (Error& error) {
+      error.cause = replace_all(error.cause, text, shown(text));
       throw std::move(error).at(layout_.place_of(made.spot));
     }
     if (tag == "float" && made.value.is_int()) made.value = static_cast<double>(made.value.as_int());
-    if (made.value.is_absent() && resolves && !tag.empty()) throw here(fmt::format("'{}' is no {}.", text, tag));
+    if (made.value.is_absent() && resolves && !tag.empty()) throw here(fmt::format("'{}' is no {}.", shown(text), tag));
     if (made.value.is_absent()) made.value = text;
     made.is_merge_key = resolves && text == "<<";
     return made;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/secrets.h"
 #include "context/yaml.h"
 #include "jinja/ops.h"
 
@@ -13,7 +14,11 @@ std::string describe_value(const Value& value) {
   if (value.is_list_or_tuple()) return "a list";
   if (value.is_dict()) return "a mapping";
   if (value.is_bool()) return value.as_bool() ? "true" : "false";
-  if (value.is_string()) return value.as_string().size() > kLongestShown ? "text" : "the text " + jinja::repr(value);
+  if (value.is_string()) {
+    const std::string_view text = value.as_string();
+    const bool hidden = contains(lower(text), "password") || without_credentials_in_line(text) != text;
+    return hidden || text.size() > kLongestShown ? "text" : "the text " + jinja::repr(value);
+  }
   if (value.is_object()) return fmt::format("a {}", jinja::type_name(value));
   return "the number " + jinja::repr(value);
 }

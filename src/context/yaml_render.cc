@@ -1,5 +1,7 @@
 #include "context/yaml_render.h"
 
+#include "base/secrets.h"
+#include "context/base_context.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
 #include "jinja/template.h"
@@ -40,6 +42,24 @@ Place place_along(YamlNode node, KeyPath path) {
   return node.place();
 }
 
+/// A Jinja error quotes the words at which it stopped, and here those may be a part of a credential.
+Value render_leaf(jinja::Vm& vm, std::string_view text, KeyPath path) {
+  try {
+    return render_setting(vm, text);
+  } catch (Error& error) {
+    const std::string key = path.empty() ? "" : jinja::to_string(path.back());
+    const bool is_credential =
+        key == "password" ||
+        (BaseContext::of(vm).options().secrets && (names_credential(key) || without_credentials_in_line(text) != text));
+    const bool names_variable = contains(error.cause, "Env var required") || contains(error.cause, "Required var") ||
+                                contains(error.cause, "Secret env vars");
+    if (!is_credential || names_variable || error.kind == ErrorKind::kInterrupted) throw;
+    throw parsing_error("The Jinja in `{}` is not valid. The cause is not shown, since it could quote a credential.",
+                        key)
+        .hint("Check its quotes and brackets. A value that holds `{{`, `{%` or `{#` is best read with env_var().");
+  }
+}
+
 }  // namespace
 
 YamlNode map_leaves(const YamlNode& node, const LeafMapper& mapper) {
@@ -63,7 +83,7 @@ YamlNode render_yaml(jinja::Vm& vm, const YamlNode& node, const std::function<bo
     const bool may_change =
         leaf.is_string() ? leaf.as_string().ends_with('\n') || jinja::has_markup(leaf.as_string()) : leaf.is_object();
     if (!may_change || (keep_raw && keep_raw(path))) return Value::absent();
-    if (leaf.is_string()) return render_setting(vm, leaf.as_string());
+    if (leaf.is_string()) return render_leaf(vm, leaf.as_string(), path);
     const std::optional<std::string> date = jinja::iso_format(leaf);
     return date ? Value(*date) : Value::absent();
   });

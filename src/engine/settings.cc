@@ -1,10 +1,9 @@
 #include "engine/settings.h"
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdlib>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "jinja/ops.h"
 
@@ -25,12 +24,6 @@ double number_of(const Value& value) {
   char* end = nullptr;
   const double number = std::strtod(text.c_str(), &end);
   return text.empty() || *end != '\0' ? NAN : number;
-}
-
-bool names_credential(std::string_view text) {
-  const std::string name = lower(text);
-  return std::ranges::any_of(std::array{"password", "secret", "token", "_key"},
-                             [&](const char* word) { return contains(name, word); });
 }
 
 /// A connection string or a URL can hold a password; a file's path is shown as it is.
@@ -84,7 +77,7 @@ std::vector<std::pair<std::string, Value>> entries_at(const Value& settings, std
 }
 
 Value masked(const Value& value) {
-  if (value.is_string() && holds_credential(value.as_string())) return "*****";
+  if (value.is_string() && holds_credential(value.as_string())) return kStars;
   if (!value.is_dict() && !value.is_list()) return value.is_absent() ? Value() : value;
   Value out = value.is_dict() ? Value::dict() : Value::list();
   if (value.is_list()) {
@@ -92,7 +85,9 @@ Value masked(const Value& value) {
     return out;
   }
   for (const auto& [key, item] : value.as_dict()) {
-    out.as_dict().set_key(key, item.is_string() && names_credential(text_of(key)) ? Value("*****") : masked(item));
+    out.as_dict().set_key(key, (item.is_string() || item.is_int() || item.is_float()) && names_credential(text_of(key))
+                                   ? Value(kStars)
+                                   : masked(item));
   }
   return out;
 }

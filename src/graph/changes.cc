@@ -23,7 +23,8 @@ bool same_entries(const Value& value, const Value& written) {
   std::size_t found = 0;
   for (const auto& entry : value.as_dict()) {
     const Value& other = entry.key.is_string() ? written[entry.key.as_string()] : written[to_string(entry.key)];
-    if (!is_written_as(entry.value, other)) return false;
+    const bool is_hidden = jinja::equal(entry.key, "password") && jinja::equal(other, kStars);
+    if (!is_hidden && !is_written_as(entry.value, other)) return false;
     found += other.is_nothing() ? 0 : 1;
   }
   for (const auto& entry : written.as_dict()) found -= entry.value.is_nothing() ? 0 : 1;
@@ -54,8 +55,10 @@ bool is_written_as(const Value& value, const Value& written) {
     return written.is_list() && std::ranges::equal(value.as_list(), written.as_list(), is_written_as);
   }
   if (jinja::equal(value, written)) return true;
-  if (!written.is_string() || !(value.is_string() || value.is_object())) return false;
-  return scrub_secrets(jinja::iso_format(value).value_or(to_string(value))) == written.as_string();
+  if (!written.is_string()) return false;
+  if (!value.is_string() && !value.is_object()) return written.as_string() == kStars && value.is_int();
+  const std::string text = jinja::iso_format(value).value_or(to_string(value));
+  return scrub_data(text) == written.as_string() || scrub_secrets(text) == written.as_string();
 }
 
 const jinja::Values& items_of(const Value& list) {
@@ -73,6 +76,10 @@ bool Change::body() const {
   if (node_.type == kSeed) return seed();
   // Before v7 of the schema, the key had another name. dbt keeps the line ends of a file from Windows.
   const Value& code = earlier_["raw_code"].is_absent() ? earlier_["raw_sql"] : earlier_["raw_code"];
+  // Stars hide what a password was, and which secrets the earlier run had. The file's checksum does not depend on them.
+  if (contains(to_string(code), kStars) && !contains(to_string(now_["raw_code"]), kStars) &&
+      now_["checksum"]["checksum"].truthy())
+    return in({"checksum"});
   return !is_written_as(now_["raw_code"], code) &&
          !is_written_as(now_["raw_code"], replace_all(to_string(code), "\r\n", "\n"));
 }

@@ -6,6 +6,7 @@
 
 #include "jinja/ops.h"
 #include "project/config_rules.h"
+#include "project/project_secrets.h"
 #include "project/records.h"
 
 namespace flowstone {
@@ -39,6 +40,7 @@ ResolvedConfig copy_of(const ResolvedConfig& from) {
 void apply(ResolvedConfig& into, ResourceType type, std::string_view written, const Value& value,
            const Value& fallback) {
   const std::string_view key = config_name(written);
+  note_password(key, value);
   std::erase(into.cleared, key);
   const bool clears = value.is_none() && manifest_section(type) == "nodes" && is_optional_config(type, key);
   if (clears) into.cleared.emplace_back(key);

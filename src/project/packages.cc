@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "base/files.h"
+#include "base/secrets.h"
 #include "context/base_context.h"
 #include "context/yaml_render.h"
 #include "jinja/ops.h"
@@ -125,6 +126,7 @@ class PackageFinder {
       if (entry["name"].given()) absent.push_back(entry["name"].text());
     }
     if (absent.size() < wanted_.size()) absent = wanted_;
+    std::ranges::transform(absent, absent.begin(), without_credentials);
     std::erase_if(absent, [&](const std::string& name) { return named(name) != nullptr; });
     throw compilation_error(
         "dbt expects {} package(s) based on packages specified in {}, but found only {} package(s) installed in {}.{}",

@@ -7,6 +7,7 @@
 #include "jinja/ops.h"
 #include "project/files.h"
 #include "project/project.h"
+#include "project/project_secrets.h"
 
 namespace flowstone {
 namespace {
@@ -19,7 +20,7 @@ YamlNode choose(const YamlNode& choices, const std::string& name, std::string ca
   Strings names;
   for (const YamlNode& choice : choices.entries()) {
     if (choice.key() == name) return choice;
-    names.push_back(choice.key());
+    if (choice.value().is_dict()) names.push_back(choice.key());
   }
   const std::string near = suggest(name, names);
   throw Error(ErrorKind::kRuntime, std::move(cause))
@@ -50,8 +51,25 @@ int read_threads(const YamlNode& node) {
   throw node.expected(fmt::format("a whole number from 1 to {}", kMostThreads)).hint("For example: threads: 4");
 }
 
+/// With no space after its colon, or with too deep an indent, a password becomes a part of a key or of the value above
+/// it, which messages would show.
+void refuse_stray_password(const YamlNode& output) {
+  for (const YamlNode& entry : output.entries()) {
+    const std::string value = entry.value().is_string() && entry.key() != "password" && entry.key() != "path"
+                                  ? std::string(entry.value().as_string())
+                                  : "";
+    for (const std::string_view stray : {" password:", " password ", " password="}) {
+      if (!contains(" " + entry.key(), stray) && !contains(value, stray)) continue;
+      throw entry.error("The key `password` is not set apart from the text around it.")
+          .hint("Write `password: ...` with a space after the colon, and with the indent of the other keys.");
+    }
+  }
+}
+
 /// A password may hold `{{` by chance, so one that does not render is taken as it is.
 YamlNode render_output(jinja::Vm& vm, const YamlNode& output) {
+  refuse_stray_password(output);
+  note_public_names(output);
   const auto is_literal_password = [&](KeyPath path) {
     if (path.size() != 1 || !jinja::equal(path[0], "password")) return false;
     const std::string password = jinja::to_string(output["password"].value());

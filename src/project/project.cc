@@ -12,6 +12,7 @@
 #include "project/generic_tests.h"
 #include "project/link.h"
 #include "project/macro_files.h"
+#include "project/project_secrets.h"
 #include "project/sources.h"
 
 namespace flowstone {
@@ -126,6 +127,7 @@ std::unique_ptr<Project> load_project(const Invocation& invocation, Events& even
   // Moving a deque leaves its elements where they are, so the finders stay valid.
   project->parser = std::make_shared<Parser>(*project->runtime, std::move(packages));
   parse_files(*project->parser, finders, project->timings);
+  note_public_names(manifest);
   use_huge_pages(false);
   try {
     query_comment(*project->runtime, nullptr);  // A broken one should fail once, and not with each node.

@@ -71,7 +71,7 @@ void ArtifactWriter::write(std::string_view text) {
 
 void ArtifactWriter::add(std::string_view key, const Value& value) {
   std::string text = fmt::format(",\"{}\":", key);
-  append_scrubbed_json(text, value);
+  jinja::append_json(text, scrubbed(value, key), kArtifactStyle);
   write(text);
 }
 

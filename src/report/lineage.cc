@@ -6,7 +6,6 @@
 #include <cctype>
 #include <unordered_map>
 
-#include "base/secrets.h"
 #include "jinja/ops.h"
 #include "manifest/views.h"
 
@@ -27,9 +26,6 @@ Shape shape_of(const Node& node) {
   if (node.is_refable()) return {"[", "]", "box"};
   return {"([", "])", "ellipse"};
 }
-
-/// Scrubbed now, as a secret could not be found once it is escaped.
-std::string label_of(const Node& node) { return scrub_secrets(display_name(node)); }
 
 /// Mermaid reads HTML, Markdown and directives inside quotes, but not what is written as a number.
 std::string mermaid_escape(std::string_view text) {
@@ -98,7 +94,7 @@ std::string mermaid_text(const Manifest& manifest, std::span<const Node* const> 
   std::string text = "flowchart LR";
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     const Shape shape = shape_of(*nodes[i]);
-    text += fmt::format("\n  n{}{}\"{}\"{}", i, shape.mermaid_open, mermaid_escape(label_of(*nodes[i])),
+    text += fmt::format("\n  n{}{}\"{}\"{}", i, shape.mermaid_open, mermaid_escape(display_name(*nodes[i])),
                         shape.mermaid_close);
   }
   return text + arrows(manifest, nodes, "-->");
@@ -107,8 +103,8 @@ std::string mermaid_text(const Manifest& manifest, std::span<const Node* const> 
 std::string dot_text(const Manifest& manifest, std::span<const Node* const> nodes) {
   std::string text = "digraph lineage {\n  rankdir=LR\n  node [fontname=Helvetica]";
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    text +=
-        fmt::format("\n  n{} [label=\"{}\", shape={}]", i, dot_escape(label_of(*nodes[i])), shape_of(*nodes[i]).dot);
+    text += fmt::format("\n  n{} [label=\"{}\", shape={}]", i, dot_escape(display_name(*nodes[i])),
+                        shape_of(*nodes[i]).dot);
   }
   return text + arrows(manifest, nodes, "->") + "\n}";
 }

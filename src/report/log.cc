@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <array>
+#include <cerrno>
 
 #include "base/secrets.h"
 #include "manifest/node.h"
@@ -32,14 +33,32 @@ void Log::emit(const Event& event) {
   if (shows(settings_.terminal, event)) show(event.message);
 }
 
-void Log::emit_plain(const Event& event) {
+void Log::answer(const Event& event) {
+  write(event, true);
+  const std::lock_guard lock(mutex_);
+  if (is_live() && shows(settings_.terminal, event)) screen_.write(event.message + "\n");
+}
+
+void Log::answer_verbatim(std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  has_answered_ = true;
+  check_write(std::fwrite(text.data(), 1, text.size(), terminal_) == text.size());
+}
+
+void Log::check_write(bool succeeded) {
+  if (!succeeded && errno != EPIPE) write_failure_ = errno;
+}
+
+void Log::emit_plain(const Event& event) { write(event, false); }
+
+void Log::write(const Event& event, bool is_scrubbed) {
   const bool to_terminal = !is_live() && shows(settings_.terminal, event);
   const bool to_file = file_ && shows(settings_.file, event);
   if (!to_terminal && !to_file) return;
 
   std::array<char, 16> thread{};
   pthread_getname_np(pthread_self(), thread.data(), thread.size());
-  const LogStamp stamp{now(), thread.data(), settings_.invocation_id};
+  const LogStamp stamp{now(), thread.data(), settings_.invocation_id, is_scrubbed};
   const auto line = [&](const LogStyle& style) { return format_log_line(event, stamp, style.format, style.colours); };
   const std::string shown = to_terminal ? line(settings_.terminal) : "";
   const std::string filed = to_file ? line(settings_.file) : "";
@@ -47,8 +66,12 @@ void Log::emit_plain(const Event& event) {
   const std::lock_guard lock(mutex_);
   if (to_file) file_->write(filed);
   if (!to_terminal) return;
-  std::fwrite(shown.data(), 1, shown.size(), terminal_);
-  if (!is_answer(event)) std::fflush(terminal_);
+  check_write(std::fwrite(shown.data(), 1, shown.size(), terminal_) == shown.size());
+  if (is_answer(event)) {
+    has_answered_ = true;
+  } else {
+    check_write(std::fflush(terminal_) == 0);
+  }
 }
 
 void Log::show(std::string_view line) {
@@ -86,7 +109,7 @@ void Log::print(std::string_view line) {
 void Log::flush() {
   const std::lock_guard lock(mutex_);
   if (is_live()) screen_.refresh();
-  std::fflush(terminal_);
+  check_write(std::fflush(terminal_) == 0);
   if (file_) file_->flush();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdio>
 #include <mutex>
 #include <optional>
@@ -32,7 +33,7 @@ struct LogSettings {
   bool live = false;  ///< Whether the terminal shows a run as it goes, in place of dbt's lines.
 };
 
-/// Writes events to the terminal and to logs/dbt.log. A terminal that has gone away is not an error.
+/// Writes events to the terminal and to logs/dbt.log. It goes on if a write fails.
 class Log : public Events {
  public:
   explicit Log(LogSettings settings, std::FILE* terminal = stdout);
@@ -40,6 +41,15 @@ class Log : public Events {
   void emit(const Event& event) override;
   void warn(const Event& event) override;
   void print(std::string_view line) override;
+
+  /// Emits an answer that its maker has scrubbed, since stars anywhere in it could break an id or the syntax of JSON.
+  void answer(const Event& event);
+  /// Writes text to the terminal alone, whatever its format and level are.
+  void answer_verbatim(std::string_view text);
+  bool has_answered() const { return has_answered_; }
+  /// The `errno` of a write to the terminal that failed, or 0. A reader that has gone away, as `head` does, is no
+  /// failure.
+  int write_failure() const { return write_failure_; }
 
   bool is_live() const { return settings_.live; }
   /// As emit(), but not to a live terminal, which has its own way to say this.
@@ -57,11 +67,16 @@ class Log : public Events {
   const WarningPolicy& warnings() const { return settings_.warnings; }
 
  private:
+  void write(const Event& event, bool is_scrubbed);
+  void check_write(bool succeeded);
+
   const LogSettings settings_;
   std::FILE* terminal_;
   Screen screen_;
   std::optional<LogFile> file_;
   std::mutex mutex_;
+  std::atomic<bool> has_answered_ = false;
+  std::atomic<int> write_failure_ = 0;
 };
 
 }  // namespace flowstone

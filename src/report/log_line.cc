@@ -49,15 +49,19 @@ std::string json_line(const Event& event, const LogStamp& stamp, const std::stri
                                   {"pid", getpid()},
                                   {"thread", stamp.thread},
                                   {"ts", iso_timestamp(stamp.time)}});
+  const Value whole = scrubbed(Value::dict({{"data", data}, {"info", info}}));
+  whole["info"].as_dict().set("msg", message);
+  if (!event.data.is_dict()) whole["data"].as_dict().set("msg", message);
+  if (stamp.is_scrubbed && event.data.is_dict()) whole["data"].as_dict().update(event.data.as_dict());
   std::string line;
-  append_scrubbed_json(line, Value::dict({{"data", data}, {"info", info}}), {.lenient = true});
+  jinja::append_json(line, whole, {.lenient = true});
   return line + "\n";
 }
 
 }  // namespace
 
 std::string format_log_line(const Event& event, const LogStamp& stamp, LogFormat format, bool colours) {
-  std::string message = scrub_secrets(event.message);
+  std::string message = stamp.is_scrubbed ? event.message : scrub_secrets(event.message);
   if (!colours && !is_answer(event)) message = without_colours(std::move(message));
   if (format == LogFormat::kJson) return json_line(event, stamp, message);
   if (format == LogFormat::kText && is_answer(event)) return message + "\n";

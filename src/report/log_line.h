@@ -15,6 +15,7 @@ struct LogStamp {
   Instant time = 0;
   std::string_view thread;
   std::string_view invocation_id;
+  bool is_scrubbed = false;  ///< Whether the message must be left as it is.
 };
 
 /// The event as a log shows it, with secrets scrubbed and a final line break.

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/hash.h"
+#include "base/secrets.h"
 #include "report/json_text.h"
 #include "report/semantic_manifest.h"
 
@@ -14,7 +15,7 @@ using Nodes = std::vector<const Node*>;
 using Ids = std::vector<std::string_view>;
 
 void append_entry(std::string& out, std::string_view key, const Value& value) {
-  append_scrubbed_json(out, key);
+  jinja::JsonWriter(out, kArtifactStyle).write_string(key);
   out += ':';
   append_scrubbed_json(out, value);
 }
@@ -22,7 +23,6 @@ void append_entry(std::string& out, std::string_view key, const Value& value) {
 /// An entry of `parent_map` or `child_map`. It sorts `ids`.
 void append_edges(std::string& out, std::string_view key, Ids& ids) {
   std::ranges::sort(ids);
-  if (has_secrets()) return append_entry(out, key, Value::list({ids.begin(), ids.end()}));
   jinja::JsonWriter json(out, kArtifactStyle);
   json.write_string(key);
   json.put(":[");

@@ -29,9 +29,8 @@ Value public_args(const Invocation& invocation) {
   for (const auto& [name, value] : invocation.vars.as_dict()) {
     const std::string secret = jinja::to_string(value);
     if (!jinja::to_string(name).starts_with(kSecretPrefix) || trim(secret).empty()) continue;
-    args["vars"].as_dict().set_key(name, "*****");
-    args.as_dict().set("invocation_command",
-                       replace_all(jinja::to_string(args["invocation_command"]), secret, "*****"));
+    args["vars"].as_dict().set_key(name, kStars);
+    args.as_dict().set("invocation_command", replace_all(jinja::to_string(args["invocation_command"]), secret, kStars));
   }
   return args;
 }

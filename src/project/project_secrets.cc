@@ -1,0 +1,61 @@
+#include "project/project_secrets.h"
+
+#include "base/secrets.h"
+#include "jinja/ops.h"
+
+namespace flowstone {
+namespace {
+
+void hide(const Value& password) {
+  if (!password.is_nothing()) add_password(jinja::to_string(password));
+}
+
+/// The part between `user:` and `@host`.
+std::string_view password_in(std::string_view url) {
+  const std::size_t scheme = url.find("://");
+  if (scheme == std::string_view::npos) return {};
+  const std::string_view authority = url.substr(scheme + 3, url.find('/', scheme + 3) - scheme - 3);
+  const std::size_t at = authority.rfind('@');
+  const std::size_t colon = authority.find(':');
+  return at != std::string_view::npos && colon < at ? authority.substr(colon + 1, at - colon - 1) : std::string_view();
+}
+
+void publish(const Value& written) {
+  if (written.is_string() && !contains(written.as_string(), kSecretPrefix)) add_public_name(written.as_string());
+}
+
+}  // namespace
+
+void note_password(std::string_view key, const Value& value) {
+  if (key == "url" && value.is_string()) add_password(password_in(value.as_string()));
+  if (!value.is_dict()) return;
+  if (key == "connection_overrides") hide(value["password"]);
+  hide(value["aws_secret_access_key"]);
+}
+
+void note_public_names(const YamlNode& unrendered_output) {
+  const Value& output = unrendered_output.value();
+  publish(unrendered_output.key());
+  publish(output["database"]);
+  publish(output["schema"].is_nothing() ? Value("main default") : output["schema"]);
+  // A DuckDB file gives its name to the database. The rest of a path may be a connection string.
+  const std::string path = output["path"].is_nothing() ? "memory" : jinja::to_string(output["path"]);
+  if (path.find_first_of("=@{") == std::string::npos) publish(path.substr(path.rfind('/') + 1));
+}
+
+void note_public_names(const Manifest& manifest) {
+  if (!has_secrets()) return;
+  for (const Package& package : manifest.packages) add_public_name(package.name);
+  for (const Node& node : manifest.nodes) {
+    // The id of a generic test is made from its arguments, which are free text.
+    if (node.is_generic_test()) continue;
+    add_public_name(node.unique_id);
+    add_public_name(node.original_file_path);
+    for (const std::string_view key : {"database", "schema", "alias"}) {
+      if (jinja::equal(node.fields["unrendered_config"][key], node.config[key])) publish(node.config[key]);
+    }
+    if (jinja::equal(node.fields["unrendered_schema"], node.schema)) publish(node.schema);
+  }
+}
+
+}  // namespace flowstone

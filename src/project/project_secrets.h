@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include "context/yaml.h"
+#include "manifest/manifest.h"
+
+// What base/secrets.h has to know of a project.
+namespace flowstone {
+
+/// Makes a secret of the password that this config holds, if it holds one.
+void note_password(std::string_view key, const Value& value);
+
+/// Makes public the names that a target's own text gives to the database and the schema.
+void note_public_names(const YamlNode& unrendered_output);
+/// Makes public the ids and paths of the nodes, and the names of relations that their files spell out.
+void note_public_names(const Manifest& manifest);
+
+}  // namespace flowstone
