@@ -125,8 +125,14 @@ def everywhere(project, sql):
     return on_each_host(project, lambda: project.query(sql))
 
 
-def leftovers(project):
-    """The work tables on any host, and the work folders of external models."""
-    hosts = on_each_host(project, project.relations)
-    tables = [name for names in hosts for name in names if "_flowstone" in name or "__dbt" in name]
-    return tables + [path.name for path in project.root.rglob("*.flowstone_tmp")]
+def leftovers(project, moment):
+    """The work tables on any host, and the work folders of external models.
+
+    A draft that has one of dbt's names may be another program's, so it stays unless a swap's journal names it.
+    """
+    names = {heading.split(" ")[1] for heading in moment.state}
+    is_swapping = any(name.startswith("_flowstone_swap_") for name in names)
+    spared = [name for name in names if "__dbt" in name and "_flowstone" not in name and not is_swapping]
+    tables = [name for found in on_each_host(project, project.relations) for name in found if name not in spared]
+    folders = [path.name for path in project.root.rglob("*.flowstone_tmp")]
+    return [name for name in tables if "_flowstone" in name or "__dbt" in name] + folders

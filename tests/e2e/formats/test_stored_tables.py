@@ -44,7 +44,7 @@ def test_the_warning_of_changed_sql_comes_only_after_an_edit_of_the_logic(old, m
     assert CHANGED not in old.run("run").out
     edit(old)
     assert CHANGED in old.run("run").out
-    assert old.rows("t") == BY_ID and leftovers(old) == []
+    assert old.rows("t") == BY_ID and leftovers(old, moment) == []
 
 
 @at_moments(duckdb_ledger="", server_ledger="")
@@ -54,12 +54,21 @@ def test_a_ledger_row_does_not_count_for_a_table_that_something_else_has_rebuilt
     assert CHANGED not in old.run("run").out
 
 
+@at_moments(duckdb_ledger="", server_ledger="")
+def test_a_recorded_table_that_has_been_emptied_is_not_loaded_again(old, moment):
+    """The source's loads are all 1 or 2, and the filter on an empty table passes none of them."""
+    old.write({"models/t.sql": old.read("models/t.sql").replace("max(load)", "if(count(*) = 0, 2, max(load))")})
+    old.query("truncate table t")
+    old.run("run")
+    assert old.rows("t") == []
+
+
 @at_moments(duckdb_microbatch_gap="", server_microbatch_gap="")
 def test_finished_batches_are_kept_and_the_gap_between_them_is_filled(old, moment):
     assert values(old) == [10, 30]
     old.query("insert into src select id, day, v + 1 from src; delete from src where v % 10 = 0")
     assert CHANGED not in old.run("run").out
-    assert values(old) == [10, 21, 30] and leftovers(old) == []
+    assert values(old) == [10, 21, 30] and leftovers(old, moment) == []
 
 
 @at_moments(server_ledger="")
@@ -81,7 +90,7 @@ def finish_batch(project, moment):
     assert project.rows("t") == AFTER[moment.recording.partition("_")[2]]
     if "watched" in moment.recording:
         assert sorted(row for rows in everywhere(project, "select id from seen") for row in rows) == [(1,), (2,), (4,)]
-    assert leftovers(project) == []
+    assert leftovers(project, moment) == []
 
 
 @at_moments(
@@ -112,14 +121,14 @@ def test_a_microbatch_that_was_cut_off_is_finished_or_leaves_its_window_as_it_wa
     """The source's values are one more than the table's, and 2020 was being run again."""
     old.run("run")
     assert values(old) == [11 if moment.follows(POINT_OF_NO_RETURN) else 10, 20, 30]
-    assert leftovers(old) == []
+    assert leftovers(old, moment) == []
 
 
 @at_moments(server_microbatch_refresh="modify comment|^exchange")
 def test_a_microbatch_full_refresh_that_was_cut_off_leaves_all_old_rows_or_all_new_ones(old, moment):
     old.run("run")
     assert values(old) == ([11, 21, 31] if moment.follows("^exchange") else [10, 20, 30])
-    assert leftovers(old) == []
+    assert leftovers(old, moment) == []
 
 
 @at_moments(duckdb_snapshot="", server_snapshot="^create table t__dbt_tmp|^exchange")
@@ -129,20 +138,20 @@ def test_a_snapshot_goes_on_with_its_history(old, moment):
     versions = old.query("select id, v, dbt_valid_from, dbt_valid_to from t order by id, v")
     one, two, three = (datetime.datetime(2020, 1, day) for day in (1, 2, 3))
     assert versions == [(1, 10, one, two), (1, 11, two, None), (2, 20, one, three), (2, 21, three, None)]
-    assert leftovers(old) == []
+    assert leftovers(old, moment) == []
 
 
 @at_moments(server_drafts="^insert into s__|^exchange tables t")
-def test_the_drafts_of_a_seed_and_a_table_are_cleared_away(old, moment):
+def test_a_seed_and_a_table_are_built_beside_the_drafts_of_a_killed_run(old, moment):
     old.run("build")
-    assert old.rows("t") == [(20,), (30,)] and leftovers(old) == []
+    assert old.rows("t") == [(20,), (30,)] and leftovers(old, moment) == []
 
 
 @at_moments(duckdb_external="")
 def test_the_work_folders_of_external_models_are_cleared_away(old, moment):
-    assert len(leftovers(old)) == 2
+    assert len(leftovers(old, moment)) == 2
     old.query("delete from src where id = 2; insert into src values (4, 40)")
     old.run("run")
     for model in ("single", "parted"):
         assert old.query(f"select id, v from {model} order by id") == [(3, 30), (4, 40)]
-    assert leftovers(old) == []
+    assert leftovers(old, moment) == []

@@ -22,7 +22,7 @@ def test_recorded_views_are_left_as_they_are_and_known_as_the_projects_own(old, 
     assert views(old) == ["feed", "t_a"]
     insert(old, 4)
     assert (ids(old, "t"), ids(old, "u")) == ([1, 2, 3, 4], [1, 2, 4])
-    assert leftovers(old) == []
+    assert leftovers(old, moment) == []
 
 
 @at_moments(
@@ -42,14 +42,14 @@ def test_a_full_refresh_that_was_cut_off_is_finished_if_it_was_saved_and_else_un
     assert old.rows("t") == [*history, (100, 2000)]
     if passed_on is not None:
         assert ids(old, "down") == ids(old, "src") and set(passed_on) <= set(old.rows("down"))
-    assert leftovers(old) == []
+    assert leftovers(old, moment) == []
 
 
 @at_moments(server_cutover_new_view="^create materialized view b|move partition")
 def test_a_new_view_that_was_cut_off_brings_its_history_once(old, moment):
     deploy(old)
     insert(old, 100)
-    assert old.rows("t") == times(old, 1, 2) and leftovers(old) == []
+    assert old.rows("t") == times(old, 1, 2) and leftovers(old, moment) == []
 
 
 @at_moments(server_cutover_inexact="")
@@ -57,4 +57,4 @@ def test_a_target_that_is_marked_as_inexact_fails_until_it_is_rebuilt(old, momen
     insert(old, 3)
     assert "down_mv was dropped for a full refresh that did not finish" in deploy(old, code=1)
     deploy(old, "--full-refresh", "--select", "down")
-    assert old.rows("down") == times(old, 2) and leftovers(old) == []
+    assert old.rows("down") == times(old, 2) and leftovers(old, moment) == []
