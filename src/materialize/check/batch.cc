@@ -17,11 +17,6 @@ using std::ranges::any_of;
 /// Rows beyond such a bound are read by a later run.
 bool is_present(const Bound& bound) { return !bound.is_lower && bound.point.anchor == Anchor::kClock; }
 
-/// As in `coalesce(<a comparison>, true)`, for a table that has no rows yet.
-bool is_fallback(const Term& condition) {
-  return is_one_of(condition.name, {"coalesce", "ifnull"}) && !condition.arguments.empty();
-}
-
 bool is_live(const Bound& bound) {
   return bound.is_lower && bound.point.anchor == Anchor::kNewest && !bound.point.is_fetched;
 }
@@ -52,7 +47,8 @@ bool Batch::keeps_together(TermId condition, const TermSet& by) {
   }
   if (is_one_of(filter.name, {"and", "or"}))
     return selects_whole({filter.arguments.begin(), filter.arguments.end()}, by);
-  if (is_fallback(filter)) return keeps_together(filter.arguments[0], by);
+  if (const std::vector<TermId> choices = choices_of(filter); !choices.empty())
+    return selects_whole({choices.begin(), choices.end()}, by);
   const std::vector<Bound> bounds = bounds_.of(condition);
   return !bounds.empty() && all_of(bounds, [&](const Bound& bound) {
     if (bounds.size() == 1 && is_present(bound)) return true;
@@ -130,10 +126,14 @@ Batch::Overlap Batch::new_overlap(const Term& term, TermId condition) {
     if (has(Overlap::kNone)) return Overlap::kNone;
     return has(Overlap::kSome) && !any_of(term.arguments, may_exclude) ? Overlap::kSome : Overlap::kUnknown;
   }
-  if (is_fallback(term)) return overlap(term.arguments[0]);
+  if (std::vector<TermId> choices = choices_of(term); !choices.empty()) {
+    // As in `coalesce(<a comparison>, true)`, a constant is there for a table that has no rows yet.
+    std::erase_if(choices, [&](TermId id) { return !terms_[id].reads_row; });
+    return choices.empty() ? Overlap::kUnknown : overlap(terms_.add({Kind::kCall, "or", choices}));
+  }
   if (is_one_of(term.name, {"not", "notin"})) return term.reads_stored ? Overlap::kNone : Overlap::kUnknown;
-  if (const Origin* asked = asked_by(condition))
-    return asked->passed && overlap(*asked->passed) == Overlap::kSome ? Overlap::kSome : Overlap::kUnknown;
+  const Origin* asked = asked_by(condition);
+  if (asked != nullptr && asked->passed && overlap(*asked->passed) == Overlap::kSome) return Overlap::kSome;
   const std::vector<Bound> bounds = bounds_.of(condition);
   return !bounds.empty() && bounds[0].is_lower ? overlap(bounds[0]) : Overlap::kUnknown;
 }

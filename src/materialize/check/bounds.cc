@@ -61,7 +61,7 @@ Grid common(const Grid& a, const Grid& b) {
 }  // namespace
 
 std::vector<Bound> Bounds::of(TermId condition) {
-  const Term& test = terms_[without_date_diff(condition)];
+  const Term& test = terms_[as_comparison(condition)];
   if (test.kind != Kind::kCall || test.arguments.size() != 2 || (!is_inequality(test.name) && test.name != "="))
     return {};
   Sum sum;
@@ -107,9 +107,15 @@ void Bounds::add_to(Sum& sum, TermId id, int sign, int depth) const {
   }
 }
 
-/// `date_diff('day', a, b) < 3` is `date_trunc('day', b) < date_trunc('day', a) + interval 3 day`.
-TermId Bounds::without_date_diff(TermId condition) {
+/// `a in (select max(b) ...)` is an equality, and `date_diff('day', a, b) < 3` is `date_trunc('day', b) <
+/// date_trunc('day', a) + interval 3 day`.
+TermId Bounds::as_comparison(TermId condition) {
   const Term& test = terms_[condition];
+  if (test.name == "in" && test.arguments.size() == 2) {
+    const Term& set = terms_[test.arguments[1]];
+    if (set.kind == Kind::kSubquery && !set.arguments.empty() && terms_[set.arguments[0]].name == "max")
+      return terms_.add({Kind::kCall, "=", test.arguments});
+  }
   for (std::size_t side = 0; side < 2 && test.arguments.size() == 2; ++side) {
     const Term& difference = terms_[test.arguments[side]];
     const TermId count = test.arguments[1 - side];
@@ -164,7 +170,17 @@ Point Bounds::new_point(const Term& term, TermId id) {
     return point_of(sum);
   }
   // A subquery, a summary and the tie to an outer query have no name, and their value comes last.
-  if (term.name.empty()) return point(term.arguments.back());
+  if (term.name.empty()) {
+    Point out = point(term.arguments.back());
+    if (const auto asked = trace_.subqueries.find(id); asked != trace_.subqueries.end() && asked->second.skips_newest)
+      out.offset -= 1;
+    return out;
+  }
+  if (const std::optional<Amount>& factor = terms_[term.arguments.back()].amount; term.name == "*" && factor) {
+    const Point whole = point(term.arguments[0]);
+    const bool is_part = whole.anchor == Anchor::kNewest && factor->is_number() && factor->number < 1;
+    return is_part ? Point{.anchor = whole.anchor, .column = whole.column, .offset = -1} : Point();
+  }
   if (!keeps_value(term.name) && term.name != kFetched && term.name != "min") return chosen(term);
   Point out = point(term.arguments[0]);
   out.is_fetched |= term.name == kFetched;
@@ -207,14 +223,13 @@ Point Bounds::rounded(const Term& call, TermId time, const Grid& grid) {
 
 /// Of a function that gives one of its arguments. Beside a value that moves, a constant is only a fallback.
 Point Bounds::chosen(const Term& call) {
-  const bool has_conditions = is_one_of(call.name, {"if", "multiif", "case_expr"});
-  if (!has_conditions && !is_one_of(call.name, {"coalesce", "ifnull", "nvl", "least", "greatest"})) return {};
+  const std::vector<TermId> choices = choices_of(call);
+  if (choices.empty()) return {};
   std::vector<Point> moving;
-  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
-    if (has_conditions && i % 2 == 0 && i + 1 < call.arguments.size()) continue;
-    if (const Point each = point(call.arguments[i]); each.anchor != Anchor::kFixed) moving.push_back(each);
+  for (const TermId choice : choices) {
+    if (const Point each = point(choice); each.anchor != Anchor::kFixed) moving.push_back(each);
   }
-  if (moving.empty()) return point(call.arguments.back());
+  if (moving.empty()) return point(choices.back());
   if (call.name != "least" && call.name != "greatest") {
     const auto newest = std::ranges::find(moving, Anchor::kNewest, &Point::anchor);
     return newest != moving.end() ? *newest : moving[0];

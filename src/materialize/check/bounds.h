@@ -58,7 +58,7 @@ class Bounds {
   };
 
   void add_to(Sum& sum, TermId id, int sign, int depth) const;
-  TermId without_date_diff(TermId condition);
+  TermId as_comparison(TermId condition);
   Point point(TermId id);
   Point new_point(const Term& term, TermId id);
   Point point_of(const Sum& sum);

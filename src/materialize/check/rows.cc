@@ -45,6 +45,7 @@ void Rows::absorb(const Rows& other) {
   standing.insert(other.standing.begin(), other.standing.end());
   steps.insert(other.steps.begin(), other.steps.end());
   reads_stored |= other.reads_stored;
+  skips_newest |= other.skips_newest;
   is_batch |= other.is_batch;
   compared |= other.compared;
 }

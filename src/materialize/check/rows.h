@@ -19,7 +19,8 @@ struct Rows {
   bool open_stored = false;      ///< or of the model's own table.
   std::set<std::string> tables;  ///< Those that it comes from, other than the model's.
   bool reads_stored = false;
-  bool is_batch = false;  ///< Whether it has only the rows of the increment.
+  bool skips_newest = false;  ///< Whether a condition leaves out the newest of those.
+  bool is_batch = false;      ///< Whether it has only the rows of the increment.
   TermSet filters;
   /// One condition that its rows have passed, of all the filters as they were written. `filters` loses those that only
   /// pick the groups to read.

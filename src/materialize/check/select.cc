@@ -77,7 +77,7 @@ class Select {
     Term inner{.kind = Term::Kind::kSubquery, .reads_stored = rows.reads_stored, .reads_batch = rows.is_batch};
     if (!rows.columns.empty()) inner.arguments.push_back(rows.columns[0].second);
     const TermId id = terms_.add(std::move(inner));
-    tracer_.out.subqueries[id] = {rows.tables, rows.passed};
+    tracer_.out.subqueries[id] = {rows.tables, rows.passed, rows.skips_newest};
     if (rows.links.empty()) return id;
     correlated_.push_back({"", rows});
     // Its value follows from those that it is tied by.
@@ -188,6 +188,7 @@ class Select {
     // Other constants may differ between two renders for reasons of their own.
     const bool is_new =
         tracer_.full != nullptr && !tracer_.full->conditions.contains(is_inequality(terms_[id].name) ? text : shape);
+    rows_.skips_newest |= rows_.is_stored() && skips_newest(terms_[id]);
     if (is_link(condition) || rows_.is_stored()) return;
     if (!is_new && !terms_[id].reads_stored && !terms_[id].reads_batch)
       return static_cast<void>(rows_.standing.insert(id));
@@ -206,6 +207,13 @@ class Select {
       };
       side.rows.is_batch |= std::ranges::any_of(columns, is_its);
     }
+  }
+
+  /// As `day < current_date` and `day < (select max(day) ...)` do.
+  bool skips_newest(const Term& condition) const {
+    if (!is_one_of(condition.name, {"<", ">"}) || condition.arguments.size() != 2) return false;
+    const Term& limit = terms_[condition.arguments[condition.name == "<" ? 1 : 0]];
+    return limit.kind == Term::Kind::kSubquery ? limit.reads_stored : clock_grid(limit.name) == Grid::days();
   }
 
   void note_first_rank(const Term& condition) {

@@ -120,6 +120,18 @@ std::optional<Grid> clock_grid(std::string_view name) {
   return is_time ? std::optional(Grid()) : std::nullopt;
 }
 
+std::vector<TermId> choices_of(const Term& call) {
+  if (call.kind != Kind::kCall) return {};
+  if (is_one_of(call.name, {"coalesce", "ifnull", "nvl", "least", "greatest"})) return call.arguments;
+  if (!is_one_of(call.name, {"if", "multiif", "case_expr"})) return {};
+  // Conditions and values take turns, and the last value has no condition.
+  std::vector<TermId> values;
+  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+    if (i % 2 == 1 || i + 1 == call.arguments.size()) values.push_back(call.arguments[i]);
+  }
+  return values;
+}
+
 std::optional<TermId> respell(Term& call, Terms& terms) {
   const std::string& type = terms[call.arguments.back()].name;
   const bool keeps_time = call.name == "cast" ? contains(type, "time") : call.name.starts_with("todatetime");

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "materialize/check/terms.h"
 
@@ -21,6 +22,9 @@ inline bool is_inequality(std::string_view name) { return is_one_of(name, {"<", 
 bool may_round(std::string_view name);
 /// The grid on which the value of a function that reads the clock lies. Nothing for any other function.
 std::optional<Grid> clock_grid(std::string_view name);
+
+/// The arguments of which a `case`, a `coalesce` or the like gives one. None for any other term.
+std::vector<TermId> choices_of(const Term& call);
 
 /// Gives a call the one spelling that the rules know: `not (a < b)` becomes `a >= b`, and `addDays(a, 3)` a sum.
 /// Returns the term that the call equals, if it only changes a time's type or negates twice.

@@ -41,6 +41,7 @@ struct Step {
 struct Origin {
   std::set<std::string> tables;  ///< Other than the model's.
   std::optional<TermId> passed;  ///< All its incremental filters as one condition.
+  bool skips_newest = false;     ///< Whether it reads the model's table without the newest rows.
 };
 
 struct Trace {
