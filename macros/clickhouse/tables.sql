@@ -56,9 +56,11 @@ insert into {{ target_relation.render() }} ({{ names }}){{ _settings_clause(_dic
 {% macro validate_projection(projection) %}{% do clickhouse_projection_ddl(projection) %}{% endmacro %}
 {% macro validate_projections() %}{% for projection in config.get('projections') or [] %}{% do validate_projection(projection) %}{% endfor %}{% endmacro %}
 
-{# Without a contract, the table has the query's order of columns, and the query's own `settings` reach the insert. #}
+{# Without a contract, the table has the query's order of columns. The query's own `settings` are repeated, since those
+   of a subquery, as under a contract or in a snapshot, do not reach the insert. #}
 {% macro _insert_query(relation, sql) -%}
-insert into {{ relation.render() }} (*){{ _settings_clause(_dict_config('query_settings')) }}
+  {%- set settings = dict(_dict_config('query_settings'), **adapter.own_settings(compiled_code or '')) -%}
+insert into {{ relation.render() }} (*){{ _settings_clause(settings) }}
 {{ get_select_subquery(sql) if _has_contract() else adapter.trim_statement(sql) }}
 {%- endmacro %}
 

@@ -13,6 +13,7 @@
 #include "context/table/frame.h"
 #include "engine/ledger_store.h"
 #include "engine/unique_key.h"
+#include "engine/write_settings.h"
 #include "jinja/ops.h"
 
 namespace flowstone {
@@ -120,6 +121,10 @@ Value trim_statement(Vm& vm, const Value& /*self*/, const Args& args) {
 
 Value split_sql_list(Vm& vm, const Value& /*self*/, const Args& args) {
   return Value::list_of(split_list(text_of(args.bind("split_sql_list", {"sql"})[0]), dialect_of(vm).traits().syntax));
+}
+
+Value own_settings(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
+  return write_settings(text_of(args.bind("own_settings", {"sql"})[0]), {});
 }
 
 /// Under one of dbt's event names, by which a project can silence it or make it an error.
@@ -370,6 +375,7 @@ constexpr auto kMethods = std::to_array<jinja::NamedMethod>({
     {"strategy_sql", strategy_sql},
     {"trim_statement", trim_statement},
     {"split_sql_list", split_sql_list},
+    {"own_settings", own_settings},
     {"warn_as", warn_as},
     {"rename_sql", rename_sql},
     {"is_overridden", is_overridden},

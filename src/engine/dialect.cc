@@ -28,6 +28,10 @@ void Dialect::apply(Executor& /*db*/, std::string_view /*strategy*/, const Relat
   throw internal_error("An engine without transactions must define apply().");
 }
 
+void Dialect::rewrite(Executor& /*db*/, const Relation& /*table*/, const FillDraft& /*fill*/) const {
+  throw internal_error("An engine without transactions must define rewrite().");
+}
+
 std::optional<std::string> Dialect::recover(Executor& /*db*/, const Relation& /*relation*/,
                                             Unfinished /*unfinished*/) const {
   return std::nullopt;

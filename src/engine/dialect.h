@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -95,6 +96,9 @@ class Claim {
 /// What to do about a batch whose apply was cut off.
 enum class Unfinished : std::uint8_t { kFinish, kKeep, kDrop };
 
+/// Writes a table's next state to `draft`, reading its present rows from `source`.
+using FillDraft = std::function<void(const Relation& draft, const Relation& source)>;
+
 /// The SQL of one engine. It holds no connection, so parsing can use it, and all threads share it.
 class Dialect {
  public:
@@ -173,6 +177,8 @@ class Dialect {
   /// Applies what stage() holds, such that recover() can finish it from any point. `columns` are those to write.
   virtual void apply(Executor& db, std::string_view strategy, const Relation& target, const Columns& columns,
                      const jinja::Value& config) const;
+  /// Puts a table like this one, which `fill` has filled, in its place. Rows that others insert meanwhile are kept.
+  virtual void rewrite(Executor& db, const Relation& table, const FillDraft& fill) const;
   /// Drops the relation's work tables, and returns the type that it has now, if that was looked up. Needs the claim.
   virtual std::optional<std::string> recover(Executor& db, const Relation& relation, Unfinished unfinished) const;
   /// Waits for other runs, and ends the statements that a dead one left running. Null if no other run can reach the

@@ -144,12 +144,12 @@ void take_over(Session& session, const Node& node) {
   if (node.materialized() == "view" && (known.empty() || known == "view")) return;
   if (!session.claim(relation)) return;
   // A rebuild leaves the batch alone until its new table is in place, since it may yet fail.
-  const bool continues = node.is_incremental() &&
-                         !Context(session, &node, node.package_name).call_macro("should_full_refresh", {}).truthy();
+  const bool continues = node.type == ResourceType::kSnapshot ||
+                         (node.is_incremental() &&
+                          !Context(session, &node, node.package_name).call_macro("should_full_refresh", {}).truthy());
   const auto type = session.dialect().recover(session, relation, continues ? Unfinished::kFinish : Unfinished::kKeep);
   if (type) session.note(relation, *type);
-  if (cluster != nullptr && type == "table" && (continues || node.type == ResourceType::kSnapshot))
-    cluster->check_whole(session, relation);
+  if (cluster != nullptr && type == "table" && continues) cluster->check_whole(session, relation);
 }
 
 bool writes_relation(const Runtime& runtime, const Node& node) {

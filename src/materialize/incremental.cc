@@ -4,6 +4,7 @@
 #include "context/column_object.h"
 #include "engine/cluster.h"
 #include "engine/unique_key.h"
+#include "engine/write_settings.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
 #include "materialize/check/check.h"
@@ -194,17 +195,18 @@ class Incremental {
     build_.context.call_macro("_set_codecs", {relation_value(holder_of(session_, build_.relation)),
                                               Value::list_of(column_names(fit.changes.add))});
     if (staged > 0 || clears_window_)
-      build_.dialect.apply(session_, strategy_, build_.relation, fit.written, with_window());
+      build_.dialect.apply(session_, strategy_, build_.relation, fit.written, config_for_apply());
     alter(build_.relation, {.drop = fit.changes.drop});
     return staged;
   }
 
-  /// The config, with a microbatch's window as the first of its predicates.
-  Value with_window() const {
-    if (window_.empty()) return config_;
+  /// The config, with the settings that the writes need, and a microbatch's window as the first of its predicates.
+  Value config_for_apply() const {
+    Value config = jinja::to_dict(config_);
+    config.as_dict().set("query_settings", write_settings(build_.query(), config_["query_settings"]));
+    if (window_.empty()) return config;
     Strings predicates = text_list(config_[predicates_name()], "incremental_predicates");
     predicates.insert(predicates.begin(), window_);
-    Value config = jinja::to_dict(config_);
     config.as_dict().set("predicates", Value::list_of(predicates));
     return config;
   }

@@ -21,6 +21,7 @@ TableRecord::TableRecord(Build& build) : build_(build), ledger_(build.session, b
     if (!build.dialect.traits().transactions && (was_never_filled() || has_changed())) entry_ = ledger_.read();
     if (has_changed()) report_sql_change(build);
     writable_ = entry_.has_value();
+    if (entry_ && renew_hashes(build, *entry_)) ledger_.write(*entry_);
   });
 }
 

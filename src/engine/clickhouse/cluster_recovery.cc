@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/clickhouse/cluster.h"
+#include "engine/clickhouse/copy.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/journal.h"
 #include "engine/clickhouse/publish.h"
@@ -31,6 +32,10 @@ class Recovery {
       look();
       if (const Copies journals = of(swap_journal(relation_)); !journals.empty()) {
         finish_publishing(db_, relation_, journals.front().comment);
+        look();
+      }
+      if (const Copies copies = of(copy_journal(holder_)); !copies.empty() && unfinished != Unfinished::kDrop) {
+        finish_copy(db_, relation_, copies.front().comment);
         look();
       }
       const std::optional<Journal> journal = unfinished == Unfinished::kDrop ? std::nullopt : find_journal();

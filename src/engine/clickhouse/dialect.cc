@@ -6,6 +6,7 @@
 #include "engine/clickhouse/claim.h"
 #include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/cluster_recovery.h"
+#include "engine/clickhouse/copy.h"
 #include "engine/clickhouse/increment.h"
 #include "engine/clickhouse/ledger_store.h"
 #include "engine/clickhouse/outline.h"
@@ -132,6 +133,10 @@ class ClickHouseDialect final : public Dialect {
   void apply(Executor& db, std::string_view strategy, const Relation& target, const Columns& columns,
              const Value& config) const override {
     apply_batch(db, *this, strategy, target, columns, config);
+  }
+
+  void rewrite(Executor& db, const Relation& table, const FillDraft& fill) const override {
+    copy_and_swap(db, table, fill);
   }
 
   std::optional<std::string> recover(Executor& db, const Relation& relation, Unfinished unfinished) const override {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/clickhouse/cluster.h"
+#include "engine/clickhouse/copy.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/journal.h"
 #include "engine/clickhouse/tables.h"
@@ -59,7 +60,7 @@ class Apply {
     partition_key_ = row[3].as_string();
     if (cluster_ != nullptr) look_at_hosts();
     // Where the engine keeps the last of two rows, their order matters, and only one thread reads a table in order.
-    settings_ = settings_with(merges() ? Value::dict({{"max_threads", 1}}) : Value::dict());
+    settings_ = settings_with(merges_rows(engine_) ? Value::dict({{"max_threads", 1}}) : Value::dict());
 
     const Columns staged = describe_source(db, batch_table(target).render());
     Strings cells;
@@ -93,27 +94,22 @@ class Apply {
     if (feeds_views_) change_columns(db_, target_, {.drop = dropped});
   }
 
-  /// A new table is filled and swapped in, so there is nothing to finish after a kill.
-  void by_copy() {
-    if (!is_merge_tree() && !engine_.ends_with("Log") && engine_ != "Memory") refuse("legacy");
+  /// False if another program's inserts keep the copy from taking the table's place.
+  bool by_copy() {
+    if (!is_merge_tree() && !is_log()) refuse("legacy");
     if (is_sharded(db_, target_)) share_batch();
-    const Relation draft = create_draft(db_, target_);
-    // The old rows first, as they may be superseded. They may span more partitions than one insert is allowed.
-    db_.run(fmt::format("insert into {0} ({1})\nselect {1} from {2}\nwhere not ifNull({3}, 0){4}", draft.render(),
-                        column_list(describe_source(db_, target_.render())), target_.render(), replaced_rows(),
-                        settings_with(Value::dict({{"max_partitions_per_insert_block", 0}}))));
-    db_.run(fmt::format("insert into {} ({})\n{}{}", draft.render(), column_list(columns_), rows_, settings_));
-    swap_relations(db_, draft, target_.as("table"));
+    return try_copy_and_swap(db_, target_, [&](const Relation& draft, const Relation& source) {
+      // The old rows first, as they may be superseded. They may span more partitions than one insert is allowed.
+      db_.run(fmt::format("insert into {0} ({1})\nselect {1} from {2}\nwhere not ifNull({3}, 0){4}", draft.render(),
+                          column_list(describe_source(db_, target_.render())), aliased(source), replaced_rows(),
+                          settings_with(Value::dict(), Value::dict({{"max_partitions_per_insert_block", 0}}))));
+      db_.run(fmt::format("insert into {} ({})\n{}{}", draft.render(), column_list(columns_), rows_, settings_));
+    });
   }
 
   void in_place(std::string_view strategy) {
     if (!is_merge_tree() && strategy != "append") refuse(strategy);
-    const Relation stage = stage_table(target_);
-    // A copy of a Distributed or S3 table would write to the same place.
-    db_.run(fmt::format("create table {} as {}{}", stage_table(holder_).render(), holder_.render(),
-                        is_merge_tree() ? "" : " engine = MergeTree order by tuple()"));
-    if (is_sharded(db_, target_))
-      cluster_->make_front(db_, stage, stage_table(holder_), cluster_->sharding_key(db_, target_));
+    const Relation stage = create_stage(db_, target_, is_merge_tree());
     db_.run(fmt::format("insert into {} ({})\n{}{}", stage.render(), column_list(columns_), rows_, settings_));
 
     Journal journal{.target_uuid = uuid_};
@@ -127,7 +123,7 @@ class Apply {
       }
     }
     // A privilege must not be found missing after the delete.
-    if (!is_granted("insert", target_)) {
+    if (!is_granted(db_, "insert", target_)) {
       throw Error(
           ErrorKind::kDatabase,
           fmt::format("Not enough privileges: the user may not INSERT into {}. No row was changed.", target_.display()))
@@ -136,11 +132,11 @@ class Apply {
     if (strategy == "insert_overwrite") {
       check_partitions(stage);
       journal.mode = Journal::Mode::kReplace;
-    } else if (feeds_views_ || !is_merge_tree() ||
-               !is_granted("alter move partition, alter delete", stage_table(holder_))) {
+    } else if (feeds_views_ || !is_merge_tree() || !may_move_parts(db_, target_)) {
       // Only an insert fires the materialized views that read the target.
       share_batch();
-      journal = {Journal::Mode::kInsert, uuid_, journal.remove, column_list(columns_), rows_, settings_, merges()};
+      journal = {Journal::Mode::kInsert, uuid_, journal.remove, column_list(columns_), rows_, settings_,
+                 !is_countable()};
     }
     journal.save(db_, target_);
     finish_or_abandon(journal);
@@ -160,6 +156,14 @@ class Apply {
   }
 
   bool is_merge_tree() const { return engine_.ends_with("MergeTree"); }
+  bool is_log() const { return (engine_.ends_with("Log") && engine_ != "FileLog") || engine_ == "Memory"; }
+
+  /// Whether each row that is inserted adds one to the table's count.
+  bool is_countable() const {
+    constexpr auto kOthers = std::to_array<std::string_view>(
+        {"Set", "Join", "EmbeddedRocksDB", "KeeperMap", "Redis", "Null", "Kafka", "RabbitMQ", "NATS"});
+    return !merges_rows(engine_) && std::ranges::count(kOthers, engine_) == 0;
+  }
 
   [[noreturn]] void refuse(std::string_view strategy) const {
     throw compilation_error("The strategy '{}' does not work on {}, whose engine is {}.", strategy, target_.display(),
@@ -183,27 +187,15 @@ class Apply {
         .hint("Run with --full-refresh to rebuild the table with the model's `partition_by`.");
   }
 
-  bool merges() const {
-    return is_merge_tree() && engine_ != "MergeTree" && engine_ != "ReplicatedMergeTree" &&
-           engine_ != "SharedMergeTree";
+  /// The model's `query_settings`, over `defaults` and under `forced`.
+  std::string settings_with(const Value& defaults, const Value& forced = Value::dict()) const {
+    if (config_["query_settings"].is_dict()) defaults.as_dict().update(config_["query_settings"].as_dict());
+    defaults.as_dict().update(forced.as_dict());
+    return settings_clause(defaults);
   }
 
-  /// The model's `query_settings`, over these.
-  std::string settings_with(const Value& settings) const {
-    if (config_["query_settings"].is_dict()) settings.as_dict().update(config_["query_settings"].as_dict());
-    return settings_clause(settings);
-  }
-
-  /// True as well where the server is too old to be asked.
-  bool is_granted(std::string_view privileges, const Relation& table) const {
-    constexpr int kSyntaxError = 62;
-    try {
-      return db_.lookup(fmt::format("check grant {} on {}", privileges, table.render())).at(0).at(0).truthy();
-    } catch (const Error& error) {
-      if (!has_code(error, kSyntaxError)) throw;
-      return true;
-    }
-  }
+  /// Under the target's name, which a predicate may use.
+  std::string aliased(const Relation& source) const { return source.render() + " as " + quote(target_.identifier); }
 
   /// A delete that the server refuses outright, for want of a privilege or because of a projection, has changed
   /// nothing. Kept, its journal would stop every later run, even one with another strategy.
@@ -317,8 +309,8 @@ void apply_batch(Executor& db, const Dialect& dialect, std::string_view strategy
                  const Columns& columns, const Value& config) {
   Apply apply(db, dialect, target, columns, config);
   apply.rehearse_drops();
-  if (strategy == "legacy") return apply.by_copy();
-  apply.in_place(strategy);
+  if (strategy != "legacy") return apply.in_place(strategy);
+  if (!apply.by_copy()) apply.in_place("delete_insert");
 }
 
 }  // namespace flowstone::clickhouse

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/clickhouse/cluster.h"
+#include "engine/clickhouse/cut_insert.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/tables.h"
 #include "jinja/json.h"
@@ -22,38 +23,13 @@ constexpr std::array<std::string_view, 3> kModeNames = {"move", "replace", "inse
 /// Keeps each statement well below the server's limit on the size of a query.
 constexpr std::size_t kPartitionsAtOnce = 200;
 
-Relation work_table(const Relation& target, std::string_view purpose) {
-  Relation table = target.sibling(fmt::format("_flowstone_{}_{}", purpose, target.identifier)).as("table");
-  table.quote.identifier = true;
-  return table;
-}
-
-std::int64_t count(Executor& db, std::string_view source) {
-  return db.lookup(fmt::format("select count() from {}", source)).at(0).at(0).as_int();
-}
-
-/// The query's rows, from every host that the executor's DDL reaches.
-std::string from_all(const Executor& db, const std::string& query) {
-  const Cluster* cluster = db.reach().cluster;
-  return cluster != nullptr ? cluster->everywhere(query) : "(" + query + ")";
-}
-
-/// A number that any insert raises, and a merge does not change.
-std::int64_t measure(Executor& db, const Relation& target, bool merges) {
-  if (!merges) return count(db, target.render());
-  const std::string lasts =
-      fmt::format("select max(max_block_number) as last from system.parts where {} and active group by partition_id",
-                  located(holder_of(db, target), "table"));
-  return db.lookup("select toInt64(sum(last + 1)) from " + from_all(db, lasts)).at(0).at(0).as_int();
-}
-
 void send_partitions(Executor& db, const Relation& target, bool move) {
   const std::string stage = stage_table(target).render();
   std::string ids = fmt::format("select distinct _partition_id from {}", stage);
   if (db.reach().cluster != nullptr) {
     // Each shard's statement is run by one of its replicas.
     HouseCluster::of(db).sync(db, stage_table(target));
-    ids = "select distinct id from " + from_all(db, "select distinct _partition_id as id from " + stage);
+    ids = "select distinct id from " + from_all_hosts(db, "select distinct _partition_id as id from " + stage);
   }
   const auto partitions = db.lookup(ids + " order by 1");
   for (std::size_t first = 0; first < partitions.size(); first += kPartitionsAtOnce) {
@@ -67,55 +43,44 @@ void send_partitions(Executor& db, const Relation& target, bool move) {
   }
 }
 
-/// The query for the batch's rows that an insert which was cut off did not write; "" if there are none.
-std::string unwritten_rows(Executor& db, const Relation& target, const Journal& journal, std::int64_t before) {
-  const std::int64_t grown = measure(db, target, journal.merges) - before;
-  if (grown == 0) return journal.rows;
-  if (journal.merges && !journal.refused) return "";
-  if (!journal.merges) {
-    const std::int64_t size = count(db, batch_table(target).render());
-    if (grown == size) return "";
-    // Rows are told apart by their content, and equal ones by their number among their like.
-    const std::string digest = fmt::format("sipHash128(toString(tuple({})))", journal.columns);
-    std::string missing = fmt::format(
-        "select {0} from (select *, {1} as _digest, row_number() over (partition by {1}) as _copy from ({2})) where "
-        "(_digest, _copy) not in "
-        "(select {1}, row_number() over (partition by {1}) from {3} where {1} in (select {1} from ({2})))",
-        journal.columns, digest, journal.rows, target.render());
-    const std::int64_t left = count(db, "(" + missing + ")");
-    if (left == size || left == size - grown) return missing;
-    if (left == 0 && grown > size) return "";
-  }
-  throw runtime_error(
-      "An insert into {} was cut off, and it cannot be told which of its rows arrived. They are kept in {}.",
-      target.display(), batch_table(target).display())
-      .hint("Run with --full-refresh to rebuild the table.");
-}
-
 void insert_rows(Executor& db, const Relation& target, Journal& journal) {
-  std::string rows = journal.rows;
-  if (journal.before) {
-    rows = unwritten_rows(db, target, journal, *journal.before);
-    if (rows.empty()) return;
-  }
-  if (!journal.before || journal.refused) {
-    if (!journal.before) journal.before = measure(db, target, journal.merges);
-    journal.refused = false;
+  const std::string rows = journal.before ? unwritten_rows(db, target, journal) : journal.rows;
+  if (rows.empty()) return;
+  if (!journal.before) {
+    note_start(db, target, journal);
     journal.save(db, target);
   }
-  try {
-    db.run(fmt::format("{} into {} ({})\n{}{}", kLetFinish, target.render(), journal.columns, rows, journal.settings));
-  } catch (const Error& error) {
-    journal.refused = contains(error.cause, "Code: ");
-    if (journal.refused && journal.merges) journal.save(db, target);
-    throw;
-  }
+  db.run(fmt::format("{} into {} ({}) /* {} */\n{}{}", kLetFinish, target.render(), journal.columns, journal.token,
+                     rows, journal.settings));
 }
 
 }  // namespace
 
+Relation work_table(const Relation& target, std::string_view purpose) {
+  Relation table = target.sibling(fmt::format("_flowstone_{}_{}", purpose, target.identifier)).as("table");
+  table.quote.identifier = true;
+  return table;
+}
+
 Relation batch_table(const Relation& target) { return work_table(target, "batch"); }
 Relation stage_table(const Relation& target) { return work_table(target, "stage"); }
+
+Relation create_stage(Executor& db, const Relation& target, bool has_parts) {
+  const Relation holder = holder_of(db, target);
+  Relation stage = stage_table(target);
+  // A copy of a Distributed or S3 table would write to the same place.
+  db.run(fmt::format("create table {} as {}{}", stage_table(holder).render(), holder.render(),
+                     has_parts ? "" : " engine = MergeTree order by tuple()"));
+  if (is_sharded(db, target)) {
+    const HouseCluster& cluster = HouseCluster::of(db);
+    cluster.make_front(db, stage, stage_table(holder), cluster.sharding_key(db, target));
+  }
+  return stage;
+}
+
+bool may_move_parts(Executor& db, const Relation& target) {
+  return is_granted(db, "alter move partition, alter delete", stage_table(holder_of(db, target)));
+}
 
 void drop_stage(Executor& db, const Relation& target) {
   db.run(drop_statement(stage_table(target)));
@@ -144,7 +109,8 @@ std::optional<Journal> Journal::parse(std::string_view comment, bool on_cluster)
                  text("settings"),
                  fields["merges"].truthy(),
                  fields["before"].is_int() ? std::optional(fields["before"].as_int()) : std::nullopt,
-                 fields["refused"].truthy(),
+                 fields["newest"].is_int() ? std::optional(fields["newest"].as_int()) : std::nullopt,
+                 fields["token"].is_string() ? text("token") : "",
                  fields["step"].is_int() ? fields["step"].as_int() : 0};
 }
 
@@ -159,7 +125,8 @@ void Journal::save(Executor& db, const Relation& target) {
                                     {"settings", settings},
                                     {"merges", merges},
                                     {"before", before ? Value(*before) : Value()},
-                                    {"refused", refused}});
+                                    {"newest", newest ? Value(*newest) : Value()},
+                                    {"token", token}});
   if (on_cluster) fields.as_dict().set("step", ++step);
   db.run(
       fmt::format("alter table {} modify comment {}", stage_table(target).render(), literal(jinja::to_json(fields))));

@@ -9,10 +9,16 @@
 
 namespace flowstone::clickhouse {
 
+/// The name of a table of Flowstone's own that serves the target.
+Relation work_table(const Relation& target, std::string_view purpose);
 /// The query's rows, in the query's types.
 Relation batch_table(const Relation& target);
 /// The same rows in a copy of the target's structure, which proves that they fit. Its comment is the journal.
 Relation stage_table(const Relation& target);
+/// Makes the stage, empty. `has_parts` says whether the target is of the MergeTree family.
+Relation create_stage(Executor& db, const Relation& target, bool has_parts);
+/// Whether the user has the privileges for Journal::Mode::kMove.
+bool may_move_parts(Executor& db, const Relation& target);
 /// If the target is sharded, stage_table() is a front for the stage of its local table.
 void drop_stage(Executor& db, const Relation& target);
 
@@ -32,9 +38,11 @@ struct Journal {
   std::string columns;  ///< As SQL, like the next two.
   std::string rows;
   std::string settings;
-  bool merges = false;                 ///< Whether the target's engine merges rows, so that they cannot be counted.
+  bool merges = false;                 ///< Whether the target's rows cannot be counted, as when its engine merges them.
   std::optional<std::int64_t> before;  ///< The target's measure just before the insert; nothing if that was never sent.
-  bool refused = false;                ///< Whether the insert is known to have failed.
+  // The first release wrote neither of these.
+  std::optional<std::int64_t> newest;  ///< Where rows merge, the number of the last insert before this one.
+  std::string token;                   ///< Stands in the insert's text, by which the server's log finds it.
 
   std::int64_t step = 0;  ///< How often it was saved. On a cluster, a save may reach only some of the hosts.
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/journal.h"
 #include "engine/clickhouse/tables.h"
 #include "jinja/json.h"
 #include "jinja/ops.h"
@@ -54,18 +55,13 @@ bool exchange_rest(Executor& db, const Relation& draft, const Relation& table, c
   return true;
 }
 
-/// By its engine on each host, since the two may have changed places.
-void drop_old(Executor& db, const Relation& name) {
-  const Copies copies = HouseCluster::of(db).survey(db, name);
-  if (!copies.empty()) db.run(drop_statement(name.as(relation_type(copies.front().engine))));
-}
-
 }  // namespace
 
-Relation swap_journal(const Relation& target) {
-  Relation table = target.sibling("_flowstone_swap_" + target.identifier).as("table");
-  table.quote.identifier = true;
-  return table;
+Relation swap_journal(const Relation& target) { return work_table(target, "swap"); }
+
+void drop_everywhere(Executor& db, const Relation& name) {
+  const Copies copies = HouseCluster::of(db).survey(db, name);
+  if (!copies.empty()) db.run(drop_statement(name.as(relation_type(copies.front().engine))));
 }
 
 void publish(Executor& db, const Relation& draft, const Relation& target) {
@@ -77,10 +73,8 @@ void publish(Executor& db, const Relation& draft, const Relation& target) {
   const bool replicated = std::ranges::any_of(drafts, &Copy::is_replicated);
   if (replicated) cluster.sync(db, filled);
   // A Replicated database has each of its replicas follow one log, so none can stay behind.
-  if ((!sharded && !replicated) || cluster.replicates_ddl()) {
-    put_in_place(db, filled, table, cluster.survey(db, table).size(), drafts.size());
-    return drop_old(db, filled);
-  }
+  if ((!sharded && !replicated) || cluster.replicates_ddl())
+    return put_in_place(db, filled, table, cluster.survey(db, table).size(), drafts.size());
   if (contains(joint_uuid(drafts), kNoUuid)) {
     throw runtime_error("On a cluster, {} needs a database whose engine is Atomic.", table.display())
         .hint("Use another schema.");
@@ -109,8 +103,9 @@ void finish_publishing(Executor& db, const Relation& target, std::string_view co
   if (exchange_rest(db, draft, table, jinja::to_string(journal["uuids"])) && !key.empty())
     cluster.make_front(db, target, table, key);
   db.run(drop_statement(swap_journal(target)));
-  if (!key.empty()) drop_old(db, target.suffixed(suffix));
-  drop_old(db, draft);
+  if (!is_first_format) return;
+  if (!key.empty()) drop_everywhere(db, target.suffixed(suffix));
+  drop_everywhere(db, draft);
 }
 
 }  // namespace flowstone::clickhouse

@@ -11,8 +11,11 @@ namespace flowstone::clickhouse {
 /// The table whose comment is that journal.
 Relation swap_journal(const Relation& target);
 
-/// See Dialect::swap. The target may be missing on any host. If it is sharded, so is the draft, and both keep their
-/// rows in the local table and its draft.
+/// By its engine on each host, since a draft and what it replaced may have changed places.
+void drop_everywhere(Executor& db, const Relation& name);
+
+/// Exchanges the two, and leaves the old table to be dropped. The target may be missing on any host. If it is sharded,
+/// so is the draft, and both keep their rows in the local table and its draft.
 void publish(Executor& db, const Relation& draft, const Relation& target);
 /// Does what is left of a publish() whose journal has this comment.
 void finish_publishing(Executor& db, const Relation& target, std::string_view comment);

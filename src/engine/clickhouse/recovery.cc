@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "engine/clickhouse/copy.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/journal.h"
 #include "engine/clickhouse/publish.h"
@@ -14,9 +15,9 @@ std::string with_work_tables(const Relation& relation) {
   const Relation first_draft = relation.suffixed("__dbt_tmp");
   Strings names;
   for (const Relation& table :
-       {relation, stage_table(relation), batch_table(relation), swap_journal(relation), relation.suffixed(kDraftSuffix),
-        relation.suffixed(kBackupSuffix), relation.suffixed(kScratchSuffix), stage_table(first_draft),
-        batch_table(first_draft)}) {
+       {relation, stage_table(relation), batch_table(relation), swap_journal(relation), copy_journal(relation),
+        relation.suffixed(kDraftSuffix), relation.suffixed(kBackupSuffix), relation.suffixed(kScratchSuffix),
+        stage_table(first_draft), batch_table(first_draft)}) {
     names.push_back(literal(table.identifier));
   }
   return fmt::format("database = {} and name in ({})", literal(relation.schema), join(names, ", "));
@@ -29,6 +30,11 @@ std::string recover_relation(Executor& db, const Relation& relation, Unfinished 
   const auto rows = db.lookup(fmt::format(
       "select name, engine, comment, toString(uuid) from system.tables where {} order by name != {}, name != {}",
       with_work_tables(relation), literal(relation.identifier), literal(stage)));
+  for (const jinja::Values& row : rows) {
+    if (row[0].as_string() != copy_journal(relation).identifier || unfinished == Unfinished::kDrop) continue;
+    finish_copy(db, relation, row[2].as_string());
+    return recover_relation(db, relation, unfinished);
+  }
   const bool exists = !rows.empty() && rows[0][0].as_string() == relation.identifier;
   std::string type = exists ? relation_type(rows[0][1].as_string()) : "";
   bool keeps_batch = false;

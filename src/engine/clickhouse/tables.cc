@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/clickhouse/copy.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/publish.h"
 #include "engine/clickhouse/types.h"
@@ -49,13 +50,14 @@ std::string edited_definition(Executor& db, const Relation& table, const Relatio
 /// `ALTER` changes the type of no column of a key, an index or a projection, and takes no Nullable away, so the table
 /// is copied and swapped.
 void retype_by_copy(Executor& db, const Relation& table, const Columns& retyped) {
-  const Relation draft = create_draft(
-      db, table, [&](const Relation& name) { return edited_definition(db, holder_of(db, table), name, retyped); });
-  db.run(
-      fmt::format("insert into {0} ({1})\nselect {1} from {2}\nsettings max_partitions_per_insert_block = 0, "
-                  "insert_null_as_default = 0",
-                  draft.render(), column_list(describe_source(db, table.render())), table.render()));
-  swap_relations(db, draft, table.as("table"));
+  const auto fill = [&](const Relation& draft, const Relation& source) {
+    db.run(
+        fmt::format("insert into {0} ({1})\nselect {1} from {2}\nsettings max_partitions_per_insert_block = 0, "
+                    "insert_null_as_default = 0",
+                    draft.render(), column_list(describe_source(db, table.render())), source.render()));
+  };
+  copy_and_swap(db, table, fill,
+                [&](const Relation& name) { return edited_definition(db, holder_of(db, table), name, retyped); });
 }
 
 void alter(Executor& db, const Relation& table, const Columns& columns, std::string_view action, bool typed) {
@@ -78,12 +80,61 @@ std::string relation_type(std::string_view engine) {
   return engine == "Dictionary" ? "dictionary" : "table";
 }
 
-Columns describe_source(Executor& db, std::string_view source) {
-  Columns columns;
-  for (const auto& row :
-       db.lookup(fmt::format("describe (select * from {}) settings print_pretty_type_names = 0", source))) {
-    columns.push_back({std::string(row[0].as_string()), std::string(row[1].as_string())});
+bool merges_rows(std::string_view engine) {
+  return engine.ends_with("MergeTree") && engine != "MergeTree" && engine != "ReplicatedMergeTree" &&
+         engine != "SharedMergeTree";
+}
+
+std::string uuid_of(Executor& db, const Relation& table) {
+  if (db.reach().cluster != nullptr) return joint_uuid(HouseCluster::of(db).survey(db, table));
+  return std::string(
+      db.lookup("select toString(uuid) from system.tables where " + located(table)).at(0).at(0).as_string());
+}
+
+bool is_granted(Executor& db, std::string_view privileges, const Relation& table) {
+  constexpr int kSyntaxError = 62;
+  try {
+    return db.lookup(fmt::format("check grant {} on {}", privileges, table.render())).at(0).at(0).truthy();
+  } catch (const Error& error) {
+    if (!has_code(error, kSyntaxError)) throw;
+    return true;
   }
+}
+
+std::string from_all_hosts(const Executor& db, const std::string& query) {
+  const Cluster* cluster = db.reach().cluster;
+  return cluster != nullptr ? cluster->everywhere(query) : "(" + query + ")";
+}
+
+std::string rows_not_in(std::string_view columns, std::string_view source, std::string_view other,
+                        std::string_view among) {
+  const std::string digest = fmt::format("sipHash128(toString(tuple({})))", columns);
+  const auto numbered = [&](std::string_view table) {
+    return fmt::format(
+        "select {0}, {1} as _flowstone_digest, row_number() over (partition by {1}) as _flowstone_copy from {2} where "
+        "{1} global in (select {1} from ({3}))",
+        columns, digest, table, among);
+  };
+  return fmt::format("select {0} from ({1}) where ({3}) global not in (select {3} from ({2}))", columns,
+                     numbered(source), numbered(other), "_flowstone_digest, _flowstone_copy");
+}
+
+Columns describe_source(Executor& db, std::string_view source) {
+  const auto describe = [&](std::string_view what) {
+    return db.lookup(fmt::format("describe {} settings print_pretty_type_names = 0", what));
+  };
+  std::vector<jinja::Values> rows;
+  try {
+    rows = describe(fmt::format("(select * from {})", source));
+  } catch (const Error& error) {
+    // A Set, or a queue such as Kafka, has columns but refuses a `select`.
+    constexpr int kQueryNotAllowed = 620;
+    if (source.starts_with('(') || (!has_code(error, kNotImplemented) && !has_code(error, kQueryNotAllowed))) throw;
+    rows = describe(fmt::format("table {}", source));
+    std::erase_if(rows, [](const jinja::Values& row) { return row[2].truthy() && row[2].as_string() != "DEFAULT"; });
+  }
+  Columns columns;
+  for (const auto& row : rows) columns.push_back({std::string(row[0].as_string()), std::string(row[1].as_string())});
   return columns;
 }
 
@@ -103,9 +154,12 @@ Relation create_draft(Executor& db, const Relation& target, const std::function<
   return draft;
 }
 
-void swap_relations(Executor& db, const Relation& draft, const Relation& target) {
-  if (db.reach().cluster != nullptr) return publish(db, draft, target);
+Relation exchange_relations(Executor& db, const Relation& draft, const Relation& target) {
   Relation old = draft.as(target.type);
+  if (db.reach().cluster != nullptr) {
+    publish(db, draft, target);
+    return old;
+  }
   try {
     db.run(fmt::format("exchange tables {} and {}", draft.render(), target.render()));
   } catch (const Error& error) {
@@ -115,7 +169,14 @@ void swap_relations(Executor& db, const Relation& draft, const Relation& target)
     old = target.suffixed(kBackupSuffix);
     db.run(fmt::format("rename table {0} to {1}, {2} to {0}", target.render(), old.render(), draft.render()));
   }
-  db.run(drop_statement(old));
+  return old;
+}
+
+void swap_relations(Executor& db, const Relation& draft, const Relation& target) {
+  const Relation old = exchange_relations(db, draft, target);
+  if (db.reach().cluster == nullptr) return db.run(drop_statement(old));
+  drop_everywhere(db, old);
+  if (is_sharded(db, target) && draft.is_table()) drop_everywhere(db, holder_of(db, target).suffixed(kDraftSuffix));
 }
 
 void change_columns(Executor& db, const Relation& table, const ColumnChanges& changes) {

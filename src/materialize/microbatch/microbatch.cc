@@ -85,7 +85,7 @@ class Microbatch {
     if (entry.filled == true && !invocation_.empty) report_if_emptied(build_);
     const bool had_record = entry.finished.has_value();
     const Windows adopted = adopt_foreign_rows(build_, schedule_, sample_, entry);
-    if (!had_record || !adopted.empty()) save(entry);
+    if (renew_hashes(build_, entry) || !had_record || !adopted.empty()) save(entry);
     if (!asked()) report_adopted(build_, schedule_, adopted);
     return entry;
   }

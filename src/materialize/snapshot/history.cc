@@ -238,7 +238,7 @@ std::string History::update_sql(std::string_view plan) const {
                      endings(plan), is_current(), same);
 }
 
-std::string History::copy_sql(std::string_view plan, std::string_view copy) const {
+std::string History::copy_sql(std::string_view plan, std::string_view source, std::string_view copy) const {
   Strings cells;
   for (const Column& column : columns_) {
     const std::string value = "kept." + dialect_.quote(column.name);
@@ -251,7 +251,7 @@ std::string History::copy_sql(std::string_view plan, std::string_view copy) cons
       "insert into {} ({})\nselect {}\nfrom (select *, {}, {} as _flowstone_since from {}) as kept\nleft join {}\n"
       "  on {} and kept._flowstone_since is not distinct from endings._flowstone_start",
       copy, name_list(dialect_, columns_), join(cells, ", "), key_fields(),
-      as_time(name(meta_.valid_from), meta_.valid_from), table_, endings(plan),
+      as_time(name(meta_.valid_from), meta_.valid_from), source, endings(plan),
       same_key("kept.", "endings._flowstone_"));
 }
 

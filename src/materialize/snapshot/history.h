@@ -46,8 +46,8 @@ class History {
   std::string plan_sql(const Batch& batch) const;
   /// Ends the versions that the plan replaces, in place.
   std::string update_sql(std::string_view plan) const;
-  /// Copies all versions to another table, ending those on the way.
-  std::string copy_sql(std::string_view plan, std::string_view copy) const;
+  /// Copies all versions from `source`, which has the table's rows, to another table, ending those on the way.
+  std::string copy_sql(std::string_view plan, std::string_view source, std::string_view copy) const;
   /// Adds the plan's versions.
   std::string insert_sql(std::string_view plan, std::string_view table, const Columns& written) const;
 

@@ -24,7 +24,7 @@ struct Counts {
 };
 
 /// One run of a snapshot. With transactions, all of it is inside Build::run's. Without, the next state of the history
-/// is built beside the table and swapped in, so there is nothing to finish after a kill.
+/// is built beside the table and swapped in.
 class Snapshot {
  public:
   Snapshot(Build& build, bool exists)
@@ -316,12 +316,11 @@ class Snapshot {
   /// New columns arrive with the rows: under the check strategy, their absence is what makes those rows news.
   void swap_in(const History& history, const Relation& plan, const Fit& fit) const {
     constexpr std::string_view kAnyPartitions = "\nsettings max_partitions_per_insert_block = 0";
-    const Relation draft = build_.relation.suffixed(kDraftSuffix).as("table");
-    session_.run(fmt::format("create table {} as {}", draft.render(), build_.relation.render()));
-    add_columns(draft, fit.changes.add);
-    session_.run(history.copy_sql(plan.render(), draft.render()).append(kAnyPartitions));
-    session_.run(history.insert_sql(plan.render(), draft.render(), fit.written).append(kAnyPartitions));
-    session_.swap(draft, build_.relation);
+    dialect_.rewrite(session_, build_.relation, [&](const Relation& draft, const Relation& source) {
+      add_columns(draft, fit.changes.add);
+      session_.run(history.copy_sql(plan.render(), source.render(), draft.render()).append(kAnyPartitions));
+      session_.run(history.insert_sql(plan.render(), draft.render(), fit.written).append(kAnyPartitions));
+    });
   }
 
   Build& build_;

@@ -301,3 +301,58 @@ def test_s7_a_dead_runs_insert_is_waited_for(house):
     house.run()
     assert house.rows() == EXPECTED["append"]
     assert house.project.rows("seen") == [(2,), (2,), (4,)]
+
+
+@pytest.mark.parametrize("strategy", EXPECTED)
+def test_the_querys_own_settings_reach_every_insert(house, strategy):
+    key = {} if strategy == "insert_overwrite" else {"unique_key": "id"}
+    for first in (0, 110):
+        query = f"select number + {first} as id from numbers(110) settings max_partitions_per_insert_block = 200"
+        house.model(query, incremental_strategy=strategy, partition_by="id", **key)
+        house.run()
+    assert house.project.query("select count(), uniqExact(id) from fact") == [(220, 220)]
+
+
+def test_the_querys_own_settings_reach_the_insert_under_a_contract_and_of_a_snapshot(house):
+    query = "select number as id from numbers(110) settings max_partitions_per_insert_block = 200"
+    house.model(query, partition_by="id", contract={"enforced": True}, on_schema_change="fail")
+    config = "{{ config(unique_key='id', strategy='check', check_cols='all', partition_by='id') }}"
+    house.project.write(
+        {
+            "models/fact.yml": "models: [{name: fact, columns: [{name: id, data_type: UInt64}]}]",
+            "snapshots/history.sql": "{% snapshot history %}" + config + query + "{% endsnapshot %}",
+        }
+    )
+    house.project.run("build")
+    assert house.project.query("select (select count() from fact), (select count() from history)") == [(110, 110)]
+
+
+@pytest.mark.parametrize("strategy", ["legacy", "delete+insert"])
+def test_a_setting_that_cuts_the_querys_result_does_not_cut_the_table(house, strategy):
+    for first in (0, 10, 20):
+        query = f"select number + {first} as id from numbers(5) order by id settings limit = 2, offset = 1"
+        house.model(query, incremental_strategy=strategy, unique_key="id", query_settings={"max_result_rows": 100})
+        house.run()
+    assert house.rows() == [(1,), (2,), (11,), (12,), (21,), (22,)]
+
+
+@pytest.mark.parametrize(
+    ("engine", "holds"),
+    [("Set", "toInt32(number) in fact"), ("Join(ANY, LEFT, id)", "toInt32(number) in (select id from fact)")],
+)
+def test_an_engine_that_keeps_no_list_of_rows_takes_increments(any_house, engine, holds):
+    for ids in ([], [1], [], [1, 2]):
+        any_house.model(f"select toInt32(arrayJoin({ids}::Array(Int32))) as id", engine=engine)
+        any_house.run()
+    assert any_house.project.query(f"select number from numbers(4) where {holds} order by 1") == [(1,), (2,)]
+
+
+def test_a_table_that_keeps_nothing_passes_each_increment_on_once(house):
+    query = "select toInt32({}) as id {{% if is_incremental() %}} where id = 2 {{% endif %}}"
+    house.model(query.format(1), engine="Null")
+    house.run()
+    watch(house)
+    for id in (1, 2, 3):
+        house.model(query.format(id), engine="Null")
+        house.run()
+    assert house.project.rows("seen") == [(2,)]

@@ -227,7 +227,8 @@ def test_s8_a_full_refresh_swaps_once_at_the_end(quick):
     assert (quick.ids(), quick.result()["batch_results"]["successful"]) == ([1, 2], [])
     assert set(quick.project.relations()) == {"raw", "fact"}
 
-    seen = "{% if execute %}{{ log('sees %d' % run_query('select coalesce(sum(id), 0) from %s' % this)[0][0], true) }}{% endif %}"
+    total = "run_query('select coalesce(sum(id), 0) from %s' % this)[0][0]"
+    seen = "{% if execute %}{{ log('sees %d' % " + total + ", true) }}{% endif %}"
     quick.model(QUERY + seen, begin=str(day(2)))
     quick.run(command="retry")
     assert (re.findall(r"sees (\d+)", quick.out), quick.ids()) == (["3", "0", "20", "30"], [10, 20])

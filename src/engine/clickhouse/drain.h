@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/connection.h"
+
+namespace flowstone::clickhouse {
+
+/// Waits for the inserts into a table of this name that have begun. Each stays with the table that had the name when it
+/// began. A user who may not see them does not wait.
+void drain_inserts(Executor& db, const Relation& table);
+
+}  // namespace flowstone::clickhouse
