@@ -125,3 +125,22 @@ def test_a_changed_view_warns_the_models_below_it_up_to_the_next_table(request, 
     assert warned(project) == ["far"]
     define("joined", "table", read("inlined"))
     assert warned(project) == []
+
+
+def test_a_table_of_the_first_release_sees_its_views_after_one_unchanged_run(project):
+    query = "select id, 7 as n from {{ ref('staged') }}"
+    project.write({"models/staged.sql": "select 1 as id"})
+    write(project, keyed(fact=query))
+    project.run("run")
+    # The first release wrote these for this project.
+    hashes = {
+        "files": "1f7ebfed085ee46e1fa0c2eb138883f0822f9683c03f0504cb1c4faac14e1873",
+        "logic": "31bf997d69a008c664fa818daf0980f4221bfc32f0dcf23f20ef32c291cbe3b1",
+    }
+    project.query("update _flowstone._flowstone_ledger set state = ?", [json.dumps(hashes)])
+    write(project, keyed(fact=query.replace("7", "8")))
+    assert warned(project) == ["fact"]
+    write(project, keyed(fact=query + " -- As before."))
+    assert warned(project) == []
+    project.write({"models/staged.sql": "select 2 as id"})
+    assert warned(project) == ["fact"]
