@@ -77,7 +77,7 @@ class DuckDialect final : public Dialect {
   std::string_view type_name(SeedType type) const override {
     constexpr auto kNames =
         std::to_array<std::string_view>({"integer", "bigint", "hugeint", "double", "double", "boolean", "date", "date",
-                                         "timestamp", "timestamp", "timestamp", "varchar"});
+                                         "timestamp", "timestamp", "timestamp_ns", "varchar"});
     return kNames.at(static_cast<std::size_t>(type));
   }
 
