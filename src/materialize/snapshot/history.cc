@@ -157,29 +157,39 @@ std::string History::lifetimes() const {
       key_fields(), start, is_current(), end, as_time(end, meta_.valid_from), table_, key_names());
 }
 
+bool History::is_temporal() const {
+  const TypeFamily family = dialect_.family(column(meta_.valid_from).type);
+  return family == TypeFamily::kDate || family == TypeFamily::kTimestamp;
+}
+
+/// The value of kStray, over a row of lifetimes(). A day allows for runs in different time zones.
+std::string History::stray_end() const {
+  const std::string is_stray =
+      fmt::format("coalesce(_flowstone_ended > _flowstone_began, true) and _flowstone_ended > {} + interval 1 day",
+                  as_time(strategy_.clock, meta_.valid_from));
+  return fmt::format("case when {} then {} end", is_temporal() ? is_stray : "false",
+                     dialect_.to_text("_flowstone_ended"));
+}
+
+std::string History::stray_sql() const {
+  return fmt::format("select max({}) from (\n{}\n) as lifetimes", stray_end(), lifetimes());
+}
+
 /// The differences, each with the time at which it takes effect. That is the row's own, unless it has none or history
 /// has passed it: then it is when the difference was seen.
 std::string History::timed(const Batch& batch) const {
-  const TypeFamily family = dialect_.family(column(meta_.valid_from).type);
-  const bool temporal = family == TypeFamily::kDate || family == TypeFamily::kTimestamp;
   const std::string clock = as_time(strategy_.clock, meta_.valid_from);
   const std::string seen = fmt::format("case when _flowstone_last > {0} then _flowstone_last else {0} end", clock);
   const std::string own = as_time(carried(dialect_, column(meta_.valid_from).name), meta_.valid_from);
   const std::string gone =
       strategy_.hard_deletes == HardDeletes::kIgnore ? "" : "when _flowstone_gone = 1 then " + seen;
-  // A day allows for runs in different time zones.
-  const std::string stray =
-      temporal
-          ? fmt::format(
-                "coalesce(_flowstone_ended > _flowstone_began, true) and _flowstone_ended > {} + interval 1 day", clock)
-          : "false";
   return fmt::format(
       "select differences.*, coalesce(_flowstone_versions, 0) as _flowstone_count,\n"
       "  case {0}\n    when coalesce(_flowstone_versions, 0) > 0 and ({1} is null or {1} < _flowstone_last) then {2}\n"
-      "    else {1} end as _flowstone_time,\n  case when {3} then {4} end as {5}\n"
-      "from (\n{6}\n) as differences\nleft join (\n{7}\n) as lifetimes on {8}",
-      gone, own, temporal ? seen : "_flowstone_last", stray, dialect_.to_text("_flowstone_ended"), kStray,
-      differences(batch), lifetimes(), same_key("differences._flowstone_", "lifetimes."));
+      "    else {1} end as _flowstone_time,\n  {3} as {4}\n"
+      "from (\n{5}\n) as differences\nleft join (\n{6}\n) as lifetimes on {7}",
+      gone, own, is_temporal() ? seen : "_flowstone_last", stray_end(), kStray, differences(batch), lifetimes(),
+      same_key("differences._flowstone_", "lifetimes."));
 }
 
 std::string History::planned_value(const Column& column, const Batch& batch) const {

@@ -33,6 +33,8 @@ class History {
   std::string is_current(std::string_view end = "") const;
   /// For after `from`.
   std::string current_rows() const;
+  /// A query for the kStray of any key, or NULL.
+  std::string stray_sql() const;
 
   struct Batch {
     std::string table;
@@ -64,6 +66,8 @@ class History {
   std::string current_versions(const Batch& batch) const;
   std::string differences(const Batch& batch) const;
   std::string lifetimes() const;
+  bool is_temporal() const;
+  std::string stray_end() const;
   std::string timed(const Batch& batch) const;
   std::string planned_value(const Column& column, const Batch& batch) const;
   std::string endings(std::string_view plan) const;

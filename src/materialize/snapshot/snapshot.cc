@@ -216,6 +216,7 @@ class Snapshot {
 
   /// dbt's steps, of which the project has replaced some: a table of changes, and a merge of that.
   Counts record_by_macros() const {
+    refuse_stray_end(session_.lookup(history().stray_sql()).at(0).at(0));
     Context& context = build_.context;
     const Value target = relation_value(build_.relation.as("table"));
     const Value made = context.call_macro("build_snapshot_staging_table", {strategy_.fields, build_.query(), target});
@@ -281,6 +282,13 @@ class Snapshot {
     return plan;
   }
 
+  void refuse_stray_end(const Value& end) const {
+    if (!end.truthy()) return;
+    throw runtime_error("{} has versions that end at {}, which is not the `dbt_valid_to_current` of today's config. {}",
+                        name(), jinja::to_string(end), kIntact)
+        .hint(fmt::format("Set that config back, or update {} of those rows to its new value.", meta_.valid_to));
+  }
+
   Counts check_plan(const History& history, const Relation& plan) const {
     const std::string start = dialect_.quote(history.column(meta_.valid_from).name);
     const jinja::Values row =
@@ -290,12 +298,7 @@ class Snapshot {
                                 History::kBegins, History::kEnds, history.is_current(start), History::kStray,
                                 plan.render()))
             .at(0);
-    if (row[3].truthy()) {
-      throw runtime_error(
-          "{} has versions that end at {}, which is not the `dbt_valid_to_current` of today's config. {}", name(),
-          jinja::to_string(row[3]), kIntact)
-          .hint(fmt::format("Set that config back, or update {} of those rows to its new value.", meta_.valid_to));
-    }
+    refuse_stray_end(row[3]);
     if (row[2].as_int() > 0) {
       throw runtime_error(
           "The `updated_at` of a changed row is the value that marks a version as current, so it cannot end the one "

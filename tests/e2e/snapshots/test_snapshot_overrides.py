@@ -104,3 +104,14 @@ def test_a_materialization_is_built_from_the_steps(any_project):
     assert not shots.leftovers()
     shots.define("s", CHECK)
     assert 'missing "dbt_scd_id"' in shots.take(40, [], code=1)
+
+
+def test_an_overridden_merge_does_not_run_after_the_mark_of_current_versions_has_changed(any_project):
+    shots = Snapshots(any_project)
+    any_project.write({"macros/own.sql": AUDITED_MERGE})
+    any_project.replace_table("audit", "name text, kind text", [])
+    shots.define("s", CHECK, dbt_valid_to_current="cast('2020-04-09' as timestamp)")
+    shots.take(10, [(1, "a", None)])
+    shots.define("s", CHECK)
+    assert "dbt_valid_to_current" in shots.take(20, [(1, "a", None)], code=1)
+    assert shots.versions("s") == [(1, "a", 10, 100)]
