@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "base/files.h"
+#include "base/secrets.h"
 #include "context/base_context.h"
 #include "context/yaml_render.h"
 #include "jinja/ops.h"
@@ -53,8 +54,12 @@ int read_threads(const YamlNode& node) {
 
 /// With no space after its colon, or with too deep an indent, a password becomes a part of a key or of the value above
 /// it, which messages would show.
-void refuse_stray_password(const YamlNode& output) {
-  for (const YamlNode& entry : output.entries()) {
+void refuse_stray_password(const YamlNode& output, bool is_top = true) {
+  for (const YamlNode& entry : output.value().is_list() && !is_top ? output.items() : output.entries()) {
+    if (entry.value().is_dict() || entry.value().is_list()) refuse_stray_password(entry, false);
+    if (without_credentials_in_line(entry.key()) != entry.key() && !entry.given())
+      throw entry.error("This key has no space after its colon.").hint("Write it as `key: value`.");
+    if (!is_top) continue;
     const std::string value = entry.value().is_string() && entry.key() != "password" && entry.key() != "path"
                                   ? std::string(entry.value().as_string())
                                   : "";
@@ -137,6 +142,7 @@ Target read_target(const Invocation& invocation, const Value& settings, Events& 
   target.type = output.require("type").text();
   target.threads = invocation.threads > 0 ? invocation.threads : read_threads(output["threads"]);
   target.settings = output.value();
+  note_passwords_in_paths(target.settings);
   target.place = output.place();
   return target;
 }

@@ -10,14 +10,29 @@ void hide(const Value& password) {
   if (!password.is_nothing()) add_password(jinja::to_string(password));
 }
 
-/// The part between `user:` and `@host`.
+/// With the `:` before it and the `@` after it. So it is found only in an address, and not in SQL that has the same
+/// word.
 std::string_view password_in(std::string_view url) {
   const std::size_t scheme = url.find("://");
   if (scheme == std::string_view::npos) return {};
   const std::string_view authority = url.substr(scheme + 3, url.find('/', scheme + 3) - scheme - 3);
   const std::size_t at = authority.rfind('@');
   const std::size_t colon = authority.find(':');
-  return at != std::string_view::npos && colon < at ? authority.substr(colon + 1, at - colon - 1) : std::string_view();
+  return at != std::string_view::npos && colon < at ? authority.substr(colon, at - colon + 1) : std::string_view();
+}
+
+/// Such as `host=db password=x`, `md:shop?motherduck_token=x` or `postgres://me:x@db/shop`.
+void hide_in_connection_string(const Value& path) {
+  if (!path.is_string()) return;
+  add_password(password_in(path.as_string()));
+  for (std::string_view rest = path.as_string(); contains(rest, "=");) {
+    const std::string_view before = rest.substr(0, rest.find('='));
+    rest.remove_prefix(before.size() + 1);
+    const std::string_view key = before.substr(before.find_last_of(" ?&;/:") + 1);
+    const std::size_t end = rest.starts_with('\'') ? rest.find('\'', 1) : rest.find_first_of(" &;");
+    // With its key, since a password such as `postgres` is also a word of the project's SQL.
+    if (names_credential(key)) add_password(concat({key, "=", rest.substr(0, end)}));
+  }
 }
 
 void publish(const Value& written) {
@@ -31,6 +46,12 @@ void note_password(std::string_view key, const Value& value) {
   if (!value.is_dict()) return;
   if (key == "connection_overrides") hide(value["password"]);
   hide(value["aws_secret_access_key"]);
+}
+
+void note_passwords_in_paths(const Value& target) {
+  hide_in_connection_string(target["path"]);
+  if (!target["attach"].is_list()) return;
+  for (const Value& attached : target["attach"].as_list()) hide_in_connection_string(attached["path"]);
 }
 
 void note_public_names(const YamlNode& unrendered_output) {

@@ -10,6 +10,8 @@ namespace flowstone {
 
 /// Makes a secret of the password that this config holds, if it holds one.
 void note_password(std::string_view key, const Value& value);
+/// Likewise for the connection strings in a target's `path` and `attach`, which DuckDB's errors quote.
+void note_passwords_in_paths(const Value& target);
 
 /// Makes public the names that a target's own text gives to the database and the schema.
 void note_public_names(const YamlNode& unrendered_output);

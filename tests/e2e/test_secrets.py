@@ -38,6 +38,7 @@ def written(project):
         "secrets: [{type: s3, secret: $]",
         "<<: {password: $, threads: many}",
         "<<: {port: 1, password:$}",
+        "custom_settings: {s3_secret:$}",
     ],
 )
 def test_an_error_in_a_profile_shows_no_password(project, lines):
@@ -155,3 +156,12 @@ def test_a_secret_is_hidden_under_a_key_that_is_named_like_an_id(project):
     for command in [*commands, f"run-operation greet --args {json.dumps({'name': PASSWORD}, separators=(',', ':'))}"]:
         out = project.run(*command.split(), "--vars", f"name: {PASSWORD}", env={"DBT_ENV_SECRET_KEY": PASSWORD}).out
         assert PASSWORD not in out + written(project), command
+
+
+@pytest.mark.parametrize("path", ["missing/a.db?token=$&b=1", "missing/a host=db password='$ 2'"])
+def test_a_database_that_does_not_open_shows_no_password(project, path):
+    for keys in ({"path": path}, {"attach": [{"path": path, "alias": "a"}]}):
+        project.profile(**json.loads(json.dumps(keys).replace("$", PASSWORD)))
+        out = project.run("debug", code=1).out
+        assert "Cannot open file" in out
+        assert PASSWORD not in out + written(project)

@@ -95,7 +95,7 @@ def test_types_are_inferred(project, cells, kind, values):
     assert [row[1] for row in project.rows("s")] == values
 
 
-@pytest.mark.parametrize("odd", ["00501", "-01", "1_000", "00.5", "$5", "5%", "+15551234567", "+1.5", "9" * 50])
+@pytest.mark.parametrize("odd", ["00501", "-01", "1_000", "00.5", "$5", "5%", "+15551234567", "+1.5", "n/a", "9" * 50])
 def test_s9_one_row_among_many_keeps_a_column_as_text(project, odd):
     out = seed(project, "n,v\n" + "".join(f"{n},{n}\n" for n in range(30_000)) + f"30000,{odd}\n")
     assert project.columns("s") == {"n": "INTEGER", "v": "VARCHAR"}
@@ -202,6 +202,7 @@ def test_a_decimal_comma_changes_no_other_column(project):
         ("uint8", "1.5e1", "15e-1"),
         ("bigint not null", "+5", "0.4"),
         ("tinyint", "127", "128"),
+        ("real", "1e38", "1e50"),
         ("decimal(5,2)", "1.500", "1.005"),
         ("numeric", "1.125", "1.0625"),
         ("decimal(5,1)", "2,5", "2,55"),
@@ -231,3 +232,11 @@ def test_types_that_are_not_exact_take_any_digits(project):
     )
     assert project.query("select c::varchar from s") == [("01:30:00",)]
     assert "column 'e' is a float, which rounds '0.12345678901234567891' (line 2)" in out
+
+
+def test_a_table_that_the_project_creates_rounds_no_value(project):
+    macro = "{% macro create_csv_table(model, rows) %}{{ dbt.default__create_csv_table(model, rows) }}{% endmacro %}"
+    project.write({"macros/create.sql": macro})
+    seed(project, "n\n2\n", column_types={"n": "integer"})
+    assert "would become 3" in seed(project, "n\n2.6\n", column_types={"n": "integer"}, code=1)
+    assert project.rows("s") == [(2,)]

@@ -257,6 +257,9 @@ class Planner {
         reason += contains(text, ",") ? "is ambiguous: its comma may mark thousands or decimals"
                                       : "would lose a sign or a digit";
       }
+    } else if (survey.not_plain.offset > survey.first.offset) {
+      // As a total, a note or `n/a` does.
+      reason = describe(survey.not_plain) + " is no number, though the cells above it are";
     }
     if (!reason.empty()) plan_.notes.push_back(fmt::format("column '{}' is kept as text: {}.", column.name, reason));
   }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
 
 namespace flowstone {
 namespace {
@@ -65,21 +68,31 @@ bool has_exact_parts(std::string_view type, const Dialect& dialect) {
   return found;
 }
 
-}  // namespace
+/// 1 for a number past the range of a float of 32 bits, and 2 for one past that of 64.
+int magnitude_of(std::string_view text) {
+  if (std::ssize(text) <= std::numeric_limits<float>::max_exponent10 && text.find_first_of("eE") == kNone) return 0;
+  const double value = std::abs(std::strtod(std::string(text).c_str(), nullptr));
+  return (value > std::numeric_limits<float>::max() ? 1 : 0) + (std::isinf(value) ? 1 : 0);
+}
 
+/// How much of the detail the text has: its decimal places without final zeros, or 1 for a day or a time after
+/// midnight.
 int amount_of(Detail detail, std::string_view text) {
+  if (detail == Detail::kMagnitude) return magnitude_of(text);
   if (detail == Detail::kPlaces) return most_places(text);
   return (detail == Detail::kTimeOfDay ? has_time_of_day(text) : starts_with_day(text)) ? 1 : 0;
 }
 
+}  // namespace
+
 bool FinestCells::Cell::is_kept_in(std::string_view stored) const {
+  if (detail == Detail::kMagnitude) return !contains(stored, "inf");
   // A time that is moved to another zone may become midnight.
   return detail == Detail::kTimeOfDay ? contains(stored, ":") : amount_of(detail, stored) >= amount;
 }
 
 void FinestCells::add(std::string_view cell, std::size_t offset) {
   for (Cell& finest : cells_) {
-    if (finest.detail != Detail::kPlaces && finest.amount > 0) continue;
     const int amount = amount_of(finest.detail, cell);
     if (amount > finest.amount) finest = {finest.detail, amount, std::string(cell), offset};
   }
@@ -89,9 +102,14 @@ std::vector<FinestCells::Cell> FinestCells::at_risk(std::string_view type, const
   const TypeFamily family = dialect.family(type);
   std::vector<Cell> found;
   for (const Cell& cell : cells_) {
-    const bool applies = family == TypeFamily::kOther ||
-                         cell.detail == (family == TypeFamily::kDate ? Detail::kTimeOfDay : Detail::kPlaces);
-    if (cell.amount > 0 && applies && has_exact_parts(type, dialect)) found.push_back(cell);
+    if (cell.amount == 0) continue;
+    const bool is_exact = has_exact_parts(type, dialect);
+    const bool applies =
+        cell.detail == Detail::kMagnitude
+            ? family == TypeFamily::kFloat
+            : is_exact && (family == TypeFamily::kOther ||
+                           cell.detail == (family == TypeFamily::kDate ? Detail::kTimeOfDay : Detail::kPlaces));
+    if (applies) found.push_back(cell);
   }
   return found;
 }

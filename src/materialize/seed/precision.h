@@ -13,11 +13,7 @@
 // does, only the cell that has the most of each detail need be cast and printed again.
 namespace flowstone {
 
-enum class Detail : std::uint8_t { kPlaces, kTimeOfDay, kDay };
-
-/// How much of the detail the text has: its decimal places without final zeros, or 1 for a time after midnight or a
-/// day.
-int amount_of(Detail detail, std::string_view text);
+enum class Detail : std::uint8_t { kPlaces, kTimeOfDay, kDay, kMagnitude };
 
 /// The cells of one column that its type is the most likely to change.
 class FinestCells {
@@ -33,11 +29,11 @@ class FinestCells {
   };
 
   void add(std::string_view cell, std::size_t offset);
-  /// Those that a column of this type could cut. A float is declared to be approximate, so it has none.
+  /// Those that a column of this type could cut. A float is declared to be approximate, so it must only stay finite.
   std::vector<Cell> at_risk(std::string_view type, const Dialect& dialect) const;
 
  private:
-  std::array<Cell, 3> cells_{{{Detail::kPlaces}, {Detail::kTimeOfDay}, {Detail::kDay}}};
+  std::array<Cell, 4> cells_{{{Detail::kPlaces}, {Detail::kTimeOfDay}, {Detail::kDay}, {Detail::kMagnitude}}};
 };
 
 }  // namespace flowstone

@@ -118,6 +118,36 @@ class StagedSeed {
     session_.run(dialect_.drop_sql(table_));
   }
 
+  /// Throws for a cell of which its declared type has kept only a part. `columns` are those of the table.
+  void refuse_rounding(const Columns& columns) const {
+    constexpr std::size_t kCellsPerQuery = 50;  // A cast is long, and a server limits the size of a query.
+    std::vector<std::pair<const Column*, FinestCells::Cell>> probes;
+    for (std::size_t i = 0; i < std::min(columns.size(), finest_.size()); ++i) {
+      if (!equal_ignoring_case(columns[i].name, plan_.columns[i].name)) continue;
+      for (FinestCells::Cell& cell : finest_[i].at_risk(columns[i].type, dialect_))
+        probes.emplace_back(&columns[i], std::move(cell));
+    }
+    for (std::size_t first = 0; first < probes.size(); first += kCellsPerQuery) {
+      const auto some = std::span(probes).subspan(first, std::min(kCellsPerQuery, probes.size() - first));
+      Strings casts;
+      for (const auto& [column, cell] : some) {
+        casts.push_back(fmt::format("{} as stored_{}",
+                                    dialect_.to_text(dialect_.parse_cell(dialect_.literal(cell.text), column->type)),
+                                    casts.size()));
+      }
+      const auto rows = session_.lookup("select " + join(casts, ", "));
+      for (std::size_t i = 0; i < some.size(); ++i) {
+        const auto& [column, cell] = some[i];
+        const std::string stored = jinja::to_string(rows.at(0).at(i));
+        if (cell.is_kept_in(stored)) continue;
+        throw Error(ErrorKind::kDatabase, fmt::format("The value '{}' in column '{}' would become {} as {}.", cell.text,
+                                                      column->name, stored, column->type))
+            .at(file_.source().place_at(cell.offset))
+            .hint("Correct the value, or give the column a type in `column_types` that holds all of it.");
+      }
+    }
+  }
+
  private:
   static std::string cell(std::size_t index) { return fmt::format("cell_{}", index + 1); }
 
@@ -177,35 +207,6 @@ class StagedSeed {
         .hint("Correct the value, or give the column another type in `column_types`.");
   }
 
-  /// Throws for a cell of which its declared type has kept only a part.
-  void refuse_rounding(const Columns& columns) const {
-    constexpr std::size_t kCellsPerQuery = 50;  // A cast is long, and a server limits the size of a query.
-    std::vector<std::pair<const Column*, FinestCells::Cell>> probes;
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      for (FinestCells::Cell& cell : finest_[i].at_risk(columns[i].type, dialect_))
-        probes.emplace_back(&columns[i], std::move(cell));
-    }
-    for (std::size_t first = 0; first < probes.size(); first += kCellsPerQuery) {
-      const auto some = std::span(probes).subspan(first, std::min(kCellsPerQuery, probes.size() - first));
-      Strings casts;
-      for (const auto& [column, cell] : some) {
-        casts.push_back(fmt::format("{} as stored_{}",
-                                    dialect_.to_text(dialect_.parse_cell(dialect_.literal(cell.text), column->type)),
-                                    casts.size()));
-      }
-      const auto rows = session_.lookup("select " + join(casts, ", "));
-      for (std::size_t i = 0; i < some.size(); ++i) {
-        const auto& [column, cell] = some[i];
-        const std::string stored = jinja::to_string(rows.at(0).at(i));
-        if (cell.is_kept_in(stored)) continue;
-        throw Error(ErrorKind::kDatabase, fmt::format("The value '{}' in column '{}' would become {} as {}.", cell.text,
-                                                      column->name, stored, column->type))
-            .at(file_.source().place_at(cell.offset))
-            .hint("Correct the value, or give the column a type in `column_types` that holds all of it.");
-      }
-    }
-  }
-
   Session& session_;
   const Dialect& dialect_;
   const Node& node_;
@@ -235,6 +236,9 @@ Response load_through_macros(Build& build) {
   offer_seed_table(build.context);
   return build.run("table", [&] {
     build.context.call_macro("_load_seed", {table});
+    // A project's own `load_csv_rows` may read the cells in any way that it likes.
+    if (!has_override(build.session.runtime(), "load_csv_rows", build.node.package_name))
+      seed.refuse_rounding(build.dialect.describe(build.session, build.relation.render()));
     return loaded(build, seed.rows());
   });
 }
