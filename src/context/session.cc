@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "base/secrets.h"
 #include "context/query_comment.h"
+#include "engine/authorship.h"
 #include "jinja/ops.h"
 
 namespace flowstone {
@@ -45,6 +46,19 @@ Reach reach_of(const Runtime& runtime, const Node* node) {
   reach.sharded = runtime.relation_of(*node).display();
   reach.sharding_key = key.is_string() && !trim(key.as_string()).empty() ? key.as_string() : "rand()";
   return reach;
+}
+
+Authorship authorship_of(const Runtime& runtime, const Node* node, bool from_template) {
+  const std::string& command = runtime.invocation.command;
+  Authorship authorship{.by_project = from_template,
+                        .builds = command == "run" || command == "build" || command == "seed" ||
+                                  command == "snapshot" || command == "clone" || command == "run-operation"};
+  if (node == nullptr) return authorship;
+  authorship.schema = node->schema;
+  authorship.table = node->alias;
+  // Other workers may be compiling an ephemeral model.
+  if (!node->is_ephemeral()) authorship.query = node->compiled.code;
+  return authorship;
 }
 
 /// Counts one statement, however it ends.
@@ -105,6 +119,7 @@ void Session::shield(bool shielded) {
 }
 
 QueryResult Session::send(std::string_view sql, std::string_view shown, Fetch fetch) {
+  const bool from_template = template_lock_.owns_lock() && fetch != Fetch::kLookup;
   const Unlocked unlocked(template_lock_);
   Connection& line = connection();
   if (const std::lock_guard lock(cancel_mutex_); !shielded_) {
@@ -117,6 +132,8 @@ QueryResult Session::send(std::string_view sql, std::string_view shown, Fetch fe
   try {
     const Stopwatch stopwatch(runtime_);
     line.set_reach(reach_);
+    if (auto* aware = dynamic_cast<AuthorshipAware*>(&line))
+      aware->attribute(authorship_of(runtime_, node_, from_template));
     QueryResult result = line.execute(sql, fetch);
     if (!line.in_transaction()) undo_.clear();
     return result;

@@ -8,7 +8,7 @@ namespace flowstone {
 #define FLOWSTONE_CURL_API(F) \
   F(global_init) F(easy_init) F(easy_setopt) F(easy_getinfo) F(easy_perform) F(easy_strerror) F(easy_cleanup) \
   F(slist_append) F(slist_free_all) F(multi_init) F(multi_add_handle) F(multi_perform) F(multi_poll) \
-  F(multi_info_read) F(multi_remove_handle) F(multi_cleanup)
+  F(multi_info_read) F(multi_remove_handle) F(multi_cleanup) F(url) F(url_set) F(url_get) F(url_cleanup) F(free)
 // clang-format on
 
 /// The functions of libcurl that Flowstone calls.
@@ -21,8 +21,12 @@ struct Curl {
 /// Loads libcurl on the first call.
 const Curl& curl();
 
-/// Has the transfer trust the system's certificate authorities; on a system that has none, the wheel's.
+/// Has the transfer trust the certificate authorities that the environment names. If it names none, the system's, and
+/// on a system that has none, the wheel's.
 void trust_known_authorities(CURL* easy);
+
+/// The seconds that the last reply's `Retry-After` asks for, as a number or a date; 0 if it has none.
+double retry_after(CURL* easy);
 
 [[noreturn]] void refuse_curl_option(CURLoption option, CURLcode code);
 

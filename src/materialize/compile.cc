@@ -72,7 +72,7 @@ void compile_node(Session& session, Node& node) {
   on_node(session, node, [&] {
     if (const Session::TemplateScope scope(&session); node.compiled.done || !node.is_template) return;
     const std::string& command = session.runtime().invocation.command;
-    const bool only_looks = command == "compile" || command == "show";
+    const bool only_looks = command != "run" && command != "build" && command != "snapshot" && command != "test";
     if (!only_looks) take_over(session, node);
     // It is rendered for each of its batches.
     if ((command == "run" || command == "build") && node.is_microbatch()) return;

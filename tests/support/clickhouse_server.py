@@ -22,18 +22,38 @@ PR_SET_PDEATHSIG = 1
 
 # This build has no CREATE USER. `guarded` has a password, `reader` is read-only, and `limited` may only select.
 # `documented` has the privileges that docs/cutover.md lists, and `blind` only those on the tests' databases.
+# `bounded` and `cutting` have constraints on their settings.
 OWN_DATABASE = (
     "<query>GRANT CREATE TABLE, CREATE VIEW, DROP TABLE, DROP VIEW, ALTER, INSERT, SELECT ON test_*.*</query>"
     "<query>GRANT TABLE ENGINE ON MergeTree, TABLE ENGINE ON ReplacingMergeTree</query>"
 )
 USERS = f"""
 <clickhouse>
-  <profiles><default/><reading><readonly>1</readonly></reading></profiles>
+  <profiles>
+    <default/>
+    <reading><readonly>1</readonly></reading>
+    <bounded>
+      <compatibility>24.8</compatibility><offset>1</offset>
+      <constraints>
+        <max_table_size_to_drop><readonly/></max_table_size_to_drop>
+        <max_parts_to_move><max>500</max></max_parts_to_move>
+        <mutations_sync><max>1</max></mutations_sync>
+      </constraints>
+    </bounded>
+    <cutting>
+      <max_rows_in_set>1</max_rows_in_set><set_overflow_mode>break</set_overflow_mode>
+      <constraints>
+        <max_rows_in_set><readonly/></max_rows_in_set><set_overflow_mode><readonly/></set_overflow_mode>
+      </constraints>
+    </cutting>
+  </profiles>
   <quotas><default/></quotas>
   <users>
     <default><password/><profile>default</profile></default>
     <guarded><password>{PASSWORD}</password><profile>default</profile></guarded>
     <reader><password/><profile>reading</profile></reader>
+    <bounded><password/><profile>bounded</profile></bounded>
+    <cutting><password/><profile>cutting</profile></cutting>
     <limited><password/><profile>default</profile><grants><query>GRANT SELECT ON *.*</query></grants></limited>
     <plain><password/><profile>default</profile><grants>
       <query>GRANT SELECT, INSERT, CREATE, DROP, ALTER UPDATE, ALTER DELETE, ALTER MODIFY COMMENT ON *.*</query>

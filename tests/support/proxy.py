@@ -27,10 +27,16 @@ ACTIONS = {
     "arrive_late": "closes the connection at once, and the server gets the statement after release()",
     "gateway_timeout": "answers 504 at once as a load balancer would, and the server runs the statement",
     "fail": "answers with an error of ClickHouse's, and the server never sees the statement",
+    "too_many_requests": "answers 429 as a gateway would, and the server never sees the statement",
+    "unavailable": "answers 503 as a load balancer would, and the server never sees the statement",
+    "busy": "answers as a server with too many queries, which never sees the statement",
+    "busy_view": "answers that a view's table has too many queries, and the server runs the statement",
     "hold": "forwards the statement only after release()",
     "hold_reply": "passes the reply on only after release()",
 }
+FORWARDED_FIRST = ("kill_after", "drop_reply", "cut_body", "hold_reply", "busy_view")
 FAILURE = b"Code: 241. DB::Exception: The proxy failed this statement. (MEMORY_LIMIT_EXCEEDED)\n"
+BUSY = b"Code: 202. DB::Exception: Too many simultaneous queries%s. (TOO_MANY_SIMULTANEOUS_QUERIES)\n"
 # The server never sees a client's certificate: TLS ends here.
 HOP_HEADERS = {"connection", "content-length", "keep-alive", "transfer-encoding", "x-clickhouse-ssl-certificate-auth"}
 
@@ -84,11 +90,11 @@ class Handler(BaseHTTPRequestHandler):
         return b"".join(chunks)
 
     def forward(self, body):
-        return self.send_to(self.server.project.server.port, body, self.path)
+        return self.send_to(self.server.project.server.port, body, "/?" + urlsplit(self.path).query)
 
-    def send_to(self, port, body, path):
+    def send_to(self, port, body, path, timeout=None):
         """The status, headers and body of the reply, and whether the server ended it properly."""
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as upstream:
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=timeout)) as upstream:
             upstream.request("POST", path, body, end_to_end(self.headers))
             reply = upstream.getresponse()
             try:
@@ -119,7 +125,7 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(*self.forward(body))
 
     def misbehave(self, fault, body):
-        reply = self.forward(body) if fault.action in ("kill_after", "drop_reply", "cut_body", "hold_reply") else None
+        reply = self.forward(body) if fault.action in FORWARDED_FIRST else None
         if fault.action in ("disconnect", "cut_headers", "gateway_timeout"):
             threading.Thread(target=self.forward, args=[body], daemon=True).start()
         fault.reached.set()
@@ -144,6 +150,11 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(500, {"X-ClickHouse-Exception-Code": 241}, FAILURE)
         elif fault.action == "gateway_timeout":
             self.answer(504, {}, b"<html>Gateway Time-out</html>")
+        elif fault.action in ("too_many_requests", "unavailable"):
+            self.answer(503 if fault.action == "unavailable" else 429, self.server.busy_headers, b"")
+        elif fault.action.startswith("busy"):
+            detail = b" for table t: while pushing to view v" if reply else b". Maximum: 100"
+            self.answer(503, {"X-ClickHouse-Exception-Code": 202}, BUSY % detail)
 
 
 def end_to_end(headers):
@@ -165,6 +176,7 @@ class Proxy(ThreadingHTTPServer):
         self.connections = 0
         self.faults = []
         self.rewrites = {}  # Text to replace in each statement, to have the server answer as another would.
+        self.busy_headers = {}  # Sent with a 429 or a 503.
         self.listening = True
         self.closed = False
         self.lock = threading.Lock()
@@ -231,3 +243,17 @@ class Proxy(ThreadingHTTPServer):
                     if fault.remaining == 0:
                         fault.statement, due = statement, fault
         return due
+
+
+class ImpatientHandler(Handler):
+    def send_to(self, port, body, path):
+        try:
+            return super().send_to(port, body, path, timeout=0.6)
+        except TimeoutError:
+            return 504, {}, b"<html>Gateway Time-out</html>", True
+
+
+class ImpatientProxy(Proxy):
+    """As nginx does after a minute, it hangs up on a server that is silent for 0.6 s, and answers 504."""
+
+    handler = ImpatientHandler

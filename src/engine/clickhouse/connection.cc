@@ -1,16 +1,22 @@
 #include "engine/clickhouse/connection.h"
 
+#include <algorithm>
 #include <map>
+#include <optional>
+#include <span>
+#include <utility>
 
 #include "base/hash.h"
 #include "engine/clickhouse/cells.h"
 #include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/on_cluster.h"
+#include "engine/clickhouse/origin.h"
 #include "engine/clickhouse/server_error.h"
 #include "engine/clickhouse/statement.h"
 #include "engine/query_comment.h"
 #include "engine/server_codes.h"
+#include "engine/sql_text.h"
 
 namespace flowstone::clickhouse {
 namespace {
@@ -29,7 +35,31 @@ bool is_watched_for(std::string_view sql) {
          (sql.starts_with(kInsert) && contains(sql.substr(0, sql.find(' ', kInsert.size())), "`_flowstone_"));
 }
 
-class ClickHouseConnection final : public CommentedConnection {
+/// The server spreads a named tuple over indented lines, and a read-only user cannot ask it not to.
+void put_types_on_one_line(QueryResult& description) {
+  for (jinja::Values& row : description.rows) {
+    if (row.size() < 2 || !row[1].is_string() || !contains(row[1].as_string(), "\n")) continue;
+    std::string type;
+    for (const std::string& line : split(row[1].as_string(), '\n'))
+      type.append(type.ends_with(',') ? " " : "").append(trim(line));
+    row[1] = type;
+  }
+}
+
+/// Totals follow an empty line, which is read as a row where the only column is a text.
+void drop_totals(QueryResult& result, std::string_view sql) {
+  const std::size_t count = result.rows.size();
+  if (result.names.size() != 1 || count < 2) return;
+  if (const jinja::Value& gap = result.rows[count - 2].at(0); !gap.is_string() || gap.truthy()) return;
+  const std::vector<SqlToken> tokens = tokenize_sql(sql, SqlSyntax::kBackslashes);
+  const auto asks = [](const SqlToken& a, const SqlToken& b) {
+    return a.depth == 0 && a.is_word("with") && b.is_word("totals");
+  };
+  // A query may also start with a common table expression of that name.
+  if (std::adjacent_find(tokens.begin() + 1, tokens.end(), asks) != tokens.end()) result.rows.resize(count - 2);
+}
+
+class ClickHouseConnection final : public CommentedConnection, public AuthorshipAware {
  public:
   ClickHouseConnection(Server& server, bool (*stopped)())
       : server_(server),
@@ -39,9 +69,13 @@ class ClickHouseConnection final : public CommentedConnection {
 
   QueryResult execute(std::string_view sql, Fetch fetch) override {
     interrupted_ = false;
+    const Authorship authorship = std::exchange(authorship_, {}).value_or(Authorship{fetch == Fetch::kRows});
     const std::vector<Statement> statements = read_statements(sql);
     Reply reply;
     for (const Statement& statement : statements) {
+      // A command that reads leaves a missing schema missing, unless the project's own SQL writes.
+      if (authorship.builds || (authorship.by_project && statement.writes())) server_.make_schema();
+      if (!authorship.by_project && statement.writes()) pins_->check_safe(statement.sql);
       const bool keeps_state = statement.kind == Kind::kSet || statement.kind == Kind::kSessionObject;
       const bool watched = is_watched_for(statement.sql);
       const QueryComment& added = watched && statement.has_rows ? QueryComment() : comment;
@@ -50,7 +84,11 @@ class ClickHouseConnection final : public CommentedConnection {
           reach_.cluster != nullptr ? with_cluster_clause(statement.sql, server_.cluster->table_clause()) : "";
       const std::string_view own = spread.empty() ? statement.sql : spread;
       const std::string text = added.add_to(own, behind);
-      reply = send({.sql = text, .writes = statement.writes(), .keeps_state = keeps_state},
+      reply = send({.sql = text,
+                    .writes = statement.writes(),
+                    .keeps_state = keeps_state,
+                    .own_format = statement.own_format,
+                    .pins = pins_for(statement, authorship, fetch)},
                    {statement.sql, sql, added.front(behind).size() + own.size() - statement.sql.size()});
       if (server_.cluster != nullptr && has_cluster_clause(own)) check_statuses(reply, statement);
       follow(statement);
@@ -59,6 +97,8 @@ class ClickHouseConnection final : public CommentedConnection {
     if (statements.empty()) return result;
     if (fetch != Fetch::kNothing)
       result = statements.back().own_format ? read_lines(reply.body) : read_table(reply.body, zone_);
+    if (!statements.back().own_format) drop_totals(result, statements.back().sql);
+    if (fetch == Fetch::kLookup && sql.starts_with("describe ")) put_types_on_one_line(result);
     if (statements.back().kind == Kind::kInsert) result.rows_affected = reply.written_rows;
     result.query_id = reply.query_id;
     return result;
@@ -69,7 +109,8 @@ class ClickHouseConnection final : public CommentedConnection {
     const std::string insert = "insert into " + table.render();
     std::string batch;
     const auto flush = [&] {
-      if (!batch.empty()) send({.sql = insert, .data = batch, .writes = true}, {insert, insert});
+      if (!batch.empty())
+        send({.sql = insert, .data = batch, .writes = true, .pins = pins_->of(Author::kFlowstone)}, {insert, insert});
       batch.clear();
     };
     rows([&](TextRow row) {
@@ -79,6 +120,7 @@ class ClickHouseConnection final : public CommentedConnection {
     flush();
   }
 
+  void attribute(const Authorship& authorship) override { authorship_ = authorship; }
   bool in_transaction() const override { return false; }
   std::string tag() const override { return tag_; }
   void shield(bool shielded) override { shielded_ = shielded; }
@@ -105,6 +147,15 @@ class ClickHouseConnection final : public CommentedConnection {
     std::size_t replayed = 0;  ///< How many of `sets_` it has had.
   };
 
+  std::span<const Pin> pins_for(const Statement& statement, const Authorship& authorship, Fetch fetch) const {
+    if (statement.kind == Kind::kSet || statement.kind == Kind::kUse) return {};
+    const bool parsed = statement.kind == Kind::kRead && !statement.own_format;
+    if (authorship.by_project && parsed && asks_about_catalog(statement)) return pins_->of(Author::kBothRead);
+    if (authorship.by_project) return pins_->of(parsed ? Author::kProjectRead : Author::kProject);
+    const bool ours = fetch != Fetch::kRows && pins_->depend_on_query() && runs_only_our_sql(statement, authorship);
+    return pins_->of(ours ? Author::kFlowstone : parsed ? Author::kBothRead : Author::kBoth);
+  }
+
   /// The one that the reach asks for.
   Channel& channel() {
     if (server_.cluster == nullptr) return *channel_;
@@ -126,7 +177,7 @@ class ClickHouseConnection final : public CommentedConnection {
   /// otherwise read another host's tables.
   void pin() {
     const std::string question = fmt::format("select {}", kIdentity);
-    const Reply reply = channel_->send({.sql = question, .keeps_state = true});
+    const Reply reply = channel_->send({.sql = question, .keeps_state = true, .pins = pins_->of(Author::kFlowstone)});
     server_.note_entry(std::string(read_table(reply.body, zone_).rows.at(0).at(0).as_string()));
     pinned_ = true;
   }
@@ -136,11 +187,13 @@ class ClickHouseConnection final : public CommentedConnection {
     // The reply was lost, or the profile asks for none. A host that gets through this has got through that too.
     const std::string barrier = server_.cluster->barrier();
     if (!server_.schema_exists || server_.cluster->replicates_ddl()) return;
-    check_hosts(read_table(send({.sql = barrier, .writes = true}, {barrier, barrier}).body, zone_));
+    check_hosts(read_table(
+        send({.sql = barrier, .writes = true, .pins = pins_->of(Author::kFlowstone)}, {barrier, barrier}).body, zone_));
   }
 
   Reply send(Request request, const Origin& origin) {
     request.database = !chosen_database_.empty() || !server_.schema_exists ? chosen_database_ : server_.schema;
+    request.inquiry_pins = server_.pins.of(Author::kFlowstone);
     request.stopped = [this] { return !shielded_ && (interrupted_ || stopped_()); };
     try {
       if (request.stopped()) throw Error(ErrorKind::kInterrupted, "The statement was interrupted.");
@@ -184,7 +237,9 @@ class ClickHouseConnection final : public CommentedConnection {
   }
 
   jinja::Value ask(const std::string& question) {
-    return read_table(channel().send({.sql = question}).body, zone_).rows.at(0).at(0);
+    return read_table(channel().send({.sql = question, .pins = pins_->of(Author::kFlowstone)}).body, zone_)
+        .rows.at(0)
+        .at(0);
   }
 
   /// Keeps up with what a statement did to the session.
@@ -194,6 +249,8 @@ class ClickHouseConnection final : public CommentedConnection {
       server_.schema_exists = ask("exists database " + quote(server_.schema)).truthy();
     if (statement.kind != Kind::kSet) return;
     if (server_.cluster != nullptr && reach_.host.empty()) sets_.emplace_back(statement.sql, statement.names);
+    if (!own_pins_) pins_ = &own_pins_.emplace(server_.pins);
+    own_pins_->follow(statement);
     for (const std::string& name : statement.names) {
       (reach_.host.empty() ? channel_ : lines_[reach_.host].channel)->release_setting(name);
       if (name == "session_timezone") zone_ = ask("select timezone()").as_string();
@@ -208,6 +265,9 @@ class ClickHouseConnection final : public CommentedConnection {
   std::atomic<bool> interrupted_ = false;
   std::atomic<bool> shielded_ = false;
   std::unique_ptr<Channel> channel_;
+  std::optional<Authorship> authorship_;
+  const Pins* pins_ = &server_.pins;
+  std::optional<Pins> own_pins_;  ///< Takes the place of the server's with the first `set`.
 
   // On a cluster.
   Reach reach_;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "engine/clickhouse/pins.h"
 #include "engine/clickhouse/transport.h"
 #include "engine/connection.h"
 
@@ -16,9 +17,11 @@ class HouseCluster;
 struct Server {
   std::unique_ptr<Transport> transport;
   Settings settings;
+  Pins pins;
   std::string zone;
   std::string schema;
   std::atomic<bool> schema_exists = false;  ///< The server refuses each statement whose default database is missing.
+  std::function<void()> make_schema;        ///< Creates it if it is missing, on the first call. Any thread may call it.
 
   const HouseCluster* cluster = nullptr;  ///< With it come the next two, which any thread may call.
   std::function<Transport&(const std::string& address)> transport_to;

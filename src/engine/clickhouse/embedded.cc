@@ -4,13 +4,18 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <filesystem>
 #include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
 
 #include "base/files.h"
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/held_views.h"
 #include "engine/locked_database.h"
 #include "engine/shared_library.h"
 
@@ -78,11 +83,13 @@ Reply take_reply(Handle handle) {
 /// One of chDB's connections. The first starts the engine, and the last to close stops it.
 class Client {
  public:
-  explicit Client(const std::string& folder) {
+  /// `config` is the path of a file, or "".
+  Client(const std::string& folder, const std::string& config) {
     std::string program = "clickhouse";
     std::string path = "--path=" + folder;
-    std::array<char*, 2> arguments = {program.data(), path.data()};
-    handle_.reset(api().connect(folder == kInMemory ? 1 : 2, arguments.data()));
+    std::string config_file = "--config-file=" + config;
+    std::array<char*, 3> arguments = {program.data(), path.data(), config_file.data()};
+    handle_.reset(api().connect(folder == kInMemory ? 1 : config.empty() ? 2 : 3, arguments.data()));
     if (handle_) return;
     throw Error(ErrorKind::kDatabase, fmt::format("Embedded ClickHouse cannot open {}.", folder))
         .hint(
@@ -148,8 +155,11 @@ class EmbeddedTransport final : public Transport {
             .hint("Set `path` to a folder that you may write to.");
       }
       open_when_free(events, profile.lock_timeout, [this] { return try_lock(); });
+      config_ = config_that_holds_views(folder_);
     }
-    control_ = std::make_unique<Client>(folder_);
+    control_ = std::make_unique<Client>(folder_, config_);
+    if (config_.empty()) return;
+    held_.emplace([this](std::string_view sql) { return control_->query(sql).body; });
   }
 
   /// On a server `1 + 1` is no statement.
@@ -160,6 +170,15 @@ class EmbeddedTransport final : public Transport {
     const std::lock_guard lock(mutex_);
     control_->query(fmt::format("kill query where startsWith(query, {}) async", literal(preamble)));
   }
+
+  void follow(std::string_view sql) {
+    if (!held_) return;
+    const std::lock_guard lock(mutex_);
+    held_->follow(sql);
+  }
+
+  bool holds_views() const { return held_.has_value(); }
+  const std::string& config() const { return config_; }
 
  private:
   /// chDB locks the file `status`, and reports a failure only on standard error. Runs of ours first take turns by the
@@ -172,16 +191,18 @@ class EmbeddedTransport final : public Transport {
   }
 
   std::string folder_;
+  std::string config_;
   std::optional<FileLock> lock_;
   std::mutex mutex_;
   std::unique_ptr<Client> control_;
+  std::optional<HeldViews> held_;
 };
 
 class EmbeddedChannel final : public Channel {
  public:
   EmbeddedChannel(EmbeddedTransport& transport, const std::string& folder, const std::string& tag,
                   const Settings& settings)
-      : transport_(transport), preamble_("/* " + tag + " */ "), client_(folder) {
+      : transport_(transport), preamble_("/* " + tag + " */ "), client_(folder, transport.config()) {
     for (const auto& [name, value] : settings)
       setup_ += fmt::format("{} {} = {}", setup_.empty() ? "set" : ",", name, literal(value));
   }
@@ -189,6 +210,7 @@ class EmbeddedChannel final : public Channel {
   Reply send(const Request& request) override {
     if (!setup_.empty()) client_.query(setup_);
     setup_.clear();
+    apply(request.pins);
     if (const std::string_view wanted = request.database.empty() ? "default" : request.database; wanted != database_) {
       client_.query("use " + quote(wanted));
       database_ = wanted;
@@ -196,8 +218,12 @@ class EmbeddedChannel final : public Channel {
     busy_ = true;
     const auto finish = [](std::atomic<bool>* busy) { *busy = false; };
     const std::unique_ptr<std::atomic<bool>, decltype(finish)> guard(&busy_, finish);
-    return request.data.empty() ? client_.query(preamble_ + std::string(request.sql))
-                                : client_.insert(request.sql, request.data);
+    if (!request.data.empty()) return client_.insert(request.sql, request.data);
+    Reply reply = client_.query(preamble_ + std::string(request.sql));
+    if (!request.writes || !transport_.holds_views()) return reply;
+    if (const std::string start = HeldViews::start_after(request.sql); !start.empty()) client_.query(start);
+    transport_.follow(request.sql);
+    return reply;
   }
 
   int preamble_size() const override { return static_cast<int>(preamble_.size()); }
@@ -211,10 +237,27 @@ class EmbeddedChannel final : public Channel {
   }
 
  private:
+  /// chDB takes no settings for one statement, so the session's are changed, and changed back for the next.
+  void apply(std::span<const Pin> pins) {
+    Strings changes;
+    for (const Pin& old : applied_) {
+      if (std::ranges::find(pins, old.name, &Pin::name) == pins.end())
+        changes.push_back(fmt::format("{} = {}", old.name, old.otherwise));
+    }
+    for (const Pin& pin : pins) {
+      if (std::ranges::find(applied_, pin) == applied_.end())
+        changes.push_back(fmt::format("{} = {}", pin.name, literal(pin.value)));
+    }
+    if (changes.empty()) return;
+    client_.query("set " + join(changes, ", "));
+    applied_.assign(pins.begin(), pins.end());
+  }
+
   EmbeddedTransport& transport_;
   std::string preamble_;  ///< chDB chooses the query ids, so statements are known by a comment.
   Client client_;
   std::string setup_;  ///< Runs before the first statement, so that its errors are that statement's.
+  std::vector<Pin> applied_;
   std::string database_ = "default";
   std::atomic<bool> busy_ = false;
 };

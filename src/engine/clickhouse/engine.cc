@@ -1,6 +1,5 @@
 #include "engine/clickhouse/engine.h"
 
-#include <algorithm>
 #include <map>
 #include <mutex>
 #include <set>
@@ -11,40 +10,11 @@
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/embedded.h"
 #include "engine/clickhouse/http.h"
+#include "engine/clickhouse/pin_table.h"
 #include "jinja/ops.h"
 
 namespace flowstone::clickhouse {
 namespace {
-
-/// With these, a write is done when its statement returns, and a mutation may read another table.
-Settings synchronous_settings(const Profile& profile) {
-  // 2 waits for every replica. 3 waits for the active ones, and only the Shared engine is sure to know it.
-  const bool shared = profile.has_shared_databases();
-  const std::string replicas = shared ? "3" : "2";
-  Settings settings = {{"mutations_sync", replicas},
-                       {"lightweight_deletes_sync", replicas},
-                       {"alter_sync", replicas},
-                       {"async_insert", "0"},
-                       {"wait_for_async_insert", "1"},
-                       {"insert_distributed_sync", "1"},
-                       {"allow_nondeterministic_mutations", "1"}};
-  if (shared) settings.emplace_back("select_sequential_consistency", "1");
-  if (profile.has_replicated_databases() || (profile.cluster_mode && !shared)) {
-    settings.insert(settings.end(),
-                    {{"database_replicated_enforce_synchronous_settings", "1"}, {"insert_quorum", "auto"}});
-  }
-  if (profile.cluster.empty() || shared) return settings;
-  // The server's own message for a timeout names no host. A Replicated database has a table of statuses of its own.
-  const char* output = profile.has_replicated_databases() ? "throw" : "null_status_on_timeout";
-  settings.insert(settings.end(), {{"distributed_ddl_output_mode", output},
-                                   {"skip_unavailable_shards", "0"},
-                                   // It would keep each row on the shard that read it, whatever the sharding key.
-                                   {"parallel_distributed_insert_select", "0"},
-                                   // A partition is replaced also on the shards that get no rows for it.
-                                   {"allow_replace_partition_from_empty_source", "1"}});
-  if (!profile.allow_automatic_deduplication) settings.emplace_back("insert_deduplicate", "0");
-  return settings;
-}
 
 class ClickHouseEngine final : public Engine {
  public:
@@ -71,7 +41,7 @@ class ClickHouseEngine final : public Engine {
     try {
       if (!server_.transport) start();
     } catch (Error& error) {
-      if (error.kind != ErrorKind::kInterrupted) error.place = {target_.place.path, target_.place.line};
+      point_at_profile(error);
       failure_ = error;
       throw;
     }
@@ -87,11 +57,24 @@ class ClickHouseEngine final : public Engine {
     probe();
     if (!profile_.cluster.empty()) check_cluster(*clickhouse::connect(server_, interrupted), profile_);
     if (cluster_) join_cluster();
+    server_.make_schema = [this] { std::call_once(schema_made_, [this] { make_schema(); }); };
+  }
+
+  void make_schema() {
     if (server_.schema_exists) return;
     const std::string engine = profile_.database_engine.empty() ? "" : " engine = " + profile_.database_engine;
-    clickhouse::connect(server_, interrupted)
-        ->run(fmt::format("create database if not exists {}{}{}", quote(profile_.schema),
-                          cluster_ ? cluster_->clause() : "", engine));
+    try {
+      clickhouse::connect(server_, interrupted)
+          ->run(fmt::format("create database if not exists {}{}{}", quote(profile_.schema),
+                            cluster_ ? cluster_->clause() : "", engine));
+    } catch (Error& error) {
+      point_at_profile(error);
+      throw;
+    }
+  }
+
+  void point_at_profile(Error& error) const {
+    if (error.kind != ErrorKind::kInterrupted) error.place = {target_.place.path, target_.place.line};
   }
 
   void join_cluster() {
@@ -115,30 +98,29 @@ class ClickHouseEngine final : public Engine {
     };
   }
 
-  /// Adds the settings that this server has and this user may change.
+  /// Learns the time zone, whether the schema exists, and the settings that this user has and may change.
   void probe() {
-    Settings wanted = synchronous_settings(profile_);
+    Settings wanted = default_settings(profile_);
     for (auto& setting : server_.transport->preferred_settings()) wanted.push_back(std::move(setting));
-    Strings names;
-    for (const auto& setting : wanted) names.push_back(literal(setting.first));
-    const auto rows =
-        clickhouse::connect(server_, interrupted)
-            ->lookup(fmt::format("select timezone(), (select count() from system.databases where name = {}), "
-                                 "groupArray(name) from system.settings where name in ({}) and not readonly",
-                                 literal(profile_.schema), join(names, ", ")));
-    if (rows.size() != 1 || rows[0].size() != 3 || !rows[0][2].is_list()) {
+    const std::string question =
+        fmt::format("select timezone(), (select count() from system.databases where name = {}), ({})",
+                    literal(profile_.schema), Pins::question(wanted));
+    std::vector<jinja::Values> rows;
+    try {
+      rows = clickhouse::connect(server_, interrupted)->lookup(question);
+    } catch (const Error& error) {
+      if (!contains(error.cause, "QUERY_CACHE_USED_WITH")) throw;
+    }
+    if (rows.empty())
+      rows = clickhouse::connect(server_, interrupted)->lookup(question + " settings offset = 0, use_query_cache = 0");
+    if (rows.size() != 1 || rows[0].size() != 3 || !rows[0][2].is_list() || rows[0][2].as_list().empty()) {
       throw Error(ErrorKind::kDatabase, fmt::format("{} does not answer as ClickHouse does.", profile_.address()))
           .hint("Check `host`, `port` and `custom_settings` in the profile.");
     }
     server_.zone = jinja::to_string(rows[0][0]);
     server_.schema_exists = rows[0][1].truthy();
-    const auto is_left_alone = [&](const auto& setting) {
-      const auto names_it = [&](const jinja::Value& name) { return jinja::to_string(name) == setting.first; };
-      const auto sets_it = [&](const auto& custom) { return custom.first == setting.first; };
-      return std::ranges::none_of(rows[0][2].as_list(), names_it) ||
-             std::ranges::any_of(profile_.custom_settings, sets_it);
-    };
-    std::erase_if(wanted, is_left_alone);
+    server_.pins = Pins(profile_, rows[0][2]);
+    wanted = server_.pins.adopt_defaults(std::move(wanted));
     server_.settings.insert(server_.settings.begin(), wanted.begin(), wanted.end());
   }
 
@@ -159,6 +141,7 @@ class ClickHouseEngine final : public Engine {
   Events& events_;
   std::mutex mutex_;
   Server server_;
+  std::once_flag schema_made_;
   std::optional<Error> failure_;
 };
 

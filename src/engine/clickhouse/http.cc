@@ -5,10 +5,12 @@
 #include <cstdlib>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "base/hash.h"
 #include "engine/clickhouse/http_reply.h"
 #include "engine/clickhouse/inquiry.h"
+#include "engine/clickhouse/progress_format.h"
 #include "engine/clickhouse/server_error.h"
 
 namespace flowstone::clickhouse {
@@ -23,6 +25,11 @@ constexpr double kLockedSessionSeconds = 5;
 constexpr double kFirstRetrySeconds = 0.25;
 constexpr double kLongestRetrySeconds = 4;
 constexpr double kClosingSeconds = 1;
+/// A read that was lost after this long is taken to have met an idle timeout, even if the server has given it up.
+constexpr double kSureIdleTimeout = 5;
+/// The same for one that the server is still working on.
+constexpr double kShortestIdleTimeout = 0.4;
+constexpr int kUnknownFormat = 73;
 
 Error interruption() { return {ErrorKind::kInterrupted, "The statement was interrupted."}; }
 
@@ -39,12 +46,7 @@ class HttpTransport final : public Transport {
       : profile(profile), events(events), session_suffix(std::move(session_suffix)) {}
 
   Settings preferred_settings() const override {
-    // Progress headers keep load balancers from taking a long statement for an idle one.
-    const int interval = static_cast<int>(std::clamp(profile.send_receive_timeout / 3, 0.1, 20.0) * 1000);
-    Settings settings = {{"send_progress_in_http_headers", "1"},
-                         {"http_headers_progress_interval_ms", std::to_string(interval)}};
-    if (profile.compression) settings.emplace_back("enable_http_compression", "1");
-    return settings;
+    return profile.compression ? Settings{{"enable_http_compression", "1"}} : Settings{};
   }
 
   std::unique_ptr<Channel> open(const std::string& tag, const Settings& settings) override;
@@ -108,26 +110,71 @@ class HttpChannel final : public Channel {
   }
 
  private:
-  Reply send_with_retries(const Request& request) {
+  /// What the tries of one statement have come to so far.
+  struct Tries {
+    int retries = 0;  ///< How many are left.
     double wait = kFirstRetrySeconds;
-    for (int retries = profile_.retries;; --retries) {
+    double waited_while_busy = 0;
+    bool with_progress = false;  ///< Whether the reply is asked for in kProgressFormat.
+  };
+
+  Reply send_with_retries(const Request& request) {
+    for (Tries tries{profile_.retries};;) {
       const std::string id = tag_ + random_uuid().substr(kTagSize);
+      const Instant start = now();
       Inquiry inquiry(profile_, request, id);
-      Exchange exchange = client_->post(parameters(request, id), request.data.empty() ? request.sql : request.data,
-                                        in_session_, [&](double silence) { return inquiry.keep_waiting(silence); });
+      Exchange exchange =
+          client_->post(parameters(request, id, tries.with_progress), request.data.empty() ? request.sql : request.data,
+                        in_session_, [&](double silence) { return inquiry.keep_waiting(silence); });
+      if (tries.with_progress && exchange.header("x-clickhouse-exception-code") == std::to_string(kUnknownFormat))
+        throw too_long_for_proxy();
+      if (is_busy(exchange, request.writes) && !request.stopped() && wait_while_busy(exchange, request, tries)) {
+        // Only a proxy's 503 leaves open whether the read has started.
+        if (!is_busy(exchange, true)) inquiry.kill();
+        continue;
+      }
       std::optional<Reply> reply = read_reply(exchange, profile_);
       if (!reply && request.stopped()) {
         if (exchange.sent) inquiry.abandon();
         throw interruption();
       }
+      if (reply && tries.with_progress) reply->body = from_progress_format(reply->body);
       if (!reply && exchange.sent && request.writes) reply = recover(inquiry, exchange, id);
       if (reply) return {std::move(reply->body), reply->written_rows, id};
-      if (retries == 0 || !exchange.next_step.empty()) throw no_reply(exchange);
+
+      // A read cannot be followed as a write is, since its rows are lost with the connection.
+      const double seconds = seconds_since(start);
+      const bool outlasted = exchange.sent && !tries.with_progress && !request.own_format &&
+                             (seconds >= kSureIdleTimeout || (seconds >= kShortestIdleTimeout && inquiry.is_running()));
       if (exchange.sent) inquiry.kill();
+      if (!outlasted && (tries.retries-- == 0 || !exchange.next_step.empty())) throw no_reply(exchange);
+      tries.with_progress = tries.with_progress || outlasted;
       transport_.events.emit({"AdapterEventDebug", Level::kDebug, fmt::format("Trying again: {}.", exchange.failure)});
-      pause(wait, request);
-      wait = std::min(wait * 2, kLongestRetrySeconds);
+      pause(next_wait(tries), request);
     }
+  }
+
+  static double next_wait(Tries& tries) {
+    return std::exchange(tries.wait, std::min(tries.wait * 2, kLongestRetrySeconds));
+  }
+
+  /// False if the time for that is over.
+  bool wait_while_busy(const Exchange& exchange, const Request& request, Tries& tries) {
+    const double seconds = std::max(next_wait(tries), exchange.retry_after);
+    if (profile_.retries == 0 || tries.waited_while_busy + seconds > profile_.lock_timeout) return false;
+    transport_.events.emit({"AdapterEventInfo", tries.waited_while_busy == 0 ? Level::kInfo : Level::kDebug,
+                            fmt::format("{} is busy. Trying again in {:g} s.", profile_.address(), seconds)});
+    tries.waited_while_busy += seconds;
+    pause(seconds, request);
+    return true;
+  }
+
+  Error too_long_for_proxy() const {
+    return Error(ErrorKind::kDatabase,
+                 fmt::format("The connection to ClickHouse at {} was lost during a long read, and this server is too "
+                             "old to keep it alive.",
+                             profile_.address()))
+        .hint("Raise the idle timeout of the proxy or load balancer on the way.");
   }
 
   /// A write of which the server has no trace is not sent again: it may still be on its way, or on another replica.
@@ -158,8 +205,8 @@ class HttpChannel final : public Channel {
     return error;
   }
 
-  Settings parameters(const Request& request, const std::string& id) const {
-    Settings all = {{"query_id", id}, {"default_format", std::string(kReplyFormat)}};
+  Settings parameters(const Request& request, const std::string& id, bool with_progress) const {
+    Settings all = {{"query_id", id}, {"default_format", std::string(with_progress ? kProgressFormat : kReplyFormat)}};
     if (!request.database.empty()) all.emplace_back("database", request.database);
     if (!request.data.empty()) all.emplace_back("query", fmt::format("{} format {}", request.sql, kDataFormat));
     if (in_session_ || request.keeps_state) {
@@ -168,6 +215,12 @@ class HttpChannel final : public Channel {
     if (in_session_)
       all.emplace_back("session_check", "1");  // A session that is gone must not start afresh in silence.
     all.insert(all.end(), settings_.begin(), settings_.end());
+    const auto put = [&](std::string_view name, std::string_view value) {
+      std::erase_if(all, [&](const auto& setting) { return setting.first == name; });
+      all.emplace_back(name, value);
+    };
+    for (const Pin& pin : request.pins) put(pin.name, pin.value);
+    if (with_progress) put("wait_end_of_query", "0");
     return all;
   }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "engine/curl.h"
+#include "engine/proxy.h"
 
 namespace flowstone::clickhouse {
 namespace {
@@ -53,6 +54,7 @@ class CurlClient final : public HttpClient {
     url_ = fmt::format("{}://{}:{}/?", profile.secure ? "https" : "http",
                        renamed ? profile.server_host_name : profile.host, profile.port);
     if (renamed) set(CURLOPT_CONNECT_TO, add(route_, "::" + profile.address()));
+    proxy_variable_ = choose_proxy(easy_.get(), profile.secure, profile.host, profile.port);
     set_socket_options(profile);
     set_identity(profile);
     set_callbacks();
@@ -76,11 +78,17 @@ class CurlClient final : public HttpClient {
     long status = 0;
     curl().easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
     exchange_.status = static_cast<int>(status);
+    exchange_.retry_after = retry_after(easy_.get());
     if (code != CURLE_OK && exchange_.failure.empty()) {
-      exchange_.failure = detail_[0] != '\0' ? detail_.data() : curl().easy_strerror(code);
+      // libcurl quotes the address of a proxy that it cannot use, with its password.
+      const bool has_detail =
+          detail_[0] != '\0' && code != CURLE_COULDNT_RESOLVE_PROXY && !contains(detail_.data(), "@");
+      exchange_.failure = has_detail ? detail_.data() : curl().easy_strerror(code);
+      if (!exchange_.sent && !proxy_variable_.empty())
+        exchange_.failure += fmt::format(" (through the proxy that {} names)", proxy_variable_);
       exchange_.next_step = exchange_.sent ? "" : lasting_remedy(code);
     }
-    // Progress headers start a 200 long before the statement ends, and libcurl accepts a reply that stops among them.
+    // libcurl accepts a reply that stops among its headers, and a 200 alone does not say that the statement ended.
     if (code == CURLE_OK && !headers_ended_) exchange_.failure = "The connection was closed among the reply's headers";
     return std::move(exchange_);
   }
@@ -111,8 +119,9 @@ class CurlClient final : public HttpClient {
   void set_identity(const Profile& profile) {
     set(CURLOPT_SSL_VERIFYPEER, profile.verify ? 1L : 0L);
     set(CURLOPT_SSL_VERIFYHOST, profile.verify ? 2L : 0L);
-    trust_known_authorities(easy_.get());
-    if (!profile.ca_file.empty()) {
+    if (profile.ca_file.empty()) {
+      if (profile.secure) trust_known_authorities(easy_.get());
+    } else {
       set(CURLOPT_CAINFO, profile.ca_file.c_str());
       set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
     }
@@ -184,6 +193,7 @@ class CurlClient final : public HttpClient {
   }
 
   std::string url_;
+  std::string proxy_variable_;
   Exchange exchange_;
   bool headers_ended_ = false;
   std::array<char, CURL_ERROR_SIZE> detail_{};

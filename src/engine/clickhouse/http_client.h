@@ -17,8 +17,9 @@ struct Exchange {
   int status = 0;                              ///< 0 if no reply began.
   std::map<std::string, std::string> headers;  ///< By their names in lower case. The last of each is kept.
   std::string body;
-  std::string failure;    ///< Why the reply is missing or incomplete; "" if it is whole.
-  std::string next_step;  ///< Set for a failure that another try would not mend.
+  double retry_after = 0;  ///< The seconds that `Retry-After` asks for.
+  std::string failure;     ///< Why the reply is missing or incomplete; "" if it is whole.
+  std::string next_step;   ///< Set for a failure that another try would not mend.
 
   std::string_view header(const std::string& name) const;
 };

@@ -1,5 +1,7 @@
 #include "engine/clickhouse/http_reply.h"
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "base/text.h"
@@ -9,6 +11,8 @@ namespace flowstone::clickhouse {
 namespace {
 
 constexpr std::size_t kNowhere = std::string::npos;
+constexpr auto kMetLater = std::to_array<std::string_view>(
+    {"for table", "Received from", "while pushing", "While executing", "There was an error on", "mutation"});
 
 std::int64_t number_after(std::string_view text, std::string_view mark) {
   const std::size_t at = text.find(mark);
@@ -55,9 +59,28 @@ std::string server_message(const Exchange& exchange) {
 
 }  // namespace
 
+bool is_busy(const Exchange& exchange, bool writes) {
+  constexpr int kTooManyQueries = 202;
+  constexpr int kServerOverloaded = 745;
+  const std::string message = server_message(exchange);
+  // A proxy also answers 503 when it has lost the server in mid-statement.
+  if (message.empty()) return exchange.status == 429 || (exchange.status == 503 && !writes);
+  const int code = error_code(message);
+  if (code != kTooManyQueries && code != kServerOverloaded) return false;
+  // The server checks its own limits before it starts. Those of a table, a view or another host are met later.
+  const auto says = [&](std::string_view words) { return contains(message, words); };
+  return !writes || std::ranges::none_of(kMetLater, says);
+}
+
 std::optional<Reply> read_reply(Exchange& exchange, const Profile& profile) {
   if (std::string message = server_message(exchange); !message.empty())
     throw Error(ErrorKind::kDatabase, std::move(message));
+  if (exchange.status == 429) {
+    throw Error(
+        ErrorKind::kDatabase,
+        fmt::format("{} is busy: it answered with HTTP status 429, and the statement did not run.", profile.address()))
+        .hint("Run again later or with fewer `threads`, or raise `lock_timeout` in the profile.");
+  }
   // A load balancer gives these when it stops waiting, whatever the server goes on to do.
   if (exchange.status == 408 || exchange.status >= 500) {
     exchange.failure = fmt::format("HTTP status {} from a proxy", exchange.status);

@@ -17,6 +17,7 @@ constexpr auto kNextSteps = std::to_array<std::pair<int, std::string_view>>({
     {192, kCheckLogin},
     {193, kCheckLogin},
     {194, kCheckLogin},
+    {202, "The server is busy. Run again later or with fewer `threads`, or raise `lock_timeout` in the profile."},
     {497, "Have an administrator GRANT that to the profile's `user`, and run again."},
     {516, kCheckLogin},
 });

@@ -61,6 +61,17 @@ Strings names_of(Kind kind, const Tokens& tokens) {
   return names;
 }
 
+Strings values_of(Kind kind, const Tokens& tokens) {
+  Strings values;
+  for (std::size_t at = 1; kind == Kind::kSet && at < tokens.size(); ++at) {
+    if (!tokens[at].is_symbol('=')) continue;
+    std::size_t last = at;
+    while (last + 1 < tokens.size() && !tokens[last + 1].is_symbol(',')) ++last;
+    values.emplace_back(trim({tokens[at].text.data() + 1, tokens[last].text.data() + tokens[last].text.size()}));
+  }
+  return values;
+}
+
 }  // namespace
 
 std::vector<Statement> read_statements(std::string_view sql) {
@@ -75,7 +86,7 @@ std::vector<Statement> read_statements(std::string_view sql) {
     }
     const auto lists_rows = [](const SqlToken& token) { return token.is_word("values"); };
     statements.push_back({text, kind, has_own_format(tokens), names_of(kind, tokens),
-                          kind == Kind::kInsert && std::ranges::any_of(tokens, lists_rows)});
+                          kind == Kind::kInsert && std::ranges::any_of(tokens, lists_rows), values_of(kind, tokens)});
   }
   return statements;
 }

@@ -25,6 +25,7 @@ struct Statement {
   bool own_format = false;  ///< Whether it names the format of its reply.
   Strings names;            ///< The settings of a kSet, or the database of a kUse.
   bool has_rows = false;    ///< Whether it ends in rows, as text that the SQL parser does not read.
+  Strings values;           ///< The SQL of the value that a kSet gives each of `names`.
 
   bool writes() const { return kind >= Kind::kInsert; }
 };

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,15 @@ inline constexpr std::string_view kDataFormat = "RowBinary";
 /// How much of a query id is the tag of its connection.
 inline constexpr std::size_t kTagSize = 24;
 
+/// A setting that holds for one statement, over the channel's own.
+struct Pin {
+  std::string_view name;
+  std::string value;
+  std::string otherwise;  ///< The value that the channel has without it, as SQL.
+
+  bool operator==(const Pin&) const = default;
+};
+
 /// One statement.
 struct Request {
   std::string_view sql;
@@ -23,6 +33,9 @@ struct Request {
   std::string_view database;  ///< The default one, or "" for the user's.
   bool writes = false;        ///< Whether running it twice could do harm.
   bool keeps_state = false;   ///< Whether later statements of the channel may depend on it.
+  bool own_format = false;    ///< Whether it names the format of its reply.
+  std::span<const Pin> pins;
+  std::span<const Pin> inquiry_pins;  ///< For the questions about it that go to system tables.
   std::function<bool()> stopped = [] { return false; };
 };
 

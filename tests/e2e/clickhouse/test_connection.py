@@ -69,11 +69,12 @@ def test_statements_are_sent_one_by_one(clickhouse_project):
             "select 1 as a format JSONEachRow",
             "select 'x' as format order by format desc",
             "select number as n, count() from numbers(1) group by n with totals",
+            "select toString(number) as n from numbers(1) group by n with totals",
         )
     )
     assert [result["rows_affected"] for result in sent[1:3]] == [2, 1]
     assert [result["names"] for result in sent[3:5]] == [["the\tname"], ["v"]]
-    rows = [[], [], [], [["a;'"], ["b"], ["it's;"]], [], [['{"a":1}']], [["x"]], [[0, 1]]]
+    rows = [[], [], [], [["a;'"], ["b"], ["it's;"]], [], [['{"a":1}']], [["x"]], [[0, 1]], [["0"]]]
     assert [result["rows"] for result in sent] == list(map(repr, rows))
 
 
@@ -155,7 +156,7 @@ def test_c1_an_error_after_some_rows_fails_that_node_alone(clickhouse_project):
 
 
 def test_appended_cells_stay_data(clickhouse_project):
-    cells = ["v", "it's", "back\\slash", "\\N", "tab\there", "two\nlines", "'); drop table t; --", "é" * 200]
+    cells = ["v", "it's", "back\\slash", "\\N\\N", "tab\there", "two\nlines", "'); drop table t; --", "é" * 200]
     lines = [f'{number},"{cell}"' for number, cell in enumerate(cells)]
     clickhouse_project.write({"seeds/t.csv": "\n".join(["id,v", *lines, f"{len(cells)},"]).encode()})
     clickhouse_project.write({"seeds/t.yml": "seeds: [{name: t, config: {column_types: {v: Nullable(String)}}}]"})

@@ -79,6 +79,23 @@ def test_a_signal_stops_the_statement_and_the_old_table_stays(embedded_project, 
     assert list(embedded_project.relations()) == ["a"]
 
 
+def test_opening_the_database_does_not_make_an_appending_view_append_again(embedded_project):
+    p = embedded_project
+
+    def view(name, kind):
+        table = f"create table {name} (n Int64) engine MergeTree order by n"
+        query = "select toUnixTimestamp64Micro(now64(6)) as n"
+        made = f"create materialized view {name}_mv refresh every 1 year {kind} to {name} as {query}"
+        return f"{table}; {made}; system wait view {name}_mv; select count() from {name}"
+
+    stopped = "select view from system.view_refreshes where status = 'Disabled' order by view"
+    assert fetch(p, view("a", "append"), view("b", "")) == ["[[1]]", "[[1]]"]
+    assert fetch(p, "select sleep(0.3); select count() from a", stopped) == ["[[1]]", "[['a_mv']]"]
+    again = "system refresh view a_mv; system wait view a_mv; select sleep(0.3); select count() from a"
+    assert fetch(p, again, view("c", "append"), stopped) == ["[[2]]", "[[1]]", "[]"]
+    assert fetch(p, "select sleep(0.3); select (select count() from a), (select count() from c)") == ["[[2, 1]]"]
+
+
 def test_the_demo_counts_each_event_once(embedded_project):
     example = ROOT / "examples" / "events"
     files = [path for path in example.rglob("*") if path.is_file()]

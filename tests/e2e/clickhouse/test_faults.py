@@ -7,7 +7,7 @@ import pytest
 from support.clickhouse_project import ServerProject
 from support.clickhouse_server import running_server
 from support.operations import fetch, operation, results, send
-from support.proxy import Proxy
+from support.proxy import ImpatientProxy, Proxy
 
 INSERT = "insert into t values (1), (2)"
 ENDLESS = "insert into t select sleepEachRow(0.05) from numbers(100000) settings max_block_size = 1"
@@ -39,7 +39,7 @@ def target(server_project):
 @pytest.mark.parametrize(
     "settings",
     [{}, {"wait_end_of_query": 0}, {"wait_end_of_query": 0, "enable_http_compression": 1}],
-    ids=["after_progress", "among_rows", "compressed"],
+    ids=["buffered", "among_rows", "compressed"],
 )
 def test_c1_an_error_after_the_200_header_fails_a_read(server_project, settings):
     server_project.profile(
@@ -130,6 +130,62 @@ def test_c3_a_statement_outlasts_the_idle_timeout(target, proxy):
     outcome = send(target, "insert into t " + slow_rows(10), f"select count() from ({slow_rows(10)}) where n >= 0")
     assert results(outcome)[1]["rows"] == "[[10]]" and len(target.rows("t")) == 10
     assert len(proxy.writes) == 1
+
+
+def test_a_statement_outlasts_the_idle_timeout_for_a_user_who_may_not_see_it_running(guarded):
+    guarded.replace_table("t", "n int", [])
+    guarded.profile(user="blind", send_receive_timeout=0.05, retries=0)
+    slow = "insert into t select sleep(1)"
+    assert "Lost the reply" not in send(guarded, slow).out
+    assert guarded.rows("t") == [(0,)]
+
+
+def test_a_write_outlasts_a_proxys_idle_timeout_with_no_progress_headers(target):
+    with ImpatientProxy(target) as proxy:
+        target.profile(retries=0, custom_settings={"send_progress_in_http_headers": 1})
+        assert results(send(target, "insert into t " + slow_rows(15)))[0]["rows_affected"] == 15
+    assert len(target.rows("t")) == 15
+    assert [write.parameters["send_progress_in_http_headers"] for write in proxy.writes] == ["0"]
+
+
+def test_a_read_outlasts_a_proxys_idle_timeout_and_keeps_its_cells(server_project):
+    cells = r"sum(n) as `a\tb`, NULL, 'a\tb\\N\n', ['x\t', NULL], toDate('2026-02-28'), unhex('61ff'), 0.5, ''"
+    (quick,) = results(send(server_project, f"select {cells} from (select number as n from numbers(15))"))
+    with ImpatientProxy(server_project):
+        server_project.profile(retries=0, custom_settings={"readonly": 1, "max_block_size": 1})
+        assert results(send(server_project, f"select {cells} from ({slow_rows(15)})")) == [quick]
+        assert "Code: 395." in send(server_project, slow_rows(15, failing=True), code=1).out
+    assert quick["rows"].startswith("[[105, None, ")
+
+
+@pytest.mark.parametrize("action", ["too_many_requests", "busy"])
+def test_a_statement_that_was_turned_away_is_sent_until_it_runs(target, proxy, action):
+    for nth in 1, 2:
+        proxy.fault(action, nth)
+        proxy.fault(action, nth, match=r"count\(\) from t")
+    assert fetch(target, INSERT, "select count() from t") == ["[]", "[[2]]"]
+
+
+@pytest.mark.parametrize("action", ["unavailable", "busy_view"])
+def test_after_a_busy_reply_that_leaves_doubt_only_a_read_is_sent_again(target, proxy, action):
+    proxy.fault(action, match="select 1001")
+    proxy.fault(action)
+    assert [result["rows"] for result in results(send(target, "select 1001", INSERT, code=1))] == ["[[1001]]"]
+    assert len(proxy.writes) == 1
+
+
+def test_a_wait_longer_than_the_lock_timeout_is_not_begun(target, proxy):
+    proxy.busy_headers = {"Retry-After": 3600}
+    proxy.fault("too_many_requests")
+    assert "429, and the statement did not run" in send(target, INSERT, code=1).out
+    assert len(proxy.writes) == 1
+
+
+def test_a_lost_write_is_followed_through_busy_replies(target, proxy):
+    proxy.fault("drop_reply")
+    proxy.fault("too_many_requests", match="system.processes")
+    proxy.fault("busy", match="system.query_log")
+    assert results(send(target, INSERT))[0]["rows_affected"] == 2
 
 
 def test_c3_silence_after_a_statement_has_ended_is_a_lost_reply(target, proxy):

@@ -1,5 +1,6 @@
 """C4: HTTPS and client certificates, through a TLS terminator on loopback."""
 
+import shutil
 import ssl
 import subprocess
 
@@ -47,6 +48,19 @@ def test_verify_takes_an_authority_or_false(server_project, keys):
             assert fetch(server_project, "select 1") == ["[[1]]"]
         server_project.profile(secure=True, verify=str(keys / "missing.pem"))
         assert "missing.pem" in send(server_project, "select 1", code=1).out
+
+
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"])
+def test_the_environment_names_an_authority_unless_verify_does(server_project, keys, tmp_path, variable):
+    shutil.copy(keys / "authority.pem", tmp_path)
+    subprocess.run(["openssl", "rehash", tmp_path], check=True)
+    named = tmp_path if variable == "SSL_CERT_DIR" else keys / "authority.pem"
+    env = {"CURL_CA_BUNDLE": str(keys / "client.pem"), variable: str(named)}
+    with terminator(server_project, keys):
+        server_project.profile(secure=True)
+        send(server_project, "select 1", env=env)
+        server_project.profile(secure=True, verify=str(keys / "client.pem"))
+        assert "certificate" in send(server_project, "select 1", env=env, code=1).out
 
 
 def test_the_certificate_must_be_for_server_host_name(server_project, keys):

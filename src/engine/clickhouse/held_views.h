@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+
+// An embedded database does not remember when a view was last refreshed, and refreshes each as soon as it is opened.
+// A view that appends would so add its rows once more for every command. Such a database is opened with all
+// refreshable views stopped, and those that can do no harm are started again.
+namespace flowstone::clickhouse {
+
+/// If the closed database has an appending view: writes a config that stops all views, and gives its path. Else "".
+std::string config_that_holds_views(const std::string& folder);
+
+/// The views of a database that was opened with that config.
+class HeldViews {
+ public:
+  /// Runs a statement, and gives its reply in kReplyFormat.
+  using Run = std::function<std::string(std::string_view)>;
+
+  /// Starts the views that do not append.
+  explicit HeldViews(Run run);
+
+  /// Starts the view that the statement has made, if it has made one: that config stops new views too.
+  void follow(std::string_view sql);
+  /// A stopped view ignores `system refresh view`. For that statement, gives the one that makes it refresh. Else "".
+  static std::string start_after(std::string_view sql);
+
+ private:
+  void start_new_views(bool appending_too);
+
+  Run run_;
+  std::set<std::string> known_;  ///< The UUIDs of the views that were looked at.
+};
+
+}  // namespace flowstone::clickhouse

@@ -1,0 +1,98 @@
+"""Commands that read send no write, so they work for a read-only user and beside another run."""
+
+import json
+
+import pytest
+from support.proxy import Proxy
+
+COMMANDS = [
+    ("compile",),
+    ("docs", "generate"),
+    ("show", "--select", "m"),
+    ("show", "--inline-direct", "select 1"),
+    ("test", "--exclude", "stored"),
+    ("source", "freshness"),
+    ("check",),
+    ("debug", "--connection"),
+]
+
+
+def build(p):
+    p.replace_table("raw", "id int, seen timestamp", [(1, "2026-01-01 00:00:00")])
+    source = {"name": "raw", "loaded_at_field": "seen", "freshness": {"error_after": {"count": 9999, "period": "day"}}}
+    given = [{"input": "source('shop', 'raw')", "rows": [{"id": 7}]}]
+    properties = {
+        "sources": [{"name": "shop", "schema": p.schema, "tables": [source]}],
+        "models": [{"name": "m", "columns": [{"name": "id", "data_tests": ["unique"]}]}],
+        "unit_tests": [{"name": "passes_ids", "model": "m", "given": given, "expect": {"rows": [{"id": 7}]}}],
+    }
+    p.write(
+        {
+            "models/all.yml": json.dumps(properties),
+            "models/m.sql": """
+                {{ config(materialized='incremental', unique_key='id') }}
+                select id from {{ source('shop', 'raw') }}
+                {% if is_incremental() %}
+                  {% do adapter.get_columns_in_relation(this) %} where id > (select max(id) from {{ this }})
+                {% endif %}""",
+            "seeds/codes.csv": "id\n1\n",
+            "tests/stored.sql": "{{ config(store_failures=true) }} select * from {{ ref('m') }} where id < 0",
+        }
+    )
+    p.run("build")
+    p.query("create table m__dbt_tmp as " + ("m" if p.engine == "clickhouse" else "from m"))
+
+
+@pytest.mark.parametrize(
+    "keys", [{}, {"user": "reader"}, {"custom_settings": {"readonly": 1}}], ids=["writer", "profile", "custom"]
+)
+def test_commands_that_read_send_no_write(guarded, keys):
+    build(guarded)
+    with Proxy(guarded) as proxy:
+        guarded.profile(**keys)
+        for command in COMMANDS:
+            guarded.run(*command)
+    assert [write.sql for write in proxy.writes] == []
+    assert "m__dbt_tmp" in guarded.relations()
+
+
+def test_commands_that_read_work_on_a_duckdb_file_that_is_read_only(project):
+    build(project)
+    project.profile(config_options={"access_mode": "READ_ONLY"})
+    for command in COMMANDS:
+        project.run(*command)
+    assert "m__dbt_tmp" in project.relations()
+
+
+def test_commands_that_read_leave_a_missing_schema_missing(clickhouse_project):
+    p = clickhouse_project
+    p.profile(schema=p.schema + "_new")
+    p.write({"models/m.sql": "{{ config(materialized='table') }} select 1 as n", "tests/t.sql": "select 1 where 0"})
+    for command in COMMANDS:
+        p.run(*command)
+    assert p.query(f"exists database {p.schema}_new") == [(0,)]
+
+
+def test_the_catalog_is_whole_under_a_limit(clickhouse_project):
+    p = clickhouse_project
+    p.profile(custom_settings={"limit": 1})
+    p.write({"models/m.sql": "select 1 as a, 2 as b"})
+    p.run("run")
+    p.run("docs", "generate")
+    assert list(json.loads(p.read("target/catalog.json"))["nodes"]["model.shop.m"]["columns"]) == ["a", "b"]
+
+
+def test_a_named_tuple_has_its_type_on_one_line_for_a_read_only_user(clickhouse_project):
+    p = clickhouse_project
+    kind = "Tuple(a Int8, b Array(Tuple(c String, d Int8)))"
+    p.query(f"create table t (x {kind}) engine Log")
+    p.profile(custom_settings={"readonly": 1})
+    relation = "api.Relation.create(schema=target.schema, identifier='t')"
+    assert (
+        kind
+        in p.run(
+            "compile",
+            "--inline",
+            f"{{{{ adapter.get_columns_in_relation({relation}) | map(attribute='dtype') | join }}}}",
+        ).out
+    )
