@@ -16,13 +16,13 @@ std::vector<NodeIds> plain_edges(const Graph& graph) {
 
 }  // namespace
 
-Plan::Plan(const Graph& graph, const NodeSet& selected, bool tests_gate, bool full_refresh)
+Plan::Plan(const Graph& graph, const NodeSet& selected, bool tests_gate, bool /*full_refresh*/)
     : graph_(graph),
       edges_(tests_gate ? edges_with_test_gates(graph, selected) : plain_edges(graph)),
       waiting_(edges_.size()),
       blocked_by_(edges_.size()),
       ranks_(edges_.size(), kNoWork) {
-  add_view_edges(graph, selected, full_refresh, edges_);
+  add_view_edges(graph, selected, edges_);
   rank(selected);
   unfinished_ = ranked_.size();
   for (const NodeIds& targets : edges_) {

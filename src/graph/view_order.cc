@@ -26,19 +26,21 @@ void add_edge(std::vector<NodeIds>& edges, NodeId from, NodeId to) {
 
 }  // namespace
 
-void add_view_edges(const Graph& graph, const NodeSet& selected, bool full_refresh, std::vector<NodeIds>& edges) {
+void add_view_edges(const Graph& graph, const NodeSet& selected, std::vector<NodeIds>& edges) {
   NodeIds views;
   for (NodeId id = 0; id < graph.size(); ++id) {
-    if (selected[id] && is_view_model(graph.node(id))) views.push_back(id);
+    if (is_view_model(graph.node(id))) views.push_back(id);
   }
   if (views.empty()) return;
   std::unordered_map<const Node*, NodeId> ids;
   for (NodeId id = 0; id < graph.size(); ++id) ids.emplace(&graph.node(id), id);
 
   for (const NodeId view : views) {
-    for (const Node* parent : refresh_parents(graph.manifest(), graph.node(view)))
-      add_edge(edges, ids.at(parent), view);
-    const Node* target = full_refresh ? declared_target(graph.manifest(), graph.node(view)) : nullptr;
+    if (selected[view]) {
+      for (const Node* parent : refresh_parents(graph.manifest(), graph.node(view)))
+        add_edge(edges, ids.at(parent), view);
+    }
+    const Node* target = declared_target(graph.manifest(), graph.node(view));
     if (target == nullptr || !selected[ids.at(target)]) continue;
     for (const NodeId source : graph.parents(view)) add_edge(edges, source, ids.at(target));
   }

@@ -14,6 +14,7 @@
 #include "materialize/external/external.h"
 #include "materialize/foreign_keys.h"
 #include "materialize/materialized_view/materialized_view.h"
+#include "materialize/materialized_view/upkeep.h"
 #include "materialize/seed/seed.h"
 #include "materialize/sharded.h"
 #include "materialize/snapshot/snapshot.h"
@@ -96,10 +97,12 @@ void create_schemas(Session& session, std::span<const Node* const> nodes) {
 
 Response materialize(Session& session, Node& node) {
   Response response;
-  on_build(session, node, [&](Build& build) {
-    const auto lock = lock_foreign_keys(build);
-    response = build_node(build);
-    point_to_latest(build);
+  keep_views_right(session, node, [&] {
+    on_build(session, node, [&](Build& build) {
+      const auto lock = lock_foreign_keys(build);
+      response = build_node(build);
+      point_to_latest(build);
+    });
   });
   return response;
 }
@@ -107,6 +110,7 @@ Response materialize(Session& session, Node& node) {
 Response run_operation_hook(Session& session, Node& node, const Value& names) {
   on_node(session, node, [&] {
     render_node(session, node, names);
+    const Session::TemplateScope as_template(&session);
     if (!session.dialect().trim_query(node.compiled.code).empty()) session.run(node.compiled.code);
     session.commit();
   });

@@ -16,6 +16,7 @@ struct View {
   TableName name;
   std::string query;
   std::string refresh;  ///< The `refresh` clause; "" for a view that inserts fire.
+  std::string written;  ///< Of a model's view: its query without the settings of its configs, as dbt deploys it.
 };
 
 /// The user's word that a column of the source holds a time within each row's insert. The cut is then made by
@@ -48,8 +49,9 @@ struct Feed {
   /// Whether the rows that arrive meanwhile are kept for it: by a second view in a slot, or with a boundary by the
   /// source itself.
   bool tapped = false;
-  bool repeatable = true;    ///< Whether its history could be read again while inserts arrive.
-  std::string unread = "1";  ///< The condition for the slot's rows that the history lacks.
+  bool repeatable = true;     ///< Whether its history could be read again while inserts arrive.
+  bool reads_target = false;  ///< Whether its query reads the target that the change replaces.
+  std::string unread = "1";   ///< The condition for the slot's rows that the history lacks.
 };
 
 /// A view to drop, or a table that stands where a view is to be.

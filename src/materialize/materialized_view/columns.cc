@@ -1,6 +1,9 @@
 #include "materialize/materialized_view/columns.h"
 
 #include "engine/server_codes.h"
+#include "manifest/views.h"
+#include "materialize/materialized_view/model.h"
+#include "materialize/materialized_view/widening.h"
 #include "materialize/schema_change.h"
 
 namespace flowstone::views {
@@ -11,7 +14,9 @@ constexpr int kAlterOfColumnForbidden = 524;
 /// A contract's types are known in the server's spelling only once a table has them.
 Columns declared_columns(Site& site) {
   Build& build = site.build;
-  if (!build.node.config["contract"]["enforced"].truthy()) return site.describe(build.query());
+  if (!build.node.config["contract"]["enforced"].truthy())
+    return site.describe(
+        under_settings(build.query(), is_view_model(build.node) ? view_settings(site, build.node) : ""));
   const Relation sample = site.relation(work_name(name_of(build.node), "fill")).as("table");
   site.db.run(build.macro_sql("create_empty_table", {relation_value(sample), build.query()}));
   Columns columns = site.dialect.describe(site.db, sample.render());
@@ -28,11 +33,7 @@ std::string value_type(const std::string& type) {
 
 /// There is no batch to judge by, since the rows have yet to arrive. So the column must hold any value of the new type.
 std::optional<Column> widened(Site& site, const Column& old, const Column& fresh, OnSchemaChange policy) {
-  const std::string held = value_type(old.type);
-  const std::string given = value_type(fresh.type);
-  if (held == given) return std::nullopt;
-  const Strings wider = site.dialect.wider_types(site.db, held, given);
-  if (!wider.empty() && wider.front() == held) return std::nullopt;
+  if (holds_type(site, old.type, fresh.type)) return std::nullopt;
 
   const std::string difference =
       fmt::format("column {} is {} in the target table and {} in the model", old.name, old.type, fresh.type);
@@ -41,29 +42,14 @@ std::optional<Column> widened(Site& site, const Column& old, const Column& fresh
         fmt::format("In {}: {}, so ClickHouse will convert its values.", site.build.node.describe(), difference));
     return std::nullopt;
   }
-  for (const std::string& type : policy == OnSchemaChange::kFail || held != old.type ? Strings{} : wider) {
-    if (!site.dialect.changed_value(site.db, site.build.relation, old, type)) return Column{old.name, type};
+  if (policy != OnSchemaChange::kFail) {
+    if (std::optional<Column> wider = wider_column(site, site.build.relation, old, fresh.type)) return wider;
   }
   throw compilation_error("Type mismatch: {}. The model and its table are out of sync, so nothing was written.",
                           difference)
       .hint(fmt::format(
           "Cast {} to {} in the model, or run with --full-refresh{}.", old.name, old.type,
           policy == OnSchemaChange::kFail ? ", or set on_schema_change='append_new_columns' to widen the column" : ""));
-}
-
-/// Not through the dialect, which copies the table where it must: that would lose the rows that arrive meanwhile.
-void retype(Site& site, const Column& column) {
-  const Relation& table = site.build.relation;
-  site.build.inform(fmt::format("Changing the type of column {} of {} to {}; no value changes.", column.name,
-                                table.display(), column.type));
-  try {
-    site.db.run(fmt::format("alter table {} modify column {} {}", table.render(), site.dialect.quote(column.name),
-                            column.type));
-  } catch (Error& error) {
-    if (has_code(error, kAlterOfColumnForbidden))
-      error.next_step = "Run with --full-refresh to change the type of a key column.";
-    throw;
-  }
 }
 
 ColumnChanges plan_changes(Site& site, OnSchemaChange policy) {
@@ -90,11 +76,45 @@ void conform_table(Site& site, std::string_view setting, const std::function<voi
     error.next_step = replace_all(error.next_step, "on_schema_change", setting);
     throw;
   }
-  for (const Column& column : changes.retype) retype(site, column);
+  widen_below(site, name_of(site.build.node), changes.retype);
+  for (const Column& column : changes.retype) {
+    if (retype_in_place(site, site.build.relation, column)) continue;
+    throw runtime_error("The column {} of {} is in a key, so it cannot become {} in place.", column.name,
+                        site.build.relation.display(), column.type)
+        .hint("Run with --full-refresh to change the type of a key column.");
+  }
   site.dialect.alter_columns(site.db, site.build.relation, {.add = changes.add});
   meanwhile();
   site.dialect.alter_columns(site.db, site.build.relation, {.drop = changes.drop});
   if (!changes.empty()) site.forget();
+}
+
+bool holds_type(Site& site, const std::string& held, const std::string& given) {
+  if (value_type(held) == value_type(given)) return true;
+  const Strings wider = site.dialect.wider_types(site.db, value_type(held), value_type(given));
+  return !wider.empty() && wider.front() == value_type(held);
+}
+
+std::optional<Column> wider_column(Site& site, const Relation& table, const Column& old, const std::string& given) {
+  if (value_type(old.type) != old.type) return std::nullopt;
+  for (const std::string& type : site.dialect.wider_types(site.db, old.type, value_type(given))) {
+    if (!site.dialect.changed_value(site.db, table, old, type)) return Column{old.name, type};
+  }
+  return std::nullopt;
+}
+
+bool retype_in_place(Site& site, const Relation& table, const Column& column) {
+  site.build.inform(fmt::format("Changing the type of column {} of {} to {}; no value changes.", column.name,
+                                table.display(), column.type));
+  try {
+    site.db.run(fmt::format("alter table {} modify column {} {}", table.render(), site.dialect.quote(column.name),
+                            column.type));
+  } catch (const Error& error) {
+    if (!has_code(error, kAlterOfColumnForbidden) && !contains(error.cause, "allow_nullable_key")) throw;
+    return false;
+  }
+  site.forget();
+  return true;
 }
 
 void check_columns(Site& site, const View& view, const TableName& target, std::string_view hint) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "materialize/materialized_view/deduplication.h"
 #include "materialize/materialized_view/fill.h"
 #include "materialize/materialized_view/losses.h"
 #include "materialize/materialized_view/steps.h"
@@ -85,6 +86,8 @@ void gather(Site& site, const Deployment& deployment, Journal& journal, Change& 
   match_columns(site, change.rebuilds ? change.draft() : change.target, change);
   const std::vector<const Table*> outdated = outdated_readers(site, deployment, change);
   fill(site, journal, change);
+  // Only now, or equal blocks of the history could be taken for one.
+  if (change.rebuilds) match_deduplication(site, deployment, change, change.draft());
   for (const Table* reader : outdated) {
     mark_inexact(site, reader->view.target,
                  fmt::format("its view {} was dropped for a full refresh that did not finish", reader->name.display()));

@@ -101,6 +101,38 @@ bool has_query(Site& site, const Table& deployed, const View& view) {
                                  site.dialect.literal(view.query), site.dialect.literal(deployed.query))) != 0;
 }
 
+bool does_the_same(Site& site, const Table& deployed, const View& view) {
+  return has_query(site, deployed, view) ||
+         (view.written != view.query && has_query(site, deployed, {view.name, view.written}));
+}
+
+void adopt_from_log(Site& site, Deployment& deployment, const TableName& target) {
+  const Node* owner = site.node_at(target);
+  for (const Table* view : owner != nullptr ? possible_sections(deployment, target, {}, project_names(site))
+                                            : std::vector<const Table*>{}) {
+    const auto text = [&](std::string_view value) { return site.dialect.literal(value); };
+    // The latest statement that made a view of this name must have the comment that dbt gives the model's statements.
+    const std::string question = fmt::format(
+        "select toInt64(argMax(position(query, '\"app\": \"dbt\"') > 0 and position(query, {0}) > 0, "
+        "event_time_microseconds)) from system.query_log where type = 'QueryFinish' and query_kind = 'Create' and "
+        "has(databases, {1}) and positionCaseInsensitive(query, 'materialized view') > 0 and (has(tables, {2}) or "
+        "has(views, {2}))",
+        text(fmt::format("\"{}\"", owner->unique_id)), text(view->name.database), text(view->name.display()));
+    try {
+      try {
+        site.db.run("system flush logs query_log");
+      } catch (const Error& error) {
+        if (!is_refusal(error)) throw;
+      }
+      if (site.number(question) == 0) continue;
+    } catch (const Error& error) {
+      if (!is_refusal(error)) throw;
+      return;
+    }
+    deployment.records[{view->name, target}] = {view->name, target, true, "", "unchecked"};
+  }
+}
+
 void disown(Site& site, const Deployment& deployment, const TableName& target, const std::vector<Retired>& retired) {
   for (const Retired& view : retired) {
     if (deployment.record(view.name, target) != nullptr)

@@ -23,6 +23,12 @@ void update(Site& site, const Table& deployed, const View& view);
 
 /// Whether the deployed view has this query, apart from its layout.
 bool has_query(Site& site, const Table& deployed, const View& view);
+/// The same, or it has the query as dbt deploys it, without the settings of the model's configs.
+bool does_the_same(Site& site, const Table& deployed, const View& view);
+
+/// Adds records for the views named `<target>_...` that the server's log shows dbt to have made for the target's model.
+/// Nothing else tells them from views that someone made by hand.
+void adopt_from_log(Site& site, Deployment& deployment, const TableName& target);
 
 /// Records that the views are no longer ours.
 void disown(Site& site, const Deployment& deployment, const TableName& target, const std::vector<Retired>& retired);

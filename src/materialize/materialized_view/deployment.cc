@@ -132,6 +132,15 @@ TableNames Deployment::work_of(const TableName& target) const {
   return work;
 }
 
+TableNames Deployment::with_work(std::string_view purpose) const {
+  const std::string prefix = work_name({}, purpose).table;
+  TableNames targets;
+  for (const auto& [name, table] : tables) {
+    if (name.table.starts_with(prefix)) targets.push_back(name.sibling(name.table.substr(prefix.size())));
+  }
+  return targets;
+}
+
 TableName work_name(const TableName& target, std::string_view purpose) {
   return target.sibling(fmt::format("{}{}_{}", kWorkPrefix, purpose, target.table));
 }

@@ -60,9 +60,11 @@ struct Deployment {
   Strings entrances(const TableNames& sources) const;
   /// What a change to the target has made for its own use.
   TableNames work_of(const TableName& target) const;
+  /// The targets that have a work table of this purpose.
+  TableNames with_work(std::string_view purpose) const;
 };
 
-/// `purpose` is one of the words that Deployment::work_of knows, and may end in a number.
+/// `purpose` is a word, and may end in a number. Deployment::work_of knows those that belong to a change.
 TableName work_name(const TableName& target, std::string_view purpose);
 
 /// Reads every view and work table, each table that a view reads, these databases, and these tables.

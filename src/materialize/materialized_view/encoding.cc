@@ -42,6 +42,7 @@ void fields(Feed& it, Visit visit) {
   visit("has_more", it.has_more);
   visit("tapped", it.tapped);
   visit("repeatable", it.repeatable);
+  visit("reads_target", it.reads_target);
   visit("unread", it.unread);
 }
 

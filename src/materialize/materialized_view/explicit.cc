@@ -125,14 +125,18 @@ class Explicit {
     if (const Table* view = migrated_view(deployment_, change_.target, view_.name, is_model)) return view;
     const std::vector<const Table*> managed = managed_views(site_, deployment_, change_.target);
     const std::vector<const Table*> implicit = implicit_views(deployment_, change_.target, {}, is_model);
+    const std::vector<const Table*> unrecorded = possible_sections(deployment_, change_.target, {}, is_model);
     const bool has_own_views = target_node_ != nullptr && target_node_->materialized() == "materialized_view";
     const TableNames sources = find_sources(view_.query, site_.default_database()).tables;
     const Table* rival = nullptr;
     for (const Table* view : deployment_.writers(change_.target)) {
-      const bool was_implicit = std::ranges::count(implicit, view) > 0;
+      // What dbt would have named the view of the target's earlier model is taken over only if it has the same query.
+      const bool was_implicit =
+          std::ranges::count(implicit, view) > 0 ||
+          (std::ranges::count(unrecorded, view) > 0 && view->name.table == change_.target.table + "_mv");
       const bool was_ours = was_implicit ? !has_own_views : deployment_.record(view->name, change_.target) != nullptr;
       if (!was_ours || std::ranges::count(managed, view) > 0) continue;
-      if (has_query(site_, *view, view_)) return view;
+      if (does_the_same(site_, *view, view_)) return view;
       if (was_implicit && std::ranges::count(sources, deployment_.source_of(view->name)) > 0) rival = view;
     }
     if (rival == nullptr) return nullptr;

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "engine/server_codes.h"
 #include "materialize/materialized_view/boundary.h"
+#include "materialize/materialized_view/deduplication.h"
 #include "materialize/materialized_view/hosts.h"
 #include "materialize/materialized_view/progress.h"
 
@@ -58,6 +59,7 @@ class Filler {
         clone_(work_name(change.target, fmt::format("clone{}", index))) {}
 
   void run() {
+    if (feed_.tapped) source_ = site_.table(feed_.sources.front()).value_or(Table{});
     create_slot();
     if (!feed_.tapped) {
       // A view that the server refuses must be found out now, while the old pipeline is whole.
@@ -67,7 +69,7 @@ class Filler {
     }
     if (feed_.boundary) return read_to_boundary();
     if (!feed_.history) return create_tap();
-    source_ = site_.table(feed_.sources.front()).value_or(Table{});
+    if (feed_.reads_target) return read_beside_target();
     const bool atomic = can_populate();
     if (atomic && populate([tries = 0]() mutable { return ++tries < kFirstLockTries; })) return;
     if (can_clone()) return read_clone();
@@ -84,7 +86,21 @@ class Filler {
   void insert(std::string_view query) {
     const Progress progress(site_, feed_.view.name, change_.draft());
     db_.run(fmt::format("insert into {} ({})\n{}", change_.draft().sql(), name_list(feed_.columns),
-                        in_target_types(site_.dialect, feed_, query)));
+                        in_target_types(site_.dialect, feed_, reading(query, change_.draft()))));
+  }
+
+  /// A view that reads its own target must not see the table that is being replaced.
+  std::string reading(std::string_view query, const TableName& substitute) {
+    return feed_.reads_target ? with_table(query, change_.target, substitute.sql(), site_.default_database())
+                              : std::string(query);
+  }
+
+  /// The tap reads a copy of the history, since the draft changes its name. Until that copy is there, any row that
+  /// arrives comes through.
+  void read_beside_target() {
+    db_.run(
+        fmt::format("create table {} as {} engine = MergeTree order by tuple()", clone_.sql(), change_.draft().sql()));
+    read_if_quiet();
   }
 
   void create_slot() {
@@ -94,14 +110,15 @@ class Filler {
     db_.run(
         fmt::format("create table {} ({}, {} DateTime default initialQueryStartTime(), {} String default "
                     "{}()) engine = "
-                    "MergeTree order by tuple()",
+                    "MergeTree order by tuple(){}",
                     slot_.sql(), join(columns, ", "), kStartColumn, kInsertColumn,
-                    is_on_shard(site_) ? "queryID" : "initialQueryID"));
+                    is_on_shard(site_) ? "queryID" : "initialQueryID", deduplication_like(source_)));
   }
 
-  std::string tap_sql(std::string_view keyword) const {
+  std::string tap_sql(std::string_view keyword) {
     return fmt::format("create materialized view {} to {} {}as\n{}", tap_.sql(), slot_.sql(), keyword,
-                       in_target_types(site_.dialect, feed_, feed_.view.query) + join_setting(site_, feed_.view.query));
+                       in_target_types(site_.dialect, feed_, reading(feed_.view.query, clone_)) +
+                           join_setting(site_, feed_.view.query));
   }
 
   /// When it returns, every insert that has not ended goes through the tap.
@@ -217,8 +234,12 @@ class Filler {
     feed_.repeatable = false;
     create_tap();
     insert(feed_.view.query);
+    if (feed_.reads_target)
+      db_.run(fmt::format("insert into {} select * from {}", clone_.sql(), change_.draft().sql()));
     site_.drain(change_.watched);
     if (site_.number("select count() from " + slot_.sql()) == 0) return;
+    if (feed_.reads_target)
+      throw inexact(feed_, fmt::format("it reads its own target, and rows are arriving in {}", source_.name.display()));
     throw inexact(
         feed_,
         fmt::format("rows are arriving in {}, and this server can take no exact snapshot of that {} table. It takes "
@@ -267,6 +288,10 @@ void prepare(Site& site, const Deployment& deployment, Change& change) {
   change.target_uuid = target != nullptr ? target->uuid : "";
   change.chained = target != nullptr && !target->readers.empty();
   change.watched.clear();
+  for (Feed& feed : change.feeds) {
+    feed.reads_target = change.rebuilds && feed.history && feed.view.refresh.empty() &&
+                        names_table(feed.view.query, change.target, feed.view.name.database);
+  }
   if (site.is_embedded()) return;
 
   const bool visible = can_see_inserts(site);
@@ -294,7 +319,10 @@ void fill(Site& site, Journal& journal, Change& change) {
   change.source_rows = count_sources(site, change);
   // The history of a partitioned target comes in one insert, however many partitions it spans.
   Value settings = Value::dict({{"max_partitions_per_insert_block", 0}, {"insert_deduplicate", 0}});
-  if (change.settings.is_dict()) settings.as_dict().update(change.settings.as_dict());
+  // What can change a view's rows is in its own query. The live view would not have it otherwise.
+  const bool is_live = std::ranges::any_of(change.feeds, [](const Feed& feed) { return feed.view.refresh.empty(); });
+  const Value wanted = is_live ? limits_in(change.settings) : change.settings;
+  if (wanted.is_dict()) settings.as_dict().update(wanted.as_dict());
   site.with_settings(std::ranges::any_of(change.feeds, &Feed::history) ? settings : Value(), [&] {
     for (std::size_t i = 0; i < change.feeds.size(); ++i) {
       const TableNames& sources = change.feeds[i].sources;

@@ -118,7 +118,7 @@ class Implicit {
     if (deployment_.find(feed.view.name) != nullptr) return false;
     const Table* rival = nullptr;
     for (const Table* view : possible_sections(deployment_, model_.target, model_.names(), project_names(site_))) {
-      if (has_query(site_, *view, feed.view)) {
+      if (does_the_same(site_, *view, feed.view)) {
         change_.retired.push_back(retire(deployment_, *view));
         return true;
       }

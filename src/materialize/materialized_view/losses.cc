@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "materialize/materialized_view/equality.h"
 #include "materialize/materialized_view/fill.h"
 
 namespace flowstone::views {
@@ -65,6 +66,18 @@ bool sources_cover(Site& site, const Deployment& deployment, const Table& target
   return true;
 }
 
+/// Whether the query reads what the target holds by way of a plain view, or of a table that the target feeds.
+bool reads_indirectly(const Deployment& deployment, const View& view, const TableName& target, int depth = 0) {
+  constexpr int kDeepest = 20;
+  return depth < kDeepest && std::ranges::any_of(deployment.tables, [&](const auto& entry) {
+           const Table& table = entry.second;
+           if (table.name == target || !names_table(view.query, table.name, view.name.database)) return false;
+           if (table.is_table()) return deployment.upstream({table.name}).contains(target);
+           return table.view.target == target || names_table(table.query, target, table.name.database) ||
+                  reads_indirectly(deployment, {table.name, table.query}, target, depth + 1);
+         });
+}
+
 }  // namespace
 
 void check_history(Site& site, const Deployment& deployment, Change& change) {
@@ -80,6 +93,19 @@ void check_history(Site& site, const Deployment& deployment, Change& change) {
   };
   bool covered = false;
   for (Feed& feed : change.feeds) {
+    if (replaces_rows && feed.history && !feed.accepts_loss && feed.view.refresh.empty()) {
+      const std::string name = feed.view.name.display();
+      if (reads_indirectly(deployment, feed.view, change.target))
+        refuse(fmt::format("the view {} reads it by way of another table or view, and would see its old rows", name));
+      const Table* deployed = deployment.find(feed.view.name);
+      if (deployed != nullptr && names_table(deployed->query, change.target, feed.view.name.database) &&
+          names_table(feed.view.query, change.target, feed.view.name.database) &&
+          compare_rows(site, change.target, deployed_queries(deployment, change.target)) == Likeness::kDifferent) {
+        refuse(fmt::format(
+            "the view {} reads it, and gave other rows insert by insert than it gives for the whole history at once",
+            name));
+      }
+    }
     for (const TableName& name : feed.history ? feed.sources : TableNames{}) {
       const Table source = site.table(name).value_or(Table{});
       const bool at_risk = replaces_rows && !feed.accepts_loss;

@@ -6,8 +6,12 @@
 #include "jinja/ops.h"
 #include "manifest/views.h"
 #include "materialize/materialized_view/columns.h"
+#include "materialize/materialized_view/deduplication.h"
 #include "materialize/materialized_view/deploy.h"
 #include "materialize/materialized_view/hosts.h"
+#include "materialize/materialized_view/readers.h"
+#include "materialize/materialized_view/refill.h"
+#include "materialize/materialized_view/widening.h"
 
 namespace flowstone {
 namespace views {
@@ -18,6 +22,7 @@ std::optional<std::string> digest(const Node& node, const Model& model, const Vi
                                   const Deployment& deployment) {
   Strings parts = {node.compiled.code, view.refresh, jinja::to_string(node.config["on_schema_change"])};
   if (node.config["contract"]["enforced"].truthy()) parts.push_back(jinja::repr(node.fields["columns"]));
+  if (view.query != view.written) parts.push_back(view.query);
   if (deployment.find(view.name) == nullptr) return std::nullopt;
   for (const TableName& name : {view.name, model.target, deployment.source_of(view.name)}) {
     const Table* table = deployment.find(name);
@@ -26,9 +31,12 @@ std::optional<std::string> digest(const Node& node, const Model& model, const Vi
   return md5(join(parts, std::string_view("\0", 1)));
 }
 
-bool is_current(const Node& node, const Model& model, const Deployment& deployment) {
+bool is_current(const Site& site, const Model& model, const Deployment& deployment) {
+  const Node& node = site.build.node;
   const Table* target = deployment.find(model.target);
   if (target == nullptr || !deployment.work_of(model.target).empty() || !model.unknown_parents.empty()) return false;
+  const TableNames sources = sources_after(deployment, {.target = model.target});
+  if (!deduplication_for(site, deployment, model.target, *target, sources).empty()) return false;
   return std::ranges::all_of(model.views, [&](const View& view) {
     const Record* record = deployment.record(view.name, model.target);
     // Each refresh that replaces the rows gives the target another UUID.
@@ -53,11 +61,24 @@ void run_header(Site& site) {
     site.db.run(jinja::to_string(header));
 }
 
+/// Whether the model changes only the queries of the views that write to its target.
+bool keeps_views(const Site& site, const Deployment& deployment, const Model& model) {
+  const auto is_deployed = [&](const View& view) { return deployment.find(view.name) != nullptr; };
+  const auto is_own = [&](const Table* view) { return model_of(site, deployment, *view) == &site.build.node; };
+  return std::ranges::all_of(model.views, is_deployed) &&
+         std::ranges::count_if(deployment.writers(model.target), is_own) == std::ssize(model.views);
+}
+
 void deploy(Site& site, const Model& planned) {
   const Node& node = site.build.node;
   run_header(site);
-  const Deployment deployment =
+  Deployment deployment =
       settle(site, planned.target, {planned.target, name_of(node)}, planned.implicit && site.build.full_refresh());
+  const auto is_other = [&](const Table* view) {
+    return std::ranges::count(planned.views, view->name, &View::name) == 0;
+  };
+  if (std::ranges::any_of(deployment.writers(planned.target), is_other))
+    adopt_from_log(site, deployment, planned.target);
   // Again, for the views that `depends_on` names may be new.
   const Model model = read_model(site, node, deployment);
   const bool empty = site.db.runtime().invocation.empty;
@@ -69,20 +90,28 @@ void deploy(Site& site, const Model& planned) {
             "In `depends_on`, name a refreshable model or view. If it is made later, set \"depends_on_validation\": "
             "false.");
   }
-  if (site.is_embedded() && trigger_of(model.views.front()) == Trigger::kAppendingRefresh) {
+  if (model.views.front().refresh.empty() && node.config["query_settings"]["session_timezone"].truthy()) {
     site.build.warn(fmt::format(
-        "An embedded database refreshes its views each time it is opened, so {} will append its rows that often.",
+        "ClickHouse gives a live view the time zone of each insert, so the `session_timezone` of {} is not used, for "
+        "its history either. Name the zone in the query, as in toDate(at, 'Asia/Tokyo').",
         node.describe()));
   }
+  // The run has just given the target what the old queries make of a rewritten table. It is owed that of the new ones.
+  const Table* target = deployment.find(model.target);
+  if (target != nullptr && site.debt(model.target) == Debt::kPaid && keeps_views(site, deployment, model))
+    owe_refill(site, *target);
   (model.implicit ? deploy_implicit : deploy_explicit)(site, deployment, model);
-  if (!empty) record(site, model);
+  if (empty) return;
+  if (target != nullptr) follow_sources(site, model.target);
+  match_deduplication(site, site.read({model.target}), {.target = model.target}, model.target);
+  record(site, model);
 }
 
 /// Each shard is judged by what it has, so that a run goes on where another stopped.
 void deploy_on_cluster(Site& site, const Model& model) {
   const Node& node = site.build.node;
   on_each_shard(site, model.target, [&](bool /*first*/) {
-    if (site.build.full_refresh() || !is_current(node, model, site.read({model.target, name_of(node)})))
+    if (site.build.full_refresh() || !is_current(site, model, site.read({model.target, name_of(node)})))
       deploy(site, model);
   });
 }
@@ -113,21 +142,24 @@ std::optional<Response> deploy_table(Site& site, bool first) {
   Build& build = site.build;
   const TableName name = name_of(build.node);
   const bool full_refresh = build.full_refresh() && !site.db.runtime().invocation.empty;
-  const Deployment deployment = settle(site, name, {name}, full_refresh);
+  Deployment deployment = settle(site, name, {name}, full_refresh);
+  adopt_from_log(site, deployment, name);
   // A rebuild of all shards at once would empty those that do have views.
   if (deployment.writers(name).empty() && deployment.work_of(name).empty() && !is_on_shard(site)) return std::nullopt;
   const std::vector<const Table*> managed = managed_views(site, deployment, name);
   const std::vector<const Node*> declared = declared_views(site);
 
-  // The views of the model that this table used to be. Beside models that target it, only a record makes one ours.
+  // The views of the model that this table used to be.
   Change change{.target = name, .settings = build.node.config["query_settings"]};
   for (const Table* view : implicit_views(deployment, name, {}, project_names(site))) {
-    if (std::ranges::count(managed, view) == 0 && (managed.empty() || deployment.record(view->name, name) != nullptr))
-      change.retired.push_back(retire(deployment, *view));
+    if (std::ranges::count(managed, view) == 0) change.retired.push_back(retire(deployment, *view));
   }
   const std::vector<Retired> orphans = change.retired;
   const Table* table = deployment.find(name);
-  const bool is_target = !managed.empty() || (!declared.empty() && !orphans.empty());
+  // A view that dbt deployed for the table's earlier model may have no record.
+  const bool is_target =
+      !managed.empty() || (!declared.empty() &&
+                           (!orphans.empty() || !possible_sections(deployment, name, {}, project_names(site)).empty()));
 
   if (is_target && !full_refresh && table != nullptr && table->is_table()) {
     if (build.node.config["mv_on_schema_change"].is_nothing()) {
@@ -151,7 +183,10 @@ std::optional<Response> deploy_table(Site& site, bool first) {
   }
   change.rebuilds = true;
   add_contributors(site, deployment, change);
-  apply(site, deployment, change, [&](const Relation& draft) { create_target(build, draft, first); });
+  apply(site, deployment, change, [&](const Relation& draft) {
+    create_target(build, draft, first);
+    keep_widened(site, change, draft);
+  });
   site.note_rebuilt(name);
   disown(site, deployment, name, orphans);
   return Response{"OK"};
@@ -159,7 +194,8 @@ std::optional<Response> deploy_table(Site& site, bool first) {
 
 void drop_views(Site& site) {
   const TableName name = name_of(site.build.node);
-  const Deployment deployment = settle(site, name, {name}, true);
+  Deployment deployment = settle(site, name, {name}, true);
+  adopt_from_log(site, deployment, name);
   const std::vector<const Table*> own = implicit_views(deployment, name, {}, project_names(site));
   Change change{.target = name};
   for (const Table* view : deployment.writers(name)) {
@@ -193,7 +229,7 @@ Response build_materialized_view(Build& build) {
     const views::Model model = views::read_model(site, build.node, *known);
     if (views::is_on_cluster(site))
       site.with_target(model.target, [&] { views::deploy_on_cluster(site, model); });
-    else if (build.full_refresh() || !views::is_current(build.node, model, *known))
+    else if (build.full_refresh() || !views::is_current(site, model, *known))
       site.with_target(model.target, [&] { views::deploy(site, model); });
     return Response{"OK"};
   });

@@ -142,7 +142,8 @@ Model read_model(Site& site, const Node& node, const Deployment& deployment) {
   const std::string refresh = refresh_clause(site, node, deployment, model.unknown_parents);
   const auto add = [&](const TableName& name, const std::string& body) {
     const std::string code = with_ctes(site.db.runtime(), {.body = body, .ephemeral = node.compiled.ephemeral});
-    model.views.push_back({name, std::string(trim(site.dialect.trim_query(code))), refresh});
+    const std::string query(trim(site.dialect.trim_query(code)));
+    model.views.push_back({name, under_settings(query, view_settings(site, node)), refresh, query});
     if (model.views.back().query.empty())
       throw compilation_error("The query of {} is empty once it is rendered.", name.display())
           .hint("Write a `select` there.");
@@ -162,6 +163,29 @@ Model read_model(Site& site, const Node& node, const Deployment& deployment) {
   for (const Section& section : split_sections(node.compiled.body))
     add(model.target.sibling(model.target.table + "_" + section.name), section.sql);
   return model;
+}
+
+std::string view_settings(const Site& site, const Node& node) {
+  // Those of a profile's `custom_settings` that give a query another meaning. The writers do not have them.
+  static const Strings kMeanings = {"aggregate_functions_null_for_empty",
+                                    "cast_keep_nullable",
+                                    "count_distinct_implementation",
+                                    "enable_extended_results_for_datetime_functions",
+                                    "group_by_use_nulls",
+                                    "join_default_strictness",
+                                    "join_use_nulls",
+                                    "prefer_column_name_to_alias",
+                                    "transform_null_in"};
+  const Value& own = node.config["query_settings"];
+  if (own.truthy() && !own.is_dict())
+    throw compilation_error("`query_settings` must be a dictionary of names and values, but is {}.", jinja::repr(own));
+  const Value settings = Value::dict();
+  const Value& profile = site.db.runtime().target.settings["custom_settings"];
+  for (const std::string& name : kMeanings) {
+    if (!profile[name].is_nothing()) settings.as_dict().set(name, profile[name]);
+  }
+  if (own.is_dict()) settings.as_dict().update(own.as_dict());
+  return assignments_of(site.dialect, settings);
 }
 
 std::optional<bool> read_flag(const Node& node, std::string_view name) {

@@ -19,6 +19,10 @@ struct Model {
 
 Model read_model(Site& site, const Node& node, const Deployment& deployment);
 
+/// The assignments for the `settings` of the model's views. They are a part of each query, so that its history and its
+/// live rows are computed alike.
+std::string view_settings(const Site& site, const Node& node);
+
 /// A config that must be true or false; nothing if it is unset.
 std::optional<bool> read_flag(const Node& node, std::string_view name);
 bool catches_up(const Node& node);

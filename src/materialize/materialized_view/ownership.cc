@@ -12,8 +12,8 @@ std::vector<const Table*> implicit_views(const Deployment& deployment, const Tab
   std::erase_if(views, [&](const Table* view) {
     if (is_model(view->name)) return true;
     if (std::ranges::count(wanted, view->name) > 0) return false;
-    if (const Record* record = deployment.record(view->name, target)) return !record->implicit;
-    return view->name != target.sibling(target.table + "_mv") || deployment.has_records(target);
+    const Record* record = deployment.record(view->name, target);
+    return record == nullptr || !record->implicit;
   });
   return views;
 }
@@ -35,7 +35,12 @@ const Table* migrated_view(const Deployment& deployment, const TableName& target
   const std::string prefix = target.table + "_mv_";
   if (!model.table.starts_with(prefix)) return nullptr;
   const Table* view = deployment.find(target.sibling(target.table + "_" + model.table.substr(prefix.size())));
-  return view != nullptr && view->view.target == target && !is_model(view->name) ? view : nullptr;
+  if (view == nullptr || view->view.target != target || is_model(view->name)) return nullptr;
+  // Where the old model's views were recorded, one with no record was none of them.
+  const auto is_section = [&](const auto& entry) { return entry.second.target == target && entry.second.implicit; };
+  return deployment.record(view->name, target) != nullptr || std::ranges::none_of(deployment.records, is_section)
+             ? view
+             : nullptr;
 }
 
 bool contributes(std::optional<bool> repopulate, bool catchup, bool is_rebuilt) {

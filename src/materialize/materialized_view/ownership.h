@@ -14,7 +14,7 @@ namespace flowstone::views {
 using IsModel = std::function<bool(const TableName&)>;
 
 /// The views that are, or were, parts of the model that makes `target`: those recorded as such, and those that dbt
-/// deployed under one of the `wanted` names or as `<target>_mv`. Each writes to the target.
+/// deployed under one of the `wanted` names. Each writes to the target.
 std::vector<const Table*> implicit_views(const Deployment& deployment, const TableName& target,
                                          const TableNames& wanted, const IsModel& is_model);
 

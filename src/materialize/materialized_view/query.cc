@@ -255,6 +255,29 @@ std::string with_table(std::string_view query, const TableName& table, std::stri
   return result.append(copied, query.data() + query.size());
 }
 
+bool names_table(std::string_view query, const TableName& table, std::string_view default_database) {
+  return (!is_plain_name(table.table) || contains(query, table.table)) &&
+         with_table(query, table, "()", default_database) != query;
+}
+
+std::string no_rows_of(const TableName& table) { return fmt::format("(select * from {} where 0)", table.sql()); }
+
+std::string under_settings(std::string_view query, std::string_view assignments) {
+  const std::vector<SqlToken> tokens = tokenize(query);
+  if (assignments.empty() || tokens.empty()) return std::string(query);
+  // In a subquery, a clause at the end of a union is that of its last branch alone.
+  if (tokens.front().is_symbol('(') || find_sources(query, "").outer_union)
+    return fmt::format("select * from (\n{}\n)\nsettings {}", query, assignments);
+  for (std::size_t i = 0; i + 2 < tokens.size(); ++i) {
+    if (tokens[i].depth > 0 || !tokens[i].is_word("settings") || !is_name(tokens[i + 1]) ||
+        !tokens[i + 2].is_symbol('='))
+      continue;
+    const auto at = static_cast<std::size_t>(tokens[i + 1].text.data() - query.data());
+    return fmt::format("{}{}, {}", query.substr(0, at), assignments, query.substr(at));
+  }
+  return fmt::format("{}\nsettings {}", query, assignments);
+}
+
 ViewDefinition parse_definition(std::string_view definition) {
   const std::vector<SqlToken> all = tokenize(definition);
   const Tokens tokens = all;

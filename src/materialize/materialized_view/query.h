@@ -52,6 +52,14 @@ Sources find_sources(std::string_view query, std::string_view default_database);
 std::string with_table(std::string_view query, const TableName& table, std::string_view substitute,
                        std::string_view default_database);
 
+/// Whether with_table() would find the table in the query.
+bool names_table(std::string_view query, const TableName& table, std::string_view default_database);
+/// A substitute for with_table() that has the table's columns and no row.
+std::string no_rows_of(const TableName& table);
+
+/// The query under these assignments for `settings`. Those that it makes itself come later, and so win.
+std::string under_settings(std::string_view query, std::string_view assignments);
+
 /// The parts of `CREATE MATERIALIZED VIEW` as the server prints it.
 struct ViewDefinition {
   TableName target;     ///< Empty for a view with an inner table.

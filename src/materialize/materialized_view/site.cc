@@ -26,7 +26,8 @@ struct Shared {
     }
   }
 
-  std::mutex& lock_of(std::map<TableName, std::mutex>& locks, const TableName& name) {
+  template <typename Mutex>
+  Mutex& lock_of(std::map<TableName, Mutex>& locks, const TableName& name) {
     const std::lock_guard lock(mutex);
     return locks[name];
   }
@@ -42,8 +43,11 @@ struct Shared {
 
   std::mutex mutex;  ///< Guards all below.
   std::set<TableName> rebuilt;
-  /// A thread holds at most one of each, and takes the target's first, then its claim, then the source's.
-  std::map<TableName, std::mutex> targets;
+  std::unordered_set<std::string> built;
+  std::map<std::pair<std::string, TableName>, Debt> debts;  ///< By host and target.
+  /// A thread takes these in the order of their names, then targets' from the top of a chain down, then a source's.
+  std::map<TableName, std::mutex> pipelines;
+  std::map<TableName, std::recursive_mutex> targets;
   std::map<TableName, std::mutex> sources;
 };
 
@@ -110,6 +114,34 @@ void Site::note_rebuilt(const TableName& target) {
   shared_.rebuilt.insert(target);
 }
 
+bool Site::was_built(const Node& node) const {
+  const std::lock_guard lock(shared_.mutex);
+  return shared_.built.contains(node.unique_id);
+}
+
+void Site::note_built(const Node& node) {
+  const std::lock_guard lock(shared_.mutex);
+  shared_.built.insert(node.unique_id);
+}
+
+Debt Site::debt(const TableName& target) const {
+  const std::lock_guard lock(shared_.mutex);
+  const auto found = shared_.debts.find({db.reach().host, target});
+  return found == shared_.debts.end() ? Debt::kNone : found->second;
+}
+
+void Site::note_debt(const TableName& target, Debt debt) {
+  const std::lock_guard lock(shared_.mutex);
+  shared_.debts[{db.reach().host, target}] = debt;
+}
+
+Site::Locks Site::hold(const TableNames& targets) {
+  Locks locks;
+  for (const TableName& name : std::set(targets.begin(), targets.end()))
+    locks.emplace_back(shared_.lock_of(shared_.pipelines, name));
+  return locks;
+}
+
 void Site::with_target(const TableName& target, const std::function<void()>& work) {
   // Embedded, our own threads are the only writers, and the history that one adds may flow down to any other's source.
   const std::lock_guard lock(shared_.lock_of(shared_.targets, is_embedded() ? TableName{} : target));
@@ -131,20 +163,16 @@ void Site::with_source(const TableName& source, const std::function<void()>& wor
 void Site::with_settings(const Value& settings, const std::function<void()>& work) {
   if (!settings.is_dict() || !settings.truthy()) return work();
   Strings names;
-  Strings wanted;
   Strings questions;
   for (const auto& [key, value] : settings.as_dict()) {
     const std::string& name = names.emplace_back(jinja::to_string(key));
-    const std::string text = jinja::to_string(value);
-    // As in dbt-clickhouse, a string may come in quotes of its own.
-    wanted.push_back(name + " = " + (value.is_string() && !text.starts_with('\'') ? dialect.literal(text) : text));
     questions.push_back(fmt::format("toString(getSettingOrDefault({}, ''))", dialect.literal(name)));
   }
   Strings before;
   const jinja::Values values = db.lookup("select " + join(questions, ", ")).at(0);
   for (std::size_t i = 0; i < names.size(); ++i)
     before.push_back(names[i] + " = " + dialect.literal(values[i].as_string()));
-  db.run("set " + join(wanted, ", "));
+  db.run("set " + assignments_of(dialect, settings));
   try {
     work();
   } catch (const Error& error) {
@@ -216,7 +244,36 @@ bool Site::is_embedded() const {
   return db.runtime().target.settings["path"].truthy() && !db.runtime().target.settings["host"].truthy();
 }
 
+bool has_view_models(Session& session) {
+  return session.dialect().traits().insert_triggers && !shared_of(session.runtime()).view_models.empty();
+}
+
 TableName name_of(const Node& node) { return {node.schema, node.alias}; }
+
+std::string assignments_of(const Dialect& dialect, const Value& settings) {
+  if (!settings.is_dict()) return "";
+  Strings assignments;
+  for (const auto& [key, value] : settings.as_dict()) {
+    const std::string text = value.is_bool() ? lower(jinja::to_string(value)) : jinja::to_string(value);
+    // As in dbt-clickhouse, a string may come in quotes of its own.
+    assignments.push_back(fmt::format("{} = {}", jinja::to_string(key),
+                                      value.is_string() && !text.starts_with('\'') ? dialect.literal(text) : text));
+  }
+  return join(assignments, ", ");
+}
+
+Value limits_in(const Value& settings) {
+  static const Strings kMarks = {"max_",     "min_",     "insert", "timeout", "priority",
+                                 "workload", "parallel", "allow_", "log_",    "join_algorithm"};
+  Value limits = Value::dict();
+  if (!settings.is_dict()) return limits;
+  for (const auto& [key, value] : settings.as_dict()) {
+    const std::string name = jinja::to_string(key);
+    if (std::ranges::any_of(kMarks, [&](const std::string& mark) { return contains(name, mark); }))
+      limits.as_dict().set(name, value);
+  }
+  return limits;
+}
 
 bool is_refusal(const Error& error) { return error.kind == ErrorKind::kDatabase && contains(error.cause, "Code: "); }
 

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "materialize/build.h"
 #include "materialize/materialized_view/deployment.h"
@@ -11,6 +14,14 @@
 namespace flowstone::views {
 
 struct Shared;
+
+/// What this run knows of a target's refill.
+enum class Debt : std::uint8_t {
+  kNone,
+  kOwed,     ///< It equalled its views' queries, and a table that they read is being rewritten.
+  kPaid,     ///< It has been brought in line with that table.
+  kForgone,  ///< It cannot be refilled, and the user has been told.
+};
 
 /// The server as one node's work on views sees it, with what the threads of a run share.
 class Site {
@@ -34,6 +45,16 @@ class Site {
   /// Whether this run gave the target a new table, with the history of the selected views.
   bool was_rebuilt(const TableName& target) const;
   void note_rebuilt(const TableName& target);
+  /// Whether the node's turn in this run is over, with or without success.
+  bool was_built(const Node& node) const;
+  void note_built(const Node& node);
+  /// On the shard to which the session is speaking.
+  Debt debt(const TableName& target) const;
+  void note_debt(const TableName& target, Debt debt);
+
+  using Locks = std::vector<std::unique_lock<std::mutex>>;
+  /// Keeps this run's other threads from building what feeds these targets. It comes before every other lock.
+  Locks hold(const TableNames& targets);
 
   /// Keeps this run's other threads and all other runs from changing the target's views while `work` runs.
   void with_target(const TableName& target, const std::function<void()>& work);
@@ -69,7 +90,13 @@ class Site {
   std::string default_database_;
 };
 
+/// Whether the engine has views that inserts fire, and the project has any.
+bool has_view_models(Session& session);
 TableName name_of(const Node& node);
+/// The assignments for `settings` or `set`, with commas between. `settings` is a dict, or None.
+std::string assignments_of(const Dialect& dialect, const Value& settings);
+/// Those of the settings that say how much a statement may take, and how it writes. The others may change its rows.
+Value limits_in(const Value& settings);
 /// Whether the server answered with an error, as opposed to not answering.
 bool is_refusal(const Error& error);
 void pause(double seconds);

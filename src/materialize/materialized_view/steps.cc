@@ -265,6 +265,11 @@ class Stepper {
     check_on_time(opened, index);
     deliver(key("catch up", index), index, change_.target, {journal_.number(closed), journal_.number(opened)});
     const Feed& feed = change_.feeds[index];
+    // The tap did not show one insert the rows of another, as the target would have.
+    if (feed.reads_target && !feed.boundary &&
+        site_.number(fmt::format("select toInt64(uniqExact({})) from {}", kInsertColumn, change_.slot(index).sql())) >
+            1)
+      doubt("its view reads it, and several inserts arrived during the change");
     const Boundary& boundary = feed.boundary;
     if (boundary && feed.history && count_between(site_, feed, 0, boundary.history_end) > boundary.history_rows)
       doubt(fmt::format("rows arrived more than `cutover_lag` ({} s) after their {}", boundary.lag, boundary.column));

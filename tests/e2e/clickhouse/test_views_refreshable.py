@@ -54,8 +54,7 @@ def test_m15_embedded(embedded_project):
         "system wait view {{ this.schema }}.b_mv",
         "create table {{ this.schema }}.seen engine Log as from {{ this }} select *",
     ]
-    log = deploy(p, a=view(refreshable=RARELY), b=view(refreshable=APPENDING, post_hook=hooks))
-    assert "each time it is opened" in log
+    deploy(p, a=view(refreshable=RARELY), b=view(refreshable=APPENDING, post_hook=hooks))
     assert ids(p, "a") == ids(p, "seen") == [1, 2]
 
 

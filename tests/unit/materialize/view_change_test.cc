@@ -126,11 +126,12 @@ TEST(ViewOwnership, WorkTablesBelongToOneTarget) {
   EXPECT_EQ(deployment.work_of(named("t")), TableNames{named("_flowstone_slot0_t")});
 }
 
-TEST(ViewOwnership, ARecordDecidesAndOnlyDbtsDefaultNameIsAdoptedWithoutOne) {
+TEST(ViewOwnership, OnlyARecordOrACurrentSectionsNameMakesAViewOurs) {
   Deployment deployment;
   for (const char* name : {"t_mv", "t_old"}) add_view(deployment, name, "src", "t");
   const IsModel none = [](const TableName&) { return false; };
-  EXPECT_EQ(implicit_views(deployment, named("t"), {}, none), std::vector{deployment.find(named("t_mv"))});
+  EXPECT_TRUE(implicit_views(deployment, named("t"), {}, none).empty());
+  EXPECT_EQ(implicit_views(deployment, named("t"), {named("t_mv")}, none), std::vector{deployment.find(named("t_mv"))});
   EXPECT_TRUE(implicit_views(deployment, named("t"), {}, [](const TableName&) { return true; }).empty());
   deployment.records[{named("t_old"), named("t")}] = {named("t_old"), named("t"), true};
   EXPECT_EQ(implicit_views(deployment, named("t"), {}, none), std::vector{deployment.find(named("t_old"))});

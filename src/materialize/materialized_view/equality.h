@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "materialize/materialized_view/site.h"
+
+namespace flowstone::views {
+
+enum class Likeness : std::uint8_t {
+  kDifferent,  ///< Or they cannot be compared.
+  kAlike,      ///< The same but for values that two evaluations need not agree on, such as those of `now()`.
+  kSame,
+};
+
+/// How the table compares with what it would hold if it had been given the rows of these queries. It writes only
+/// temporary tables.
+Likeness compare_rows(Site& site, const TableName& table, const Strings& queries);
+
+/// The queries of the views that write to the target, as they fill a new table in its place.
+Strings deployed_queries(const Deployment& deployment, const TableName& target);
+
+}  // namespace flowstone::views

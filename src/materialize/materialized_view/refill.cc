@@ -1,0 +1,269 @@
+#include "materialize/materialized_view/refill.h"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+
+#include "materialize/compile.h"
+#include "materialize/materialized_view/cutover.h"
+#include "materialize/materialized_view/equality.h"
+#include "materialize/materialized_view/fill.h"
+#include "materialize/materialized_view/hosts.h"
+#include "materialize/materialized_view/model.h"
+#include "materialize/materialized_view/readers.h"
+
+namespace flowstone::views {
+namespace {
+
+constexpr std::string_view kPurpose = "refill";
+/// The target's UUID follows. A table that has since been rebuilt is owed nothing.
+constexpr std::string_view kNote = "Flowstone has yet to refill this table's namesake. Format 1. ";
+/// Of a comparison during which rows arrived.
+constexpr int kTries = 5;
+
+TableName note_of(const TableName& target) { return work_name(target, kPurpose); }
+
+bool is_noted(const Deployment& deployment, const Table& target) {
+  const Table* note = deployment.find(note_of(target.name));
+  if (note != nullptr && !note->comment.starts_with(kNote)) {
+    throw runtime_error("{} was left by a newer release of Flowstone.", note->name.display())
+        .hint("Run that release again to finish its work.");
+  }
+  return note != nullptr && note->comment.substr(kNote.size()) == target.uuid;
+}
+
+/// The query of the target's `table` model; "" if it has none, or gives no row.
+std::string own_rows(Site& site, const TableName& target) {
+  const Node* owner = site.node_at(target);
+  if (owner == nullptr || owner->materialized() != "table") return "";
+  if (is_on_shard(site) && site.db.reach().host != site.shards.front()) return "";
+  const Session::TemplateScope scope(&site.db);
+  Node copy = *owner;
+  render_node(site.db, copy);
+  const std::string query(site.dialect.trim_query(copy.compiled.code));
+  return site.db.lookup(fmt::format("select 1 from (\n{}\n) limit 1", query)).empty() ? "" : query;
+}
+
+/// A new table for the target, with its deployed views.
+class Refill {
+ public:
+  Refill(Site& site, const Deployment& deployment, const TableName& target)
+      : site_(site), deployment_(deployment), change_{.target = target, .rebuilds = true} {}
+
+  /// Why the views cannot give the target all its rows again; "" if they can. Call it first.
+  std::string obstacle() {
+    for (const Table* view : deployment_.writers(change_.target)) {
+      const Node* node = model_of(site_, deployment_, *view);
+      if (node == nullptr) return fmt::format("the view {} writes to it too", view->name.display());
+      if (!view->view.refresh.empty()) return fmt::format("the refreshable {} writes to it", view->name.display());
+      const Table* source = deployment_.find(deployment_.source_of(view->name));
+      if (source == nullptr || !source->keeps_history())
+        return fmt::format("the source of {} keeps no rows", view->name.display());
+      Feed& feed = change_.feeds.emplace_back(make_feed(site_, *node, view_of(*view), true));
+      feed.succeeds = true;
+      feed.comment = view->comment;
+      // The sources were shown to account for the target before they were rewritten.
+      feed.accepts_loss = true;
+      change_.retired.push_back(retire(deployment_, *view));
+      if (!change_.settings.truthy()) change_.settings = node->config["query_settings"];
+    }
+    if (change_.feeds.empty()) return "its views are missing";
+    own_rows_ = own_rows(site_, change_.target);
+    Change trial = change_;
+    prepare(site_, deployment_, trial);
+    return "";
+  }
+
+  Likeness compare() {
+    Strings queries = deployed_queries(deployment_, change_.target);
+    if (!own_rows_.empty()) queries.insert(queries.begin(), own_rows_);
+    const bool can_wait = !site_.is_embedded() && can_see_inserts(site_);
+    const Strings entrances = can_wait ? deployment_.entrances({change_.target}) : Strings{};
+    for (int tries = 1;; ++tries) {
+      const std::string rows = count_sources(site_, change_);
+      site_.await_inserts(entrances);
+      Likeness likeness = Likeness::kDifferent;
+      site_.with_settings(limits_in(change_.settings),
+                          [&] { likeness = compare_rows(site_, change_.target, queries); });
+      if (likeness != Likeness::kDifferent || tries == kTries) return likeness;
+      site_.await_inserts(entrances);
+      if (count_sources(site_, change_) == rows) return likeness;
+    }
+  }
+
+  void run(const Columns& retyped) {
+    const TableName& target = change_.target;
+    apply(site_, deployment_, change_, [&](const Relation& draft) {
+      site_.db.run(fmt::format("create table {} as {}", draft.render(), target.sql()));
+      if (!retyped.empty()) site_.dialect.alter_columns(site_.db, draft, {.retype = retyped});
+      if (!own_rows_.empty()) {
+        site_.db.run(fmt::format("insert into {0} ({1}) select {1} from (\n{2}\n)", draft.render(),
+                                 name_list(site_.describe(own_rows_)), own_rows_));
+      }
+    });
+    const std::string uuid = site_.table(target).value_or(Table{}).uuid;
+    for (const Feed& feed : change_.feeds) {
+      const Record* known = deployment_.record(feed.view.name, target);
+      if (known == nullptr) continue;
+      Record record = *known;
+      record.filled = uuid;
+      write_records(site_.db, site_.dialect, deployment_, {record});
+    }
+  }
+
+ private:
+  Site& site_;
+  const Deployment& deployment_;
+  Change change_;
+  std::string own_rows_;
+};
+
+/// Notes that the target is owed a refill, or says why it can have none.
+std::string try_to_owe(Site& site, const TableName& target) {
+  if (site.debt(target) == Debt::kOwed) return "";
+  const Deployment deployment = site.read({target});
+  const Table* table = deployment.find(target);
+  if (table == nullptr) return "it is missing";
+  if (is_noted(deployment, *table)) {
+    site.note_debt(target, Debt::kOwed);
+    return "";
+  }
+  try {
+    if (!deployment.work_of(target).empty()) return "a change to its views is unfinished";
+    Refill refill(site, deployment, target);
+    if (std::string why = refill.obstacle(); !why.empty()) return why;
+    if (refill.compare() == Likeness::kDifferent)
+      return "its rows are not those that its views' queries give, so a refill would lose history";
+  } catch (const Error& error) {
+    if (error.kind == ErrorKind::kInterrupted || (error.kind == ErrorKind::kDatabase && !is_refusal(error))) throw;
+    return fmt::format("it cannot be refilled ({})", trim(error.cause));
+  }
+  owe_refill(site, *table);
+  return "";
+}
+
+/// Whether a batch or a swap of a table that the target's views read is waiting for a later run to finish it.
+bool has_unfinished_source(const Deployment& deployment, const TableName& target) {
+  return std::ranges::any_of(deployment.upstream({target}), [&](const TableName& source) {
+    return deployment.find(work_name(source, "stage")) != nullptr ||
+           deployment.find(work_name(source, "swap")) != nullptr;
+  });
+}
+
+void pay(Site& site, const TableName& target) {
+  const Deployment deployment = settle(site, target, {target}, false);
+  const Table* table = deployment.find(target);
+  const bool owed = table != nullptr &&
+                    (is_noted(deployment, *table) || (site.debt(target) == Debt::kOwed && !site.was_rebuilt(target)));
+  if (owed) {
+    Refill refill(site, deployment, target);
+    if (const std::string why = refill.obstacle(); !why.empty()) {
+      throw runtime_error("It cannot be refilled, because {}.", why)
+          .hint(
+              fmt::format("Rebuild it with --full-refresh. To keep it as it is, drop {}.", note_of(target).display()));
+    }
+    if (refill.compare() != Likeness::kSame) {
+      expect_rewrite(site, targets_below(site, deployment, target, Reading::kAny), Rewrite::kUnseen);
+      site.build.inform(
+          fmt::format("Refilling {}, since a table that its views read was rewritten.", target.display()));
+      refill.run({});
+    }
+    if (has_unfinished_source(deployment, target)) return owe_refill(site, site.table(target).value_or(*table));
+  }
+  if (deployment.find(note_of(target)) != nullptr) {
+    site.db.run("drop table if exists " + note_of(target).sql());
+    site.forget();
+  }
+  site.note_debt(target, owed ? Debt::kPaid : Debt::kNone);
+}
+
+}  // namespace
+
+void owe_refill(Site& site, const Table& target) {
+  const std::string note = note_of(target.name).sql();
+  const std::string comment = site.dialect.literal(std::string(kNote) + target.uuid);
+  site.db.run(
+      site.table(note_of(target.name))
+          ? fmt::format("alter table {} modify comment {}", note, comment)
+          : fmt::format("create table if not exists {} (a UInt8) engine = MergeTree order by tuple() comment {}", note,
+                        comment));
+  site.note_debt(target.name, Debt::kOwed);
+  site.forget();
+}
+
+void expect_rewrite(Site& site, const TableNames& targets, Rewrite rewrite) {
+  for (const TableName& target : targets) {
+    on_each_shard(site, target, [&](bool /*first*/) {
+      if (site.debt(target) == Debt::kForgone && rewrite != Rewrite::kCountedTwice) return;
+      const std::string why = try_to_owe(site, target);
+      if (why.empty()) return;
+      const Node* owner = site.node_at(target);
+      if (rewrite == Rewrite::kUnlikely ||
+          (owner != nullptr && site.is_fully_refreshed(*owner) && !site.was_built(*owner)))
+        return;
+      const std::string remedy =
+          owner == nullptr ? "Empty it, and make its views again."
+                           : fmt::format("To give it what its queries give: flowstone run --full-refresh --select {}+1",
+                                         owner->name);
+      // An engine that replaces rows keeps one of the two.
+      const std::optional<Table> table = rewrite == Rewrite::kCountedTwice ? site.table(target) : std::nullopt;
+      if (table && !contains(table->engine, "Replacing") && table->engine != "Null" && !site.is_empty(target)) {
+        throw runtime_error(
+            "This batch replaces rows of {}, which {} would then count twice. That table is kept as it is, because {}. "
+            "No row was changed.",
+            site.build.relation.display(), target.display(), why)
+            .hint(remedy + "\nOr make its views `refreshable`, or give it a ReplacingMergeTree engine.");
+      }
+      if (site.debt(target) == Debt::kForgone || rewrite == Rewrite::kCountedTwice) return;
+      site.note_debt(target, Debt::kForgone);
+      site.build.warn(
+          fmt::format("{} does not get the rows that this run rewrites in {}. It is kept as it is, because {}. {}",
+                      target.display(), site.build.relation.display(), why, remedy));
+    });
+  }
+}
+
+bool may_owe_refill(Site& site, const TableName& target) {
+  // What the run has read is of one host.
+  return is_on_cluster(site) || site.debt(target) == Debt::kOwed || site.known()->find(note_of(target)) != nullptr;
+}
+
+void pay_refill(Site& site, const TableName& target) {
+  with_each_copy(site, target, [&] {
+    if (site.debt(target) == Debt::kOwed || site.table(note_of(target))) pay(site, target);
+  });
+}
+
+bool refill_with_types(Site& site, const TableName& target, const Columns& retyped) {
+  if (!try_to_owe(site, target).empty()) return false;
+  const Deployment deployment = site.read({target});
+  Refill refill(site, deployment, target);
+  if (!refill.obstacle().empty()) return false;
+  expect_rewrite(site, targets_below(site, deployment, target, Reading::kAny), Rewrite::kUnlikely);
+  refill.run(retyped);
+  owe_refill(site, site.table(target).value_or(Table{target}));
+  return true;
+}
+
+void finish_refills(Site& site) {
+  const std::shared_ptr<const Deployment> known = site.known();
+  for (const TableName& target : known->with_work(kPurpose)) {
+    if (known->work_of(target).empty() || site.debt(target) != Debt::kNone) continue;
+    try {
+      with_each_copy(site, target, [&] { settle(site, target, {target}, false); });
+    } catch (const Error& error) {
+      // It is for the target's own nodes to report.
+      if (error.kind == ErrorKind::kInterrupted) throw;
+    }
+    site.db.release(false);
+    site.forget();
+  }
+}
+
+void with_each_copy(Site& site, const TableName& target, const std::function<void()>& work) {
+  // Claimed here, since Site::with_target would end the node's own claim together with one that it took.
+  site.db.claim(site.relation(target));
+  site.with_target(target, [&] { on_each_shard(site, target, [&](bool /*first*/) { work(); }); });
+}
+
+}  // namespace flowstone::views

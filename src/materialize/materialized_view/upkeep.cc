@@ -1,0 +1,206 @@
+#include "materialize/materialized_view/upkeep.h"
+
+#include <algorithm>
+#include <exception>
+#include <memory>
+
+#include "engine/cluster.h"
+#include "engine/unique_key.h"
+#include "jinja/ops.h"
+#include "manifest/views.h"
+#include "materialize/errors.h"
+#include "materialize/materialized_view/hosts.h"
+#include "materialize/materialized_view/readers.h"
+#include "materialize/materialized_view/refill.h"
+#include "materialize/materialized_view/widening.h"
+
+namespace flowstone {
+namespace views {
+namespace {
+
+/// The table that holds the node's rows: for a sharded model, the one behind it.
+TableName table_of(const Build& build) {
+  const Relation holder = holder_of(build.session, build.relation);
+  return {holder.schema, holder.identifier};
+}
+
+/// Whether a pre-hook takes out rows for the batch to bring again. One that only removes what is older than some time
+/// is no such hook: the targets are there to outlast those rows.
+bool deletes_to_replace(const Node& node) {
+  const Value& hooks = node.config["pre-hook"];
+  return hooks.is_list() && std::ranges::any_of(hooks.as_list(), [](const Value& hook) {
+           const std::string sql = lower(jinja::to_string(hook["sql"]));
+           const bool deletes = contains(sql, "delete") || contains(sql, "truncate") || contains(sql, "drop partition");
+           return deletes && contains(sql, "this") && (contains(sql, ">") || !contains(sql, "<"));
+         });
+}
+
+/// Whether the batch takes the place of any row of the table.
+bool replaces_rows(Site& site, const Relation& batch, const Fit& fit, std::string_view strategy, const Value& config) {
+  Strings conditions =
+      text_list(config[config["predicates"].truthy() ? "predicates" : "incremental_predicates"], "predicates");
+  std::string rows = fmt::format("select * from {} where (1\n)", site.build.relation.render());
+  for (const std::string& condition : conditions) rows += fmt::format(" and ({}\n)", condition);
+  if (strategy == "microbatch") return !site.db.lookup(fmt::format("select 1 from ({}) limit 1", rows)).empty();
+
+  const Key key = parse_key(config["unique_key"], fit.written, site.dialect);
+  Strings cells;
+  for (const Column& column : fit.written) {
+    if (site.dialect.find_column(fit.changes.add, column.name) != nullptr) {
+      const auto reads_it = [&](const KeyPart& part) { return std::ranges::count(part.reads, column.name) > 0; };
+      if (std::ranges::any_of(key, reads_it)) return true;
+      continue;
+    }
+    cells.push_back(
+        fmt::format("cast({0}, {1}) as {0}", site.dialect.quote(column.name), site.dialect.literal(column.type)));
+  }
+  // As text, NULL matches NULL.
+  return !site.db
+              .lookup(fmt::format("select 1 from (select {0} from ({1})) where toString(tuple({2})) global in (select "
+                                  "toString(tuple({2})) from (select {0} from {3})) limit 1",
+                                  join(cells, ", "), rows, key_sql(key), batch.render()))
+              .empty();
+}
+
+/// The work before and after the build of one node.
+class Upkeep {
+ public:
+  Upkeep(Session& session, Node& node) : session_(session), node_(node) {}
+
+  void before(Site& site) {
+    const Session::Bookkeeping unrecorded(session_);
+    finish_refills(site);
+    const std::shared_ptr<const Deployment> known = site.known();
+    table_ = is_view_model(node_) ? target_of(node_) : table_of(site.build);
+    const bool is_target = is_view_model(node_) || is_fed_by_project(site, *known, table_);
+    const bool rebuilds = site.is_fully_refreshed(node_);
+    if (is_target && !is_view_model(node_) && node_.materialized() == "table" && !rebuilds) return;
+    const TableNames below = targets_below(site, *known, table_, Reading::kAny);
+    if (is_target) targets_ = {table_};
+    targets_.insert(targets_.end(), below.begin(), below.end());
+    locks_ = site.hold(targets_);
+    if (below.empty()) return;
+    if (const Table* table = known->find(table_)) definition_ = table->definition;
+
+    if (is_view_model(node_) && !rebuilds) return;
+    take_over(session_, node_);
+    const bool adds = node_.is_incremental() && !rebuilds && !deletes_to_replace(node_) &&
+                      find_custom(session_.runtime(), node_) == nullptr;
+    if (!adds) return expect_rewrite(site, below, Rewrite::kUnseen);
+    // An incremental table that has never had a row is built whole.
+    if (known->find(table_) != nullptr && site.is_empty(table_)) expect_rewrite(site, below, Rewrite::kUnlikely);
+  }
+
+  void after(Site& site) {
+    site.note_built(node_);
+    if (targets_.empty() || session_.runtime().invocation.empty) return;
+    const bool retyped = definition_ && site.table(table_).value_or(Table{}).definition != *definition_;
+    if (retyped) site.forget();
+    bool fresh = false;
+    for (const TableName& target : targets_) {
+      if (!retyped && !may_owe_refill(site, target)) continue;
+      // What the node's hooks and header have set must not reach the views' queries.
+      if (!std::exchange(fresh, true)) {
+        session_.start_node(nullptr);
+        session_.start_node(&node_);
+      }
+      catch_up(site, target);
+    }
+    session_.release(false);
+  }
+
+ private:
+  TableName target_of(const Node& view) const {
+    const std::optional<std::string> written = target_comment(view.compiled.body);
+    return written ? parse_name(*written, view.schema).value_or(name_of(view)) : name_of(view);
+  }
+
+  void catch_up(Site& site, const TableName& target) const {
+    const std::shared_ptr<const Deployment> known = site.known();
+    const auto is_to_come = [&](const Node* node) {
+      return node != nullptr && site.is_selected(*node) && !site.was_built(*node);
+    };
+    try {
+      with_each_copy(site, target, [&] { follow_sources(site, target); });
+      const Node* owner = site.node_at(target);
+      if (is_to_come(owner) && site.is_fully_refreshed(*owner)) return;
+      pay_refill(site, target);
+    } catch (Error& error) {
+      if (error.kind == ErrorKind::kInterrupted) throw;
+      // The view may need its new query to read the new table. Its own turn tries again.
+      if (std::ranges::any_of(known->writers(target),
+                              [&](const Table* view) { return is_to_come(model_of(site, *known, *view)); }))
+        return;
+      error.cause = fmt::format("{} could not be brought in line with the tables that its views read: {}",
+                                target.display(), error.cause);
+      error.place = {node_.place.path};
+      if (error.next_step.empty()) error.next_step = "Mend its views, and run them. That run refills it.";
+      throw;
+    }
+  }
+
+  Session& session_;
+  Node& node_;
+  TableName table_;
+  TableNames targets_;                     ///< Each before those that it feeds.
+  std::optional<std::string> definition_;  ///< Of the table before the build, if views read it.
+  Site::Locks locks_;
+};
+
+}  // namespace
+}  // namespace views
+
+void keep_views_right(Session& session, Node& node, const std::function<void()>& build) {
+  if (!views::has_view_models(session) || node.materialized() == "view") return build();
+  views::Upkeep upkeep(session, node);
+  const auto step = [&](void (views::Upkeep::*part)(views::Site&)) {
+    on_node(session, node, [&] {
+      Build own(session, node);
+      views::Site site(own);
+      (upkeep.*part)(site);
+    });
+  };
+  try {
+    step(&views::Upkeep::before);
+    build();
+  } catch (const Error& error) {
+    // The table may have been rewritten before the node failed.
+    try {
+      if (error.kind != ErrorKind::kInterrupted) step(&views::Upkeep::after);
+    } catch (const Error& second) {
+      session.runtime().events.emit(
+          {"AdapterEventInfo", Level::kInfo, "A refill is left for the next run: " + second.cause, &node});
+    }
+    throw;
+  }
+  step(&views::Upkeep::after);
+}
+
+std::string prepare_views(Build& build, const Relation& batch, const Fit& fit, std::string_view strategy,
+                          const Value& config) {
+  using namespace views;
+  if (!has_view_models(build.session)) return std::string(strategy);
+  Site site(build);
+  const std::shared_ptr<const Deployment> known = site.known();
+  const TableName table = table_of(build);
+  const TableNames below = targets_below(site, *known, table, Reading::kAny);
+  if (below.empty()) return std::string(strategy);
+
+  const Session::Bookkeeping unrecorded(build.session);
+  const bool by_key = strategy == "legacy" || strategy == "delete_insert";
+  const bool replaces = (by_key || strategy == "microbatch") && replaces_rows(site, batch, fit, strategy, config);
+  const auto has_rows = [&] { return !site.is_empty({batch.schema, batch.identifier}); };
+  if (replaces && strategy != "legacy") {
+    expect_rewrite(site, targets_below(site, *known, table, Reading::kFired), Rewrite::kCountedTwice);
+    expect_rewrite(site, below, Rewrite::kUnlikely);
+  } else if (replaces || (strategy == "insert_overwrite" && has_rows())) {
+    expect_rewrite(site, below, Rewrite::kUnseen);
+  } else if (const TableNames joining = targets_below(site, *known, table, Reading::kJoined);
+             !joining.empty() && has_rows()) {
+    expect_rewrite(site, joining, Rewrite::kUnlikely);
+  }
+  widen_below(site, table, fit.changes.retype);
+  return strategy == "legacy" && !replaces ? "append" : std::string(strategy);
+}
+
+}  // namespace flowstone
