@@ -108,7 +108,7 @@ struct Step {
     kSwap,        ///< Puts the draft in the target's place.
     kOpen,        ///< Creates a view. If it is tapped, it ignores the inserts that start before a time just ahead.
     kAddHistory,  ///< Moves the draft's rows into the target.
-    kUngate,      ///< Drops a view's tap, and gives the view its own query.
+    kUngate,      ///< Gives a view its own query, and drops its tap.
     kDrain,       ///< Waits for the inserts that are running.
     kCatchUp,     ///< Gives the target the slot's rows that no view brought.
   };

@@ -42,13 +42,7 @@ void clear(Site& site, const TableName& target, bool keep_journal) {
 
 /// The feeds' columns are those that the table has too, as a view matches them by name.
 void match_columns(Site& site, const TableName& table, Change& change) {
-  Columns columns;
-  for (const auto& row :
-       site.db.lookup(fmt::format("select name, type from system.columns where database = {} and table = {} and "
-                                  "default_kind in ('', 'DEFAULT')",
-                                  site.dialect.literal(table.database), site.dialect.literal(table.table)))) {
-    columns.push_back({std::string(row[0].as_string()), std::string(row[1].as_string())});
-  }
+  const Columns columns = site.columns(table, "default_kind in ('', 'DEFAULT')");
   for (Feed& feed : change.feeds) {
     const Columns given = site.describe(feed.view.query);
     feed.columns.clear();

@@ -26,14 +26,11 @@ bool leave_out_volatile(Site& site, verify::Layout& layout, const std::string& q
 
 /// A default may read the clock.
 void leave_out_defaults(Site& site, verify::Layout& layout, const TableName& table, const Strings& queries) {
-  const auto defaults = site.db.lookup(
-      fmt::format("select name from system.columns where database = {} and table = {} and default_kind = 'DEFAULT'",
-                  site.dialect.literal(table.database), site.dialect.literal(table.table)));
+  const Columns defaults = site.columns(table, "default_kind = 'DEFAULT'");
   for (const std::string& query : defaults.empty() ? Strings{} : queries) {
     const Columns given = site.describe(query);
-    for (const jinja::Values& row : defaults) {
-      const std::string name(row[0].as_string());
-      if (site.dialect.find_column(given, name) == nullptr) layout.leave_out(name, verify::kVolatile);
+    for (const Column& column : defaults) {
+      if (site.dialect.find_column(given, column.name) == nullptr) layout.leave_out(column.name, verify::kVolatile);
     }
   }
 }

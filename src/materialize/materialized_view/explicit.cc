@@ -144,7 +144,8 @@ class Explicit {
         "{} is still fed from the same table by {}, the view of its earlier model, so this view would double its rows.",
         change_.target.display(), rival->name.display())
         .hint(fmt::format(
-            "Name this model {} to take over from that view, or run the target and its views with --full-refresh.",
+            "Name this model {} to take over from that view. Or drop that view, and run the target and its views with "
+            "--full-refresh.",
             rival->name.table));
   }
 

@@ -236,6 +236,17 @@ const std::string& Site::default_database() {
 bool Site::is_empty(const TableName& table) {
   return db.lookup(fmt::format("select 1 from {} limit 1", table.sql())).empty();
 }
+
+Columns Site::columns(const TableName& table, std::string_view condition) {
+  Columns found;
+  for (const jinja::Values& row :
+       db.lookup(fmt::format("select name, type from system.columns where database = {} and table = {} and {}",
+                             dialect.literal(table.database), dialect.literal(table.table), condition))) {
+    found.push_back({std::string(row[0].as_string()), std::string(row[1].as_string())});
+  }
+  return found;
+}
+
 Columns Site::describe(std::string_view query) const { return dialect.describe(db, fmt::format("(\n{}\n)", query)); }
 Relation Site::relation(const TableName& name) const {
   return db.runtime().make_relation("", name.database, name.table);

@@ -75,6 +75,8 @@ class Site {
   /// Where a name with no database is looked for.
   const std::string& default_database();
   bool is_empty(const TableName& table);
+  /// Those of a table or view for which a condition on `system.columns` holds.
+  Columns columns(const TableName& table, std::string_view condition);
   Columns describe(std::string_view query) const;
   Relation relation(const TableName& name) const;
   /// Whether nobody else can reach the database while we have it open.

@@ -210,7 +210,7 @@ class Stepper {
     const bool gated = feed.tapped && !change_.hasty;
     if (const std::optional<Table> deployed = resumed_ ? site_.table(view.name) : std::nullopt) {
       if (gated && has_gate(*deployed, gate)) return supply_receipt(gate, view.name);
-      if (!gated || !site_.table(change_.tap(index))) return;
+      if (!gated || journal_.facts().contains(key("early", index)) || !site_.table(change_.tap(index))) return;
       return doubt(fmt::format("something else changed {} while the change was unfinished", view.name.display()));
     }
     if (gated) {
@@ -245,13 +245,21 @@ class Stepper {
     }
   }
 
-  /// Between the two statements, an insert that started before the gate's time would be lost, so nothing comes between.
+  /// The tap outlasts the gate. So an insert that started before the gate's time, and was not seen to be running, is
+  /// never lost: it shows in the slot, where catch_up() looks for it.
   void ungate(std::size_t index) {
     const Feed& feed = change_.feeds[index];
-    if (feed.tapped) db_.run("drop table if exists " + change_.tap(index).sql());
+    const std::string early = key("early", index);
+    if (feed.tapped && !feed.boundary && !change_.hasty && !journal_.facts().contains(early) &&
+        (!resumed_ || site_.table(change_.tap(index))))
+      journal_.note(early, std::to_string(count_early(index)));
     if (feed.has_more || !change_.hasty)
       db_.run(fmt::format("alter table {} modify query\n{}", feed.view.name.sql(), feed.view.query));
+    if (feed.tapped) db_.run("drop table if exists " + change_.tap(index).sql());
   }
+
+  /// The slot's rows from inserts that started before the new view's gate.
+  std::int64_t count_early(std::size_t index) { return count(index, {0, journal_.number(key("open", index))}); }
 
   void catch_up(std::size_t index) {
     if (resumed_ && !site_.table(change_.slot(index))) return;
@@ -263,6 +271,9 @@ class Stepper {
     const std::string opened = key("open", index);
     check_on_time(closed, index);
     check_on_time(opened, index);
+    const std::string early = key("early", index);
+    if (journal_.facts().contains(early) && count_early(index) > journal_.number(early))
+      doubt("an insert reached the views long after it had started");
     deliver(key("catch up", index), index, change_.target, {journal_.number(closed), journal_.number(opened)});
     const Feed& feed = change_.feeds[index];
     // The tap did not show one insert the rows of another, as the target would have.

@@ -26,7 +26,7 @@ std::string veto(const Site& site, const Node& model, const TableName& target) {
 /// Widens the view's target for the columns that `given` types otherwise than the view did when it was deployed.
 /// False if there are none.
 bool widen_target(Site& site, const Node& model, const Table& view, const Columns& given) {
-  const Columns deployed = site.dialect.describe(site.db, view.name.sql());
+  const Columns deployed = site.columns(view.name, "1");
   Columns changed = given;
   std::erase_if(changed, [&](const Column& column) {
     const Column* old = site.dialect.find_column(deployed, column.name);
