@@ -23,9 +23,7 @@ void clear(Site& site, const TableName& target, bool keep_journal) {
   const Shield shield(site.db);
   const Deployment deployment = read_work(site.db, site.dialect, target.database);
   const TableNames work = deployment.work_of(target);
-  const auto drop = [&](const TableName& name) {
-    site.db.run(fmt::format("drop table if exists {} settings max_table_size_to_drop = 0", name.sql()));
-  };
+  const auto drop = [&](const TableName& name) { site.db.run(fmt::format("drop table if exists {}", name.sql())); };
   for (const TableName& name : work) {
     if (!deployment.find(name)->is_view()) continue;
     // Embedded, no insert is running. A user who cannot see inserts has accepted what comes of that.

@@ -223,7 +223,7 @@ class Filler {
                                    kInsertColumn, cloned);
         return insert(with_table(feed_.view.query, source_.name, clone_.sql(), site_.default_database()));
       }
-      db_.run(fmt::format("drop table {} settings max_table_size_to_drop = 0", clone_.sql()));
+      db_.run(fmt::format("drop table {}", clone_.sql()));
     }
     throw inexact(feed_, fmt::format("each of {} snapshots of {} caught an insert half way", kCloneTries,
                                      source_.name.display()));
