@@ -5,7 +5,7 @@ VENV := .deps/venv
 SITE_PACKAGES := .deps/node_modules/.installed
 PYTEST := $(VENV)/bin/pytest -q -n auto
 # The tests for a sanitized binary. chDB cannot be loaded into one, as it needs libc's malloc.
-SANITIZED := not embedded and not property and not kill and not dbt_round_trip
+SANITIZED := -m 'not slow' -k 'not embedded and not property and not kill and not dbt_round_trip'
 CXX_FILES = $(shell find cmake src tests -name '*.cc' -o -name '*.h')
 
 # Lets checkouts in different folders share compiled objects.
@@ -13,7 +13,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: all wheel test-wheel chdb demo demo-clickhouse test test-sanitize test-threads test-full soak bench lint format clean
+.PHONY: all wheel test-wheel chdb demo demo-clickhouse quick test test-tools test-sanitize test-threads test-full soak bench lint format clean
 
 all: build/build.ninja
 	cmake --build build --target flowstone
@@ -31,10 +31,17 @@ demo: all
 demo-clickhouse: all chdb
 	examples/demo-clickhouse.sh build/flowstone
 
-test: all chdb $(VENV)/.installed .deps/browser.installed .deps/shells.installed .deps/dbt/.installed
+# The loop to work in: the unit tests, and what needs no more than DuckDB.
+quick: all $(VENV)/.installed
 	cmake --build build --target unit_tests jinja_render
 	ctest --test-dir build --output-on-failure
-	$(PYTEST)
+	$(PYTEST) -m 'not clickhouse and not outside and not slow' -k 'not property'
+
+test: test-sanitize test-tools
+	$(PYTEST) -m 'not slow'
+
+test-tools: all chdb $(VENV)/.installed .deps/browser.installed .deps/shells.installed .deps/dbt/.installed
+	cmake --build build --target jinja_render
 
 test-wheel: wheel
 	FLOWSTONE_INSTALL=$$(realpath dist/*.whl) $(VENV)/bin/pytest -q tests/install.py
@@ -47,15 +54,15 @@ test-sanitize: build/sanitize/build.ninja
 test-threads: build/threads/build.ninja $(VENV)/.installed
 	cmake --build build/threads --target flowstone
 	FLOWSTONE_BUILD=build/threads TSAN_OPTIONS='halt_on_error=1 suppressions=$(CURDIR)/tests/threads.supp' \
-	  $(PYTEST) tests/e2e -k '$(SANITIZED)'
+	  $(PYTEST) tests/e2e $(SANITIZED)
 
 # An install from the git URL, more seeds and the slow matrices, and a binary with ASan and UBSan. The program does not
 # free its manifest before it exits, so leaks are left to the unit tests.
-test-full: test test-sanitize test-threads
+test-full: test test-threads
 	FLOWSTONE_INSTALL=git+file://$(CURDIR) $(VENV)/bin/pytest -q tests/install.py
-	FLOWSTONE_SEEDS=$(SEEDS) $(PYTEST) -k property
+	FLOWSTONE_SEEDS=$(SEEDS) $(PYTEST) -k 'property or slow or formats'
 	cmake --build build/sanitize --target flowstone jinja_render
-	FLOWSTONE_BUILD=build/sanitize ASAN_OPTIONS=detect_leaks=0 $(PYTEST) -k '$(SANITIZED)'
+	FLOWSTONE_BUILD=build/sanitize ASAN_OPTIONS=detect_leaks=0 $(PYTEST) $(SANITIZED)
 
 # About ten minutes, most of them dbt's. docs/performance.md has the options and the figures.
 bench: all $(VENV)/.installed .deps/time.installed .deps/dbt/.installed .deps/dbt2/.installed

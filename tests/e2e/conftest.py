@@ -11,6 +11,17 @@ from support.clickhouse_server import Server, running_server  # noqa: E402
 from support.project import Project  # noqa: E402
 from support.proxy import Proxy  # noqa: E402
 
+CLICKHOUSE_FIXTURES = {"server", "own_server", "embedded_project", "shards"}
+
+
+def pytest_collection_modifyitems(items):
+    """Marks the tests that need ClickHouse. A fixture that chooses its engine has the choice in the test's id."""
+    for item in items:
+        choice = item.callspec.id if hasattr(item, "callspec") else ""
+        in_folder = item.path.parent.name in ("clickhouse", "cluster")
+        if in_folder or CLICKHOUSE_FIXTURES & set(item.fixturenames) or "server" in choice or "embedded" in choice:
+            item.add_marker("clickhouse")
+
 
 @pytest.fixture
 def project(tmp_path):
