@@ -105,23 +105,39 @@ class ClickHouseEngine final : public Engine {
     const std::string question =
         fmt::format("select timezone(), (select count() from system.databases where name = {}), ({})",
                     literal(profile_.schema), Pins::question(wanted));
-    std::vector<jinja::Values> rows;
-    try {
-      rows = clickhouse::connect(server_, interrupted)->lookup(question);
-    } catch (const Error& error) {
-      if (!contains(error.cause, "QUERY_CACHE_USED_WITH")) throw;
-    }
-    if (rows.empty())
-      rows = clickhouse::connect(server_, interrupted)->lookup(question + " settings offset = 0, use_query_cache = 0");
+    Strings obstacles;
+    const std::vector<jinja::Values> rows = ask_despite_settings(question, obstacles);
     if (rows.size() != 1 || rows[0].size() != 3 || !rows[0][2].is_list() || rows[0][2].as_list().empty()) {
       throw Error(ErrorKind::kDatabase, fmt::format("{} does not answer as ClickHouse does.", profile_.address()))
           .hint("Check `host`, `port` and `custom_settings` in the profile.");
     }
     server_.zone = jinja::to_string(rows[0][0]);
     server_.schema_exists = rows[0][1].truthy();
-    server_.pins = Pins(profile_, rows[0][2]);
+    server_.pins = Pins(profile_, rows[0][2], obstacles);
     wanted = server_.pins.adopt_defaults(std::move(wanted));
     server_.settings.insert(server_.settings.begin(), wanted.begin(), wanted.end());
+  }
+
+  /// Nothing is pinned yet, so each setting that keeps the answer away is turned off, and added to `obstacles`.
+  std::vector<jinja::Values> ask_despite_settings(const std::string& question, Strings& obstacles) {
+    const std::unique_ptr<Connection> db = clickhouse::connect(server_, interrupted);
+    for (;;) {
+      const auto is_new = [&](const char* name) {
+        const std::size_t known = obstacles.size();
+        add_missing(obstacles, {name});
+        return obstacles.size() > known;
+      };
+      try {
+        auto rows = db->lookup(
+            obstacles.empty() ? question : fmt::format("{} settings {} = 0", question, join(obstacles, " = 0, ")));
+        if (!rows.empty() || !is_new("offset")) return rows;
+      } catch (const Error& error) {
+        if (contains(error.cause, "QUERY_CACHE_USED_WITH") && is_new("use_query_cache")) continue;
+        if (contains(error.cause, "cannot be inside Nullable") && is_new("aggregate_functions_null_for_empty"))
+          continue;
+        throw;
+      }
+    }
   }
 
   /// The way to one host of the cluster.

@@ -15,8 +15,9 @@ using Tokens = std::vector<SqlToken>;
 
 /// Work tables that stand in for a view's source or target are not among these, as the view's query runs on them.
 constexpr auto kOurPrefixes = std::to_array<std::string_view>(
-    {"_flowstone_batch", "_flowstone_stage", "_flowstone_claims", "_flowstone_ledger", "_flowstone_cluster_ledger",
-     "_flowstone_views", "_flowstone_journal", "_flowstone_swap", "_flowstone_seed", "_flowstone_typed_seed"});
+    {"_flowstone_batch", "_flowstone_copy", "_flowstone_stage", "_flowstone_claims", "_flowstone_ledger",
+     "_flowstone_cluster_ledger", "_flowstone_views", "_flowstone_journal", "_flowstone_swap", "_flowstone_seed",
+     "_flowstone_typed_seed"});
 
 struct Name {
   std::string schema;
@@ -31,7 +32,7 @@ Name name_at(const Tokens& tokens, std::size_t at) {
 bool is_work_table(const Name& name) {
   const auto starts_it = [&](std::string_view prefix) { return name.table.starts_with(prefix); };
   return std::ranges::any_of(kOurPrefixes, starts_it) || name.table.ends_with("__dbt_tmp") ||
-         name.table.ends_with("__dbt_new_data");
+         name.table.ends_with("__dbt_new_data") || name.table.ends_with("__dbt_backup");
 }
 
 bool is_ours_to_read(const Name& name, const Authorship& authorship) {

@@ -75,7 +75,7 @@ std::string Pins::question(const Settings& others) {
       join(names, ", "));
 }
 
-Pins::Pins(const Profile& profile, const jinja::Value& answer) : profile_(&profile) {
+Pins::Pins(const Profile& profile, const jinja::Value& answer, const Strings& turned_off) : profile_(&profile) {
   for (const jinja::Value& entry : answer.as_list()) {
     // Under some settings the tuple has names, and is read as a dict.
     jinja::Values cells;
@@ -96,6 +96,9 @@ Pins::Pins(const Profile& profile, const jinja::Value& answer) : profile_(&profi
     found->second.custom = true;
     // The server shows 0 for a setting that it applies only to the outermost query.
     if (found->second.value == "0" && !equal_ignoring_case(value, "false")) found->second.assign(value);
+  }
+  for (const std::string& name : turned_off) {
+    if (is(name, "0")) states_[name].assign("1");
   }
 }
 

@@ -33,8 +33,8 @@ class Pins {
  public:
   /// Pins nothing.
   Pins() = default;
-  /// `answer` is the one cell that question() gives.
-  Pins(const Profile& profile, const jinja::Value& answer);
+  /// `answer` is the one cell that question() gives. `turned_off` are the settings that it had to be asked without.
+  Pins(const Profile& profile, const jinja::Value& answer, const Strings& turned_off);
 
   /// The query for what the server says of those settings, and of `others`.
   static std::string question(const Settings& others);
