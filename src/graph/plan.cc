@@ -16,7 +16,7 @@ std::vector<NodeIds> plain_edges(const Graph& graph) {
 
 }  // namespace
 
-Plan::Plan(const Graph& graph, const NodeSet& selected, bool tests_gate, bool /*full_refresh*/)
+Plan::Plan(const Graph& graph, const NodeSet& selected, bool tests_gate)
     : graph_(graph),
       edges_(tests_gate ? edges_with_test_gates(graph, selected) : plain_edges(graph)),
       waiting_(edges_.size()),

@@ -21,8 +21,8 @@ class Plan {
     const Node* blocked_by = nullptr;
   };
 
-  /// With `tests_gate`, nodes also wait for tests, as gates.h says. For `full_refresh`, see view_order.h.
-  Plan(const Graph& graph, const NodeSet& selected, bool tests_gate, bool full_refresh = false);
+  /// With `tests_gate`, nodes also wait for tests, as gates.h says.
+  Plan(const Graph& graph, const NodeSet& selected, bool tests_gate);
 
   /// Nothing if no node is ready, which may change with the next finish().
   std::optional<Step> next();

@@ -35,7 +35,7 @@ class Scheduler {
         progress_(progress),
         workers_(std::min<std::size_t>(options.threads, std::ranges::count(selected, true))),
         sessions_(runtime, workers_),
-        plan_(graph, selected, options.tests_gate, runtime.invocation.full_refresh),
+        plan_(graph, selected, options.tests_gate),
         pending_(selected) {
     for (NodeId id = 0; id < graph.size(); ++id) {
       if (selected[id] && !graph.node(id).is_ephemeral()) ++ordinal_.total;

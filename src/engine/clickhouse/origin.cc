@@ -15,9 +15,9 @@ using Tokens = std::vector<SqlToken>;
 
 /// Work tables that stand in for a view's source or target are not among these, as the view's query runs on them.
 constexpr auto kOurPrefixes = std::to_array<std::string_view>(
-    {"_flowstone_batch", "_flowstone_copy", "_flowstone_stage", "_flowstone_claims", "_flowstone_ledger",
-     "_flowstone_cluster_ledger", "_flowstone_views", "_flowstone_journal", "_flowstone_swap", "_flowstone_seed",
-     "_flowstone_typed_seed"});
+    {"_flowstone_batch", "_flowstone_copy", "_flowstone_slot", "_flowstone_stage", "_flowstone_claims",
+     "_flowstone_ledger", "_flowstone_cluster_ledger", "_flowstone_views", "_flowstone_journal", "_flowstone_swap",
+     "_flowstone_seed", "_flowstone_typed_seed"});
 
 struct Name {
   std::string schema;
@@ -59,7 +59,11 @@ bool runs_only_our_sql(const Statement& statement, const Authorship& authorship)
   if (!query.empty() && contains(statement.sql, query)) return false;
   // A question about another node's query, such as that of a view over this table, has it on lines of its own.
   if (!statement.writes() && contains(statement.sql, "(\n")) return false;
+  // Whoever asks for a setting wants the user's value.
+  if (contains(statement.sql, "getSetting")) return false;
   const Tokens tokens = tokenize_sql(statement.sql, SqlSyntax::kBackslashes);
+  const auto is_select = [](const SqlToken& token) { return token.is_word("select"); };
+  if (!tokens.empty() && is_select(tokens.front()) && std::ranges::count_if(tokens, is_select) == 1) return true;
   for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
     const SqlToken& token = tokens[at];
     if (token.depth == 0 && (token.is_word("view") || token.is_word("query") || token.is_word("dictionary")) &&

@@ -56,6 +56,7 @@ def write_models(p):
     p.write(
         {
             "models/whole.sql": "{{ config(materialized='table') }} " + query,
+            "models/feed.sql": "{{ config(materialized='materialized_view') }} " + query,
             "snapshots/history.sql": f"{{% snapshot history %}}{history} {query} {{% endsnapshot %}}",
             "seeds/codes.csv": "id,s\n1,a\n2,b\n3,c\n",
             "seeds/codes.yml": "seeds: [{name: codes, config: {order_by: id}}]",
@@ -65,15 +66,17 @@ def write_models(p):
 
 def build_twice(p):
     write_models(p)
-    for rows in OLD, NEW:
-        p.replace_table("raw", "id Int32, s String", rows)
-        p.run("build")
+    p.replace_table("raw", "id Int32, s String", OLD)
+    p.run("build")
+    p.query("truncate table raw; insert into raw values " + ", ".join(map(repr, NEW)))
+    p.run("build")
+    assert p.rows("feed") == sorted(OLD + NEW)
     assert {name: p.rows(name) for name in STRATEGIES} == dict.fromkeys(STRATEGIES, [OLD[0], *NEW])
     assert p.rows("whole") == NEW
     assert p.rows("codes") == [(1, "a"), (2, "b"), (3, "c")]
     assert p.query("select id, s from history where dbt_valid_to is null order by id") == [OLD[0], *NEW]
     assert p.query("select count() from history") == [(6,)]
-    assert set(p.relations()) == {*STRATEGIES, "whole", "codes", "history", "raw"}
+    assert set(p.relations()) == {*STRATEGIES, "whole", "codes", "history", "raw", "feed", "feed_mv"}
 
 
 @pytest.mark.parametrize("settings", [CUTTING, MEANING, CARELESS], ids=["cutting", "meaning", "careless"])
@@ -121,6 +124,17 @@ def test_a_models_query_and_the_views_it_feeds_run_under_the_users_settings(clic
     p.query("create materialized view below_mv to below as " + unmatched.format("m"))
     p.run("run")
     assert (p.rows("m"), p.rows("below")) == ([(1, 1), (1, 1)], [(1, 1)])
+
+
+def test_a_views_query_settings_leave_the_users_settings_to_its_hooks(clickhouse_project):
+    p = clickhouse_project
+    p.profile(custom_settings={"join_use_nulls": 1})
+    p.replace_table("raw", "id Int32", [(1,)])
+    hook = "create table seen engine Log as select toUInt8(getSetting('join_use_nulls')) as n"
+    config = f"materialized='materialized_view', query_settings={{'join_use_nulls': 0}}, post_hook={hook!r}"
+    p.write({"models/m.sql": f"{{{{ config({config}) }}}} select id from {p.schema}.raw"})
+    p.run("run")
+    assert p.rows("seen") == [(1,)]
 
 
 def test_a_macros_query_runs_under_the_users_limit(clickhouse_project):
