@@ -15,6 +15,8 @@ from support.project import ROOT
 FOLDER = ROOT / "tests/e2e/formats"
 DATABASE = "shop"
 UUID_PREFIX = "00000000-0000-4000-8000-"
+TOKEN_PREFIX = UUID_PREFIX.replace("-", "")
+NEXT_INSERT = "-- next insert"
 WHOLE_MATRIX = int(os.environ.get("FLOWSTONE_SEEDS", "1")) > 1
 
 
@@ -97,19 +99,21 @@ def use_recorded_database(project):
 
 def restore(project, moment):
     """Writes the files, and makes the tables in the project's empty database."""
-    # A server holds on to the UUID of a dropped table for minutes, so each restore has UUIDs of its own.
+    # A server keeps a dropped table's UUID for minutes, and an insert's token in its log, so each restore has its own.
     prefix = str(uuid.uuid4())[: len(UUID_PREFIX)]
     statements = []
     for heading, body in moment.state.items():
         kind, name, *shard = heading.split(" ")
-        text = "\n".join(body).replace(UUID_PREFIX, prefix)
+        text = "\n".join(body).replace(UUID_PREFIX, prefix).replace(TOKEN_PREFIX, prefix.replace("-", ""))
         if kind == "file":
             project.write({name: f"{text}\n".encode()})
             continue
+        pieces = [text]
         if kind == "rows":
-            text = f"insert into {name} values " + text.replace("\n", ", ")
+            inserts = text.split(f"\n{NEXT_INSERT}\n")
+            pieces = [f"insert into {name} values " + rows.replace("\n", ", ") for rows in inserts]
         # Views come last, or the rows of their sources would go through them again.
-        statements.append((["schema", "table", "rows", "view"].index(kind), text, shard))
+        statements += [(["schema", "table", "rows", "view"].index(kind), sql, shard) for sql in pieces]
     for _, sql, shard in sorted(statements, key=lambda statement: statement[0]):
         if shard:
             servers(project)[int(shard[0])].send(sql, database=DATABASE, async_insert=0)

@@ -20,6 +20,7 @@ from support.proxy import DEFAULT_COMMENT, READ, Handler, Proxy
 UUID = re.compile(r"(?!0{8}-0{4}-0{4})[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # A claim's holder is how the ids of its statements start.
 HOLDER = re.compile(r"(?<=')[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-(?=')")
+TOKEN = re.compile(r"\b[0-9a-f]{24}\b")  # By which a batch's insert is found in the server's log.
 SECONDS = re.compile(r"(?<![\w-])\d{10}(?:\.\d+)?(?!\w)")
 GATE_NOTE = re.compile(r"values \(\d+, '(?:open|close) \d+', ")
 CUT = re.compile(r"""'(?:open|close) \d+','(\d+)'|"history_end": (\d+)""")
@@ -31,29 +32,40 @@ CLAIMS = """
     from _flowstone_claims group by relation, holder, state order by min(at) format TSVRaw"""  # noqa: E501
 
 
+def duckdb_literal(value):
+    if value is None or isinstance(value, int):
+        return clickhouse_values.literal(value)
+    return "'" + str(value).replace("'", "''") + "'"
+
+
 def dump_duckdb(project):
     schemas = project.query("select schema_name from duckdb_schemas() where not internal order by all")
     state = {f"schema {name}": [f"CREATE SCHEMA {name};"] for (name,) in schemas}
     for schema, name, sql in project.query("select schema_name, table_name, sql from duckdb_tables() order by all"):
         state[f"table {schema}.{name}"] = [sql]
         if rows := project.rows(f"{schema}.{name}"):
-            state[f"rows {schema}.{name}"] = ["(" + ",".join(map(clickhouse_values.literal, row)) + ")" for row in rows]
+            state[f"rows {schema}.{name}"] = ["(" + ",".join(map(duckdb_literal, row)) + ")" for row in rows]
     for name, sql in project.query("select view_name, sql from duckdb_views() where not internal order by all"):
         state[f"view {name}"] = [sql.strip()]
     return state
 
 
-def dump_rows(server, table, engine):
+def dump_rows(server, table, engine, by_part):
+    def send(sql):
+        return server.send(sql, database=stored.DATABASE, date_time_output_format="unix_timestamp")
+
+    def rows_of(source):
+        return clickhouse_values.split(send(f"select * from {source} order by all format Values"), ",")
+
     if table == "_flowstone_claims":
-        return server.send(CLAIMS, database=stored.DATABASE).splitlines()
-    # The rows go back in one insert, which would not keep the order that decides between two versions.
-    final = " final" if engine == "ReplacingMergeTree" else ""
-    text = server.send(
-        f"select * from {table}{final} order by all format Values",
-        database=stored.DATABASE,
-        date_time_output_format="unix_timestamp",
-    )
-    return clickhouse_values.split(text, ",")
+        return send(CLAIMS).splitlines()
+    if engine == "ReplacingMergeTree":
+        # The rows go back in one insert, which would not keep the order that decides between two versions.
+        return rows_of(f"{table} final")
+    if not by_part:
+        return rows_of(table)
+    parts = send(f"select distinct _part from {table} order by _part").split()
+    return [line for part in parts for line in (stored.NEXT_INSERT, *rows_of(f"{table} where _part = '{part}'"))][1:]
 
 
 def dump_clickhouse(project, only=""):
@@ -67,9 +79,12 @@ def dump_clickhouse(project, only=""):
             default_format=clickhouse_values.FORMAT,
             show_table_uuid_in_table_create_query_if_not_nil=1,
         )
-        for name, engine, sql in clickhouse_values.read_rows(listing):
+        tables = clickhouse_values.read_rows(listing)
+        # The journal of a copy knows the table's inserts by their numbers.
+        by_part = any(name.startswith("_flowstone_copy_") for name, *_ in tables)
+        for name, engine, sql in tables:
             state[f"{'view' if engine.endswith('View') else 'table'} {name}{shard}"] = [sql]
-            if engine.endswith("MergeTree") and (rows := dump_rows(server, name, engine)):
+            if engine.endswith("MergeTree") and (rows := dump_rows(server, name, engine, by_part)):
                 state[f"rows {name}{shard}"] = rows
     return state
 
@@ -87,7 +102,9 @@ def renumber(pattern, template, text):
 
 
 def fix_ids(text):
-    return renumber(HOLDER, "{:08}-0000-4000-8000-", renumber(UUID, stored.UUID_PREFIX + "{:012}", text))
+    text = renumber(UUID, stored.UUID_PREFIX + "{:012}", text)
+    text = renumber(TOKEN, stored.TOKEN_PREFIX + "{:04}", text)
+    return renumber(HOLDER, "{:08}-0000-4000-8000-", text)
 
 
 def fix_times(text):
@@ -182,7 +199,7 @@ def recorder_on(engine, root, shards):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
-    parser.add_argument("release", help="the folder for the fixtures, in tests/e2e/formats")
+    parser.add_argument("release", help="the commit of that binary, which names the folder of its fixtures")
     parser.add_argument("names", nargs="*", help="the recordings to make; by default all")
     arguments = parser.parse_args()
     support.project.BINARY = arguments.binary.resolve()

@@ -65,6 +65,17 @@ def batch(recorder, project, watched=False, refused=False, **keys):
     recorder.watch("run", code=int(refused))
 
 
+def copy(recorder, project):
+    """Another program inserts a row when the draft is full, and before the swap."""
+    first_load(project, unique_key="id")
+
+    def arrive(sql):
+        if re.match("insert into t_.*_flowstone_batch_t", sql) and "where not" not in sql:
+            project.server.send("insert into shop.t values (9, 9, 1)", async_insert=0, distributed_foreground_insert=1)
+
+    recorder.watch("run", after_write=arrive)
+
+
 def make_years(project):
     rows = "(1, '2020-06-01', 10), (2, '2021-06-01', 20), (3, '2022-06-01', 30)"
     make_table(project, "src (id int, day date, v int)", rows)
@@ -196,6 +207,16 @@ def inexact(recorder, project):
     recorder.keep("after a full refresh that failed at the second model")
 
 
+def refill(recorder, project):
+    """The view reads a table model, whose rebuild no view sees."""
+    make_source(project)
+    table = config(materialized="table")
+    models(project, s=table + select(), t=view("select id, v from {{ ref('s') }}"))
+    project.run("run")
+    models(project, s=table + DOUBLING)
+    recorder.watch("run")
+
+
 RECORDINGS = {
     "duckdb_ledger": ledger,
     "duckdb_microbatch_gap": microbatch_gap,
@@ -211,6 +232,7 @@ RECORDINGS = {
     "server_delete_insert": partial(batch, **DELETE_INSERT),
     "server_insert_overwrite": partial(batch, incremental_strategy="insert_overwrite", partition_by="part"),
     "server_legacy": partial(batch, unique_key="id"),
+    "server_copy": copy,
     "server_watched": partial(batch, watched=True, **DELETE_INSERT),
     "server_watched_summing": partial(batch, watched=True, **SUMMING),
     "server_watched_refused": partial(batch, watched=True, refused=True, **SUMMING),
@@ -223,9 +245,11 @@ RECORDINGS = {
     "server_cutover_chain": chain,
     "server_cutover_new_view": new_view,
     "server_cutover_inexact": inexact,
+    "server_refill": refill,
     "cluster_ledger": ledger,
     "cluster_delete_insert": partial(batch, **DELETE_INSERT),
     "cluster_insert_overwrite": partial(batch, incremental_strategy="insert_overwrite", partition_by="part"),
+    "cluster_copy": copy,
     "cluster_watched": partial(batch, watched=True, **DELETE_INSERT),
     "cluster_legacy": partial(batch, unique_key="id"),
 }

@@ -116,6 +116,18 @@ def test_an_embedded_database_finishes_a_batch_too(embedded_project, moment):
     finish_batch(embedded_project, moment)
 
 
+@at_moments(
+    server_copy="^exchange|modify comment|drop.*_copy_",
+    cluster_copy="one shard: exchange|^exchange|^alter.*modify comment",
+)
+def test_a_copy_that_was_cut_off_keeps_the_row_that_another_program_inserted(old, moment):
+    late = [(9, 9, 1)] if "(9,9,1)" in str(moment.state) else []
+    if moment.follows(POINT_OF_NO_RETURN):
+        everywhere(old, "truncate table src")
+    old.run("run")
+    assert old.rows("t") == BY_ID + late and leftovers(old, moment) == []
+
+
 @at_moments(server_microbatch_again="^insert|^delete from t|move partition")
 def test_a_microbatch_that_was_cut_off_is_finished_or_leaves_its_window_as_it_was(old, moment):
     """The source's values are one more than the table's, and 2020 was being run again."""

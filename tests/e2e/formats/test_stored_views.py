@@ -58,3 +58,10 @@ def test_a_target_that_is_marked_as_inexact_fails_until_it_is_rebuilt(old, momen
     assert "down_mv was dropped for a full refresh that did not finish" in deploy(old, code=1)
     deploy(old, "--full-refresh", "--select", "down")
     assert old.rows("down") == times(old, 2) and leftovers(old, moment) == []
+
+
+@at_moments(server_refill="^exchange.* and s$|^drop table if exists t_mv")
+def test_a_refill_that_was_owed_is_done_by_the_next_run(old, moment):
+    """The table model that the view reads was being rebuilt, with each `v` doubled."""
+    deploy(old)
+    assert old.rows("t") == times(old, 2) and leftovers(old, moment) == []
