@@ -57,12 +57,18 @@ Strings details_of(const Verdict& verdict, const Node& node, verify::Repair repa
     lines.push_back(fmt::format("Left out: {}, which {}.", omission.column, omission.why));
   lines.insert(lines.end(), verdict.notes.begin(), verdict.notes.end());
   if (verdict.status != Status::kDrift) return lines;
-  if (!repair.wanted && verdict.missing + verdict.different > 0)
+  if (!verdict.refusal.empty()) {
+    lines.push_back(fmt::format("{} {}", repair.wanted ? "Nothing was repaired." : "A repair would change nothing.",
+                                verdict.refusal));
+    if (repair.wanted && verdict.could_double && !verdict.keeps_extra)
+      lines.emplace_back("Only if you know that every extra row is out of date, add --delete-extra.");
+  } else if (!repair.wanted && verdict.missing + verdict.different > 0) {
     lines.push_back(
         fmt::format("To write the missing and different rows: flowstone verify --repair --select {}", node.name));
-  if (!repair.delete_extra && verdict.extra > 0)
-    lines.emplace_back(
-        "Extra rows may be history that the source no longer has. --repair --delete-extra removes them.");
+  }
+  // Nothing shows who wrote a row, so deleting them is never advised.
+  if (!repair.delete_extra && verdict.extra > 0 && verdict.refusal.empty())
+    lines.emplace_back("A repair keeps extra rows. They may be history, or the rows of another program.");
   return lines;
 }
 

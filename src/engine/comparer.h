@@ -1,9 +1,13 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "engine/dialect.h"
 #include "manifest/target.h"
@@ -42,15 +46,47 @@ class Store {
   bool adds_up = false;   ///< Whether they do so by aggregation.
   Strings key;            ///< As SQL.
   Strings arbitrary;      ///< The columns whose values depend on when and in which order rows were merged.
+  Strings summed;         ///< The columns whose values the engine adds up when it merges rows.
   Strings rising;         ///< The columns whose merged value no insert lowers.
   Strings readers;        ///< The materialized views that an insert fires.
 };
 
+/// A view, as the database has it.
+struct StoredView {
+  Strings path;              ///< The parts of its full name.
+  bool is_nearby = false;    ///< Whether the last part alone names it.
+  std::string column_names;  ///< The list in brackets that renames the query's columns, or "".
+  std::string query;
+};
+
+/// A call of an aggregate function in the text of a query.
+struct AggregateCall {
+  std::string name;             ///< In lower case.
+  std::string_view text;        ///< From the name to the last bracket.
+  std::string_view inside;      ///< What the last pair of brackets holds.
+  std::string_view subject;     ///< The first argument.
+  bool has_parameters = false;  ///< Whether another pair of brackets comes before the arguments.
+  bool has_order = false;       ///< Whether it has its own `order by`.
+};
+
+/// The two ends of what an aggregate may give where the order of its rows is open. Each is SQL to replace its call.
+struct Extremes {
+  std::string low;
+  std::string high;
+  bool gathers = false;  ///< Whether the two hold the same values, and differ only in their order.
+};
+
 class Comparer {
  public:
+  /// SQL for one place in some lists, given the SQL for their elements there.
+  using Term = std::function<std::string(const Strings& elements)>;
+
+  using NamedLists = std::vector<std::pair<std::string, std::string_view>>;
+
   virtual ~Comparer() = default;
 
-  /// A whole number that is never NULL or negative, and can be summed. Each value's `name` is SQL.
+  /// A whole number that is never NULL or negative, and can be summed. Each value's `name` is SQL. Values that differ
+  /// share it only by chance, one time in 2^63.
   virtual std::string hash(const Columns& values) const = 0;
   /// The SQL for what a column holds, as opposed to how: the result of an aggregate state, say. Nothing if that
   /// depends on the order of the rows behind it.
@@ -59,10 +95,32 @@ class Comparer {
   virtual std::string single_precision(std::string_view type) const = 0;
   /// The condition that a timestamp is the time at which its statement runs.
   virtual std::string is_now(const Column& value) const = 0;
+  /// What a column of this type holds if an insert leaves it out.
+  virtual std::string blank(std::string_view type) const = 0;
+
+  /// The type of a list of such elements.
+  virtual std::string list_of(std::string_view type) const = 0;
+  /// A list with the term for each place in some lists of one length.
+  virtual std::string map_over(const Strings& lists, const Term& term) const = 0;
+  /// The sum of a list of numbers that has no NULL.
+  virtual std::string sum_of(std::string_view list) const = 0;
+  /// A query with one row for each place in some lists of one length, for each row of the source. Each list is SQL,
+  /// and comes with the name for its element. `kept` is a select list of other columns to give.
+  virtual std::string spread(std::string_view kept, const NamedLists& lists, std::string_view source) const = 0;
+  /// A list with its elements in order, or a text with the pieces between its separators in order. `separator` is
+  /// SQL, and "" for a list. Nothing for a value of another type.
+  virtual std::optional<Column> sorted(const Column& value, std::string_view separator) const = 0;
+  /// Nothing if the order of its rows does not matter to the function, or it is no aggregate.
+  virtual std::optional<Extremes> extremes(const AggregateCall& call) const = 0;
+
+  /// The views that have one of these names, in any schema.
+  virtual std::vector<StoredView> views(Executor& db, const Strings& names) const = 0;
+  /// Whether the query parses, and all its names exist. Asking ends no transaction.
+  virtual bool accepts(Executor& db, std::string_view query) const = 0;
 
   /// Gives the connection the settings that the model's query runs with. With `read_only`, what could not be rolled
   /// back is refused from then on.
-  virtual void prepare(Executor& db, const jinja::Value& config, bool read_only) const = 0;
+  virtual void prepare(Executor& db, const jinja::Value& settings, bool read_only) const = 0;
   /// Makes or replaces a temporary table.
   virtual void keep(Executor& db, std::string_view name, std::string_view query) const = 0;
   virtual std::unique_ptr<Store> open(Executor& db, const Relation& table) const = 0;

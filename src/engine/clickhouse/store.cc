@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/error.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/journal.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
 #include "engine/cluster.h"
+#include "engine/server_codes.h"
 #include "engine/unique_key.h"
 
 namespace flowstone::clickhouse {
@@ -88,7 +90,7 @@ class HouseStore final : public Store {
 
   std::string imitate(Executor& db, std::string_view name, const Strings& queries,
                       const Favourites& favourites) const override {
-    db.run(fmt::format("create or replace temporary table {} as {} engine = {}", name, holder_.render(), twin_));
+    run_work(db, fmt::format("create or replace temporary table {} as {} engine = {}", name, holder_.render(), twin_));
     for (const std::string& query : queries) insert(db, name, query, "1");
     if (favourites.source.empty() || engine_ != "ReplacingMergeTree") return read(name);
     // Of rows with one version, the engine keeps the one that came last.
@@ -98,7 +100,7 @@ class HouseStore final : public Store {
         if (has(favourites.columns, column.name))
           cells.push_back(fmt::format("cast({}, {})", quote(column.name), literal(column.type)));
       }
-      const std::string digest = fmt::format("cityHash64(toString(tuple({})))", join(cells, ", "));
+      const std::string digest = fmt::format("sipHash64(toString(tuple({})))", join(cells, ", "));
       insert(db, name, query, fmt::format("{0} in (select {0} from {1})", digest, favourites.source));
     }
     return read(name);
@@ -120,13 +122,12 @@ class HouseStore final : public Store {
   }
 
  private:
-  /// A new table is swapped in, so there is nothing to finish after a kill.
-  void rewrite_by_copy(Executor& db, std::string_view doomed, Strings queries) const {
-    const std::string kept = unmerged.empty() ? table_.render() : unmerged;
-    queries.insert(queries.begin(), fmt::format("select * from {} where not ({})", kept, doomed));
-    const Relation draft = create_draft(db, table_);
-    for (const std::string& query : queries) insert(db, draft.render(), query, "1");
-    swap_relations(db, draft, table_.as("table"));
+  void rewrite_by_copy(Executor& db, std::string_view doomed, const Strings& queries) const {
+    dialect_.rewrite(db, table_, [&](const Relation& draft, const Relation& source) {
+      const std::string kept = unmerged.empty() ? source.render() : on_this_host(source.render());
+      insert(db, draft.render(), fmt::format("select *{} from {}", computed_, kept), fmt::format("not ({})", doomed));
+      for (const std::string& query : queries) insert(db, draft.render(), query, "1");
+    });
   }
 
   /// No condition is passed down through a limit. Those of a comparison read temporary tables, which no other host has.
@@ -197,12 +198,12 @@ class HouseStore final : public Store {
     }
     if (key.empty()) key = {"(0)"};
     if (!adds_up) return;
-    Strings summed;
-    for (const KeyPart& part : parts_of(arguments_)) summed.push_back(part.name);
+    Strings listed;
+    for (const KeyPart& part : parts_of(arguments_)) listed.push_back(part.name);
     for (const Column& column : columns) {
       if (!has(whole, column.name))
         classify(column, engine_ == "SummingMergeTree" && !has(read, column.name) &&
-                             (summed.empty() || has(summed, column.name)));
+                             (listed.empty() || has(listed, column.name)));
     }
   }
 
@@ -213,6 +214,9 @@ class HouseStore final : public Store {
         family == TypeFamily::kInteger || family == TypeFamily::kFloat || family == TypeFamily::kDecimal;
     const bool is_summed = may_be_summed && (is_number || contains(column.name, "Map."));
     if (aggregate.function.empty() && !is_summed) arbitrary.push_back(column.name);
+    const auto is_kind = [&](std::string_view prefix) { return aggregate.function.starts_with(prefix); };
+    if (aggregate.function.empty() ? is_summed : std::ranges::none_of(Strings{"min", "max", "arg", "group"}, is_kind))
+      summed.push_back(column.name);
     if ((is_summed && column.type == "UInt64") || aggregate.function == "count" || aggregate.function == "uniqExact" ||
         (aggregate.function == "sum" && aggregate.argument.starts_with("UInt"))) {
       rising.push_back(column.name);
@@ -265,6 +269,18 @@ class HouseStore final : public Store {
 
 std::unique_ptr<Store> open_store(Executor& db, const Dialect& dialect, const Relation& table) {
   return std::make_unique<HouseStore>(db, dialect, table);
+}
+
+void run_work(Executor& db, std::string_view sql) {
+  constexpr int kReadOnly = 164;
+  try {
+    db.run(sql);
+  } catch (Error& error) {
+    if (!has_code(error, kReadOnly) && !has_code(error, kAccessDenied)) throw;
+    throw std::move(error).hint(
+        "To compare this table, `verify` needs temporary tables and settings of its own. Give the user `readonly = 2` "
+        "in place of `readonly = 1`, and the grant CREATE ARBITRARY TEMPORARY TABLE. Neither lets it change a table.");
+  }
 }
 
 Aggregate parse_aggregate(std::string_view type) {

@@ -6,6 +6,10 @@ namespace flowstone::clickhouse {
 
 std::unique_ptr<Store> open_store(Executor& db, const Dialect& dialect, const Relation& table);
 
+/// Runs a statement that makes a temporary table or changes a setting. If the user may not, the error says what to
+/// grant.
+void run_work(Executor& db, std::string_view sql);
+
 /// The parts of `AggregateFunction(...)` or `SimpleAggregateFunction(...)`.
 struct Aggregate {
   std::string function;  ///< Without its parameters. "" for any other type.

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "engine/duckdb/row_hash.h"
 #include "engine/duckdb/strategies.h"
 
 namespace flowstone::duckdb {
@@ -35,16 +38,12 @@ class DuckComparer final : public Comparer {
 
   std::string hash(const Columns& values) const override {
     Strings parts;
-    for (const Column& value : values) parts.push_back(hashed(value));
-    // The last argument is mixed in by a bare XOR, which a second round hides from a sum.
-    return fmt::format("cast(hash(hash({})) >> 1 as bigint)", parts.empty() ? "0" : join(parts, ", "));
+    for (const Column& value : values)
+      parts.push_back(can_hash(value.type) ? value.name : dialect_.to_text(value.name));
+    return fmt::format("{}({})", kRowHash, parts.empty() ? "0" : join(parts, ", "));
   }
 
-  std::optional<std::string> content(const Column& column) const override {
-    const std::string name = dialect_.quote(column.name);
-    const bool is_map = column.type.starts_with("MAP(") && column.type.ends_with(')');
-    return is_map ? fmt::format("list_sort(map_entries({}))", name) : name;
-  }
+  std::optional<std::string> content(const Column& column) const override { return dialect_.quote(column.name); }
 
   std::string single_precision(std::string_view type) const override {
     return with_type_word(type, "DOUBLE", "FLOAT", SqlSyntax::kStandard);
@@ -54,7 +53,79 @@ class DuckComparer final : public Comparer {
     return fmt::format("{} = cast(now() as {})", value.name, value.type);
   }
 
-  void prepare(Executor& /*db*/, const jinja::Value& /*config*/, bool /*read_only*/) const override {}
+  std::string blank(std::string_view type) const override { return fmt::format("cast(null as {})", type); }
+
+  std::string list_of(std::string_view type) const override { return fmt::format("{}[]", type); }
+  std::string sum_of(std::string_view list) const override { return fmt::format("list_sum({})", list); }
+
+  std::string map_over(const Strings& lists, const Term& term) const override {
+    Strings elements;
+    for (std::size_t i = 1; i <= lists.size(); ++i) elements.push_back(fmt::format("_flowstone_zipped[{}]", i));
+    return fmt::format("list_transform(list_zip({}), lambda _flowstone_zipped: {})", join(lists, ", "), term(elements));
+  }
+
+  std::string spread(std::string_view kept, const NamedLists& lists, std::string_view source) const override {
+    std::string cells(kept);
+    for (const auto& [list, name] : lists) cells += fmt::format(", unnest({}) as {}", list, name);
+    return fmt::format("select {} from {}", cells, source);
+  }
+
+  std::optional<Column> sorted(const Column& value, std::string_view separator) const override {
+    if (separator.empty() && value.type.ends_with("[]"))
+      return Column{fmt::format("list_sort({})", value.name), value.type};
+    if (separator.empty() || value.type != "VARCHAR") return std::nullopt;
+    return Column{fmt::format("list_sort(string_split({}, {}))", value.name, separator), "VARCHAR[]"};
+  }
+
+  std::optional<Extremes> extremes(const AggregateCall& call) const override {
+    const auto is_among = [&](std::string_view names) { return contains(names, " " + call.name + " "); };
+    // These take no order, or give an estimate whatever it is.
+    if (is_among(" approx_quantile reservoir_quantile approx_top_k json_group_array json_group_object "))
+      return Extremes{std::string(call.text), fmt::format("case when count(*) = 1 then {} end", call.text)};
+    const bool gathers = is_among(" list array_agg string_agg group_concat listagg ");
+    if (!gathers && !is_among(" any_value arbitrary first last mode arg_max arg_min argmax argmin max_by min_by "
+                              "arg_max_null arg_min_null arg_max_nulls_last arg_min_nulls_last ")) {
+      return std::nullopt;
+    }
+    const auto ordered = [&](std::string_view direction) {
+      return fmt::format("{}({}\n{} {} {})", call.name, call.inside, call.has_order ? "," : "order by", call.subject,
+                         direction);
+    };
+    return Extremes{ordered("asc nulls first"), ordered("desc nulls last"), gathers && !call.has_order};
+  }
+
+  std::vector<StoredView> views(Executor& db, const Strings& names) const override {
+    Strings literals;
+    for (const std::string& name : names) literals.push_back(dialect_.literal(lower(name)));
+    std::vector<StoredView> found;
+    for (const jinja::Values& row : db.lookup(fmt::format(
+             "select database_name, schema_name, view_name, database_name = current_database() and schema_name = "
+             "current_schema(), sql from system.main.duckdb_views() where not internal and lower(view_name) in ({})",
+             join(literals, ", ")))) {
+      const auto text = [&](std::size_t i) { return std::string(row[i].as_string()); };
+      const std::string_view sql = dialect_.trim_query(row[4].as_string());
+      const std::vector<SqlToken> tokens = tokenize_sql(sql, SqlSyntax::kStandard);
+      const auto as = std::ranges::find_if(tokens, [](const SqlToken& t) { return t.depth == 0 && t.is_word("as"); });
+      if (as == tokens.end()) continue;
+      const auto list = std::find_if(tokens.begin(), as, [](const SqlToken& t) { return t.is_symbol('('); });
+      found.push_back({{text(0), text(1), text(2)},
+                       row[3].truthy(),
+                       {list->text.data(), as->text.data()},
+                       {as->text.data() + as->text.size(), sql.data() + sql.size()}});
+    }
+    return found;
+  }
+
+  /// A statement that fails would end the transaction. A plan that only cannot be serialized has been bound.
+  bool accepts(Executor& db, std::string_view query) const override {
+    return db
+        .lookup(fmt::format("select 1 where lower(json_serialize_plan({})->>'error_type') in ('parser', 'binder', "
+                            "'catalog')",
+                            dialect_.literal(query)))
+        .empty();
+  }
+
+  void prepare(Executor& /*db*/, const jinja::Value& /*settings*/, bool /*read_only*/) const override {}
 
   void keep(Executor& db, std::string_view name, std::string_view query) const override {
     db.run(fmt::format("create or replace temporary table {} as\n{}", name, query));
@@ -67,15 +138,6 @@ class DuckComparer final : public Comparer {
   }
 
  private:
-  /// DuckDB gives one hash to 0 and -1 in 128 bits, to a day and a month, and to lists that differ in their nesting.
-  std::string hashed(const Column& value) const {
-    const TypeFamily family = dialect_.family(value.type);
-    if (family == TypeFamily::kDecimal || value.type == "HUGEINT") return fmt::format("{0}, {0} < 0", value.name);
-    const bool plain =
-        family != TypeFamily::kOther || value.type == "BOOLEAN" || value.type == "UUID" || value.type == "BLOB";
-    return plain ? value.name : dialect_.to_text(value.name);
-  }
-
   const Dialect& dialect_;
 };
 

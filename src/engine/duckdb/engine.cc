@@ -7,6 +7,7 @@
 #include "engine/duckdb/connection.h"
 #include "engine/duckdb/dialect.h"
 #include "engine/duckdb/profile.h"
+#include "engine/duckdb/row_hash.h"
 #include "engine/locked_database.h"
 
 namespace flowstone::duckdb {
@@ -93,6 +94,7 @@ class DuckEngine final : public Engine {
   std::optional<std::string> try_open() {
     try {
       Database database = open_file(profile_);
+      register_row_hash(database.get());
       run_steps(*duckdb::connect(database.get()), profile_.database_setup);
       database_ = std::move(database);
       return std::nullopt;

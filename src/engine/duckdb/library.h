@@ -49,14 +49,20 @@ enum class TypeId : int {
   kMap = 26,
   kUuid = 27,
   kUnion = 28,
+  kBit = 29,
   kTimeTz = 30,
   kTimestampTz = 31,
   kUhugeint = 32,
   kArray = 33,
+  kAny = 34,
+  kBignum = 35,
   kNull = 36,
   kTimeNs = 39,
   kTimestampTzNs = 42,
 };
+
+/// The computation of a scalar function: its context, a chunk of arguments, and the vector for the results.
+using ScalarFunction = void (*)(Handle, Handle, Handle);
 
 inline constexpr int kSelectStatement = 1;
 inline constexpr int kMergeStatement = 30;
@@ -84,13 +90,16 @@ inline constexpr int kInterruptError = 29;
   F(Handle, fetch_chunk, Result) \
   F(void, destroy_data_chunk, Handle*) \
   F(Index, data_chunk_get_size, Handle) \
+  F(Index, data_chunk_get_column_count, Handle) \
   F(Handle, data_chunk_get_vector, Handle, Index) \
   F(Handle, vector_get_column_type, Handle) \
   F(void*, vector_get_data, Handle) \
   F(std::uint64_t*, vector_get_validity, Handle) \
   F(Handle, list_vector_get_child, Handle) \
+  F(Index, list_vector_get_size, Handle) \
   F(Handle, array_vector_get_child, Handle) \
   F(Handle, struct_vector_get_child, Handle, Index) \
+  F(Handle, create_logical_type, TypeId) \
   F(void, destroy_logical_type, Handle*) \
   F(TypeId, get_type_id, Handle) \
   F(std::uint8_t, decimal_scale, Handle) \
@@ -100,6 +109,15 @@ inline constexpr int kInterruptError = 29;
   F(Index, array_type_array_size, Handle) \
   F(Index, struct_type_child_count, Handle) \
   F(char*, struct_type_child_name, Handle, Index) \
+  F(Handle, create_scalar_function, void) \
+  F(void, destroy_scalar_function, Handle*) \
+  F(void, scalar_function_set_name, Handle, const char*) \
+  F(void, scalar_function_set_varargs, Handle, Handle) \
+  F(void, scalar_function_set_return_type, Handle, Handle) \
+  F(void, scalar_function_set_special_handling, Handle) \
+  F(void, scalar_function_set_function, Handle, ScalarFunction) \
+  F(void, scalar_function_set_error, Handle, const char*) \
+  F(State, register_scalar_function, Handle, Handle) \
   F(State, appender_create_ext, Handle, const char*, const char*, const char*, Handle*) \
   F(State, append_varchar_length, Handle, const char*, Index) \
   F(State, append_null, Handle) \

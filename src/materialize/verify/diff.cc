@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <vector>
 
 #include "base/secrets.h"
 #include "jinja/ops.h"
@@ -38,7 +40,7 @@ std::string shown(const jinja::Value& cell) {
 }
 
 std::string in_scope(Diff::Scope scope) {
-  return fmt::format("pending <= {:d}{}", scope.pending, scope.extra ? "" : " and kind != 'extra'");
+  return fmt::format("pending <= {:d}{}", scope.pending, scope.extra ? "" : " and (kind != 'extra' or pending = 1)");
 }
 
 }  // namespace
@@ -88,10 +90,8 @@ bool Diff::is_current(std::string_view actual) const {
 }
 
 std::string Diff::all_rows(std::string_view next) const {
-  std::string floats;
-  for (std::size_t i = 0; i < layout_.fields.size(); ++i) {
-    if (layout_.fields[i].is_float) floats += fmt::format(", {} as _flowstone_{}", layout_.fields[i].value.name, i);
-  }
+  const std::string list = layout_.rounded_list();
+  const std::string floats = list.empty() ? "" : fmt::format(", {} as _flowstone_floats", list);
   Strings sides;
   for (const std::string_view source : {kExpected, kActual, next}) {
     if (source.empty()) continue;
@@ -104,26 +104,23 @@ std::string Diff::all_rows(std::string_view next) const {
   return join(sides, "\nunion all\n");
 }
 
-/// Rows are the same if they have one class. Each float in turn splits the classes wherever two neighbours in its
-/// order are not near. Unlike rounding, that has no edges for two near values to fall on either side of.
+/// Rows are the same if they have one class. A class is split wherever two neighbours, by the position of their floats,
+/// are not near. Unlike rounding, that has no edges for two near values to fall on either side of.
 std::string Diff::with_float_classes(std::string rows) const {
   std::string name = "_flowstone_class";
-  const std::string number(layout_.dialect.type_name(SeedType::kBigInteger));
-  for (std::size_t i = 0; i < layout_.fields.size(); ++i) {
-    if (!layout_.fields[i].is_float) continue;
-    const std::string value = fmt::format("_flowstone_{}", i);
-    const std::string window = fmt::format("partition by {} order by {}", name, value);
+  if (!layout_.rounded_list().empty()) {
+    constexpr std::string_view kWindow = "partition by _flowstone_class order by _flowstone_position";
+    const std::string number(layout_.dialect.type_name(SeedType::kBigInteger));
     rows =
-        fmt::format("select *, max({0}) over ({1} rows between 1 preceding and 1 preceding) as {0}_last from (\n{2}\n)",
-                    value, window, rows);
-    const std::string last = value + "_last";
-    const std::string gaps = value + "_gaps";
-    // Equal values are peers in the window, and so get one sum.
-    rows = fmt::format("select *, sum(case when {0} then 0 else 1 end) over ({1}) as {2}_gaps from (\n{3}\n)",
-                       layout_.near(layout_.fields[i], value, last), window, value, rows);
-    rows = fmt::format("select *, {} as {}_class from (\n{}\n)",
-                       layout_.comparer.hash({{name, number}, {gaps, number}}), value, rows);
-    name = value + "_class";
+        fmt::format("select *, {} as _flowstone_position from (\n{}\n)", layout_.position("_flowstone_floats"), rows);
+    rows = fmt::format(
+        "select *, first_value(_flowstone_floats) over ({} rows between 1 preceding and current row) as "
+        "_flowstone_last from (\n{}\n)",
+        kWindow, rows);
+    // Equal rows are peers in the window, and so get one sum.
+    rows = fmt::format("select *, sum(case when {} then 0 else 1 end) over ({}) as _flowstone_gaps from (\n{}\n)",
+                       layout_.all_near("_flowstone_floats", "_flowstone_last"), kWindow, rows);
+    name = layout_.comparer.hash({{name, number}, {"_flowstone_gaps", number}});
   }
   return fmt::format(
       "select _flowstone_side as side, _flowstone_number as line, _flowstone_id as id, {} as class from (\n{}\n)", name,
@@ -196,7 +193,8 @@ void Diff::add_samples(Verdict& verdict, std::string_view kind) const {
   }
   for (std::size_t i = 0; layout_.key.empty() && i < std::min(layout_.fields.size(), kSampleColumns); ++i) {
     names.push_back(layout_.fields[i].name);
-    values.push_back(layout_.dialect.to_text(layout_.fields[i].value.name));
+    const Field& field = layout_.fields[i];
+    values.push_back(layout_.dialect.to_text(field.is_masked ? layout_.dialect.quote(field.name) : field.value.name));
   }
   Strings texts;
   for (const std::string& value : values) texts.push_back(layout_.dialect.to_text(value));
@@ -213,33 +211,89 @@ void Diff::add_samples(Verdict& verdict, std::string_view kind) const {
   }
 }
 
-void Diff::add_columns(Verdict& verdict) const {
-  std::string cells;
-  Strings tallies;
-  for (const Field& field : layout_.fields) {
-    const std::string name = fmt::format("_flowstone_{}", tallies.size());
-    cells += fmt::format(", {} as {}_hash", layout_.comparer.hash({field.value}), name);
-    std::string same = fmt::format("e.{0}_hash = a.{0}_hash", name);
-    if (field.is_float) {
-      cells += fmt::format(", {} as {}", field.value.name, name);
-      same += " or " + layout_.near(field, "e." + name, "a." + name);
-    }
-    tallies.push_back(fmt::format("cast(sum(case when {} then 0 else 1 end) as bigint)", same));
-  }
-  const auto paired = [&](std::string_view table, int side) {
+/// A source with the different rows side by side, the query's as `e` and the table's as `a`.
+std::string Diff::paired(std::string_view cells, std::string_view condition) const {
+  const auto side_of = [&](std::string_view table, int side) {
     return fmt::format(
-        "(select * from (select _flowstone_line{} from {}) as cells join (select line, id, place from {} where side = "
-        "{} "
-        "and kind = 'different' and pending = 0) as pair on _flowstone_line = line)",
-        cells, table, kUnmatched, side);
+        "(select * from (select _flowstone_line, {} from {}) as cells join (select line as _flowstone_pair, id as "
+        "_flowstone_id, place as _flowstone_place from {} where side = {} and kind = 'different' and {}) as pair on "
+        "_flowstone_line = _flowstone_pair)",
+        cells, table, kUnmatched, side, condition);
   };
-  const jinja::Values row =
-      db_.lookup(fmt::format("select {} from {} as e join {} as a on e.id = a.id and e.place = a.place",
-                             join(tallies, ", "), paired(kExpected, kQuery), paired(kActual, kTable)))
-          .at(0);
-  for (std::size_t i = 0; i < row.size(); ++i) {
-    if (row[i].truthy()) verdict.columns.push_back({layout_.fields[i].name, row[i].as_int()});
+  return fmt::format(
+      "{} as e join {} as a on e._flowstone_id = a._flowstone_id and e._flowstone_place = a._flowstone_place",
+      side_of(kExpected, kQuery), side_of(kActual, kTable));
+}
+
+/// The columns go into lists, since engines plan a query of thousands of aggregates slowly.
+void Diff::add_columns(Verdict& verdict) const {
+  const Comparer& comparer = layout_.comparer;
+  std::vector<std::size_t> order;  // The fields that must be equal, and then the rounded ones.
+  Strings hashes = {comparer.hash({})};
+  Strings tolerances;
+  for (const bool rounded : {false, true}) {
+    for (std::size_t i = 0; i < layout_.fields.size(); ++i) {
+      const Field& field = layout_.fields[i];
+      if (field.is_rounded() != rounded) continue;
+      order.push_back(i);
+      rounded ? tolerances.push_back(fmt::format("{:.0e}", field.tolerance))
+              : hashes.push_back(comparer.hash({field.value}));
+    }
   }
+  // Each gives a column's place in `order`, counted from 2, where its two cells differ.
+  std::string cells = fmt::format("[{}] as _flowstone_hashes", join(hashes, ", "));
+  Strings lists = {comparer.map_over(
+      {"e._flowstone_hashes", "a._flowstone_hashes", numbers(1, hashes.size())},
+      [](const Strings& at) { return fmt::format("case when {} = {} then 0 else {} end", at[0], at[1], at[2]); })};
+  if (!tolerances.empty()) {
+    cells += fmt::format(", {} as _flowstone_floats", layout_.rounded_list());
+    lists.push_back(
+        comparer.map_over({"e._flowstone_floats", "a._flowstone_floats", fmt::format("[{}]", join(tolerances, ",")),
+                           numbers(hashes.size() + 1, tolerances.size())},
+                          [](const Strings& at) {
+                            return fmt::format("case when {} then 0 else {} end", near(at[0], at[1], at[2]), at[3]);
+                          }));
+  }
+  std::map<std::size_t, std::int64_t> tallies;
+  for (const std::string& list : lists) {
+    const std::string places =
+        comparer.spread("1 as one", {{"marks", "place"}},
+                        fmt::format("(select {} as marks from {})", list, paired(cells, "pending = 0")));
+    for (const jinja::Values& row :
+         db_.lookup(fmt::format("select place, count(*) from ({}) where place > 0 group by place", places))) {
+      tallies[order.at(row[0].as_int() - 2)] = row[1].as_int();
+    }
+  }
+  for (const auto& [field, rows] : tallies) verdict.columns.push_back({layout_.fields[field].name, rows});
+}
+
+bool Diff::any(std::string_view query) const {
+  return !db_.lookup(fmt::format("select 1 from ({}) limit 1", query)).empty();
+}
+
+bool Diff::could_double(const Key& declared, bool pending_extra_stay) const {
+  const std::string_view stays = pending_extra_stay ? "kind = 'extra'" : "kind = 'extra' and pending = 0";
+  // Rows that repeat a key pair up in no known way, so the one that is left over may be any of them.
+  if (any(fmt::format("select id from {0} where {1} and id in (select id from {0} where kind = 'different' and "
+                      "pending = 0)",
+                      kUnmatched, stays))) {
+    return true;
+  }
+  if (declared.empty() && !layout_.key.empty()) return false;
+  return any(fmt::format("select 1 from {1} and {0} in (select {0} from {2})", layout_.hash_of(declared),
+                         rows_of(kActual, kTable, stays),
+                         rows_of(kExpected, kQuery, "kind = 'missing' and pending = 0")));
+}
+
+bool Diff::differs_in_a_group() const {
+  return any(fmt::format(
+      "select id from {} where kind = 'different' and pending = 0 and id in (select _flowstone_id from (select {} as "
+      "_flowstone_id from {}) group by _flowstone_id having count(*) > 1)",
+      kUnmatched, layout_.identity(), kActual));
+}
+
+bool Diff::has_pending_extra() const {
+  return any(fmt::format("select id from {} where kind = 'extra' and pending = 1", kUnmatched));
 }
 
 std::int64_t Diff::pending_outside(std::string_view source) const {
@@ -262,7 +316,24 @@ std::string Diff::kept(Scope scope) const {
 }
 
 std::string Diff::added(Scope scope) const {
-  return fmt::format("select {} from {}", layout_.column_list(), rows_of(kExpected, kQuery, in_scope(scope)));
+  const auto from_query = [&](std::string_view condition) {
+    return fmt::format("select {} from {}", layout_.column_list(), rows_of(kExpected, kQuery, condition));
+  };
+  if (layout_.protected_columns.empty()) return from_query(in_scope(scope));
+  Strings cells;
+  for (const Column& column : layout_.columns) {
+    cells.push_back(fmt::format("{0}.{1} as {1}",
+                                std::ranges::count(layout_.protected_columns, column.name) > 0 ? 'a' : 'e',
+                                layout_.dialect.quote(column.name)));
+  }
+  return fmt::format("{}\nunion all\n{}",
+                     layout_.select_cast(fmt::format("({})", from_query(in_scope(scope) + " and kind = 'missing'"))),
+                     layout_.select_cast(fmt::format("(select {} from {})", join(cells, ", "),
+                                                     paired(layout_.column_list(), in_scope(scope)))));
+}
+
+std::string Diff::replaced(Scope scope) const {
+  return fmt::format("select * from {} where {} in ({})", kActual, layout_.identity(), touched(scope));
 }
 
 std::string Diff::extra() const {

@@ -10,7 +10,7 @@ namespace flowstone::verify {
 /// The rows in which a table and its query differ. They stay in the database, in temporary tables.
 class Diff {
  public:
-  /// What a repair writes.
+  /// What a repair writes. With the pending rows go the extra ones that the next run would delete.
   struct Scope {
     bool pending = false;
     bool extra = false;
@@ -34,10 +34,19 @@ class Diff {
   /// How many of the pending rows have an identity that the source lacks.
   std::int64_t pending_outside(std::string_view source) const;
 
+  /// Whether a row of the query that a repair would add may be the new version of an extra row, which would stay.
+  /// `declared` is the model's `unique_key`, which may tell where the strategy or the engine goes by another key.
+  bool could_double(const Key& declared, bool pending_extra_stay) const;
+  /// Whether a different row shares its key with other rows, so that it is not known which of them it replaces.
+  bool differs_in_a_group() const;
+  bool has_pending_extra() const;
+
   // A repair takes out the table's rows whose identity touched() gives, and puts in those of the next two queries.
   std::string touched(Scope scope) const;
   std::string kept(Scope scope) const;
   std::string added(Scope scope) const;
+  /// A query for the table's rows that have such an identity, as gather() saw them.
+  std::string replaced(Scope scope) const;
   /// A query for the table's extra rows.
   std::string extra() const;
 
@@ -47,6 +56,8 @@ class Diff {
   std::string all_rows(std::string_view next) const;
   std::string with_float_classes(std::string rows) const;
   std::string rows_of(std::string_view table, int side, std::string_view condition) const;
+  std::string paired(std::string_view cells, std::string_view condition) const;
+  bool any(std::string_view query) const;
   void add_samples(Verdict& verdict, std::string_view kind) const;
   void add_columns(Verdict& verdict) const;
 

@@ -1,6 +1,7 @@
 #include "materialize/verify/layout.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 
@@ -8,19 +9,30 @@ namespace flowstone::verify {
 namespace {
 
 // The relative differences that count as rounding.
-constexpr double kSingleTolerance = 1e-5;
 constexpr double kSumTolerance = 1e-9;
-constexpr double kTolerance = 1e-12;
+constexpr double kSingleTolerance = 1e-6;
+constexpr double kSingleSumTolerance = 1e-5;
 
 /// Veltkamp's split, which rounds a double to 31 bits: to within half of kSumTolerance.
-std::string rounded(std::string_view value) {
-  return fmt::format("case when abs({0}) < 1e300 then {0} * 4194305e0 - ({0} * 4194305e0 - {0}) else {0} end", value);
+std::string rounded(const Strings& at) {
+  return fmt::format("case when abs({0}) < 1e300 then {0} * 4194305e0 - ({0} * 4194305e0 - {0}) else {0} end", at[0]);
 }
 
 }  // namespace
 
-Layout::Layout(Executor& db, const Dialect& dialect, const Comparer& comparer, bool adds_floats)
-    : db(db), dialect(dialect), comparer(comparer), adds_floats_(adds_floats) {}
+std::string numbers(std::size_t first, std::size_t count) {
+  Strings all;
+  for (std::size_t i = 0; i < count; ++i) all.push_back(std::to_string(first + i));
+  return fmt::format("[{}]", join(all, ","));
+}
+
+std::string near(std::string_view a, std::string_view b, std::string_view tolerance) {
+  // A sum that cancels out keeps the errors of its terms.
+  return fmt::format(
+      "coalesce({0} is null and {1} is null or {0} = {1} or isNaN({0}) and isNaN({1}) or isFinite({0}) and "
+      "isFinite({1}) and abs({0} - {1}) <= {2} * least(abs({0}), abs({1})) + {3:e}, false)",
+      a, b, tolerance, kSumTolerance);
+}
 
 bool Layout::add(const Column& in_table, const Column& in_query, std::string_view source) {
   Column& column = columns.emplace_back(in_table);
@@ -39,23 +51,41 @@ bool Layout::add(const Column& in_table, const Column& in_query, std::string_vie
     if (wider.empty()) return false;
     value.type = column.type = wider.front();
   }
-  const TypeFamily family = dialect.family(value.type);
-  const std::string own_type = value.type;
-  // Floats inside a list cannot be compared one by one, so their last digits are cut off.
-  if (adds_floats_ && family == TypeFamily::kOther) value.type = comparer.single_precision(value.type);
-  if (in_query.type != in_table.type || value.type != own_type)
-    value.name = fmt::format("cast({} as {})", value.name, value.type);
+  if (in_query.type != in_table.type) value.name = fmt::format("cast({} as {})", value.name, value.type);
   for (const std::string& type : {in_table.type, in_query.type, value.type}) {
     if (dialect.family(type) == TypeFamily::kFloat && comparer.single_precision(type) == type)
       singles_.push_back(column.name);
   }
-  fields.push_back({column.name, std::move(value), family == TypeFamily::kFloat});
+  fields.push_back({column.name, std::move(value)});
   return true;
+}
+
+bool Layout::has_floats() const {
+  return std::ranges::any_of(fields, [&](const Field& field) {
+    const std::string& type = field.value.type;
+    return dialect.family(type) == TypeFamily::kFloat || comparer.single_precision(type) != type;
+  });
+}
+
+void Layout::allow_rounding(Field& field, bool by_engine) const {
+  Column& value = field.value;
+  if (dialect.family(value.type) == TypeFamily::kFloat) {
+    const bool is_single = std::ranges::count(singles_, field.name) > 0;
+    field.tolerance = !is_single ? kSumTolerance : by_engine ? kSingleSumTolerance : kSingleTolerance;
+  } else if (const std::string type = comparer.single_precision(value.type); type != value.type) {
+    // Floats inside a list cannot be compared one by one, so their last digits are cut off.
+    value = {fmt::format("cast({} as {})", value.name, type), type};
+  }
 }
 
 void Layout::leave_out(const std::string& name, std::string_view why) {
   if (std::erase_if(fields, [&](const Field& field) { return field.name == name; }) > 0)
     left_out.push_back({name, why});
+}
+
+void Layout::protect(const std::string& name, std::string_view why) {
+  leave_out(name, why);
+  add_missing(protected_columns, {name});
 }
 
 void Layout::leave_out_listed(const Store& store, const jinja::Value& config) {
@@ -66,7 +96,7 @@ void Layout::leave_out_listed(const Store& store, const jinja::Value& config) {
       throw compilation_error("`verify_ignore` names the column {}, which the table does not have.", name)
           .hint(suggest(name, column_names(columns)));
     }
-    leave_out(column->name, "is in verify_ignore");
+    protect(column->name, "is in verify_ignore");
   }
 }
 
@@ -93,38 +123,70 @@ Columns Layout::key_values(const Key& parts) const {
   return values;
 }
 
-Columns Layout::exact_values() const {
+Columns Layout::values_where(bool (*test)(const Field&)) const {
   Columns values = key_values(key);
   for (const Field& field : fields) {
-    if (!field.is_float && std::ranges::count(key, field.name, &KeyPart::name) == 0) values.push_back(field.value);
+    if (test(field) && std::ranges::count(key, field.name, &KeyPart::name) == 0) values.push_back(field.value);
   }
   return values;
 }
 
 std::string Layout::hash_of(const Key& parts) const { return comparer.hash(key_values(parts)); }
-std::string Layout::identity() const { return key.empty() ? exact() : hash_of(key); }
-std::string Layout::exact() const { return comparer.hash(exact_values()); }
+
+std::string Layout::identity() const {
+  if (!key.empty()) return hash_of(key);
+  return comparer.hash(values_where([](const Field& field) { return !field.is_rounded() && !field.is_masked; }));
+}
+
+std::string Layout::exact() const {
+  return comparer.hash(values_where([](const Field& field) { return !field.is_rounded(); }));
+}
+
+std::string Layout::fingerprint() const {
+  return comparer.hash(values_where([](const Field& field) { return !field.is_masked; }));
+}
 
 std::string Layout::digest() const {
-  Columns values = exact_values();
+  if (rounded_list().empty()) return exact();
+  const std::string number(dialect.type_name(SeedType::kBigInteger));
+  const std::string real = dialect.nullable(dialect.type_name(SeedType::kFloat));
+  return comparer.hash({{exact(), number}, {comparer.map_over({rounded_list()}, rounded), comparer.list_of(real)}});
+}
+
+std::string Layout::rounded_list() const {
+  Strings values;
   for (const Field& field : fields) {
-    if (!field.is_float) continue;
-    values.push_back(field.value);
-    if (adds_floats_ && !is_single(field)) values.back().name = rounded(field.value.name);
+    if (field.is_rounded()) values.push_back(field.value.name);
   }
-  return comparer.hash(values);
+  if (values.empty()) return "";
+  return fmt::format("cast([{}] as {})", join(values, ", "),
+                     comparer.list_of(dialect.nullable(dialect.type_name(SeedType::kFloat))));
 }
 
-bool Layout::is_single(const Field& field) const { return std::ranges::count(singles_, field.name) > 0; }
-
-double Layout::tolerance(const Field& field) const {
-  return is_single(field) ? kSingleTolerance : adds_floats_ ? kSumTolerance : kTolerance;
+std::string Layout::position(const std::string& list) const {
+  // With weights that have no simple ratios, no change in one float makes up for that in another.
+  Strings weights;
+  for (const Field& field : fields) {
+    if (field.is_rounded())
+      weights.push_back(fmt::format("{:.17e}", 2 + std::sin(static_cast<double>(weights.size() + 1))));
+  }
+  return comparer.sum_of(comparer.map_over({list, fmt::format("[{}]", join(weights, ","))}, [](const Strings& at) {
+    return fmt::format(
+        "{1} * case when {0} is null then 1e3 when isFinite({0}) then asinh({0}) when isNaN({0}) then 2e3 when {0} > 0 "
+        "then 3e3 else 4e3 end",
+        at[0], at[1]);
+  }));
 }
 
-std::string Layout::near(const Field& field, std::string_view a, std::string_view b) const {
-  // A sum that cancels out keeps the errors of its terms.
-  return fmt::format("abs({0} - {1}) <= {2:e} * least(abs({0}), abs({1})) + {3:e}", a, b, tolerance(field),
-                     adds_floats_ ? kSumTolerance : 0.0);
+std::string Layout::all_near(const std::string& a, const std::string& b) const {
+  Strings tolerances;
+  for (const Field& field : fields) {
+    if (field.is_rounded()) tolerances.push_back(fmt::format("{:.0e}", field.tolerance));
+  }
+  const auto apart = [](const Strings& at) {
+    return fmt::format("case when {} then 0 else 1 end", near(at[0], at[1], at[2]));
+  };
+  return comparer.sum_of(comparer.map_over({a, b, fmt::format("[{}]", join(tolerances, ","))}, apart)) + " = 0";
 }
 
 std::string Layout::column_list() const {
@@ -142,17 +204,10 @@ std::string Layout::select_cast(std::string_view source) const {
 
 Strings Layout::field_names() const {
   Strings names;
-  for (const Field& field : fields) names.push_back(field.name);
+  for (const Field& field : fields) {
+    if (!field.is_masked) names.push_back(field.name);
+  }
   return names;
-}
-
-bool adds_floats(std::string_view query, SqlSyntax syntax) {
-  const Strings starts = {"sum", "fsum", "avg", "favg", "mean", "stddev", "var", "covar", "corr", "regr_", "product"};
-  const std::vector<SqlToken> tokens = tokenize_sql(query, syntax);
-  return std::ranges::adjacent_find(tokens, [&](const SqlToken& name, const SqlToken& next) {
-           return next.is_symbol('(') && !name.is_word("varchar") &&
-                  std::ranges::any_of(starts, [&](const std::string& s) { return lower(name.text).starts_with(s); });
-         }) != tokens.end();
 }
 
 }  // namespace flowstone::verify

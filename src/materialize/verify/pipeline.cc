@@ -8,6 +8,7 @@
 #include "materialize/materialized_view/deploy.h"
 #include "materialize/materialized_view/fill.h"
 #include "materialize/materialized_view/hosts.h"
+#include "materialize/verify/restraint.h"
 
 namespace flowstone::verify {
 
@@ -116,6 +117,25 @@ std::string Pipeline::refresh_excuse(const Writer& writer) const {
                   "status = 'Disabled')",
                   site.dialect.literal(name.database), site.dialect.literal(name.table)));
   return faults.empty() ? "" : fmt::format("{} is stopped, or its last refresh failed", name.display());
+}
+
+std::string Pipeline::refusal() const {
+  std::vector<const Node*> models = {site.node_at(target)};
+  for (const Writer& writer : writers) {
+    models.push_back(writer.node);
+    if (views::has_query(site, *deployment.find(writer.view.name), writer.view)) continue;
+    return fmt::format(
+        "The view {} runs another query than its model has, and a repair deploys none. Deploy it with a run, or undo "
+        "the edit.",
+        writer.view.name.display());
+  }
+  for (const Node* model : models) {
+    if (model != nullptr && forbids_full_refresh(*model)) {
+      return fmt::format("It would fill the table again, which `full_refresh: false` on the model {} forbids.",
+                         model->name);
+    }
+  }
+  return "";
 }
 
 bool Pipeline::is_refreshed() const {

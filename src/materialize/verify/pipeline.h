@@ -22,6 +22,8 @@ struct Pipeline {
   std::string obstacle() const;
   /// Why the target may differ from the queries with nothing wrong; "" if it may not.
   std::string excuse(const Store& store) const;
+  /// Why a repair may not fill the target again, and what to do instead; "" if it may.
+  std::string refusal() const;
   bool is_refreshed() const;
   Strings queries() const;
   /// The tables whose running inserts may be on their way to the target.

@@ -6,10 +6,12 @@
 #include "context/record.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
+#include "manifest/views.h"
 #include "materialize/compile.h"
+#include "materialize/materialized_view/site.h"
 #include "materialize/microbatch/microbatch.h"
 #include "materialize/schema_change.h"
-#include "materialize/verify/volatility.h"
+#include "materialize/verify/variants.h"
 
 namespace flowstone::verify {
 namespace {
@@ -34,16 +36,19 @@ Value refresh_names(Session& session, const Node& node) {
 
 }  // namespace
 
-Subject::Subject(Session& session, const Node& model, Node& whole, Repair repair)
+Subject::Subject(Session& session, const Node& model, Node& whole, Repair repair, std::shared_ptr<Writers> writers)
     : session(session),
       dialect(session.dialect()),
       model(model),
       build(session, whole),
       comparer(make_comparer(session.runtime().target, dialect)),
-      repair(repair) {}
+      repair(repair),
+      writers(std::move(writers)) {}
 
 void Subject::prepare() {
-  comparer->prepare(session, model.config, !repair.wanted);
+  // A view's query carries the settings that decide its rows.
+  const Value& settings = model.config["query_settings"];
+  comparer->prepare(session, is_view_model(model) ? views::limits_in(settings) : settings, !repair.wanted);
   session.begin();
   if (model.is_microbatch()) {
     query = over_all_batches(refresh_names(session, build.node));

@@ -6,19 +6,21 @@
 #include "engine/comparer.h"
 #include "materialize/build.h"
 #include "materialize/verify/verdict.h"
+#include "materialize/verify/writers.h"
 
 namespace flowstone::verify {
 
 /// A model that is being verified, on a connection that is set up for its query.
 struct Subject {
   /// `whole` is a copy of the model, as fully_refreshed() gives it.
-  Subject(Session& session, const Node& model, Node& whole, Repair repair);
+  Subject(Session& session, const Node& model, Node& whole, Repair repair,
+          std::shared_ptr<Writers> writers = std::make_shared<Writers>());
 
   /// Renders `query`, and runs what it may need: its `sql_header`, and the pre-hooks that only `set`.
   void prepare();
   /// The query of a copy of some model. `names` is a dict of what the context gets besides.
   std::string render(Node copy, const Value& names = Value::dict()) const;
-  /// The query for a full refresh, as a Variant.
+  /// The query for a full refresh, as a run would send it that started so many seconds later.
   std::string later(std::int64_t seconds) const;
 
   Session& session;
@@ -27,6 +29,7 @@ struct Subject {
   Build build;
   const std::unique_ptr<Comparer> comparer;
   const Repair repair;
+  const std::shared_ptr<Writers> writers;
   std::string query;  ///< For a full refresh.
 
  private:

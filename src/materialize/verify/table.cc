@@ -1,11 +1,16 @@
 #include "materialize/verify/table.h"
 
+#include <algorithm>
+#include <utility>
+#include <vector>
+
 #include "engine/cluster.h"
 #include "materialize/repeated_keys.h"
 #include "materialize/schema_change.h"
 #include "materialize/sql_change.h"
 #include "materialize/verify/forecast.h"
-#include "materialize/verify/volatility.h"
+#include "materialize/verify/leeway.h"
+#include "materialize/verify/restraint.h"
 
 namespace flowstone::verify {
 namespace {
@@ -23,22 +28,31 @@ class Comparison {
         relation_(subject.build.relation),
         query_(subject.query),
         store_(subject.comparer->open(db_, relation_)),
-        layout_(db_, dialect_, *subject.comparer, store_->adds_up || adds_floats(query_, dialect_.traits().syntax)),
+        layout_(db_, dialect_, *subject.comparer),
+        leeway_(db_, layout_, *store_, {[&subject](std::int64_t seconds) { return subject.later(seconds); }}),
         diff_(layout_),
         forecast_(subject, *store_, layout_) {}
 
   Verdict run() {
     Verdict verdict = compare();
+    if (verdict.status == Status::kMatch) verdict = unless_blurred(std::move(verdict));
+    if (verdict.status == Status::kDrift) restrain(subject_, layout_, diff_, verdict);
     verdict.left_out = layout_.left_out;
+    add_missing(verdict.notes, leeway_.notes());
     return verdict;
   }
 
   /// Pending rows are the next run's, unless the rows written here would make it pass them over.
   void repair(Verdict& verdict) {
     refuse_repeated_keys();
-    Diff::Scope scope{.extra = subject_.repair.delete_extra};
-    // Without a transaction that must be known beforehand, as a kill could come before a second write.
-    if (verdict.pending > 0 && !dialect_.traits().transactions && !forecast_.still_loads(diff_, repaired(scope))) {
+    Diff::Scope scope{.extra = verdict.deletes(subject_.repair)};
+    if (verdict.missing > 0 && layout_.key.empty() && diff_.has_pending_extra()) {
+      scope.pending = true;
+      verdict.notes.emplace_back(
+          "Pending rows were written too, since one of them may be an old version of a missing row.");
+    } else if (verdict.pending > 0 && !dialect_.traits().transactions &&
+               !forecast_.still_loads(diff_, repaired(scope))) {
+      // Without a transaction that must be known beforehand, as a kill could come before a second write.
       scope.pending = true;
       verdict.notes.emplace_back(kPendingWritten);
     }
@@ -49,33 +63,54 @@ class Comparison {
     for (const Column& column : wider)
       verdict.notes.push_back(fmt::format("The column {} is now {}; no value changed.", column.name, column.type));
     if (!wider.empty()) dialect_.alter_columns(db_, relation_, {.retype = wider});
-    store_->rewrite(db_, layout_.identity(), diff_.touched(scope), {diff_.kept(scope), diff_.added(scope)});
+    // Another program may insert a row under the same key meanwhile. Only where rows merge must all of a key go.
+    const std::string identity =
+        dialect_.traits().transactions || store_->merges || !wider.empty() ? layout_.identity() : layout_.fingerprint();
+    store_->rewrite(db_, identity,
+                    identity == layout_.identity() && (store_->merges || !layout_.key.empty())
+                        ? diff_.touched(scope)
+                        : fmt::format("select distinct {} as id from ({})", identity, diff_.replaced(scope)),
+                    {diff_.kept(scope), diff_.added(scope)});
     verdict.note_unfired(store_->readers);
   }
 
  private:
   Verdict compare() {
     if (std::string why = lay_out(); !why.empty()) return unverifiable(std::move(why));
-    const Variant variant = [&](std::int64_t seconds) { return subject_.later(seconds); };
     const std::string actual = store_->rows();
     std::string expected = this->expected({});
-    // Looking for volatile columns costs two evaluations, which a table that matches can do without.
-    const bool likely = looks_volatile(query_, variant, dialect_.traits().syntax);
-    if (!likely && !diff_.suspect(expected, actual)) return {};
-    const std::optional<Strings> names = find_volatile(layout_, query_, variant);
-    if (!names) return unverifiable("the query gives a different number of rows each time");
-    for (const std::string& name : *names) layout_.leave_out(name, kVolatile);
-    if (std::string why = layout_.obstacle(); !why.empty()) return unverifiable(std::move(why));
-    if ((likely || !names->empty()) && !diff_.suspect(expected, actual)) return {};
+    if (std::optional<Verdict> verdict = leeway_.settle(diff_, expected, actual)) return *verdict;
 
-    if (store_->merges && !store_->adds_up) expected = this->expected({actual, layout_.field_names()});
-    diff_.gather(expected, actual);
-    Strings notes;
-    diff_.classify(forecast_.table(expected, notes));
-    forecast_.clear();
-    Verdict verdict = diff_.verdict();
-    verdict.notes = std::move(notes);
-    return verdict.has_drift() && was_written() ? unverifiable("the table was being written meanwhile") : verdict;
+    const auto measure = [&] {
+      if (store_->merges && !store_->adds_up) expected = this->expected({actual, layout_.field_names()});
+      diff_.gather(expected, actual);
+      Strings notes;
+      diff_.classify(forecast_.table(expected, notes));
+      forecast_.clear();
+      Verdict verdict = diff_.verdict();
+      verdict.notes = std::move(notes);
+      return verdict;
+    };
+    const Verdict verdict =
+        leeway_.beyond_ties(measure(), [&] { return diff_.suspect(expected, actual) ? measure() : Verdict{}; });
+    return verdict.status == Status::kDrift && was_written() ? unverifiable("the table was being written meanwhile")
+                                                             : verdict;
+  }
+
+  /// Whole numbers and decimals that are compared as floats are equal only if the floats hold them.
+  Verdict unless_blurred(Verdict verdict) const {
+    for (const auto& [own, in_query] : blurred_) {
+      const auto field = std::ranges::find(layout_.fields, own.name, &Field::name);
+      if (field == layout_.fields.end() || field->is_rounded()) continue;
+      Relation rows = relation_;
+      if (in_query) rows.external = in_brackets(query_);
+      const std::string& type = dialect_.find_column(layout_.columns, own.name)->type;
+      if (const std::optional<std::string> value = dialect_.changed_value(db_, rows, own, type)) {
+        return unverifiable(fmt::format("the column {} must be compared as {}, which does not hold its value {}",
+                                        own.name, type, *value));
+      }
+    }
+    return verdict;
   }
 
   /// Gives the reason if the two cannot be compared.
@@ -89,6 +124,13 @@ class Comparison {
                            : !layout_.add(column, own, store_->rows())) {
         return fmt::format("the column {} is {} in the table and {} in the model", column.name, column.type, own.type);
       }
+      if (!store_->imitated && dialect_.family(layout_.columns.back().type) == TypeFamily::kFloat) {
+        for (const Column* side : {&column, &own}) {
+          const TypeFamily family = dialect_.family(side->type);
+          if (family == TypeFamily::kInteger || family == TypeFamily::kDecimal)
+            blurred_.emplace_back(Column{column.name, side->type}, side == &own);
+        }
+      }
       // No table can hold a bare NULL or an empty list as it is typed.
       const TypeFamily family = dialect_.family(own.type);
       if (own.type != column.type && (family == TypeFamily::kNull || family == TypeFamily::kOther))
@@ -100,6 +142,7 @@ class Comparison {
                                                        : dialect_.key(dialect_.strategy(config), config);
     layout_.key = parse_key(key, store_->columns, dialect_);
     layout_.leave_out_listed(*store_, config);
+    protect_unmerged(layout_, config);
     return layout_.obstacle();
   }
 
@@ -148,9 +191,11 @@ class Comparison {
   const std::string query_;
   const std::unique_ptr<Store> store_;
   Layout layout_;
+  Leeway leeway_;
   Diff diff_;
   Forecast forecast_;
   Strings casts_;
+  std::vector<std::pair<Column, bool>> blurred_;  ///< Exact numbers beside floats, and whether they are the query's.
 };
 
 /// A table that is `proved` to follow the model's SQL counts as built by it, so runs stop saying that it has changed.
@@ -175,7 +220,12 @@ void repair_table(Subject& subject, Comparison& first, const std::optional<Ledge
   write(first, verdict);
   Comparison second(subject);
   Verdict after = second.run();
-  if (verdict.pending > after.pending && after.status == Status::kDrift && after.needs(subject.repair)) {
+  // Extra rows that were pending before the repair are those that the next run would have deleted.
+  if (verdict.pending > after.pending && verdict.extra == 0 && after.could_double && !after.keeps_extra) {
+    after.refusal.clear();
+    after.deletes_extra = true;
+  }
+  if (verdict.pending > after.pending && after.needs(subject.repair)) {
     write(second, after);
     verdict.notes.emplace_back(kPendingWritten);
     after = Comparison(subject).run();
@@ -185,8 +235,9 @@ void repair_table(Subject& subject, Comparison& first, const std::optional<Ledge
 
 }  // namespace
 
-Verdict verify_table(Session& session, const Node& model, Node& whole, Repair repair) {
-  Subject subject(session, model, whole, repair);
+Verdict verify_table(Subject& subject) {
+  Session& session = subject.session;
+  const Repair repair = subject.repair;
   if (const std::string type = session.type_of(subject.build.relation); type != "table") {
     return unverifiable(fmt::format("{} {}", subject.build.relation.display(),
                                     type.empty() ? "does not exist yet" : "is a " + type + ", and not yet a table"));

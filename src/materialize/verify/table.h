@@ -4,7 +4,7 @@
 
 namespace flowstone::verify {
 
-/// Compares the table of an incremental model with its query. Only a repair commits. `whole` is as for Subject.
-Verdict verify_table(Session& session, const Node& model, Node& whole, Repair repair);
+/// Compares the table of an incremental model with its query. Only a repair commits.
+Verdict verify_table(Subject& subject);
 
 }  // namespace flowstone::verify

@@ -7,8 +7,9 @@
 #include "materialize/materialized_view/cutover.h"
 #include "materialize/materialized_view/hosts.h"
 #include "materialize/verify/diff.h"
+#include "materialize/verify/leeway.h"
 #include "materialize/verify/pipeline.h"
-#include "materialize/verify/volatility.h"
+#include "materialize/verify/restraint.h"
 
 namespace flowstone::verify {
 namespace {
@@ -28,14 +29,16 @@ class Comparison {
         pipeline_(pipeline),
         site_(pipeline.site),
         store_(subject.comparer->open(db_, site_.relation(pipeline.target))),
-        layout_(db_, dialect_, *subject.comparer,
-                store_->adds_up || adds_floats(join(pipeline.queries(), "\n"), dialect_.traits().syntax)),
+        layout_(db_, dialect_, *subject.comparer),
+        leeway_(db_, layout_, *store_, variants_of(db_, pipeline.queries())),
         diff_(layout_) {}
 
   Verdict run() {
     std::string why = lay_out();
     Verdict verdict = why.empty() ? compare() : unverifiable(std::move(why));
+    if (verdict.status == Status::kDrift) restrain(verdict);
     verdict.left_out = layout_.left_out;
+    add_missing(verdict.notes, leeway_.notes());
     return verdict;
   }
 
@@ -54,7 +57,7 @@ class Comparison {
       change.retired.push_back(views::retire(pipeline_.deployment, deployed));
     }
     Strings first = pipeline_.own_rows.empty() ? Strings{} : Strings{pipeline_.own_rows};
-    if (verdict.extra > 0 && !subject_.repair.delete_extra) first.push_back(diff_.extra());
+    if (verdict.extra > 0 && !verdict.deletes(subject_.repair)) first.push_back(diff_.extra());
     views::apply(site_, pipeline_.deployment, change, [&](const Relation& draft) {
       db_.run(fmt::format("create table {} as {}", draft.render(), pipeline_.target.sql()));
       for (const std::string& query : first) {
@@ -92,32 +95,46 @@ class Comparison {
         if (!ignores && dialect_.find_column(store_->columns, column.name) == nullptr)
           return "its columns have changed: the table lacks " + column.name;
       }
-      if (!leave_out_volatile(writer.view.query, given)) return "the query gives a different number of rows each time";
     }
     for (const Column& column : store_->columns) {
       if (std::ranges::count(written, column.name) + std::ranges::count(layout_.key, column.name, &KeyPart::name) == 0)
-        layout_.leave_out(column.name, "is written by no view");
+        layout_.protect(column.name, "is written by no view");
     }
     return layout_.obstacle();
   }
 
-  bool leave_out_volatile(const std::string& query, const Columns& given) {
-    const SqlSyntax syntax = dialect_.traits().syntax;
-    const Variant variant = [&](std::int64_t seconds) {
-      return in_later_run(query, db_.runtime().invocation, seconds, syntax);
-    };
-    if (!looks_volatile(query, variant, syntax)) return true;
-    Layout own(db_, dialect_, *subject_.comparer, true);
-    for (const Column& column : given) own.add(column, column, in_brackets(query));
-    const std::optional<Strings> names = find_volatile(own, query, variant);
-    for (const std::string& name : names.value_or(Strings{})) layout_.leave_out(name, kVolatile);
-    return names.has_value();
+  /// A repair fills the table again, and so must not do what only a run or a full refresh may.
+  void restrain(Verdict& verdict) const {
+    if (is_hooked(subject_, site_.relation(pipeline_.target), verdict)) return;
+    verdict.refusal = pipeline_.refusal();
+    if (verdict.refusal.empty()) verdict.refusal = loss_of_own_values();
+    if (verdict.refusal.empty()) keep_one_version(subject_, layout_, diff_, "_flowstone_rebuild", {}, verdict);
+  }
+
+  /// Why the values of a column that is left out forbid it; "" if none do.
+  std::string loss_of_own_values() const {
+    for (const std::string& name : layout_.protected_columns) {
+      const Column& column = *dialect_.find_column(store_->columns, name);
+      const std::string cell = subject_.comparer->hash({{dialect_.quote(name), column.type}});
+      if (db_.lookup(fmt::format("select 1 from {1} where {0} not in (select {0} from _flowstone_rebuild) limit 1",
+                                 cell, kBefore))
+              .empty()) {
+        continue;
+      }
+      return fmt::format(
+          "It would fill the table again, and the column {} has values that the views would not bring back. If they "
+          "can be spared, run with --full-refresh.",
+          name);
+    }
+    return "";
   }
 
   Verdict compare() {
     const std::string rebuilt = expected("");
-    if (!diff_.suspect(rebuilt, store_->rows())) return {};
-    Verdict verdict = pipeline_.is_refreshed() ? until_refresh(rebuilt) : between_inserts();
+    if (std::optional<Verdict> verdict = leeway_.settle(diff_, rebuilt, store_->rows())) return *verdict;
+    const auto measure = [&] { return between_inserts(); };
+    Verdict verdict = pipeline_.is_refreshed() ? until_refresh(rebuilt) : leeway_.beyond_ties(measure(), measure);
+    if (verdict.status == Status::kUnverifiable) return verdict;
     if (!verdict.has_drift() && !pipeline_.is_refreshed()) return verdict;
     verdict.reason = pipeline_.excuse(*store_);
     if (!verdict.reason.empty()) verdict.status = Status::kUnverifiable;
@@ -166,7 +183,7 @@ class Comparison {
     std::string cells;
     Strings strays = {"false"};
     for (const Field& field : layout_.fields) {
-      if (std::ranges::count(store_->rising, field.name) == 0) continue;
+      if (field.is_masked || std::ranges::count(store_->rising, field.name) == 0) continue;
       const std::string name = fmt::format("_flowstone_{}", strays.size());
       cells += fmt::format(", {} as {}", field.value.name, name);
       strays.push_back(
@@ -202,6 +219,7 @@ class Comparison {
   views::Site& site_;
   const std::unique_ptr<Store> store_;
   Layout layout_;
+  Leeway leeway_;
   Diff diff_;
 };
 
@@ -210,7 +228,7 @@ Verdict compare_and_repair(Subject& subject, views::Site& site, Repair repair) {
   if (std::string why = pipeline.obstacle(); !why.empty()) return unverifiable(std::move(why));
   Comparison comparison(subject, pipeline);
   Verdict verdict = comparison.run();
-  if (verdict.status != Status::kDrift || !verdict.needs(repair)) return verdict;
+  if (!verdict.needs(repair)) return verdict;
   comparison.repair(verdict);
   verdict.confirm(compare_and_repair(subject, site, {}), repair);
   return verdict;

@@ -21,6 +21,10 @@ void Verdict::add(const Verdict& shard) {
     status = shard.status;
     reason = shard.reason;
   }
+  if (refusal.empty()) refusal = shard.refusal;
+  was_written |= shard.was_written;
+  keeps_extra |= shard.keeps_extra;
+  could_double |= shard.could_double;
   missing += shard.missing;
   extra += shard.extra;
   different += shard.different;
@@ -41,7 +45,8 @@ void Verdict::add(const Verdict& shard) {
 void Verdict::confirm(const Verdict& after, Repair repair) {
   status = after.status == Status::kMatch ? Status::kRepaired : after.status;
   reason = after.reason;
-  if (after.needs(repair)) {
+  was_written = true;
+  if (after.missing + after.different + (after.deletes(repair) ? after.extra : 0) > 0) {
     notes.push_back(fmt::format("After the repair, {} missing, {} extra and {} different rows remain.", after.missing,
                                 after.extra, after.different));
   } else if (after.extra > 0) {
@@ -73,6 +78,7 @@ Value verdict_value(const Verdict& verdict) {
                       {"different", verdict.different},
                       {"pending", verdict.pending},
                       {"reason", verdict.reason.empty() ? Value() : Value(verdict.reason)},
+                      {"repair_refused", verdict.refusal.empty() ? Value() : Value(verdict.refusal)},
                       {"samples", samples},
                       {"different_columns", columns},
                       {"ignored_columns", left_out},

@@ -44,10 +44,17 @@ struct Verdict {
   std::vector<Tally> columns;  ///< Of the different rows.
   std::vector<Omission> left_out;
   Strings notes;
+  std::string refusal;         ///< Why a repair changes nothing, and what would settle it; "" if it goes ahead.
+  bool keeps_extra = false;    ///< Whether the extra rows stay, even under `--delete-extra`.
+  bool deletes_extra = false;  ///< Whether they go without that flag, as a run would have deleted them.
+  bool was_written = false;    ///< Whether a repair has changed the table.
+  bool could_double = false;   ///< Whether the refusal is for extra rows that may be old versions.
 
   bool has_drift() const { return missing + extra + different > 0; }
+  bool deletes(Repair repair) const { return (repair.delete_extra || deletes_extra) && !keeps_extra; }
   bool needs(Repair repair) const {
-    return repair.wanted && missing + different + (repair.delete_extra ? extra : 0) > 0;
+    return repair.wanted && status == Status::kDrift && refusal.empty() &&
+           missing + different + (deletes(repair) ? extra : 0) > 0;
   }
   /// Names the views that read a repaired table, if any do.
   void note_unfired(const Strings& views);

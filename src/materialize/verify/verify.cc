@@ -20,12 +20,18 @@ Verdict Verifier::verify(Session& session, const Node& node) {
   Node whole = fully_refreshed(session, node);
   Verdict verdict;
   const auto work = [&] {
-    if (repair_.wanted) take_over(session, node);
-    if (!is_view_model(node)) {
-      verdict = counted(verify_table(session, node, whole, repair_));
+    // Rendering such a model would send its statement, and a repair would commit it.
+    if (writers_->writes_while_rendering(session, node)) {
+      verdict = unverifiable(
+          "its template or `sql_header` writes to the table, so the query alone does not say what belongs there");
       return;
     }
-    Subject subject(session, node, whole, repair_);
+    if (repair_.wanted) take_over(session, node);
+    Subject subject(session, node, whole, repair_, writers_);
+    if (!is_view_model(node)) {
+      verdict = counted(verify_table(subject));
+      return;
+    }
     subject.prepare();
     verdict = of_target(subject);
   };
@@ -49,13 +55,13 @@ Verdict Verifier::of_target(Subject& subject) {
   if (target.verdict && target.repairs == repairs_) return *target.verdict;
   const int before = repairs_;
   Verdict verdict = counted(verify_target(subject));
-  target.repairs = before + (verdict.needs(repair_) ? 1 : 0);
+  target.repairs = before + (verdict.was_written ? 1 : 0);
   target.verdict = verdict;
   return verdict;
 }
 
 Verdict Verifier::counted(Verdict verdict) {
-  if (verdict.needs(repair_)) ++repairs_;
+  if (verdict.was_written) ++repairs_;
   return verdict;
 }
 

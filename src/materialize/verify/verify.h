@@ -2,12 +2,14 @@
 
 #include <atomic>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 
 #include "context/session.h"
 #include "materialize/verify/verdict.h"
+#include "materialize/verify/writers.h"
 
 // Comparing a table with what its SQL gives. docs/verify.md has the rules.
 namespace flowstone::verify {
@@ -36,6 +38,7 @@ class Verifier {
   Verdict counted(Verdict verdict);
 
   const Repair repair_;
+  const std::shared_ptr<Writers> writers_ = std::make_shared<Writers>();
   std::atomic<int> repairs_ = 0;
   std::mutex mutex_;
   std::map<std::string, Target> targets_;  ///< Views that share a table share its verdict.

@@ -15,7 +15,7 @@ def test_drift_is_counted_shown_and_repaired(any_project):
     write_models(
         project,
         keyed=incremental("select * from raw", "at_", unique_key="id"),
-        bare=incremental("select * from raw", "at_", full_refresh=False),
+        bare=incremental("select * from raw", "at_"),
         plain="select 1 as a",
     )
     project.run("run")
@@ -75,7 +75,7 @@ def test_what_is_no_drift(any_project):
         staged=config(materialized="view") + "select id, now() as seen from {{ target.schema }}.raw",
         through=incremental("select * from {{ ref('staged') }}", "id"),
         summed=incremental("select id, sum(x) as total from raw group by id", unique_key="id"),
-        loose=incremental("select sum(x) as total, sum(-x) as back from raw group by id", full_refresh=False),
+        loose=incremental("select sum(x) as total, sum(-x) as back from raw group by id"),
         nested=incremental(f"select id, {nested}, {nan} from raw", "id"),
         ignoring=incremental("select id, x from raw", "id", verify_ignore="x"),
     )
@@ -169,14 +169,14 @@ def test_pending_rows_are_those_that_the_strategy_would_write(project):
         forced=incremental(query, "at_", full_refresh=True),
         emptied=incremental(query, "at_"),
         numbered=incremental("select id, at_, row_number() over (order by id) as n from raw", "at_", unique_key="id"),
-        hashed=incremental("select id, cast(1 - at_ as hugeint) as h from raw where id = 1", full_refresh=False),
+        hashed=incremental("select id, cast(1 - at_ as hugeint) as h from raw where id = 1"),
     )
     project.run("run")
     project.query("delete from emptied")
     project.replace_table("raw", RAW, [(1, "A", 2), (2, "b", 1), (3, "c", 2)])
     assert outcomes(project, code=1) == {
         "merged": "match pending=2",
-        "partly": "drift different=1 pending=1",
+        "partly": "match pending=2",
         "limited": "drift different=1 pending=1",
         "own": "drift missing=1 different=1",
         "forced": "match pending=3",

@@ -58,10 +58,12 @@ def test_targets_are_compared_as_their_engines_merge_them(clickhouse_project):
     assert results["sums"]["samples"]["different"] == ["k = 2"]
     assert project.relations() == before
 
+    # The extra row (8, 80) is the old version of the missing one.
+    rows = project.rows("shared")
     assert set(outcomes(project, "--repair", "-s", "shared", code=1)) == {"a", "b"}
-    assert project.rows("(select id, v from shared)") == sorted([*project.rows("src"), (7, 70), (8, 80)])
+    assert project.rows("shared") == rows
     assert outcomes(project, "--repair", "--delete-extra", "-s", "a", "states", code=0) == {
-        "a": "repaired extra=2",
+        "a": "repaired missing=1 extra=2",
         "states": "repaired different=1",
     }
     insert(project, 11)

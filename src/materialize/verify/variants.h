@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "engine/comparer.h"
+#include "manifest/invocation.h"
+
+// Rewriting a query into others that it could just as well have been: at a later time, with other random numbers, or
+// with its rows in another order.
+namespace flowstone::verify {
+
+/// So many seconds change every part of a date and a time.
+inline constexpr std::int64_t kFarAhead = (400 * 86400) + 3661;
+
+enum class End : std::uint8_t { kLow, kHigh };
+
+/// The query as a run would send it that started so many seconds later. The invocation's id and time are replaced
+/// where it spells them out, and each reading of the clock in a select list is moved on.
+std::string in_later_run(std::string_view query, const Invocation& invocation, std::int64_t seconds, SqlSyntax syntax);
+/// Whether the query calls a function that gives random numbers or new ids.
+bool draws(std::string_view query, SqlSyntax syntax);
+/// The query with each random number at one end of its range. Two draws may agree by chance, and the two ends do not.
+std::string with_draws_at(End end, std::string_view query, SqlSyntax syntax);
+
+/// The query with each aggregate that goes by the order of its rows at one end of what it may give. With
+/// `only_gathering`, just those that keep all their values, such as a list with no `order by`.
+std::string with_aggregates_at(End end, bool only_gathering, std::string_view query, const Comparer& comparer,
+                               SqlSyntax syntax);
+/// The string literals with which the query joins values into a text.
+Strings separators_in(std::string_view query, SqlSyntax syntax);
+/// Whether a subquery or a CTE has an `order by`, which may be meant for an aggregate that reads it.
+bool orders_a_subquery(std::string_view query, SqlSyntax syntax);
+
+}  // namespace flowstone::verify
