@@ -7,6 +7,7 @@
 #include "context/bindings.h"
 #include "context/column_object.h"
 #include "context/context.h"
+#include "context/draft_reading.h"
 #include "context/project_object.h"
 #include "context/results.h"
 #include "context/session.h"
@@ -168,7 +169,7 @@ Value call_root_macro(Context& context, std::string_view name, std::initializer_
 Value run_statement(Context& context, Session& session, const std::string& sql, bool begin, bool fetch,
                     const Value& limit) {
   if (begin) session.begin();
-  QueryResult result = session.execute(sql, fetch ? Fetch::kRows : Fetch::kNothing);
+  QueryResult result = session.execute(reading_draft(context, sql), fetch ? Fetch::kRows : Fetch::kNothing);
   const std::int64_t count = result.rows_affected;
   const Value response = count < 0 ? response_value("OK", {}, {}, result.query_id)
                                    : response_value(fmt::format("OK {}", count), {}, count, result.query_id);
@@ -241,9 +242,11 @@ Value get_columns_in_relation(Context& context, Session& /*session*/, const Args
   return call_root_macro(context, "get_columns_in_relation", {args.bind("get_columns_in_relation", {"relation"})[0]});
 }
 
-Value describe_relation(Context& /*context*/, Session& session, const Args& args) {
+Value describe_relation(Context& context, Session& session, const Args& args) {
   const auto [relation] = args.bind("describe_relation", {"relation"});
-  return columns_value(session.columns_of(expect_relation(relation, "get_columns_in_relation")), session.dialect());
+  return columns_value(
+      session.columns_of(draft_or_itself(context, expect_relation(relation, "get_columns_in_relation"))),
+      session.dialect());
 }
 
 Value get_missing_columns(Context& /*context*/, Session& session, const Args& args) {

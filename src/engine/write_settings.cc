@@ -24,10 +24,19 @@ bool changes_rows(std::string_view name) {
          name.starts_with("asterisk_") || contains(name, "overflow_mode");
 }
 
+/// A limit that suits the query's new rows would stop a statement that reads the whole table.
+bool limits_reading(std::string_view name) {
+  return name.starts_with("max_rows_") || name.starts_with("max_bytes_in_") || name.starts_with("max_bytes_to_") ||
+         name.ends_with("_to_read");
+}
+
 /// What follows the last `settings name =` outside brackets; "" if there is no such clause.
 std::string_view own_clause(std::string_view query) {
   query = without_terminator(query, kSyntax);
   const std::vector<SqlToken> tokens = tokenize_sql(query, kSyntax);
+  if (tokens.size() > 2 && tokens[0].is_symbol('(') &&
+      std::all_of(tokens.begin() + 1, tokens.end() - 1, [](const SqlToken& token) { return token.depth > 0; }))
+    return own_clause({tokens[1].text.data(), tokens.back().text.data()});
   for (std::size_t i = tokens.size(); i-- > 2;) {
     if (tokens[i].depth == 0 && tokens[i].is_symbol('=') && tokens[i - 2].is_word("settings"))
       return {tokens[i - 1].text.data(), query.data() + query.size()};
@@ -47,6 +56,7 @@ Value write_settings(std::string_view query, const Value& query_settings) {
   for (const std::string& pair : split_list(own_clause(query), kSyntax)) {
     const std::vector<SqlToken> tokens = tokenize_sql(pair, kSyntax);
     if (tokens.size() < 3 || changes_rows(tokens[0].name()) || tokens[2].is_word("default")) continue;
+    if (limits_reading(tokens[0].name()) && tokens[2].text != "0") continue;
     // Every setting takes its value as a string too. A clause that another branch of a union follows is not the
     // query's.
     const std::string_view value(tokens[2].text.data(), pair.data() + pair.size());

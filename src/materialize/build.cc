@@ -64,6 +64,8 @@ void Build::run_hooks(std::string_view config, bool in_transaction) {
         context.render_text(jinja::to_string(hook["sql"]), fmt::format("a {} of {}", config, node.place.path));
     if (dialect.trim_query(sql).empty()) continue;
     try {
+      // The engine is to take it for the project's SQL, which runs under the user's own settings.
+      const Session::TemplateScope scope(&session);
       session.run(sql);
     } catch (Error& error) {
       error.cause = fmt::format("In a {}: {}", config, error.cause);

@@ -9,6 +9,7 @@
 #include "materialize/build.h"
 #include "materialize/check/check.h"
 #include "materialize/compile.h"
+#include "materialize/materialized_view/upkeep.h"
 #include "materialize/microbatch/microbatch.h"
 #include "materialize/null_watermark.h"
 #include "materialize/repeated_keys.h"
@@ -29,11 +30,11 @@ class Incremental {
         policy_(parse_on_schema_change(config_["on_schema_change"])),
         strategy_(build.dialect.strategy(config_)),
         transactions_(build.dialect.traits().transactions) {
-    if (transactions_ && build.context.lookup(Value::interned(macro())).is_absent()) {
+    if (transactions_ && build.context.lookup(Value::interned(macro(strategy_))).is_absent()) {
       throw compilation_error(
           "The incremental strategy '{}' is not valid for this adapter: dbt could not find an incremental strategy "
           "macro with the name \"{}\".",
-          strategy_, macro())
+          strategy_, macro(strategy_))
           .hint("Use 'delete+insert', 'append' or 'merge', or define that macro.");
     }
     text_list(config_["unique_key"], "unique_key");
@@ -51,14 +52,13 @@ class Incremental {
     const auto [batch, staged] = stage();
     // Before the rows arrive, so that no kill leaves a table that has held some on record as never filled.
     if (record.was_never_filled() && (staged > 0 || has_rows())) record.note_filled();
-    std::int64_t written = 0;
     if (record.was_never_filled() && may_start_over()) {
-      written = start_over(record);
-    } else {
-      written = apply(batch, staged);
-      if (may_have_copied_) record.note_copied();
-      found_nothing_ = staged == 0;
+      session_.run(build_.dialect.drop_sql(batch));
+      return start_over(record);
     }
+    const std::int64_t written = apply(batch, staged, strategy_);
+    if (may_have_copied_) record.note_copied();
+    found_nothing_ = staged == 0;
     session_.run(build_.dialect.drop_sql(batch));
     return written;
   }
@@ -84,7 +84,7 @@ class Incremental {
     if (kept < staged)
       session_.run(fmt::format("delete from {} where not coalesce({}, false)", batch.render(), condition));
     clears_window_ = kept == 0 && !transactions_ && inside(build_.relation) > 0;
-    const std::int64_t written = apply(batch, kept);
+    const std::int64_t written = apply(batch, kept, strategy_);
     session_.run(build_.dialect.drop_sql(batch));
     return {written, staged - kept};
   }
@@ -158,27 +158,31 @@ class Incremental {
     }
     session_.note(build_.relation, "table");
     build_.context.set("_header_has_run", true);
-    return has_nothing_to_add() ? 0 : build_whole(record);
+    if (policy_ == OnSchemaChange::kFail && has_new_columns()) return build_whole(record);
+    // Into the table that is there, which may have indexes, views that read it, and other writers.
+    const auto [batch, staged] = stage();
+    const std::int64_t written = apply(batch, staged, "append");
+    if (staged > 0 || may_have_copied_) record.note_built(build_.relation, staged > 0);
+    session_.run(build_.dialect.drop_sql(batch));
+    return written;
   }
 
-  /// Whether a rebuild would give the same empty table. Leaving that in place keeps its record whole under a kill.
-  bool has_nothing_to_add() const {
-    const std::string query = fmt::format("(\n{}\n)", build_.query());
-    const auto same = [](const Column& a, const Column& b) { return a.name == b.name && a.type == b.type; };
-    return !transactions_ &&
-           std::ranges::equal(build_.dialect.describe(session_, query),
-                              build_.dialect.describe(session_, build_.relation.render()), same) &&
-           session_.lookup(fmt::format("select 1 from {} limit 1", query)).empty();
+  /// Whether the query has a column that the table lacks, as after an edit of a model that has given no row so far.
+  bool has_new_columns() const {
+    const Columns stored = build_.dialect.describe(session_, build_.relation.render());
+    return std::ranges::any_of(
+        build_.dialect.describe(session_, fmt::format("(\n{}\n)", build_.query())),
+        [&](const Column& column) { return build_.dialect.find_column(stored, column.name) == nullptr; });
   }
 
-  std::int64_t apply(const Relation& batch, std::int64_t staged) {
+  std::int64_t apply(const Relation& batch, std::int64_t staged, std::string_view strategy) {
     const Columns batch_columns = build_.dialect.describe(session_, batch.render());
     const Fit fit = fit_table(build_, batch, batch_columns, policy_);
     const Key key = parse_key(key_config(), fit.written, build_.dialect);
     if (!transactions_ || strategy_ == "default" || strategy_ == "delete+insert" || strategy_ == "merge")
       check_key(batch, key, fit.written);
     refuse_repeated_keys(batch, key);
-    may_have_copied_ = !fit.changes.empty() || (strategy_ == "legacy" && staged > 0);
+    may_have_copied_ = !fit.changes.empty() || (strategy == "legacy" && staged > 0);
     for (const Column& column : fit.changes.retype) {
       build_.inform(fmt::format("Changing the type of column {} of {} to {}; no value changes.", column.name,
                                 build_.relation.display(), column.type));
@@ -188,14 +192,15 @@ class Incremental {
       // A merge may delete the rows that the batch lacks, and under --empty it lacks them all.
       return staged == 0 && build_.context.invocation().empty
                  ? 0
-                 : run_strategy_macro(batch, batch_columns, fit.written).value_or(staged);
+                 : run_strategy_macro(strategy, batch, batch_columns, fit.written).value_or(staged);
     }
+    const std::string chosen = prepare_views(build_, batch, fit, strategy, config_for_apply());
     // Nothing can be rolled back, so what loses nothing comes first, and dropping columns last.
     alter(build_.relation, {.add = fit.changes.add, .retype = fit.changes.retype});
     build_.context.call_macro("_set_codecs", {relation_value(holder_of(session_, build_.relation)),
                                               Value::list_of(column_names(fit.changes.add))});
     if (staged > 0 || clears_window_)
-      build_.dialect.apply(session_, strategy_, build_.relation, fit.written, config_for_apply());
+      build_.dialect.apply(session_, chosen, build_.relation, fit.written, config_for_apply());
     alter(build_.relation, {.drop = fit.changes.drop});
     return staged;
   }
@@ -216,8 +221,8 @@ class Incremental {
   }
 
   /// Returns the number of rows written, if the last statement reports one.
-  std::optional<std::int64_t> run_strategy_macro(const Relation& batch, const Columns& batch_columns,
-                                                 const Columns& columns) {
+  std::optional<std::int64_t> run_strategy_macro(std::string_view strategy, const Relation& batch,
+                                                 const Columns& batch_columns, const Columns& columns) {
     // The batch takes the table's types, so that keys are compared in one type, and a project's own strategy casts
     // nothing.
     Columns retyped = columns;
@@ -237,7 +242,7 @@ class Incremental {
     });
     if (!window_.empty()) arguments.as_dict().set("window", window_);
     const std::int64_t written =
-        session_.execute(build_.macro_sql(macro(), {arguments}), Fetch::kNothing).rows_affected;
+        session_.execute(build_.macro_sql(macro(strategy), {arguments}), Fetch::kNothing).rows_affected;
     return written >= 0 ? std::optional(written) : std::nullopt;
   }
 
@@ -252,7 +257,9 @@ class Incremental {
     return build_.query();
   }
 
-  std::string macro() const { return fmt::format("get_incremental_{}_sql", replace_all(strategy_, "+", "_")); }
+  static std::string macro(std::string_view strategy) {
+    return fmt::format("get_incremental_{}_sql", replace_all(strategy, "+", "_"));
+  }
   Value key_config() const { return build_.dialect.key(strategy_, config_); }
 
   static std::optional<Error> missing_key(const Key& key, const Columns& columns) {

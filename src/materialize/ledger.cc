@@ -31,15 +31,19 @@ std::string encode(const LedgerEntry& entry) {
   const Value state = Value::dict({{"files", entry.files}, {"logic", entry.logic}});
   if (entry.finished) state.as_dict().set("finished", encode_spans(*entry.finished));
   if (entry.open) state.as_dict().set("open", encode_spans(*entry.open));
+  if (!entry.sampled.empty()) state.as_dict().set("sampled", encode_spans(entry.sampled));
   if (entry.filled) state.as_dict().set("filled", *entry.filled);
   return jinja::to_json(state);
 }
 
 LedgerEntry decode(std::string_view text) {
   const Value state = jinja::from_json(text);
-  return {jinja::to_string(state["files"]), jinja::to_string(state["logic"]),
+  return {jinja::to_string(state["files"]),
+          jinja::to_string(state["logic"]),
           state["filled"].is_bool() ? std::optional(state["filled"].as_bool()) : std::nullopt,
-          decode_spans(state["finished"]), decode_spans(state["open"])};
+          decode_spans(state["finished"]),
+          decode_spans(state["open"]),
+          decode_spans(state["sampled"]).value_or(std::vector<Window>{})};
 }
 
 }  // namespace

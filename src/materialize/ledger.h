@@ -25,6 +25,7 @@ struct LedgerEntry {
   /// The event time of the batches that Flowstone ran and has to run again. Rows in a batch that is neither open nor
   /// finished are another program's. Entries that the first release wrote do not have it.
   std::optional<std::vector<Window>> open;
+  std::vector<Window> sampled;  ///< The part of `open` that holds only the rows of a sample.
 };
 
 struct SqlHashes;

@@ -15,9 +15,20 @@ struct Subquery {
   bool is_compared = false;  ///< Whether it stands as one value, so that giving no row is giving NULL.
 };
 
-/// The innermost `(select ...)` around each mention of the table, but for those that a function gives a default.
-std::vector<Subquery> subqueries_of(const Build& build) {
-  const std::vector<SqlToken> tokens = tokenize_sql(build.query(), build.dialect.traits().syntax);
+bool is_comparison(const SqlToken& token) {
+  return token.is_symbol('<') || token.is_symbol('>') || token.is_symbol('=');
+}
+
+/// As a watermark is written that the template has fetched with `run_query`.
+bool compares_with_null(const std::vector<SqlToken>& tokens) {
+  return std::ranges::adjacent_find(tokens, [](const SqlToken& sign, const SqlToken& value) {
+           return is_comparison(sign) && (value.is_word("null") || value.text == "'None'");
+         }) != tokens.end();
+}
+
+/// Each `(select ...)` that names the table, or is compared and holds one that does, but for those that a function
+/// gives a default.
+std::vector<Subquery> subqueries_of(const Build& build, const std::vector<SqlToken>& tokens) {
   const auto gives_default = [&](std::size_t open) {
     return open > 0 && std::ranges::any_of(std::initializer_list<std::string_view>{"coalesce", "ifnull", "nvl"},
                                            [&](std::string_view name) { return tokens[open - 1].is_word(name); });
@@ -26,6 +37,7 @@ std::vector<Subquery> subqueries_of(const Build& build) {
     std::size_t open = 0;
     bool has_default = false;
     bool reads_table = false;
+    bool reads_inside = false;  ///< Whether brackets within it do.
   };
   std::vector<Bracket> around;
   std::vector<Subquery> found;
@@ -38,8 +50,11 @@ std::vector<Subquery> subqueries_of(const Build& build) {
     } else if (token.is_symbol(')')) {
       const Bracket closed = around.back();
       around.pop_back();
-      if (!closed.reads_table || closed.has_default || !tokens[closed.open + 1].is_word("select")) continue;
-      const bool is_compared = closed.open > 0 && contains("<>=", tokens[closed.open - 1].text);
+      if (!closed.reads_table && !closed.reads_inside) continue;
+      if (!around.empty()) around.back().reads_inside = true;
+      const bool is_compared = closed.open > 0 && is_comparison(tokens[closed.open - 1]);
+      if (closed.has_default || !tokens[closed.open + 1].is_word("select") || (!closed.reads_table && !is_compared))
+        continue;
       found.push_back({{tokens[closed.open].text.data(), token.text.data() + 1}, is_compared});
     } else if (token.kind != SqlToken::Kind::kString && equal_ignoring_case(token.name(), build.relation.identifier)) {
       around.back().reads_table = true;
@@ -56,11 +71,14 @@ bool gives_null(Session& session, const Subquery& subquery) {
 }  // namespace
 
 void report_null_watermark(Build& build) {
-  const std::vector<Subquery> subqueries = subqueries_of(build);
-  if (subqueries.empty() || build.context.invocation().empty) return;
+  const std::vector<SqlToken> tokens = tokenize_sql(build.query(), build.dialect.traits().syntax);
+  const std::vector<Subquery> subqueries = subqueries_of(build, tokens);
+  const bool is_spelt_out = compares_with_null(tokens);
+  if ((subqueries.empty() && !is_spelt_out) || build.context.invocation().empty) return;
   try {
     if (!build.session.lookup(fmt::format("select 1 from {} limit 1", build.relation.render())).empty() ||
-        std::ranges::none_of(subqueries, [&](const Subquery& each) { return gives_null(build.session, each); }))
+        (!is_spelt_out &&
+         std::ranges::none_of(subqueries, [&](const Subquery& each) { return gives_null(build.session, each); })))
       return;
   } catch (const Error& error) {
     // A subquery that refers to the query around it cannot be run alone.

@@ -33,6 +33,8 @@ struct Stored {
   std::string comment;
 
   bool has_parts() const { return engine.ends_with("MergeTree"); }
+  /// An engine that keeps one row for each key can take an insert and not grow.
+  bool shows_progress() const { return has_parts() || engine.ends_with("Log") || engine == "Memory"; }
   /// Whether a row that arrives out of turn gives the same table, and stays the row that it was.
   bool keeps_rows_apart() const {
     if (!has_parts() || !merges_rows(engine)) return true;
@@ -73,10 +75,11 @@ class Rewrite {
 
   bool run(const FillDraft& fill, const std::function<std::string(const Relation&)>& create) {
     const Relation draft = create_draft(db_, table_, create);
+    const std::string mutated = mutations();
     start_ = progress(holder_);
     take_snapshot(find_stored(db_, holder_.suffixed(kDraftSuffix)).value().uuid);
     fill(draft, stored_.keeps_rows_apart() ? copy_journal(table_) : table_);
-    if (!stored_.keeps_rows_apart() && progress(holder_).is_past(start_)) {
+    if (mutations() != mutated || (!stored_.keeps_rows_apart() && progress(holder_).is_past(start_))) {
       drop_snapshot();
       drop_old(kDraftSuffix);
       return false;
@@ -103,6 +106,23 @@ class Rewrite {
 
  private:
   bool sharded() const { return is_sharded(db_, table_); }
+
+  /// Changes when an update or a delete of the table begins or ends, as far as the user may see. The copy would undo
+  /// it.
+  std::string mutations() const {
+    if (!stored_.has_parts()) return "";
+    const std::string each = "select mutation_id, is_done from system.mutations where " + located(holder_, "table");
+    try {
+      return jinja::to_string(
+          db_.lookup("select toString((max(toInt64(extract(mutation_id, '[0-9]+'))), countIf(not is_done))) from " +
+                     from_all_hosts(db_, each))
+              .at(0)
+              .at(0));
+    } catch (const Error& error) {
+      if (!has_code(error, kAccessDenied)) throw;
+      return "";
+    }
+  }
 
   Progress progress(const Relation& holder) const {
     if (cluster_ != nullptr) cluster_->sync(db_, holder);
@@ -156,7 +176,7 @@ class Rewrite {
   /// The old table has the table's name and this suffix.
   void carry_over(std::string_view suffix) const {
     drain_inserts(db_, holder_);
-    if (progress(holder_.suffixed(suffix)).is_past(start_)) {
+    if (!stored_.shows_progress() || progress(holder_.suffixed(suffix)).is_past(start_)) {
       const Relation old = table_.suffixed(suffix);
       if (sharded()) cluster_->make_front(db_, old, holder_.suffixed(suffix), cluster_->sharding_key(db_, table_));
       Journal journal = stage_late_rows(old, suffix);
@@ -204,7 +224,25 @@ class Rewrite {
     const std::string suspects =
         fmt::format("select {} from {}{}", columns, old.render(),
                     start_.newest ? fmt::format(" where {} > {}", kLastBlock, *start_.newest) : "");
-    return rows_not_in(columns, old.render(), copy_journal(table_).render(), suspects);
+    const auto beyond = [&](std::string_view identity) {
+      return rows_not_in(columns, identity, old.render(), copy_journal(table_).render(), suspects);
+    };
+    // A column that was added with a default such as now() is not stored in the older parts, and so gives other values
+    // each time that they are read. Old rows would pass for new by it.
+    Strings steady;
+    const auto listed = db_.lookup(
+        "select name, match(default_expression, '(?i)now|today|yesterday|rand|generate|time') from system.columns "
+        "where default_kind in ('', 'DEFAULT') and " +
+        located(copy_journal(holder_), "table"));
+    for (const jinja::Values& column : listed) {
+      if (!column[1].truthy()) steady.push_back(quote(column[0].as_string()));
+    }
+    if (steady.size() == listed.size()) return beyond(columns);
+    const std::string by_steady = beyond(steady.empty() ? "1" : join(steady, ", "));
+    const auto size = [&](const std::string& rows) {
+      return db_.lookup(fmt::format("select count() from ({})", rows)).at(0).at(0).as_int();
+    };
+    return size(by_steady) < size(beyond(columns)) ? by_steady : beyond(columns);
   }
 
   std::string rows_of_new_parts(const Relation& old, const std::string& columns) const {
@@ -260,8 +298,8 @@ void copy_and_swap(Executor& db, const Relation& table, const FillDraft& fill,
     if (try_copy_and_swap(db, table, fill, create)) return;
   }
   throw runtime_error(
-      "{} has to be copied, but another program keeps inserting into it, and its engine merges those rows with the old "
-      "ones, so the copy would lose them. No row was changed.",
+      "{} has to be copied, but another program keeps inserting into it or changing its rows, in a way that the copy "
+      "would lose. No row was changed.",
       table.display())
       .hint("Pause that program for one run.");
 }

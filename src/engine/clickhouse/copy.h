@@ -14,8 +14,9 @@ namespace flowstone::clickhouse {
 /// The snapshot of this table.
 Relation copy_journal(const Relation& table);
 
-/// `create` is as for create_draft(). False, with nothing changed, if rows arrived during the copy and the table's
-/// engine merges them into the old ones by their order or their sum, so that they cannot be told apart.
+/// `create` is as for create_draft(). False, with nothing changed, if another program updated or deleted rows during
+/// the copy, or if rows arrived and the table's engine merges them into the old ones by their order or their sum, so
+/// that they cannot be told apart.
 bool try_copy_and_swap(Executor& db, const Relation& table, const FillDraft& fill,
                        const std::function<std::string(const Relation&)>& create = {});
 /// Throws where that gives false.

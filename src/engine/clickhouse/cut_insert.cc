@@ -91,7 +91,7 @@ bool has_parts_of_stage(Executor& db, const Relation& target, const Journal& jou
 std::optional<std::string> missing_by_content(Executor& db, const Relation& target, const Journal& journal,
                                               std::int64_t grown, Logged logged) {
   const std::string batch = "(" + journal.rows + ")";
-  const std::string missing = rows_not_in(journal.columns, batch, target.render(), journal.rows);
+  const std::string missing = rows_not_in(journal.columns, journal.columns, batch, target.render(), journal.rows);
   const std::int64_t size = count(db, batch);
   const std::int64_t left = count(db, "(" + missing + ")");
   // A table that has grown by just a part of the batch outweighs a log, which may record only a sample of statements.

@@ -1,5 +1,6 @@
 #include "engine/clickhouse/drain.h"
 
+#include <algorithm>
 #include <chrono>
 #include <string>
 #include <thread>
@@ -14,10 +15,10 @@ namespace {
 
 constexpr double kPatienceSeconds = 3600;
 
-/// `ages` is a query for the seconds that each has been under way.
+/// `ages` is a query for the seconds that each insert has been under way.
 void wait_for(Executor& db, const Relation& table, const std::string& ages) {
   const std::string oldest = fmt::format("select count(), toFloat64(max(age)) from {}", from_all_hosts(db, ages));
-  // The first reply's time, since whatever began before then was running when it was asked for.
+  // The wait counts from the first reply, so an insert that is younger than the wait began after the swap.
   for (Instant start = 0;; std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
     const double waited = start == 0 ? 0 : seconds_since(start);
     jinja::Values row;
@@ -35,6 +36,32 @@ void wait_for(Executor& db, const Relation& table, const std::string& ages) {
   }
 }
 
+/// SQL for a regular expression that matches any of the names.
+std::string any_of(const Strings& names) {
+  Strings quoted;
+  for (const std::string& name : names) quoted.push_back(fmt::format("regexpQuoteMeta({})", literal(name)));
+  return fmt::format("'(' || {} || ')'", join(quoted, " || '|' || "));
+}
+
+/// The table's name, and those of the tables whose inserts reach it through materialized views or a Buffer.
+Strings feeding_names(Executor& db, const Relation& table) {
+  Strings names = {table.identifier};
+  for (Strings last = names; !last.empty(); names.insert(names.end(), last.begin(), last.end())) {
+    const std::string writers =
+        fmt::format(R"(select name from system.tables where engine in ('MaterializedView', 'Buffer') and )"
+                    R"(match(create_table_query, '( TO \\S+\\.`?|Buffer\\(\\S+ .)' || {} || '\\W'))",
+                    any_of(last));
+    last.clear();
+    for (const auto& row : db.lookup(fmt::format(
+             "with (select groupArray(name) from ({})) as writers select distinct name from system.tables where "
+             "has(writers, name) or hasAny(dependencies_table, writers)",
+             writers))) {
+      if (std::ranges::count(names, row[0].as_string()) == 0) last.emplace_back(row[0].as_string());
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 void drain_inserts(Executor& db, const Relation& table) {
@@ -42,16 +69,22 @@ void drain_inserts(Executor& db, const Relation& table) {
            "select dateDiff('millisecond', first_update, now64(6)) / 1000 as age from system.asynchronous_inserts "
            "where " +
                located(table, "table"));
-  // The server does not say which table an insert writes to. Any insert may reach one that a view or a Buffer feeds.
-  const std::string name = fmt::format("regexpQuoteMeta({})", literal(table.identifier));
-  wait_for(db, table,
-           fmt::format(
-               R"(select elapsed as age from system.processes where query_kind in ('Insert', 'AsyncInsertFlush') and ()"
-               R"(match(query, '(?i)\\binto\\s+(table\\s+)?(\\S+\\.)?["`]?' || {0} || '(\\W|$)') or ()"
-               R"(not match(query, '(?i)\\binto\\s+\\S*_flowstone_') and (select count() from system.tables where )"
-               R"(engine in ('MaterializedView', 'Buffer') and match(create_table_query, '( TO |Buffer\\().?' || )"
-               R"(regexpQuoteMeta({1}) || '\\W+' || {0} || '\\W')) > 0)))",
-               name, literal(table.schema)));
+  const std::string inserts =
+      "select elapsed as age from system.processes where query_kind in ('Insert', 'AsyncInsertFlush')";
+  // Listing every table can be slow, and is of no use while nothing is inserted anywhere.
+  try {
+    if (db.lookup(fmt::format("select 1 from {} limit 1", from_all_hosts(db, inserts))).empty()) return;
+  } catch (const Error& error) {
+    if (!has_code(error, kAccessDenied)) throw;
+    return;
+  }
+  // The server does not say which table an insert writes to, so that is read from its text.
+  constexpr std::string_view kGap = R"((?:\\s|/\\*.*?\\*/|--[^\\n]*\\n)*)";
+  wait_for(
+      db, table,
+      fmt::format(
+          R"({0} and match(query, '(?is)\\binto\\b{1}(?:table\\b{1})?(?:[^\\s.]+{1}\\.{1})?["`]?' || {2} || '(\\W|$)'))",
+          inserts, kGap, any_of(feeding_names(db, table))));
 }
 
 }  // namespace flowstone::clickhouse

@@ -12,6 +12,7 @@
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
 #include "engine/server_codes.h"
+#include "engine/table_names.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
 
@@ -94,14 +95,22 @@ class Apply {
     if (feeds_views_) change_columns(db_, target_, {.drop = dropped});
   }
 
-  /// False if another program's inserts keep the copy from taking the table's place.
+  /// A Set holds each row once, so adding a batch whose key is the whole row replaces what it should.
+  bool replaces_by_adding() const {
+    if (engine_ != "Set") return false;
+    const Key key = parse_key(config_["unique_key"], columns_, dialect_);
+    return key.size() == columns_.size() && std::ranges::all_of(key, &KeyPart::is_column);
+  }
+
+  /// False if another program's writes keep the copy from taking the table's place.
   bool by_copy() {
-    if (!is_merge_tree() && !is_log()) refuse("legacy");
+    if (!is_merge_tree() && !can_be_copied()) refuse("legacy");
     if (is_sharded(db_, target_)) share_batch();
     return try_copy_and_swap(db_, target_, [&](const Relation& draft, const Relation& source) {
       // The old rows first, as they may be superseded. They may span more partitions than one insert is allowed.
       db_.run(fmt::format("insert into {0} ({1})\nselect {1} from {2}\nwhere not ifNull({3}, 0){4}", draft.render(),
-                          column_list(describe_source(db_, target_.render())), aliased(source), replaced_rows(),
+                          column_list(describe_source(db_, target_.render())), aliased(source),
+                          without_schema_on_columns(replaced_rows(), dialect_, target_),
                           settings_with(Value::dict(), Value::dict({{"max_partitions_per_insert_block", 0}}))));
       db_.run(fmt::format("insert into {} ({})\n{}{}", draft.render(), column_list(columns_), rows_, settings_));
     });
@@ -156,7 +165,11 @@ class Apply {
   }
 
   bool is_merge_tree() const { return engine_.ends_with("MergeTree"); }
-  bool is_log() const { return (engine_.ends_with("Log") && engine_ != "FileLog") || engine_ == "Memory"; }
+  /// Whether it can be read, and a table like it has rows of its own. RocksDB's second argument is its folder.
+  bool can_be_copied() const {
+    return (engine_.ends_with("Log") && engine_ != "FileLog") || engine_ == "Memory" || engine_ == "Join" ||
+           (engine_ == "EmbeddedRocksDB" && !contains(jinja::to_string(config_["engine"]), ","));
+  }
 
   /// Whether each row that is inserted adds one to the table's count.
   bool is_countable() const {
@@ -309,6 +322,7 @@ void apply_batch(Executor& db, const Dialect& dialect, std::string_view strategy
                  const Columns& columns, const Value& config) {
   Apply apply(db, dialect, target, columns, config);
   apply.rehearse_drops();
+  if (strategy != "append" && apply.replaces_by_adding()) return apply.in_place("append");
   if (strategy != "legacy") return apply.in_place(strategy);
   if (!apply.by_copy()) apply.in_place("delete_insert");
 }

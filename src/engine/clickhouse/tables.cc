@@ -106,9 +106,9 @@ std::string from_all_hosts(const Executor& db, const std::string& query) {
   return cluster != nullptr ? cluster->everywhere(query) : "(" + query + ")";
 }
 
-std::string rows_not_in(std::string_view columns, std::string_view source, std::string_view other,
-                        std::string_view among) {
-  const std::string digest = fmt::format("sipHash128(toString(tuple({})))", columns);
+std::string rows_not_in(std::string_view columns, std::string_view identity, std::string_view source,
+                        std::string_view other, std::string_view among) {
+  const std::string digest = fmt::format("sipHash128(toString(tuple({})))", identity);
   const auto numbered = [&](std::string_view table) {
     return fmt::format(
         "select {0}, {1} as _flowstone_digest, row_number() over (partition by {1}) as _flowstone_copy from {2} where "
@@ -120,9 +120,7 @@ std::string rows_not_in(std::string_view columns, std::string_view source, std::
 }
 
 Columns describe_source(Executor& db, std::string_view source) {
-  const auto describe = [&](std::string_view what) {
-    return db.lookup(fmt::format("describe {} settings print_pretty_type_names = 0", what));
-  };
+  const auto describe = [&](std::string_view what) { return db.lookup(fmt::format("describe {}", what)); };
   std::vector<jinja::Values> rows;
   try {
     rows = describe(fmt::format("(select * from {})", source));

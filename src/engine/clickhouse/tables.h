@@ -20,10 +20,10 @@ std::string uuid_of(Executor& db, const Relation& table);
 bool is_granted(Executor& db, std::string_view privileges, const Relation& table);
 /// A source with the query's rows, from every host that the executor's DDL reaches.
 std::string from_all_hosts(const Executor& db, const std::string& query);
-/// A query for the rows of `source` that `other` lacks, counting equal rows one by one. It looks only at rows that
-/// equal one of the query `among`, so its memory grows with that.
-std::string rows_not_in(std::string_view columns, std::string_view source, std::string_view other,
-                        std::string_view among);
+/// A query for the rows of `source` that `other` lacks, counting equal rows one by one. Rows are equal if the columns
+/// in `identity` are. It looks only at rows that equal one of the query `among`, so its memory grows with that.
+std::string rows_not_in(std::string_view columns, std::string_view identity, std::string_view source,
+                        std::string_view other, std::string_view among);
 
 Columns describe_source(Executor& db, std::string_view source);
 std::string drop_statement(const Relation& relation);

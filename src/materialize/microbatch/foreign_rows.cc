@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <string_view>
 
 #include "jinja/modules.h"
@@ -34,6 +35,10 @@ Windows assumed_open(const Schedule& schedule, const Windows& finished) {
   return open;
 }
 
+bool is_empty(Build& build) {
+  return build.session.lookup(fmt::format("select 1 from {} limit 1", build.relation.render())).empty();
+}
+
 std::string flags_for(Window span) {
   const auto text = [](Instant instant) { return jinja::to_string(jinja::make_datetime(instant)); };
   return fmt::format("--event-time-start '{}' --event-time-end '{}'", text(span.start), text(span.end));
@@ -44,9 +49,10 @@ std::string flags_for(Window span) {
 void mark(LedgerEntry& entry, Window batch, bool finished) {
   add(finished ? *entry.finished : *entry.open, batch);
   remove(finished ? *entry.open : *entry.finished, batch);
+  if (finished) remove(entry.sampled, batch);
 }
 
-Windows adopt_foreign_rows(Build& build, const Schedule& schedule, std::optional<Window> sample, LedgerEntry& entry) {
+Windows adopt_foreign_rows(Build& build, const Schedule& schedule, LedgerEntry& entry) {
   const Instant begin = truncate(schedule.begin, schedule.grain);
   if (!entry.finished) {
     entry.finished.emplace();
@@ -54,7 +60,11 @@ Windows adopt_foreign_rows(Build& build, const Schedule& schedule, std::optional
     // A row in the future proves nothing about the batches before it.
     const std::optional<Window> newest =
         begin < schedule.now ? batch_of_row(build, schedule.grain, {begin, schedule.now}, "desc") : std::nullopt;
-    if (!newest) return {};
+    if (!newest) {
+      // An empty table may be a queue. One with older rows only has nothing of this model's yet.
+      if (is_empty(build)) entry.finished->push_back({kEarliest, schedule.looks_back_to()});
+      return {};
+    }
     entry.filled = true;
     entry.finished->push_back({kEarliest, newest->end});
     return {*newest};
@@ -62,10 +72,10 @@ Windows adopt_foreign_rows(Build& build, const Schedule& schedule, std::optional
   if (!entry.open) entry.open = assumed_open(schedule, *entry.finished);
 
   Windows gaps;
-  if (sample || begin < schedule.now) gaps = {sample.value_or(Window{begin, schedule.now})};
+  if (begin < schedule.now) gaps = {{begin, schedule.now}};
   for (const Window& span : *entry.finished) remove(gaps, span);
   // The usual run has only the batches of its lookback to do, which it repeats whoever loaded them.
-  if (!sample && !overlaps(gaps, {kEarliest, schedule.looks_back_to()})) return {};
+  if (!overlaps(gaps, {kEarliest, schedule.looks_back_to()})) return {};
   for (const Window& span : *entry.open) remove(gaps, span);
 
   Windows loaded;
@@ -91,6 +101,13 @@ Windows adopt_foreign_rows(Build& build, const Schedule& schedule, std::optional
   return last_batches;
 }
 
+bool is_loaded_in_full(Build& build, const LedgerEntry& entry, Window batch) {
+  if (overlaps(entry.sampled, batch)) return false;
+  // A table that is not known to have held a row has no finished batch to lose.
+  if (entry.filled == true && overlaps(*entry.finished, batch)) return true;
+  return batch_of_row(build, batch_grain(build.node), batch, "asc").has_value();
+}
+
 void report_adopted(Build& build, const Schedule& schedule, const Windows& adopted) {
   for (const Window& batch : adopted) {
     if (batch.end > schedule.looks_back_to()) continue;
@@ -109,10 +126,12 @@ void report_unshrunk(Build& build, const Schedule& schedule, Window batch) {
                      label(batch.start, schedule.grain), build.relation.display(), flags_for(batch)));
 }
 
-void report_if_emptied(Build& build) {
-  if (!build.session.lookup(fmt::format("select 1 from {} limit 1", build.relation.render())).empty()) return;
-  build.inform(fmt::format("{} has been emptied. Its finished batches are loaded again only with --full-refresh.",
-                           build.relation.display()));
+void report_if_empty(Build& build) {
+  if (!is_empty(build)) return;
+  advise(build.context.events(), build.node, "MicrobatchWindowKept",
+         fmt::format(
+             "{} is empty, and a plain run loads only its recent batches. Run with --full-refresh to load them all.",
+             build.relation.display()));
 }
 
 }  // namespace flowstone::microbatch

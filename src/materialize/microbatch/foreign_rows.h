@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "materialize/build.h"
 #include "materialize/ledger.h"
 #include "materialize/microbatch/schedule.h"
@@ -12,13 +10,16 @@ namespace flowstone::microbatch {
 /// Records the batch as finished, or else as open.
 void mark(LedgerEntry& entry, Window batch, bool finished);
 
-/// Counts as finished the batches that another program has loaded, as far as a plain run or this sample would replace
+/// Counts as finished the batches that another program has loaded, as far as a plain run would replace
 /// them. Afterwards the entry has both `finished` and `open`. Returns the adopted batches that may be incomplete.
-Windows adopt_foreign_rows(Build& build, const Schedule& schedule, std::optional<Window> sample, LedgerEntry& entry);
+Windows adopt_foreign_rows(Build& build, const Schedule& schedule, LedgerEntry& entry);
+
+/// Whether the batch is finished, or has rows that no sample wrote.
+bool is_loaded_in_full(Build& build, const LedgerEntry& entry, Window batch);
 
 // Each warns of rows that the run leaves as they are, and names the flags that would load them again.
 void report_adopted(Build& build, const Schedule& schedule, const Windows& adopted);
 void report_unshrunk(Build& build, const Schedule& schedule, Window batch);
-void report_if_emptied(Build& build);
+void report_if_empty(Build& build);
 
 }  // namespace flowstone::microbatch

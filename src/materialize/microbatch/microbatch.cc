@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
+#include "context/draft_reading.h"
 #include "context/node_files.h"
 #include "engine/cluster.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
-#include "materialize/advice.h"
 #include "materialize/compile.h"
 #include "materialize/errors.h"
 #include "materialize/microbatch/batch_log.h"
-#include "materialize/microbatch/draft_reading.h"
+#include "materialize/microbatch/batches.h"
 #include "materialize/microbatch/foreign_rows.h"
 #include "materialize/microbatch/schedule.h"
 #include "materialize/sharded.h"
@@ -19,28 +19,6 @@
 namespace flowstone {
 namespace microbatch {
 namespace {
-
-Value moment(Instant instant) { return jinja::make_datetime(instant, "UTC"); }
-
-/// Parsing has checked the configs.
-Schedule schedule_of(const Build& build) {
-  const Value& lookback = build.node.config["lookback"];
-  return {batch_grain(build.node), read_instant(build.node.config["begin"]).value_or(0),
-          lookback.is_int() ? std::max<std::int64_t>(lookback.as_int(), 0) : 1, build.context.invocation().started_at};
-}
-
-/// Of a list under `batch_results`.
-Windows read_windows(const Value& pairs) {
-  Windows windows;
-  for (const Value& pair : pairs.is_list() ? pairs.as_list() : jinja::Values{}) {
-    const auto start = read_instant(jinja::get_item(pair, 0));
-    const auto end = read_instant(jinja::get_item(pair, 1));
-    if (!start || !end)
-      throw runtime_error("The batch {} in run_results.json is not a pair of times.", jinja::repr(pair));
-    add(windows, {*start, *end});
-  }
-  return windows;
-}
 
 /// One run of a microbatch model. Its batches go in order, on one connection.
 class Microbatch {
@@ -82,9 +60,9 @@ class Microbatch {
     if (build_.full_refresh()) build_.dialect.recover(session_, build_.relation, Unfinished::kFinish);
     LedgerEntry entry = ledger_.read().value_or(LedgerEntry{});
     if (sql_has_changed(build_, entry)) report_sql_change(build_);
-    if (entry.filled == true && !invocation_.empty) report_if_emptied(build_);
+    if (entry.filled != false && !invocation_.empty && !asked()) report_if_empty(build_);
     const bool had_record = entry.finished.has_value();
-    const Windows adopted = adopt_foreign_rows(build_, schedule_, sample_, entry);
+    const Windows adopted = adopt_foreign_rows(build_, schedule_, entry);
     if (renew_hashes(build_, entry) || !had_record || !adopted.empty()) save(entry);
     if (!asked()) report_adopted(build_, schedule_, adopted);
     return entry;
@@ -107,8 +85,9 @@ class Microbatch {
   void open_batches(bool continues) {
     bool changed = false;
     for (const Window& batch : batches_) {
-      if (invocation_.empty || !stays_open(batch) || overlaps(*entry_.open, batch)) continue;
+      if (invocation_.empty || !stays_open(batch) || overlaps(sample_ ? entry_.sampled : *entry_.open, batch)) continue;
       add(*entry_.open, batch);
+      if (sample_) add(entry_.sampled, batch);
       changed = true;
     }
     if (changed && continues) save(entry_);
@@ -117,10 +96,10 @@ class Microbatch {
   Windows plan(bool continues) const {
     const std::optional<Window> asked = this->asked();
     Windows batches = asked ? schedule_.split({*asked}) : schedule_.due(*entry_.finished);
-    const auto is_finished = [&](const Window& batch) { return overlaps(*entry_.finished, batch); };
-    if (const std::size_t spared = sample_ ? std::erase_if(batches, is_finished) : 0; spared > 0) {
-      build_.inform(fmt::format("--sample replaces no finished batch, so it leaves {} of {} alone.", spared,
-                                build_.node.describe()));
+    const auto is_loaded = [&](const Window& batch) { return continues && is_loaded_in_full(build_, entry_, batch); };
+    if (const std::size_t spared = sample_ ? std::erase_if(batches, is_loaded) : 0; spared > 0) {
+      build_.inform(fmt::format("--sample replaces no batch that has been loaded in full, so it leaves {} of {} alone.",
+                                spared, build_.node.describe()));
     }
     // The models that read this one need a table, also before `begin`.
     if (batches.empty() && !continues) {
@@ -166,6 +145,8 @@ class Microbatch {
       const auto fill = [&](const Relation& table) {
         if (creates) create(node, table);
         rows = write(node, index, table, entry);
+        // A kill just after the swap must not leave a table with no record, whose other batches no run would load.
+        if (creates && !build.dialect.traits().transactions) ledger_.write_for(table, entry);
       };
       creates ? build.replace("table", fill) : fill(build.relation);
       ledger_.write(entry);
@@ -213,7 +194,8 @@ class Microbatch {
   /// With a draft, the query reads that where it names the model's table.
   Node render(std::size_t index, const Relation* draft = nullptr) {
     Node node = with_batch(session_, build_.node, batches_[index]);
-    draft != nullptr ? render_reading_draft(session_, node, *draft) : render_node(session_, node);
+    render_node(session_, node, draft != nullptr ? Value::dict({{kDraftOfThis, relation_value(*draft)}}) : Value());
+    if (draft != nullptr) node.compiled.code = reading_draft(session_.runtime(), node, *draft, node.compiled.code);
     // Errors and artifacts show the latest batch's query.
     const Session::TemplateScope scope(&session_);
     build_.node.compiled = node.compiled;
@@ -256,6 +238,7 @@ class Microbatch {
     outside_ += rows.outside;
     if (rows.written > 0) entry.filled = true;
     mark(entry, window, !stays_open(window));
+    if (!sample_) remove(entry.sampled, window);
     return rows.written;
   }
 
@@ -373,49 +356,8 @@ class Microbatch {
   std::optional<Error> error_;
 };
 
-void check_inputs(Build& build) {
-  const Manifest& manifest = build.session.runtime().manifest;
-  const auto has_time = [&](const std::string& id) {
-    const Node* input = manifest.find(id);
-    return input != nullptr && input->config["event_time"].truthy();
-  };
-  if (std::ranges::any_of(build.node.depends_on, has_time)) return;
-  build.context.events().warn(
-      {"MicrobatchModelNoEventTimeInputs", Level::kWarn,
-       fmt::format(
-           "The microbatch model '{}' has no 'ref' or 'source' input with an 'event_time' configuration, so each "
-           "batch reads all of its inputs.",
-           build.node.name),
-       &build.node});
-}
-
 }  // namespace
 }  // namespace microbatch
-
-Node with_batch(Session& session, const Node& model, Window window) {
-  const Session::TemplateScope scope(&session);
-  const Value start = microbatch::moment(window.start);
-  const Value end = microbatch::moment(window.end);
-  Node node = model;
-  node.compiled = {};
-  node.fields = jinja::to_dict(model.fields);
-  node.fields.as_dict().set("batch", Value::dict({{"id", replace_all(label(window.start, batch_grain(model)), "-", "")},
-                                                  {"event_time_start", start},
-                                                  {"event_time_end", end}}));
-  node.config = jinja::to_dict(model.config);
-  node.config.as_dict().set("__dbt_internal_microbatch_event_time_start", start);
-  node.config.as_dict().set("__dbt_internal_microbatch_event_time_end", end);
-  return node;
-}
-
-std::vector<Window> all_batches(const Build& build) { return microbatch::schedule_of(build).due({}); }
-
-std::vector<Window> due_batches(Build& build) {
-  const microbatch::Schedule schedule = microbatch::schedule_of(build);
-  LedgerEntry entry = Ledger(build.session, build.relation).read().value_or(LedgerEntry{});
-  microbatch::adopt_foreign_rows(build, schedule, std::nullopt, entry);
-  return schedule.due(*entry.finished);
-}
 
 Response build_microbatch(Build& build) {
   microbatch::check_inputs(build);

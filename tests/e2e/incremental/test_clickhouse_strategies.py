@@ -356,3 +356,34 @@ def test_a_table_that_keeps_nothing_passes_each_increment_on_once(house):
         house.model(query.format(id), engine="Null")
         house.run()
     assert house.project.rows("seen") == [(2,)]
+
+
+@pytest.mark.parametrize("strategy", ["legacy", "delete+insert"])
+def test_a_limit_on_what_the_query_reads_does_not_stop_the_table_being_read(house, strategy):
+    for first in (0, 40, 80):
+        query = f"(select number + {first} as id from numbers(40) settings max_rows_to_read = 50, max_rows_in_set = 5)"
+        house.model(query, incremental_strategy=strategy, unique_key="id")
+        house.run()
+    assert house.project.query("select count() from fact") == [(120,)]
+
+
+def test_a_predicate_of_the_legacy_strategy_may_give_a_columns_whole_name(house):
+    prepare(house, "legacy", incremental_predicates=[f"{house.project.schema}.fact.day = 1 and fact.id > 0"])
+    house.run()
+    assert house.rows() == KEYED
+
+
+@pytest.mark.parametrize("engine", ["Join(ANY, LEFT, id)", "EmbeddedRocksDB"])
+def test_the_default_strategy_replaces_rows_in_an_engine_of_keys_and_values(house, engine):
+    keys = {"primary_key": "id", "order_by": "id"} if engine == "EmbeddedRocksDB" else {}
+    for rows in ("(1, 'old'), (2, 'old')", "(2, 'new')"):
+        house.model(f"select * from values('id Int32, v String', {rows})", engine=engine, unique_key="id", **keys)
+        house.run()
+    assert house.project.query("select id, v from fact order by id") == [(1, "old"), (2, "new")]
+
+
+def test_a_set_whose_key_is_its_whole_row_takes_increments(house):
+    for id in (1, 2, 2):
+        house.model(f"select toInt32({id}) as id", engine="Set", unique_key="id")
+        house.run()
+    assert house.project.query("select number from numbers(4) where toInt32(number) in fact order by 1") == [(1,), (2,)]

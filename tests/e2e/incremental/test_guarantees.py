@@ -79,6 +79,42 @@ def test_a_first_build_with_no_rows_that_is_killed_after_its_swap_does_not_stay_
     assert house.rows() == [(1, "a")]
 
 
+def test_a_table_that_has_never_held_a_row_is_filled_in_place(feed):
+    feed.watermarked()
+    feed.load(ID_V, [])
+    if feed.on_duckdb:
+        feed.project.query("create unique index mine on fact (id)")
+    else:
+        feed.project.query("create materialized view watcher engine Log as select id from fact")
+    assert feed.written(feed.load(ID_V, [(1, "a")])) == 1
+    if feed.on_duckdb:
+        assert feed.project.query("select index_name from duckdb_indexes()") == [("mine",)]
+    else:
+        assert feed.project.rows("watcher") == [(1,)]
+
+
+def test_a_table_that_has_never_held_a_row_takes_the_models_new_columns(duck):
+    duck.watermarked()
+    duck.load("id int", [])
+    duck.load(ID_V, [(1, "a")])
+    assert duck.rows() == [(1, "a")]
+
+
+@pytest.mark.parametrize(
+    "watermark",
+    [
+        "(select max(id) from (select * from {{ this }}))",
+        "(select id from {{ this }} order by id desc limit 1)",
+        "{{ run_query('select max(id) from %s' % this)[0][0] or 'null' }}",
+    ],
+)
+def test_the_log_names_a_full_refresh_however_the_watermark_is_written(duck, watermark):
+    duck.model("select * from raw {% if is_incremental() %} where id > " + watermark + " {% endif %}")
+    duck.load(ID_V, [(1, "a")])
+    duck.project.query("truncate table fact")
+    assert "--full-refresh" in duck.run()
+
+
 def test_s2_does_not_apply_to_a_protected_model(feed):
     feed.watermarked(full_refresh=False)
     feed.load(ID_V, [])

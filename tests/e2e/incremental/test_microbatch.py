@@ -203,9 +203,42 @@ def test_a_sample_replaces_no_finished_batch(quick, loader):
     assert quick.ids() == [2, 3, 20, 30]
 
 
-@pytest.mark.parametrize("this", ["{{ this }}", "{{ this.schema }}.{{ this.name }}"])
-def test_a_full_refresh_reads_its_own_earlier_batches_and_keeps_its_name(quick, this):
-    earlier = f"(select coalesce(sum(id), 0) from {this})"
+def test_a_sample_replaces_only_what_a_sample_wrote(quick):
+    quick.model(begin=str(day(2)), lookback=2)
+    quick.fill([(20, at(2, 1)), (2, at(2, 12)), (10, at(1, 1)), (1, at(1, 12))])
+    for hour, ids in ((0, [2, 20]), (6, [2])):
+        quick.run("--sample", f"{{start: '{at(2, hour)}', end: {day(1)}}}")
+        assert quick.ids() == ids
+    quick.run()
+    assert quick.run("--sample", f"{{start: '{at(1, 6)}', end: {day(0)}}}") == []
+    assert quick.ids() == [1, 2, 10, 20]
+
+
+def test_an_empty_table_that_another_program_built_gets_only_its_recent_batches(quick):
+    quick.model()
+    quick.fill([(3, at(3)), (1, at(1))])
+    quick.project.replace_table("fact", "id int, ts timestamp", [])
+    assert (quick.run(), quick.ids()) == (days(1, 0), [1])
+    assert "--full-refresh" in quick.out
+
+
+def test_a_first_build_that_is_killed_after_an_empty_batch_goes_on(server_project, proxy):
+    batches = Batches(server_project)
+    batches.model()
+    batches.fill([(3, at(3))])
+    assert proxy.run_killed("run", nth=1, match="^rename table")
+    assert (batches.run(), batches.ids()) == (days(3, 2, 1, 0), [3])
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        "(select coalesce(sum(fact.id), 0) from {{ this }} where {{ this }}.id > 0)",
+        "(select coalesce(sum(id), 0) from {{ this.name }})",
+        "{{ run_query('select coalesce(sum(id), 0) from %s.fact' % this.schema)[0][0] if execute }}",
+    ],
+)
+def test_a_full_refresh_reads_its_own_earlier_batches_and_keeps_its_name(quick, earlier):
     names = "'{{ this.name }}' as name, '{{ this | replace('\"', '') | replace('`', '') }}' as full_name"
     quick.model(f"select 0 as total, {names}, * from ({QUERY})", begin=str(day(2)))
     quick.fill([(500, at(2))])

@@ -96,10 +96,33 @@ def test_the_old_table_is_kept_if_a_late_row_was_summed_into_an_old_one(house, p
     assert house.project.rows(kept) == [(1, 11)]
 
 
-def test_an_insert_that_is_under_way_at_the_swap_is_waited_for(house, proxy):
+def test_a_default_that_is_not_stored_does_not_make_old_rows_pass_for_new(house, proxy):
+    house.model(ROW.format(1, 1), unique_key="id", on_schema_change="ignore")
+    house.run()
+    house.project.query("insert into fact values (2, 1); alter table fact add column u UUID default generateUUIDv4()")
+    insert_before(house, proxy, "exchange tables", "insert into fact (id, n) values (3, 1); optimize table fact final")
+    house.run()
+    assert totals(house) == {1: 1, 2: 1, 3: 1}
+
+
+def test_a_copy_does_not_undo_another_programs_delete(house, proxy):
     house.model(ROW.format(1, 1), unique_key="id")
     house.run()
-    slow = f"insert into {house.project.schema}.fact select 2, 7 + sleep(1)"
+    house.project.query("insert into fact values (2, 1)")
+    insert_before(house, proxy, "where not ifNull", "delete from fact where id = 2")
+    house.run()
+    assert totals(house) == {1: 1}
+
+
+@pytest.mark.parametrize(
+    "into", ["insert into {}.fact", "INSERT INTO /* app */ TABLE`{}`.`fact`", "insert into {}.feed"]
+)
+def test_an_insert_that_is_under_way_at_the_swap_is_waited_for(house, proxy, into):
+    house.model(ROW.format(1, 1), unique_key="id")
+    house.run()
+    house.project.query("create table feed (id Int32, n Int64) engine Null")
+    house.project.query("create materialized view feeder to fact as select * from feed")
+    slow = into.format(house.project.schema) + " select 2, 7 + sleep(1)"
     thread = threading.Thread(target=house.project.server.send, args=[slow])
 
     def before(statement):
