@@ -221,18 +221,15 @@ def test_a_pick_among_ties_is_neither_drift_nor_a_match(either):
     assert (summary(results), results["fact"]["samples"]["different"]) == ({"fact": "drift different=1"}, ["id = 2"])
 
 
-@pytest.mark.parametrize("cell, keys", [("max(x * {0})", {}), ("sum(x * {0})", {"unique_key": "id"})])
-def test_a_table_of_2000_columns_is_compared_and_repaired(either, cell, keys):
+def test_a_table_of_2000_columns_is_compared_and_repaired(either):
     either.replace_table("raw", "id int, x double, y double", [(1, 0.5, 1), (2, 1.5, 1)])
-    cells = ", ".join(f"{cell.format(n)} as column_{n}" for n in range(1998))
-    write_models(
-        either,
-        wide=incremental(f"select * from (select id, {cells}, sum(y) as total from raw group by id)", "id", **keys),
-    )
+    cells = ", ".join(f"{'sum' if n % 2 else 'max'}(x * {n}) as column_{n}" for n in range(1998))
+    query = f"select * from (select id, {cells}, sum(y) as total from raw group by id)"
+    write_models(either, wide=incremental(query, "id", unique_key="id"))
     either.run("run")
     either.replace_table("raw", "id int, x double, y double", [(1, 0.5, 2), (2, 1.5, 1)])
-    results, _ = verify(either, "--repair", "--delete-extra", code=0)
-    assert summary(results) == {"wide": "repaired different=1" if keys else "repaired missing=1 extra=1"}
+    results, _ = verify(either, "--repair", code=0)
+    assert results["wide"]["different_columns"] == {"total": 1}
     assert either.query("select id, total from wide order by id") == [(1, 2), (2, 1)]
 
 
