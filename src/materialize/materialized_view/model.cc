@@ -107,6 +107,38 @@ TableNames checked_sources(Site& site, const View& view) {
   return sources.tables;
 }
 
+/// The settings that give a query another meaning, as the profile and the model's own `set` statements leave them. The
+/// run's connection has those, and the writers' have not.
+Value session_meanings(const Site& site, const Node& node) {
+  static const Strings kMeanings = {"aggregate_functions_null_for_empty",
+                                    "cast_keep_nullable",
+                                    "count_distinct_implementation",
+                                    "enable_extended_results_for_datetime_functions",
+                                    "group_by_use_nulls",
+                                    "join_default_strictness",
+                                    "join_use_nulls",
+                                    "prefer_column_name_to_alias",
+                                    "transform_null_in"};
+  Value settings = Value::dict();
+  const Value& profile = site.db.runtime().target.settings["custom_settings"];
+  for (const std::string& name : kMeanings) {
+    if (!profile[name].is_nothing()) settings.as_dict().set(name, profile[name]);
+  }
+  Strings scripts;
+  for (const Value& hook : node.config["pre-hook"].is_list() ? node.config["pre-hook"].as_list() : jinja::Values{})
+    scripts.push_back(jinja::to_string(hook["sql"]));
+  if (node.config["sql_header"].truthy()) scripts.push_back(jinja::to_string(node.config["sql_header"]));
+  const std::string script = join(scripts, "\n;");
+  for (const std::string_view statement : split_statements(script, SqlSyntax::kBackslashes)) {
+    const std::vector<SqlToken> tokens = tokenize_sql(statement, SqlSyntax::kBackslashes);
+    for (std::size_t i = 1; tokens.front().is_word("set") && i + 2 < tokens.size(); ++i) {
+      if (std::ranges::count(kMeanings, tokens[i].text) > 0 && tokens[i + 2].kind != SqlToken::Kind::kSymbol)
+        settings.as_dict().set(tokens[i].text, std::string(tokens[i + 2].text));
+    }
+  }
+  return settings;
+}
+
 bool accepts_window(const Node& node) {
   const std::string value = node.config["cutover"].is_nothing() ? "exact" : jinja::to_string(node.config["cutover"]);
   if (value != "exact" && value != "window")
@@ -166,24 +198,10 @@ Model read_model(Site& site, const Node& node, const Deployment& deployment) {
 }
 
 std::string view_settings(const Site& site, const Node& node) {
-  // Those of a profile's `custom_settings` that give a query another meaning. The writers do not have them.
-  static const Strings kMeanings = {"aggregate_functions_null_for_empty",
-                                    "cast_keep_nullable",
-                                    "count_distinct_implementation",
-                                    "enable_extended_results_for_datetime_functions",
-                                    "group_by_use_nulls",
-                                    "join_default_strictness",
-                                    "join_use_nulls",
-                                    "prefer_column_name_to_alias",
-                                    "transform_null_in"};
   const Value& own = node.config["query_settings"];
   if (own.truthy() && !own.is_dict())
     throw compilation_error("`query_settings` must be a dictionary of names and values, but is {}.", jinja::repr(own));
-  const Value settings = Value::dict();
-  const Value& profile = site.db.runtime().target.settings["custom_settings"];
-  for (const std::string& name : kMeanings) {
-    if (!profile[name].is_nothing()) settings.as_dict().set(name, profile[name]);
-  }
+  const Value settings = session_meanings(site, node);
   if (own.is_dict()) settings.as_dict().update(own.as_dict());
   return assignments_of(site.dialect, settings);
 }

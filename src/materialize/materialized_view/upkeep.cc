@@ -179,14 +179,17 @@ void keep_views_right(Session& session, Node& node, const std::function<void()>&
 std::string prepare_views(Build& build, const Relation& batch, const Fit& fit, std::string_view strategy,
                           const Value& config) {
   using namespace views;
-  if (!has_view_models(build.session)) return std::string(strategy);
+  if (!has_view_models(build.session) && fit.changes.retype.empty()) return std::string(strategy);
+  const Session::Bookkeeping unrecorded(build.session);
   Site site(build);
   const std::shared_ptr<const Deployment> known = site.known();
   const TableName table = table_of(build);
   const TableNames below = targets_below(site, *known, table, Reading::kAny);
-  if (below.empty()) return std::string(strategy);
+  if (below.empty()) {
+    widen_below(site, table, fit.changes.retype);
+    return std::string(strategy);
+  }
 
-  const Session::Bookkeeping unrecorded(build.session);
   const bool by_key = strategy == "legacy" || strategy == "delete_insert";
   const bool replaces = (by_key || strategy == "microbatch") && replaces_rows(site, batch, fit, strategy, config);
   const auto has_rows = [&] { return !site.is_empty({batch.schema, batch.identifier}); };

@@ -12,20 +12,21 @@ namespace flowstone::views {
 namespace {
 
 /// Why the project does not let the target's types change unasked; "" if it does.
-std::string veto(const Site& site, const Node& model, const TableName& target) {
+std::string veto(const Site& site, const Node* model, const TableName& target) {
+  if (model == nullptr) return "the view is not of this project";
   const Node* owner = site.node_at(target);
   if (owner == nullptr) return "the project does not build that table";
   if (owner->config["contract"]["enforced"].truthy()) return "its contract fixes the type";
   // The config has this value by default too.
-  if (jinja::equal(model.config["on_schema_change"], "fail") &&
-      !model.fields["unrendered_config"]["on_schema_change"].is_nothing())
+  if (jinja::equal(model->config["on_schema_change"], "fail") &&
+      !model->fields["unrendered_config"]["on_schema_change"].is_nothing())
     return "the view has on_schema_change='fail'";
   return jinja::equal(owner->config["mv_on_schema_change"], "fail") ? "it has mv_on_schema_change='fail'" : "";
 }
 
 /// Widens the view's target for the columns that `given` types otherwise than the view did when it was deployed.
-/// False if there are none.
-bool widen_target(Site& site, const Node& model, const Table& view, const Columns& given) {
+/// False if there are none. A view that has no `model` is not ours, and is only checked.
+bool widen_target(Site& site, const Node* model, const Table& view, const Columns& given) {
   const Columns deployed = site.columns(view.name, "1");
   Columns changed = given;
   std::erase_if(changed, [&](const Column& column) {
@@ -34,7 +35,7 @@ bool widen_target(Site& site, const Node& model, const Table& view, const Column
   });
   if (changed.empty()) return false;
 
-  const TableName& target = view.view.target;
+  const TableName& target = view.view.target.table.empty() ? view.name : view.view.target;
   const Relation table = site.relation(target).as("table");
   const Columns held = site.dialect.describe(site.db, target.sql());
   const auto refusal = [&](const Column& old, std::string_view why) {
@@ -43,7 +44,9 @@ bool widen_target(Site& site, const Node& model, const Table& view, const Column
                "give it. It is not widened, because {}.",
                old.name, old.type, target.display(), site.dialect.find_column(given, old.name)->type,
                view.name.display(), why)
-        .hint("Cast the column in the view's query, or rebuild the view's source and its target with --full-refresh.");
+        .hint(model == nullptr ? "Widen that column, or keep the model's column narrow with a cast."
+                               : "Cast the column in the view's query, or rebuild the view's source and its target "
+                                 "with --full-refresh.");
   };
   Columns retyped;
   for (const Column& fresh : changed) {
@@ -77,18 +80,24 @@ void widen_below(Site& site, const TableName& table, const Columns& retyped) {
   const Table* source = deployment.find(table);
   for (const TableName& name : source != nullptr ? source->readers : TableNames{}) {
     const Table* view = deployment.find(name);
-    const Node* model = view != nullptr ? model_of(site, deployment, *view) : nullptr;
-    if (model == nullptr) continue;
-    with_each_copy(site, view->view.target, [&] {
+    if (view == nullptr || name.table.starts_with("_flowstone_")) continue;
+    const Node* model = model_of(site, deployment, *view);
+    const auto widen = [&] {
       // A table, unlike a subquery, can be read with PREWHERE and has virtual columns.
       site.db.run(fmt::format(
           "create or replace temporary table _flowstone_wider engine = MergeTree order by tuple() as select * replace "
           "({}) from (select * from {} where 0 settings asterisk_include_materialized_columns = 1, "
           "asterisk_include_alias_columns = 1)",
           join(casts, ", "), table.sql()));
-      widen_target(site, *model, *view,
+      widen_target(site, model, *view,
                    site.describe(with_table(view->query, table, "_flowstone_wider", name.database)));
-    });
+    };
+    try {
+      model != nullptr ? with_each_copy(site, view->view.target, widen) : widen();
+    } catch (const Error& error) {
+      // The user may have no right to look at another program's tables.
+      if (model != nullptr || !is_refusal(error)) throw;
+    }
   }
 }
 
@@ -96,7 +105,7 @@ void follow_sources(Site& site, const TableName& target) {
   const Deployment deployment = site.read({target});
   for (const Table* view : deployment.writers(target)) {
     const Node* model = view->view.refresh.empty() ? model_of(site, deployment, *view) : nullptr;
-    if (model == nullptr || !widen_target(site, *model, *view, site.describe(view->query))) continue;
+    if (model == nullptr || !widen_target(site, model, *view, site.describe(view->query))) continue;
     // A view keeps the types that its query had, and a `select` from it casts to them.
     site.db.run(fmt::format("alter table {} modify query\n{}", view->name.sql(), view->query));
     site.forget();

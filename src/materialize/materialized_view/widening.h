@@ -7,7 +7,7 @@
 namespace flowstone::views {
 
 /// Before these columns of the table get their new types: widens the targets of the project's views below it. Throws
-/// where one cannot hold the values that would reach it.
+/// where one, or that of any other view, cannot hold the values that would reach it.
 void widen_below(Site& site, const TableName& table, const Columns& retyped);
 
 /// The same for one target whose views' sources have already changed. Call it inside Site::with_target.

@@ -61,6 +61,18 @@ def test_history_and_live_rows_have_the_views_own_settings(clickhouse_project, e
     assert (p.rows("m"), p.rows("t")) == ([(1, None), (2, None)], [(1, 0), (2, 0)])
 
 
+@pytest.mark.parametrize("place", ["profile", "sql_header"])
+def test_the_live_view_has_a_setting_of_the_connection_that_changes_its_meaning(server_project, place):
+    p = server_project
+    make_source(p, ids=[1])
+    if place == "profile":
+        p.profile(custom_settings={"transform_null_in": 1})
+    keys = {"sql_header": "set max_threads = 1, transform_null_in = 1;"} if place == "sql_header" else {}
+    deploy(p, m=view(select("id, toString(getSetting('transform_null_in')) as v"), **keys))
+    insert(p, 2)
+    assert p.rows("m") == [(1, "true"), (2, "true")]
+
+
 def test_a_change_of_query_settings_reaches_the_live_view(server_project):
     p = server_project
     make_source(p, ids=[1])

@@ -3,7 +3,7 @@
 import pytest
 from support.live import OPERATIONS, Writers, difference
 from support.verdicts import outcomes
-from support.views import deploy, ids, select, target, view
+from support.views import config, deploy, ids, select, target, view
 
 
 def make_sources(cluster, rows=50):
@@ -39,6 +39,17 @@ def test_a_change_is_exact_on_each_shard_under_writers(cluster, name):
     cluster.on_each("system flush distributed door")
     assert first.failures + second.failures + queued.failures == []
     assert cluster.on_each(lambda: difference(cluster, "t", operation.expected["t"])) == [(0, 0)] * 2
+    assert not [name for found in cluster.on_each(cluster.relations) for name in found if "_flowstone" in name]
+
+
+def test_a_view_over_a_sharded_model_is_refilled_on_each_shard(cluster):
+    keys = {"unique_key": "id", "incremental_strategy": "delete+insert", "sharding_key": "id"}
+    model = (
+        config(materialized="distributed_incremental", **keys) + "select number as id, toInt64(1) as v from numbers(4)"
+    )
+    deploy(cluster, m=model, t=view("select id, v from {{ ref('m').schema }}.m_local"))
+    deploy(cluster, "-s", "m", m=model.replace("(1)", "(2)"))
+    assert cluster.on_each(lambda: cluster.rows("t")) == [[(0, 2), (2, 2)], [(1, 2), (3, 2)]]
     assert not [name for found in cluster.on_each(cluster.relations) for name in found if "_flowstone" in name]
 
 
