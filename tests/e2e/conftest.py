@@ -1,6 +1,7 @@
 """Scratch projects on each engine, and the ClickHouse server that they need."""
 
 import os
+import re
 
 import pytest
 
@@ -12,6 +13,7 @@ from support.project import Project  # noqa: E402
 from support.proxy import Proxy  # noqa: E402
 
 CLICKHOUSE_FIXTURES = {"server", "own_server", "embedded_project", "shards"}
+CLICKHOUSE_CHOICES = "server|embedded|house|cluster"
 
 
 def pytest_collection_modifyitems(items):
@@ -19,7 +21,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         choice = item.callspec.id if hasattr(item, "callspec") else ""
         in_folder = item.path.parent.name in ("clickhouse", "cluster")
-        if in_folder or CLICKHOUSE_FIXTURES & set(item.fixturenames) or "server" in choice or "embedded" in choice:
+        if in_folder or CLICKHOUSE_FIXTURES & set(item.fixturenames) or re.search(CLICKHOUSE_CHOICES, choice):
             item.add_marker("clickhouse")
 
 

@@ -23,6 +23,7 @@ ZSH = """compdef() { :; }; _files() { :; }; _describe() { print -l -- ${(M)${${(
 FISH = "flowstone completions fish | source; complete -C $LINE | cut -f1"
 
 
+@pytest.mark.outside
 @pytest.mark.parametrize(
     ("shell", "script"), [("bash", BASH), ("zsh", ZSH), ("fish", FISH)], ids=["bash", "zsh", "fish"]
 )

@@ -8,6 +8,8 @@ import pytest
 from bench.projects import Dag
 from playwright.sync_api import expect, sync_playwright
 
+pytestmark = pytest.mark.outside
+
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 PIXEL = base64.b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")
 
