@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "context/adapter_text.h"
 #include "context/bindings.h"
 #include "context/column_object.h"
 #include "context/context.h"
@@ -14,7 +15,6 @@
 #include "context/table/frame.h"
 #include "engine/ledger_store.h"
 #include "engine/unique_key.h"
-#include "engine/write_settings.h"
 #include "jinja/ops.h"
 
 namespace flowstone {
@@ -22,130 +22,6 @@ namespace {
 
 using jinja::Args;
 using jinja::Vm;
-
-std::string text_of(const Value& value) { return value.is_nothing() ? "" : jinja::to_string(value); }
-const Dialect& dialect_of(Vm& vm) { return Context::of(vm).runtime().engine.dialect(); }
-
-// What needs no database.
-
-Value dispatch(Vm& vm, const Value& /*self*/, const Args& args) {
-  const auto [name, space, packages] = args.bind("dispatch", {"macro_name", "macro_namespace", "packages"}, 1);
-  const std::string_view macro_name = jinja::expect_string(name, "the name of a macro");
-  if (!packages.is_nothing() || (!space.is_nothing() && !space.is_string()) || contains(macro_name, ".")) {
-    throw compilation_error("adapter.dispatch() takes a macro's name without dots, and the name of one package.")
-        .hint(
-            "Write adapter.dispatch('name', 'package'), and put a search order under `dispatch:` in dbt_project.yml.");
-  }
-  Context& context = Context::of(vm);
-  const Runtime& runtime = context.runtime();
-  if (const Macro* macro = runtime.macros.dispatch(macro_name, text_of(space), context.package()))
-    return macro->callable();
-  throw compilation_error("In dispatch: No macro named '{}' found within namespace: '{}'", macro_name,
-                          space.is_nothing() ? "None" : text_of(space))
-      .hint(fmt::format("Define {0}__{1} or default__{1}.", runtime.target.type, macro_name));
-}
-
-Value quote(Vm& vm, const Value& /*self*/, const Args& args) {
-  return dialect_of(vm).quote(jinja::to_string(args.bind("quote", {"identifier"})[0]));
-}
-
-Value quote_as_configured(Vm& vm, const Value& /*self*/, const Args& args) {
-  const auto [name, key] = args.bind("quote_as_configured", {"identifier", "quote_key"});
-  const PartPolicy policy = Context::of(vm).runtime().make_relation("", "", "").quote;
-  const std::string part = text_of(key);
-  const bool quoted = (part == "database" && policy.database) || (part == "schema" && policy.schema) ||
-                      (part == "identifier" && policy.identifier);
-  return quoted ? Value(dialect_of(vm).quote(text_of(name))) : name;
-}
-
-Value quote_seed_column(Vm& vm, const Value& /*self*/, const Args& args) {
-  const auto [name, config] = args.bind("quote_seed_column", {"column", "quote_config"});
-  return config.is_nothing() || config.truthy() ? Value(dialect_of(vm).quote(text_of(name))) : name;
-}
-
-Value escape_sql_string(Vm& vm, const Value& /*self*/, const Args& args) {
-  const std::string literal = dialect_of(vm).literal(jinja::to_string(args.bind("escape_sql_string", {"value"})[0]));
-  return literal.substr(1, literal.size() - 2);
-}
-
-Value convert_type(Vm& vm, const Value& /*self*/, const Args& args) {
-  const auto [table, index] = args.bind("convert_type", {"agate_table", "col_idx"});
-  const TableData* data = table_data(table);
-  const auto column = static_cast<std::size_t>(jinja::expect_int(index, "col_idx"));
-  if (data == nullptr || column >= data->types.size()) return {};
-  if (data->sql_types.size() == data->types.size()) return data->sql_types[column];
-  constexpr std::array kTypes = {SeedType::kText,    SeedType::kInteger,   SeedType::kShortFloat,
-                                 SeedType::kBoolean, SeedType::kShortDate, SeedType::kShortTimestamp,
-                                 SeedType::kText};
-  return dialect_of(vm).type_name(kTypes.at(static_cast<std::size_t>(data->types[column])));
-}
-
-Value get_csv_data(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
-  const TableData* data = table_data(args.bind("get_csv_data", {"table"})[0]);
-  if (data == nullptr) throw compilation_error("adapter.get_csv_data() needs a table.");
-  const std::size_t header = table::format_csv({data->names, data->types, {}}, {}).size();
-  return table::format_csv(*data, {}).substr(header);
-}
-
-/// Whether the project has put a macro of its own in the place of this built-in one.
-Value is_overridden(Vm& vm, const Value& /*self*/, const Args& args) {
-  const Context& context = Context::of(vm);
-  return has_override(context.runtime(), text_of(args.bind("is_overridden", {"name"})[0]), context.package());
-}
-
-Value strategy_sql(Vm& vm, const Value& /*self*/, const Args& args) {
-  const auto [strategy, target, source, key, columns, predicates] =
-      args.bind("strategy_sql", {"strategy", "target", "source", "unique_key", "dest_columns", "predicates"}, 5);
-  const Node* node = Context::of(vm).node();
-  return dialect_of(vm).strategy_sql(
-      text_of(strategy), {text_of(target), text_of(source), key, to_columns(columns),
-                          text_list(predicates, "incremental_predicates"), node != nullptr ? node->config : Value()});
-}
-
-Value rename_sql(Vm& vm, const Value& /*self*/, const Args& args) {
-  const auto [given, name] = args.bind("rename_sql", {"relation", "new_name"});
-  const Relation& relation = expect_relation(given, "get_rename_sql");
-  return dialect_of(vm).rename_sql(relation, relation.sibling(text_of(name)));
-}
-
-Value strategy_macro(Vm& vm, const Value& /*self*/, const Args& args) {
-  const std::string strategy = text_of(args.bind("get_incremental_strategy_macro", {"model_context", "strategy"})[1]);
-  Value macro =
-      Context::of(vm).lookup(Value::interned(fmt::format("get_incremental_{}_sql", replace_all(strategy, "+", "_"))));
-  if (macro.is_absent()) throw runtime_error("The incremental strategy '{}' is not valid for this adapter.", strategy);
-  return macro;
-}
-
-Value trim_statement(Vm& vm, const Value& /*self*/, const Args& args) {
-  return dialect_of(vm).trim_query(text_of(args.bind("trim_statement", {"sql"})[0]));
-}
-
-Value split_sql_list(Vm& vm, const Value& /*self*/, const Args& args) {
-  return Value::list_of(split_list(text_of(args.bind("split_sql_list", {"sql"})[0]), dialect_of(vm).traits().syntax));
-}
-
-Value own_settings(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
-  return write_settings(text_of(args.bind("own_settings", {"sql"})[0]), {});
-}
-
-/// Under one of dbt's event names, by which a project can silence it or make it an error.
-Value warn_as(Vm& vm, const Value& /*self*/, const Args& args) {
-  const auto [name, message] = args.bind("warn_as", {"name", "message"});
-  const Context& context = Context::of(vm);
-  context.events().warn({text_of(name), Level::kWarn, text_of(message), context.node()});
-  return "";
-}
-
-/// dbt gives it to its logger, so it is never an error.
-Value warn_once(Vm& vm, const Value& /*self*/, const Args& args) {
-  const Context& context = Context::of(vm);
-  const std::string message = text_of(args.bind("warn_once", {"msg"})[0]);
-  if (context.session() != nullptr)
-    context.events().emit({"AdapterEventWarning", Level::kWarn, message, context.node()});
-  return "";
-}
-
-// What needs one.
 
 using DatabaseMethod = Value (*)(Context& context, Session& session, const Args& args);
 enum class Idle { kNone, kList, kFalse, kResult };
@@ -181,16 +57,16 @@ Value run_statement(Context& context, Session& session, const std::string& sql, 
 
 Value execute(Context& context, Session& session, const Args& args) {
   const auto [sql, begin, fetch, limit] = args.bind("execute", {"sql", "auto_begin", "fetch", "limit"}, 1);
-  return run_statement(context, session, text_of(sql), begin.truthy(), fetch.truthy(), limit);
+  return run_statement(context, session, argument_text(sql), begin.truthy(), fetch.truthy(), limit);
 }
 
 Value add_query(Context& context, Session& session, const Args& args) {
   const auto [sql, begin, bindings, abridge] =
       args.bind("add_query", {"sql", "auto_begin", "bindings", "abridge_sql_log"}, 1);
-  std::string text = text_of(sql);
+  std::string text = argument_text(sql);
   // Macros that write a seed's rows into the statement pass its table here, which dbt-clickhouse ignores.
   if (bindings.truthy() && table_data(bindings) == nullptr) {
-    const std::string marker(trim(text_of(call_root_macro(context, "get_binding_char", {}))));
+    const std::string marker(trim(argument_text(call_root_macro(context, "get_binding_char", {}))));
     text = bind_values(text, marker, jinja::to_values(bindings), session.dialect());
   }
   return run_statement(context, session, text, begin.is_absent() || begin.truthy(), false, {});
@@ -203,7 +79,8 @@ Value commit(Context& /*context*/, Session& session, const Args& /*args*/) {
 
 Value get_relation(Context& context, Session& session, const Args& args) {
   const auto [database, schema, identifier] = args.bind("get_relation", {"database", "schema", "identifier"});
-  Relation relation = context.runtime().make_relation(text_of(database), text_of(schema), text_of(identifier));
+  Relation relation =
+      context.runtime().make_relation(argument_text(database), argument_text(schema), argument_text(identifier));
   if (relation.database.empty()) relation.database = context.runtime().engine.database();
   relation.type = relation.schema.empty() ? "" : session.type_of(relation);
   return relation.type.empty() ? Value() : found_relation_value(std::move(relation), context);
@@ -211,7 +88,7 @@ Value get_relation(Context& context, Session& session, const Args& args) {
 
 Value already_exists(Context& context, Session& session, const Args& args) {
   const auto [schema, name] = args.bind("already_exists", {"schema", "name"});
-  return !session.type_of({context.runtime().engine.database(), text_of(schema), text_of(name)}).empty();
+  return !session.type_of({context.runtime().engine.database(), argument_text(schema), argument_text(name)}).empty();
 }
 
 Value list_relations(Context& context, Session& session, const Args& args) {
@@ -229,13 +106,15 @@ Value list_relations(Context& context, Session& session, const Args& args) {
 }
 
 Value list_schemas(Context& /*context*/, Session& session, const Args& args) {
-  return Value::list_of(session.dialect().list_schemas(session, text_of(args.bind("list_schemas", {"database"})[0])));
+  return Value::list_of(
+      session.dialect().list_schemas(session, argument_text(args.bind("list_schemas", {"database"})[0])));
 }
 
 Value check_schema_exists(Context& /*context*/, Session& session, const Args& args) {
   const auto bound = args.bind("check_schema_exists", {"database", "schema"});
-  return std::ranges::any_of(session.dialect().list_schemas(session, text_of(bound[0])),
-                             [&](const std::string& name) { return equal_ignoring_case(name, text_of(bound[1])); });
+  return std::ranges::any_of(
+      session.dialect().list_schemas(session, argument_text(bound[0])),
+      [&](const std::string& name) { return equal_ignoring_case(name, argument_text(bound[1])); });
 }
 
 Value get_columns_in_relation(Context& context, Session& /*session*/, const Args& args) {
@@ -260,7 +139,8 @@ Value get_missing_columns(Context& /*context*/, Session& session, const Args& ar
 
 Value describe_query(Context& context, Session& session, const Args& args) {
   const auto [query, settings] = args.bind("get_column_schema_from_query", {"sql", "query_settings"}, 1);
-  const std::string sql = text_of(settings.truthy() ? context.call_macro("_with_settings", {query, settings}) : query);
+  const std::string sql =
+      argument_text(settings.truthy() ? context.call_macro("_with_settings", {query, settings}) : query);
   return columns_value(session.dialect().describe(session, fmt::format("(\n{}\n)", session.dialect().trim_query(sql))),
                        session.dialect());
 }
@@ -345,16 +225,6 @@ constexpr std::array<std::string_view, 5> kUnsupported = {"get_catalog_integrati
                                                           "get_credentials"};
 
 constexpr auto kMethods = std::to_array<jinja::NamedMethod>({
-    {"dispatch", dispatch},
-    {"type", [](Vm& vm, const Value&, const Args&) -> Value { return Context::of(vm).runtime().target.type; }},
-    {"quote", quote},
-    {"quote_as_configured", quote_as_configured},
-    {"quote_seed_column", quote_seed_column},
-    {"escape_sql_string", escape_sql_string},
-    {"convert_type", convert_type},
-    {"get_csv_data", get_csv_data},
-    {"warn_once", warn_once},
-    {"get_incremental_strategy_macro", strategy_macro},
     {"execute", with_session<execute, Idle::kResult>},
     {"add_query", with_session<add_query, Idle::kResult>},
     {"commit", with_session<commit, Idle::kNone>},
@@ -375,13 +245,6 @@ constexpr auto kMethods = std::to_array<jinja::NamedMethod>({
     {"cache_added", with_session<note_relation<true>, Idle::kNone>},
     {"cache_dropped", with_session<note_relation<false>, Idle::kNone>},
     // Not dbt's: the built-in macros reach the engine through these.
-    {"strategy_sql", strategy_sql},
-    {"trim_statement", trim_statement},
-    {"split_sql_list", split_sql_list},
-    {"own_settings", own_settings},
-    {"warn_as", warn_as},
-    {"rename_sql", rename_sql},
-    {"is_overridden", is_overridden},
     {"make_result", with_session<make_result, Idle::kList>},
     {"describe_relation", with_session<describe_relation, Idle::kList>},
     {"move_relation", with_session<move_relation, Idle::kNone>},
@@ -393,7 +256,10 @@ class AdapterObject final : public jinja::Object {
   explicit AdapterObject(const Runtime& runtime) : runtime_(runtime) {}
 
   std::string_view type_name() const override { return "adapter"; }
-  jinja::Method method(std::string_view name) const override { return jinja::find_method(kMethods, name); }
+  jinja::Method method(std::string_view name) const override {
+    const jinja::Method found = text_method(name);
+    return found != nullptr ? found : jinja::find_method(kMethods, name);
+  }
 
   Value attribute(std::string_view name) const override {
     if (name == "Relation") return relation_class();
