@@ -76,6 +76,8 @@ std::string survives(const std::string& value, std::string_view from, std::strin
     const bool only_floats_differ = replace_all(from, "Float32", "Float64") == replace_all(to, "Float32", "Float64");
     return only_floats_differ ? comes_back : same_text;
   }
+  // A cast between enums keeps a number that the new type has no name for, so it comes back. Only its text fails.
+  if (type_word(from).starts_with("Enum") && type_word(to).starts_with("Enum")) return same_text;
   if (is_number(type_family(from)) && is_number(type_family(to)))
     comes_back += fmt::format(" and ({} < 0) = ({} < 0)", converted, value);
   // 0.1 prints alike as a Float32 and a Float64, and is not the same number.

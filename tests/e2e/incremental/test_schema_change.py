@@ -293,3 +293,13 @@ def test_the_mismatch_message_calls_the_query_the_source_and_the_table_the_targe
     out = feed.run(code=1)
     assert "Source columns not in target: ['arrived" in out
     assert "Target columns not in source: ['departed" in out
+
+
+@pytest.mark.parametrize("wrap", ["{}", "[{}]"])
+def test_a_name_that_the_tables_enum_lacks_is_kept_or_refused(house, wrap):
+    house.model("select " + wrap.format("cast('a', 'Enum8(''a'' = 1)')") + " as kind")
+    house.run()
+    house.model("select " + wrap.format("cast('b', 'Enum8(''a'' = 1, ''b'' = 2)')") + " as kind")
+    refused = house.project.run("run", code=None).code == 1
+    stored = [text.strip("[']") for (text,) in house.project.query("select toString(kind) from fact order by 1")]
+    assert stored == (["a"] if refused and wrap != "{}" else ["a", "b"])
