@@ -147,8 +147,10 @@ Value describe_query(Context& context, Session& session, const Args& args) {
 
 Value alter_columns(Context& /*context*/, Session& session, const Args& args) {
   const auto [relation, add, retype, drop] = args.bind("alter_columns", {"relation", "add", "retype", "drop"}, 1);
-  session.dialect().alter_columns(session, expect_relation(relation, "alter_columns"),
-                                  {to_columns(add), to_columns(retype), to_columns(drop)});
+  const Relation table = expect_relation(relation, "alter_columns");
+  const ColumnChanges changes{to_columns(add), to_columns(retype), to_columns(drop)};
+  // The statements are Flowstone's own, and need the settings that those get.
+  session.outside_templates([&] { session.dialect().alter_columns(session, table, changes); });
   return "";
 }
 

@@ -34,7 +34,7 @@ Authorities named_authorities() {
 
 /// The system's own libcurl knows where they are, and needs no file. The wheel's knows only Debian's place.
 std::string system_authorities() {
-  const std::string bundled = bundled_path("ca-certificates.crt");
+  std::string bundled = bundled_path("ca-certificates.crt");
   if (!is_file(bundled)) return "";
   for (const char* file :
        {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {

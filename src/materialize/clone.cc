@@ -5,6 +5,7 @@
 #include "materialize/build.h"
 #include "materialize/errors.h"
 #include "materialize/materialized_view/materialized_view.h"
+#include "materialize/materialized_view/upkeep.h"
 
 namespace flowstone {
 namespace {
@@ -92,7 +93,8 @@ Response clone_node(Session& session, Node& node) {
     replaces = session.runtime().invocation.full_refresh && !session.type_of(build.relation).empty();
     if (!replaces) response = clone(build);
   });
-  if (replaces) on_build(session, node, [&](Build& build) { response = clone(build); });
+  if (replaces)
+    keep_views_right(session, node, [&] { on_build(session, node, [&](Build& build) { response = clone(build); }); });
   return response;
 }
 
