@@ -13,9 +13,10 @@
 namespace {
 
 /// A standard stream that the caller closed would lend its number to the next file opened: the database, for one.
+/// Standard output stays unwritable, so that a command knows that its answer is lost.
 void fill_standard_streams() {
   for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
-    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDOUT_FILENO ? O_RDONLY : O_RDWR);
   }
 }
 

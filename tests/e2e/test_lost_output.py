@@ -74,3 +74,10 @@ def test_an_artifact_that_cannot_be_written_fails_the_command(shop, command, pat
         f"Cannot write {shop.root}/elsewhere/{path}"
         in shop.run(*command.split(), "--target-path", "elsewhere", code=2).out
     )
+
+
+def test_an_answer_to_a_closed_stream_fails_the_command(shop):
+    def run_closed(command):
+        return subprocess.run(["sh", "-c", f'"$0" {command} >&-', shop.binary], cwd=shop.root, check=False).returncode
+
+    assert (run_closed("ls"), run_closed("run")) == (2, 0)
