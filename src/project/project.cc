@@ -127,6 +127,7 @@ std::unique_ptr<Project> load_project(const Invocation& invocation, Events& even
   // Moving a deque leaves its elements where they are, so the finders stay valid.
   project->parser = std::make_shared<Parser>(*project->runtime, std::move(packages));
   parse_files(*project->parser, finders, project->timings);
+  note_passwords_in_code(manifest);
   note_public_names(manifest);
   use_huge_pages(false);
   try {

@@ -1,5 +1,8 @@
 #include "project/project_secrets.h"
 
+#include <algorithm>
+#include <cstddef>
+
 #include "base/secrets.h"
 #include "jinja/ops.h"
 
@@ -35,6 +38,49 @@ void hide_in_connection_string(const Value& path) {
   }
 }
 
+/// The strings that a Jinja expression at the start of the text may give, such as both of `'a' if x else 'b'`, and the
+/// fallback of `env_var('X', 'b')`. Names, keys and what is compared are left alone.
+void hide_literals(std::string_view code) {
+  int depth = 0;
+  int lookup_depth = 0;  // Of the brackets of a subscript or of `in`, while within them.
+  for (std::size_t at = 0; at < code.size() && depth >= 0 && (depth > 0 || code[at] != ','); ++at) {
+    const char c = code[at];
+    const std::string_view before = trim(code.substr(0, at));
+    if (c == '(' || c == '[' || c == '{') {
+      ++depth;
+      if (lookup_depth == 0 && (c == '[' || before.ends_with(" in"))) lookup_depth = depth;
+    } else if (c == ')' || c == ']' || c == '}') {
+      if (depth-- == lookup_depth) lookup_depth = 0;
+    } else if (c == '\'' || c == '"') {
+      const std::size_t start = ++at;
+      while (at < code.size() && code[at] != c) at += code[at] == '\\' ? 2 : 1;
+      if (at >= code.size()) return;
+      const std::string_view after = trim(code.substr(at + 1));
+      const auto precedes = [&](std::string_view sign) { return before.ends_with(sign); };
+      const auto follows = [&](std::string_view sign) { return after.starts_with(sign); };
+      const bool is_value = lookup_depth == 0 && !precedes("(") &&
+                            std::ranges::none_of(Strings{"==", "!="}, precedes) &&
+                            std::ranges::none_of(Strings{"==", "!=", ":", "in ", "not in "}, follows);
+      if (is_value) add_password(code.substr(start, at - start));
+    }
+  }
+}
+
+void hide_passwords_in_code(std::string_view code) {
+  constexpr std::string_view kKey = "password";
+  constexpr std::size_t kNone = std::string_view::npos;
+  const std::string text = lower(code);
+  for (std::size_t at = text.find(kKey); at != kNone; at = text.find(kKey, at + 1)) {
+    const std::size_t sign = text.find_first_not_of("'\" ", at + kKey.size());
+    if (sign == kNone || (text[sign] != ':' && text[sign] != '=') || text[sign + 1] == '=') continue;
+    // One past the last of either, or 0.
+    const auto last = [&](const char* a, const char* b) {
+      return std::max(text.rfind(a, at) + 1, text.rfind(b, at) + 1);
+    };
+    if (last("{{", "{%") > last("}}", "%}")) hide_literals(code.substr(sign + 1));
+  }
+}
+
 void publish(const Value& written) {
   if (written.is_string() && !contains(written.as_string(), kSecretPrefix)) add_public_name(written.as_string());
 }
@@ -44,7 +90,9 @@ void publish(const Value& written) {
 void note_password(std::string_view key, const Value& value) {
   if (key == "url" && value.is_string()) add_password(password_in(value.as_string()));
   if (!value.is_dict()) return;
-  if (key == "connection_overrides") hide(value["password"]);
+  for (const auto& [name, setting] : value.as_dict()) {
+    if (key == "connection_overrides" && equal_ignoring_case(jinja::to_string(name), "password")) hide(setting);
+  }
   hide(value["aws_secret_access_key"]);
 }
 
@@ -52,6 +100,21 @@ void note_passwords_in_paths(const Value& target) {
   hide_in_connection_string(target["path"]);
   if (!target["attach"].is_list()) return;
   for (const Value& attached : target["attach"].as_list()) hide_in_connection_string(attached["path"]);
+}
+
+void note_passwords_in_code(const Manifest& manifest) {
+  constexpr std::string_view kConfig = "connection_overrides";
+  bool is_used = false;
+  for (const Node& node : manifest.nodes) {
+    if (node.type != ResourceType::kModel || !node.source || !contains(node.source->text, kConfig)) continue;
+    is_used = true;
+    hide_passwords_in_code(node.source->text);
+  }
+  if (!is_used) return;
+  for (const Macro& macro : manifest.macros) {
+    if (macro.package_name != kBuiltinPackage && macro.source)
+      hide_passwords_in_code(std::string_view(macro.source->text).substr(macro.begin, macro.end - macro.begin));
+  }
 }
 
 void note_public_names(const YamlNode& unrendered_output) {

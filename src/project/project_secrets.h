@@ -12,6 +12,8 @@ namespace flowstone {
 void note_password(std::string_view key, const Value& value);
 /// Likewise for the connection strings in a target's `path` and `attach`, which DuckDB's errors quote.
 void note_passwords_in_paths(const Value& target);
+/// Likewise for those that a template spells out for `connection_overrides`, also if this target uses another.
+void note_passwords_in_code(const Manifest& manifest);
 
 /// Makes public the names that a target's own text gives to the database and the schema.
 void note_public_names(const YamlNode& unrendered_output);

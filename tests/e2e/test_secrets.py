@@ -165,3 +165,25 @@ def test_a_database_that_does_not_open_shows_no_password(project, path):
         out = project.run("debug", code=1).out
         assert "Cannot open file" in out
         assert PASSWORD not in out + written(project)
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        "{'PASSWORD': '$'}",
+        "{'password': '$' if target.name == 'prod' else ''}",
+        "{'password': 'other' if target.name not in ('prod', 'ci') else '$', 'user': 'reader'}",
+        "dict(password=env_var('PW', '$'), user='reader')",
+        "{'password': {'prod': '$'}.get(target.name)}",
+        "login()",
+    ],
+)
+def test_a_password_that_this_target_does_not_use_is_hidden_too(project, overrides):
+    login = "{% macro login() %}{{ return({'password': env_var('PW', '$')}) }}{% endmacro %}"
+    model = "{{ config(connection_overrides=" + overrides + ") }} select 'prod ci PW reader' as kept"
+    project.write({"models/d.sql": model.replace("$", PASSWORD)})
+    if overrides == "login()":
+        project.write({"macros/login.sql": login.replace("$", PASSWORD)})
+    project.run("compile", env={"PW": "another"})
+    assert PASSWORD not in written(project)
+    assert "'prod ci PW reader'" in project.manifest()["nodes"]["model.shop.d"]["compiled_code"]
