@@ -54,6 +54,11 @@ Call parse_call(std::string_view sql) {
 
 bool has(const Strings& names, const std::string& name) { return std::ranges::count(names, name) > 0; }
 
+bool is_forbidden(const Error& error) {
+  constexpr int kReadOnly = 164;
+  return has_code(error, kReadOnly) || has_code(error, kAccessDenied);
+}
+
 class HouseStore final : public Store {
  public:
   HouseStore(Executor& db, const Dialect& dialect, const Relation& table)
@@ -63,7 +68,9 @@ class HouseStore final : public Store {
                               "toInt64(now()), toString(uuid) from system.tables where {}",
                               located(holder_)))
             .at(0);
-    columns = describe_source(db, fmt::format("(select * from {})", table.render()));
+    // The engine Set refuses to be read, even for its columns.
+    const bool is_set = parse_call(row[0].as_string()).name == "Set";
+    columns = describe_source(db, is_set ? table.render() : fmt::format("(select * from {})", table.render()));
     for (const jinja::Value& view : row[4].as_list()) readers.emplace_back(view.as_string());
     for (const auto& computed :
          db.lookup(fmt::format("select name from system.columns where {} and default_kind = 'MATERIALIZED'",
@@ -76,6 +83,7 @@ class HouseStore final : public Store {
     read_expiry(expiry, row[5].as_int() + kExpiryMarginSeconds);
     read_column_expiry(row[3].as_string());
     if (merges) read_key(row[1].as_string(), row[2].as_string());
+    is_partitioned_ = row[2].truthy();
     uuid_ = row[6].as_string();
     allows_delete_ = db.reach().cluster == nullptr && engine_.ends_with("MergeTree") &&
                      !contains(row[3].as_string(), " PROJECTION ");
@@ -90,7 +98,14 @@ class HouseStore final : public Store {
 
   std::string imitate(Executor& db, std::string_view name, const Strings& queries,
                       const Favourites& favourites) const override {
-    run_work(db, fmt::format("create or replace temporary table {} as {} engine = {}", name, holder_.render(), twin_));
+    try {
+      run_work(db,
+               fmt::format("create or replace temporary table {} as {} engine = {}", name, holder_.render(), twin_));
+    } catch (const Error& error) {
+      std::string rows = is_forbidden(error) ? imitate_in_query(db, queries) : "";
+      if (rows.empty()) throw;
+      return rows;
+    }
     for (const std::string& query : queries) insert(db, name, query, "1");
     if (favourites.source.empty() || engine_ != "ReplacingMergeTree") return read(name);
     // Of rows with one version, the engine keeps the one that came last.
@@ -122,6 +137,31 @@ class HouseStore final : public Store {
   }
 
  private:
+  /// For a user who may make no temporary table. "" unless the engine would have nothing to merge or to compute.
+  std::string imitate_in_query(Executor& db, const Strings& queries) const {
+    const bool replaces = engine_ == "ReplacingMergeTree" && arguments_.size() < 2;
+    if (!computed_.empty() || (merges && !adds_up && !replaces)) return "";
+    Strings cells;
+    for (const Column& column : columns)
+      cells.push_back(fmt::format("cast({0}, {1}) as {0}", quote(column.name), literal(column.type)));
+    Strings parts;
+    for (const std::string& query : queries) {
+      if (given(db, query).size() < columns.size()) return "";
+      parts.push_back(fmt::format("select {} from (\n{}\n)", join(cells, ", "), query));
+    }
+    const std::string all = fmt::format("(\n{}\n)", join(parts, "\nunion all\n"));
+    const std::string repeated =
+        fmt::format("select 1 from {} group by tuple({}) having count() > 1", all, join(key, ", "));
+    if (merges && !db.lookup(repeated + " limit 1").empty()) return "";
+    if (engine_ == "SummingMergeTree" && !summed.empty()) {
+      // The engine drops a row whose sums are all zero.
+      Strings zeros;
+      for (const std::string& name : summed) zeros.push_back(fmt::format("toString({}) in ('0', '[]')", quote(name)));
+      if (!db.lookup(fmt::format("select 1 from {} where {} limit 1", all, join(zeros, " and "))).empty()) return "";
+    }
+    return fmt::format("(select * from {} where not ({}))", all, expired_.empty() ? "0" : join(expired_, " or "));
+  }
+
   void rewrite_by_copy(Executor& db, std::string_view doomed, const Strings& queries) const {
     dialect_.rewrite(db, table_, [&](const Relation& draft, const Relation& source) {
       const std::string kept = unmerged.empty() ? source.render() : on_this_host(source.render());
@@ -225,10 +265,11 @@ class HouseStore final : public Store {
 
   std::string read(std::string_view table) const {
     if (!imitated) return std::string(table);
-    return fmt::format(
-        "(select *{} from {}{} where not ({}){})", computed_, table, merges ? " final" : "",
-        expired_.empty() ? "0" : join(expired_, " or "),
-        merges ? fmt::format(" settings do_not_merge_across_partitions_select_final = {:d}", adds_up) : "");
+    return fmt::format("(select *{} from {}{} where not ({}){})", computed_, table, merges ? " final" : "",
+                       expired_.empty() ? "0" : join(expired_, " or "),
+                       merges && is_partitioned_
+                           ? fmt::format(" settings do_not_merge_across_partitions_select_final = {:d}", adds_up)
+                           : "");
   }
 
   /// The table's columns that the query has.
@@ -260,6 +301,7 @@ class HouseStore final : public Store {
   Strings arguments_;
   std::string uuid_;
   bool allows_delete_ = false;
+  bool is_partitioned_ = false;
   std::string twin_;      ///< The engine and its clauses for a table that merges alike, and shares nothing.
   std::string computed_;  ///< The columns that `*` leaves out and a key may need, each after a comma.
   Strings expired_;       ///< Conditions.
@@ -272,11 +314,10 @@ std::unique_ptr<Store> open_store(Executor& db, const Dialect& dialect, const Re
 }
 
 void run_work(Executor& db, std::string_view sql) {
-  constexpr int kReadOnly = 164;
   try {
     db.run(sql);
   } catch (Error& error) {
-    if (!has_code(error, kReadOnly) && !has_code(error, kAccessDenied)) throw;
+    if (!is_forbidden(error)) throw;
     throw std::move(error).hint(
         "To compare this table, `verify` needs temporary tables and settings of its own. Give the user `readonly = 2` "
         "in place of `readonly = 1`, and the grant CREATE ARBITRARY TEMPORARY TABLE. Neither lets it change a table.");

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from support.proxy import Proxy
+from support.verdicts import outcomes
 
 COMMANDS = [
     ("compile",),
@@ -96,3 +97,19 @@ def test_a_named_tuple_has_its_type_on_one_line_for_a_read_only_user(clickhouse_
             f"{{{{ adapter.get_columns_in_relation({relation}) | map(attribute='dtype') | join }}}}",
         ).out
     )
+
+
+def test_a_read_only_user_can_verify_tables_that_merge(guarded):
+    guarded.replace_table("raw", "id int, n int", [(1, 5), (1, 6), (2, 7)])
+    totals = "select ifNull(id, 0) as id, sum(n) as total from {{ source('shop', 'raw') }} group by id"
+    kinds = {
+        "latest": "materialized='incremental', engine='ReplacingMergeTree', order_by='id'",
+        "sums": "materialized='materialized_view', engine='SummingMergeTree', order_by='id'",
+        "members": "materialized='incremental', engine='Set'",
+    }
+    sources = {"sources": [{"name": "shop", "schema": guarded.schema, "tables": [{"name": "raw"}]}]}
+    guarded.write({"models/sources.yml": json.dumps(sources)})
+    guarded.write({f"models/{name}.sql": f"{{{{ config({config}) }}}} {totals}" for name, config in kinds.items()})
+    guarded.run("run")
+    guarded.profile(user="reader")
+    assert outcomes(guarded, code=1) == {"latest": "match", "sums": "match", "members": "unverifiable"}
