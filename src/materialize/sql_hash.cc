@@ -146,7 +146,7 @@ class Hasher {
     const std::string query = render(node, false, reads);
     SqlHashes out{.own =
                       hash_tokens(tokenize_sql(query.empty() ? node.source->text : query, syntax_), reads.has_moment)};
-    std::string inputs = node.source->text + reads.text + cache_.macros_hash;
+    std::string inputs = node.source->text + reads.text + cache_.macros_hash + jinja::repr(node.config);
     for (const std::string& id : node.depends_on) {
       const Node* parent = runtime_.manifest.find(id);
       if (parent == nullptr) continue;

@@ -153,8 +153,13 @@ Point Bounds::new_point(const Term& term, TermId id) {
     const auto written = trace_.columns.find(term.name);
     const TermId column = written != trace_.columns.end() ? written->second : terms_.add({Kind::kColumn, term.name});
     const Point value = point(column);
+    // What the query adds to a value on its way into the table, as for a time zone, a filter has to take off again.
+    Sum sum;
+    add_to(sum, column, 1, 0);
+    const bool is_shifted = sum.parts.size() == 1 && sum.parts[0].second > 0 && terms_[column].reads_row;
     return {.anchor = Anchor::kNewest,
             .column = value.anchor == Anchor::kInput ? value.column : column,
+            .offset = is_shifted ? moved({.is_date = value.is_date}, sum.amount).offset : 0,
             .grid = value.grid,
             .is_date = value.is_date};
   }

@@ -357,3 +357,24 @@ def test_a_run_warns_of_the_models_whose_rows_it_doubles_or_cuts(shop):
         "cut": [10, 100],
         "whole": [11, 100],
     }
+
+
+def test_a_shift_on_the_way_into_the_table_is_no_lookback(shop):
+    def shifted(value, condition):
+        return f"select * from (select id, ts, {value} as there from {RAW}) {only_new(condition)}", {}
+
+    later, earlier, mark = "ts + interval 2 hour", "ts - interval 2 hour", newest("there")
+    check(
+        shop,
+        [
+            shifted(later, f"there > {mark}"),
+            shifted(earlier, f"there > {mark}"),
+            shifted(later, f"ts > {mark} - interval 2 hour"),
+            shifted("id + 1000", f"there > {mark}"),
+        ],
+        overlap_without_key=[
+            shifted(later, f"there >= {mark}"),
+            shifted(earlier, f"there > {mark} - interval 1 hour"),
+            shifted(earlier, f"ts > {mark}"),
+        ],
+    )

@@ -144,3 +144,15 @@ def test_a_table_of_the_first_release_sees_its_views_after_one_unchanged_run(pro
     assert warned(project) == []
     project.write({"models/staged.sql": "select 2 as id"})
     assert warned(project) == ["fact"]
+
+
+def test_a_changed_config_warns_only_where_the_query_reads_it(project):
+    def set_rate(rate):
+        keys = {"name": "shop", "profile": "shop", "models": {"+meta": {"rate": rate}}}
+        project.write({"dbt_project.yml": json.dumps(keys)})
+
+    write(project, keyed(reads="select 1 as id, {{ config.get('meta').rate }} as rate", other="select 1 as id"))
+    set_rate(1)
+    assert warned(project) == []
+    set_rate(2)
+    assert warned(project) == ["reads"]
