@@ -1,14 +1,47 @@
 #include "materialize/dry_render.h"
 
 #include <unordered_set>
+#include <utility>
 
 #include "base/error.h"
 #include "context/record.h"
+#include "context/relation_object.h"
+#include "jinja/ops.h"
 
 namespace flowstone {
 namespace {
 
 Value ignore(jinja::Vm& /*vm*/, const Value& /*self*/, const jinja::Args& /*args*/) { return ""; }
+
+/// The adapter of an increment, which finds the model's own table. Templates ask that in place of `is_incremental()`.
+class AdapterWithTable final : public jinja::Object {
+ public:
+  AdapterWithTable(Value adapter, Relation table) : adapter_(std::move(adapter)), table_(std::move(table)) {}
+
+  std::string_view type_name() const override { return "adapter"; }
+
+  Value attribute(std::string_view name) const override {
+    const auto names_it = [table = table_](const Value& schema, const Value& identifier) {
+      return equal_ignoring_case(jinja::to_string(schema), table.schema) &&
+             equal_ignoring_case(jinja::to_string(identifier), table.identifier);
+    };
+    if (name == "get_relation") {
+      return jinja::make_function(name, [names_it, table = table_](jinja::Vm& vm, const jinja::Args& args) -> Value {
+        const auto given = args.bind("get_relation", {"database", "schema", "identifier"});
+        return names_it(given[1], given[2]) ? found_relation_value(table, Context::of(vm)) : Value();
+      });
+    }
+    if (name != "already_exists") return jinja::get_attribute(adapter_, name);
+    return jinja::make_function(name, [names_it](jinja::Vm& /*vm*/, const jinja::Args& args) -> Value {
+      const auto given = args.bind("already_exists", {"schema", "name"});
+      return names_it(given[0], given[1]);
+    });
+  }
+
+ private:
+  Value adapter_;
+  Relation table_;
+};
 
 class DryRender {
  public:
@@ -49,6 +82,9 @@ DryContext::DryContext(Runtime& runtime, const Node& node, bool incremental)
   assign(Value::interned("is_incremental"),
          jinja::make_function("is_incremental",
                               [incremental](jinja::Vm&, const jinja::Args&) -> Value { return incremental; }));
+  if (incremental)
+    set("adapter",
+        Value::make<AdapterWithTable>(Context::make_builtin("adapter"), runtime.relation_of(node).as("table")));
 }
 
 std::string dry_render(Session& session, const Node& node, bool incremental,

@@ -11,7 +11,7 @@ namespace flowstone {
 /// Renders as while parsing: `execute` is false, so no statement is sent, and nothing is logged or stored.
 class DryContext : public Context {
  public:
-  /// `incremental` is what `is_incremental()` gives.
+  /// `incremental` is what `is_incremental()` gives, and whether the adapter finds the model's table.
   DryContext(Runtime& runtime, const Node& node, bool incremental);
 };
 

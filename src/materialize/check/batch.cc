@@ -116,8 +116,19 @@ Batch::Overlap Batch::new_overlap(const Term& term, TermId condition) {
   const auto has = [&](Overlap wanted) {
     return any_of(term.arguments, [&](TermId id) { return overlap(id) == wanted; });
   };
-  if (term.name == "or")
-    return has(Overlap::kSome) ? Overlap::kSome : (has(Overlap::kUnknown) ? Overlap::kUnknown : Overlap::kNone);
+  if (term.name == "or") {
+    // No watermark ever gets past the rows that have no value to compare with it.
+    const auto passes_nulls = [&](TermId id) {
+      const Term& test = terms_[id];
+      return test.name == "isnull" && any_of(term.arguments, [&](TermId other) {
+               return any_of(bounds_.of(other), [&](const Bound& bound) {
+                 return bound.point.anchor == Anchor::kNewest && test.arguments == std::vector{bound.value};
+               });
+             });
+    };
+    if (has(Overlap::kSome) || any_of(term.arguments, passes_nulls)) return Overlap::kSome;
+    return has(Overlap::kUnknown) ? Overlap::kUnknown : Overlap::kNone;
+  }
   if (term.name == "and") {
     // A condition that looks into the table in some other way may be what keeps its rows out.
     const auto may_exclude = [&](TermId id) {

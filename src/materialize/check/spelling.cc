@@ -80,7 +80,7 @@ std::optional<TermId> respell_negation(Term& call, Terms& terms) {
   if (inner.name == "not") return inner.arguments[0];
   if (is_inequality(inner.name)) call = {Kind::kCall, std::string(look_up(kOpposites, inner.name)), inner.arguments};
   const auto compares = [&](TermId id) { return is_inequality(terms[id].name); };
-  if (is_one_of(inner.name, {"and", "or"}) && std::ranges::all_of(inner.arguments, compares)) {
+  if (is_one_of(inner.name, {"and", "or"}) && std::ranges::any_of(inner.arguments, compares)) {
     call = {Kind::kCall, inner.name == "and" ? "or" : "and"};
     for (const TermId id : inner.arguments) call.arguments.push_back(terms.add({Kind::kCall, "not", {id}}));
   }
@@ -142,6 +142,8 @@ std::optional<TermId> respell(Term& call, Terms& terms) {
     const Term& part = terms[call.arguments[0]];
     if (part.kind == Kind::kConstant) call = {Kind::kCall, part.name, {call.arguments[1]}};
   }
+  if (call.name == "operator_is_null" || (call.name == "is" && type == "null"))
+    call = {Kind::kCall, "isnull", {call.arguments[0]}};
   respell_shift(call, terms);
   return call.name == "not" ? respell_negation(call, terms) : std::nullopt;
 }

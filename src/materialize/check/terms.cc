@@ -1,6 +1,7 @@
 #include "materialize/check/terms.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "materialize/check/spelling.h"
@@ -60,6 +61,20 @@ TermSet closure(TermSet found, const Next& next) {
   return found;
 }
 
+/// A value without the constants that are added to it, and their sum. Two values stay apart under such a shift.
+std::pair<TermId, double> unshifted(const Terms& terms, TermId id) {
+  constexpr double kMostDays = 60;  // ClickHouse counts seconds on a time.
+  double microseconds = 0;
+  while (terms[id].kind == Kind::kCall && is_one_of(terms[id].name, {"+", "-"}) && terms[id].arguments.size() == 2) {
+    const std::optional<Amount>& by = terms[terms[id].arguments[1]].amount;
+    if (!by || by->months != 0) break;
+    const auto unit = static_cast<double>(std::abs(by->number) < kMostDays ? kDay : kSecond);
+    microseconds += (by->microseconds + (by->number * unit)) * (terms[id].name == "+" ? 1 : -1);
+    id = terms[id].arguments[0];
+  }
+  return {id, microseconds};
+}
+
 }  // namespace
 
 TermSet Terms::reach(const TermSet& roots) const {
@@ -103,7 +118,14 @@ std::vector<Grid> Terms::grids_known(const TermSet& known, TermId time) const {
   bool has_month = false;
   for (const TermId id : with_equals(known)) {
     const Term& term = terms_[id];
-    if (term.base == time || id == time) grids.push_back(id == time ? Grid() : term.grid);
+    // As for weeks that start on Sunday, or the days of another time zone.
+    const Term& period = terms_[unshifted(*this, id).first];
+    const auto [rounded, shift] = unshifted(*this, period.base);
+    if (term.base == time || id == time) {
+      grids.push_back(id == time ? Grid() : term.grid);
+    } else if (rounded == time) {
+      grids.push_back(period.grid.shifted({.microseconds = -shift}));
+    }
     has_month |= is_one_of(term.name, {"month", "tomonth"}) && term.arguments == std::vector{time};
   }
   // The year and the number of the month tell the month.

@@ -154,3 +154,13 @@ def test_the_drop_limit_holds_for_the_projects_own_sql(clickhouse_project, place
     outcome = p.run("run", code=1) if place in hooks else send(p, "drop table kept", code=1)
     assert "Code: 359." in outcome.out
     assert p.rows("kept") == [(1,)]
+
+
+def test_a_snapshot_gains_a_list_where_columns_are_nullable_by_default(server_project):
+    server_project.profile(custom_settings={"data_type_default_nullable": 1})
+    for more in ("", ", [7] as marks"):
+        config = "{{ config(unique_key='id', strategy='check', check_cols='all') }}"
+        query = f"{config} select 1 as id{more}"
+        server_project.write({"snapshots/past.sql": "{% snapshot past %}" + query + "{% endsnapshot %}"})
+        server_project.run("snapshot")
+    assert server_project.query("select toString(marks) from past where dbt_valid_to is null") == [("[7]",)]

@@ -378,3 +378,43 @@ def test_a_shift_on_the_way_into_the_table_is_no_lookback(shop):
             shifted(earlier, f"ts > {mark}"),
         ],
     )
+
+
+def test_periods_that_are_shifted_are_judged_where_they_start(shop):
+    from_sunday = "date_trunc('week', ts + interval 1 day) - interval 1 day"
+    by_last_day, local_day = "date_trunc('week', ts) + interval 6 day", "cast(ts + interval 2 hour as date)"
+    mark = newest("period")
+    check(
+        shop,
+        [
+            totals(from_sunday, f"ts >= {mark}"),
+            totals(by_last_day, f"ts >= {mark} - interval 6 day"),
+            totals(local_day, f"ts + interval 2 hour >= {mark} - interval 2 day"),
+        ],
+        dedupe_without_key=[
+            totals(from_sunday, "ts >= date_trunc('week', now())"),
+            totals(by_last_day, f"ts >= {mark}"),
+            totals(local_day, f"ts >= {mark} - interval 2 day"),
+        ],
+    )
+
+
+def test_a_hook_that_first_asks_whether_its_table_exists_counts(shop):
+    def guarded(question):
+        hook = f"{{% if {question} %}} delete from {{{{ this }}}} where {RECENT} {{% endif %}}"
+        return rows(RECENT, pre_hook=hook)
+
+    asked = [
+        "load_relation(this)",
+        "adapter.get_relation(this.database, this.schema, this.name) is not none",
+        "adapter.already_exists(this.schema, this.name)",
+    ]
+    check(shop, [guarded(question) for question in asked], overlap_without_key=[guarded("not load_relation(this)")])
+
+
+def test_other_conditions_beside_a_watermark_hide_no_overlap(shop):
+    check(
+        shop,
+        [rows(f"not (ts <= {TS} or id = 3)"), rows(f"ts > {TS} or {TS} is null")],
+        overlap_without_key=[rows(f"not (ts < {TS} or id = 3)"), rows(f"ts > {TS} or ts is null")],
+    )
