@@ -112,6 +112,8 @@ class Comparer {
   virtual std::optional<Column> sorted(const Column& value, std::string_view separator) const = 0;
   /// Nothing if the order of its rows does not matter to the function, or it is no aggregate.
   virtual std::optional<Extremes> extremes(const AggregateCall& call) const = 0;
+  /// For an `order by`: a value that tells apart any two rows that its query reads, if they differ.
+  virtual std::string whole_row() const = 0;
 
   /// The views that have one of these names, in any schema.
   virtual std::vector<StoredView> views(Executor& db, const Strings& names) const = 0;

@@ -126,7 +126,10 @@ class HouseComparer final : public Comparer {
     // A state is compared by its content().
     if (call.name.ends_with("state") || call.name.ends_with("stateif")) return std::nullopt;
     const bool conditional = call.name.ends_with("if");
-    const std::string name = call.name.substr(0, call.name.size() - (conditional ? 2 : 0));
+    std::string name = call.name.substr(0, call.name.size() - (conditional ? 2 : 0));
+    for (const std::string_view fallback : {"ornull", "ordefault"}) {
+      if (name.ends_with(fallback)) name = name.substr(0, name.size() - fallback.size());
+    }
     const auto is_among = [&](std::string_view names) { return contains(names, " " + name + " "); };
     const auto least_and_greatest = [&](std::string_view combinator) {
       const std::string rest = fmt::format("{}{}({}\n)", combinator, conditional ? "If" : "", call.inside);
@@ -168,6 +171,8 @@ class HouseComparer final : public Comparer {
                                 : name.ends_with("merge") ? 0
                                                           : 1)};
   }
+
+  std::string whole_row() const override { return "toString(tuple(*))"; }
 
   std::vector<StoredView> views(Executor& db, const Strings& names) const override {
     Strings literals;

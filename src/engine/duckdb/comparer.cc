@@ -94,6 +94,8 @@ class DuckComparer final : public Comparer {
     return Extremes{ordered("asc nulls first"), ordered("desc nulls last"), gathers && !call.has_order};
   }
 
+  std::string whole_row() const override { return "cast(row(*columns(*)) as varchar)"; }
+
   std::vector<StoredView> views(Executor& db, const Strings& names) const override {
     Strings literals;
     for (const std::string& name : names) literals.push_back(dialect_.literal(lower(name)));

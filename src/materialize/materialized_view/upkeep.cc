@@ -65,7 +65,33 @@ bool replaces_rows(Site& site, const Relation& batch, const Fit& fit, std::strin
 /// The work before and after the build of one node.
 class Upkeep {
  public:
-  Upkeep(Session& session, Node& node) : session_(session), node_(node) {}
+  Upkeep(Session& session, Node& node, bool is_repair) : session_(session), node_(node), is_repair_(is_repair) {}
+
+  void around(const std::function<void()>& build) {
+    try {
+      step(&Upkeep::before);
+      build();
+    } catch (const Error& error) {
+      // The table may have been rewritten before the node failed.
+      try {
+        if (error.kind != ErrorKind::kInterrupted) step(&Upkeep::after);
+      } catch (const Error& second) {
+        session_.runtime().events.emit(
+            {"AdapterEventInfo", Level::kInfo, "A refill is left for the next run: " + second.cause, &node_});
+      }
+      throw;
+    }
+    step(&Upkeep::after);
+  }
+
+ private:
+  void step(void (Upkeep::*part)(Site&)) {
+    on_node(session_, node_, [&] {
+      Build own(session_, node_);
+      Site site(own);
+      (this->*part)(site);
+    });
+  }
 
   void before(Site& site) {
     const Session::Bookkeeping unrecorded(session_);
@@ -84,6 +110,7 @@ class Upkeep {
 
     if (is_view_model(node_) && !rebuilds) return;
     take_over(session_, node_);
+    if (is_repair_) return expect_rewrite(site, below, Rewrite::kUnlikely);
     const bool adds = node_.is_incremental() && !rebuilds && !deletes_to_replace(node_) &&
                       find_custom(session_.runtime(), node_) == nullptr;
     if (!adds) return expect_rewrite(site, below, Rewrite::kUnseen);
@@ -109,7 +136,6 @@ class Upkeep {
     session_.release(false);
   }
 
- private:
   TableName target_of(const Node& view) const {
     const std::optional<std::string> written = target_comment(view.compiled.body);
     return written ? parse_name(*written, view.schema).value_or(name_of(view)) : name_of(view);
@@ -141,6 +167,7 @@ class Upkeep {
 
   Session& session_;
   Node& node_;
+  const bool is_repair_;
   TableName table_;
   TableNames targets_;                     ///< Each before those that it feeds.
   std::optional<std::string> definition_;  ///< Of the table before the build, if views read it.
@@ -152,28 +179,11 @@ class Upkeep {
 
 void keep_views_right(Session& session, Node& node, const std::function<void()>& build) {
   if (!views::has_view_models(session) || node.materialized() == "view") return build();
-  views::Upkeep upkeep(session, node);
-  const auto step = [&](void (views::Upkeep::*part)(views::Site&)) {
-    on_node(session, node, [&] {
-      Build own(session, node);
-      views::Site site(own);
-      (upkeep.*part)(site);
-    });
-  };
-  try {
-    step(&views::Upkeep::before);
-    build();
-  } catch (const Error& error) {
-    // The table may have been rewritten before the node failed.
-    try {
-      if (error.kind != ErrorKind::kInterrupted) step(&views::Upkeep::after);
-    } catch (const Error& second) {
-      session.runtime().events.emit(
-          {"AdapterEventInfo", Level::kInfo, "A refill is left for the next run: " + second.cause, &node});
-    }
-    throw;
-  }
-  step(&views::Upkeep::after);
+  views::Upkeep(session, node, false).around(build);
+}
+
+void keep_views_right_in_repair(Session& session, Node& node, const std::function<void()>& repair) {
+  views::Upkeep(session, node, true).around(repair);
 }
 
 std::string prepare_views(Build& build, const Relation& batch, const Fit& fit, std::string_view strategy,

@@ -15,6 +15,9 @@ namespace flowstone {
 /// with no materialized view it sends no statement of its own.
 void keep_views_right(Session& session, Node& node, const std::function<void()>& build);
 
+/// The same around a repair of an incremental model's table, which fires no view.
+void keep_views_right_in_repair(Session& session, Node& node, const std::function<void()>& repair);
+
 /// Call it before an incremental model's table is changed for a staged batch. `config` is what Dialect::apply gets.
 /// It widens the targets that must hold a wider column, and throws if a view would count rows twice for good. Returns
 /// the strategy to apply: this one, or "append" where that has the same effect and fires the views.

@@ -58,7 +58,57 @@ std::optional<Verdict> Leeway::settle(Diff& diff, std::string_view expected, std
 }
 
 Verdict Leeway::beyond_ties(Verdict verdict, const std::function<Verdict()>& measure) {
-  if (!verdict.has_drift()) return verdict;
+  if (verdict.has_drift()) verdict = beyond_tied_rows(std::move(verdict), measure);
+  if (!verdict.has_drift() || verdict.status == Status::kUnverifiable) return verdict;
+  return beyond_tied_values(std::move(verdict), measure);
+}
+
+Verdict Leeway::beyond_tied_rows(Verdict verdict, const std::function<Verdict()>& measure) {
+  Strings sources = {source([&](std::size_t i) { return unfolded(i, 0); })};
+  const auto add = [&](std::string variant) {
+    if (variant != sources[0] && comparer_.accepts(layout_.db, "select * from " + variant))
+      sources.push_back(std::move(variant));
+  };
+  const auto rows_that_differ = [&] {
+    Strings sides;
+    for (const std::string& rows : sources) {
+      sides.push_back(fmt::format("select {} as _flowstone_side, {} as _flowstone_row, {} as _flowstone_cells from {}",
+                                  sides.size(), anchor({}), layout_.digest(), rows));
+    }
+    return fmt::format(
+        "select _flowstone_row as _flowstone_mark from (\n{}\n) group by _flowstone_row, _flowstone_cells having "
+        "count(distinct _flowstone_side) < {}",
+        join(sides, "\nunion all\n"), sides.size());
+  };
+  add(with_row_numbers_at(End::kLow, sources[0], syntax_));
+  for (const std::string_view direction : {"asc", "desc"})
+    add(with_ties_broken(fmt::format("{} {}", comparer_.whole_row(), direction), sources[0], syntax_));
+  if (sources.size() == 1 || layout_.db.lookup(rows_that_differ() + " limit 1").empty()) return verdict;
+
+  if (!layout_.key.empty() && layout_.fields.size() <= kMostMasks) {
+    // This end comes only now, since it also differs for rows that are equal in every column.
+    add(with_row_numbers_at(End::kHigh, sources[0], syntax_));
+    const std::string table = fmt::format("_flowstone_tied_{}", ++masks_);
+    comparer_.keep(layout_.db, table, rows_that_differ());
+    const std::string is_certain = fmt::format("{} not in (select _flowstone_mark from {})", anchor({}), table);
+    for (Field& field : layout_.fields) {
+      const auto reads_it = [&](const KeyPart& part) { return std::ranges::count(part.reads, field.name) > 0; };
+      if (std::ranges::none_of(layout_.key, reads_it)) compare_where(field, is_certain);
+    }
+    notes_.emplace_back("The rows that the query picks or numbers among ties are left out.");
+    const std::int64_t tied = layout_.db.lookup("select count(*) from " + table).at(0).at(0).as_int();
+    // Another pick may also pass a filter that this one does not, or have another key.
+    if (Verdict certain = measure(); certain.different > 0 || std::max(certain.missing, certain.extra) > tied)
+      return certain;
+  }
+  verdict.status = Status::kUnverifiable;
+  verdict.reason =
+      "the query picks or numbers rows by an order that has ties, so either side may be right. More columns in that "
+      "`order by` would settle it";
+  return verdict;
+}
+
+Verdict Leeway::beyond_tied_values(Verdict verdict, const std::function<Verdict()>& measure) {
   const Strings ends = extremes(false);
   if (ends.empty()) return verdict;
   const std::string strict = layout_.digest();
@@ -217,14 +267,19 @@ std::string Leeway::mask(const Unsteady& found, const Strings& sources, std::str
     const std::string is_steady =
         fmt::format("{1} in (select _flowstone_mark from {0}) or {2} in (select _flowstone_mark from {0})", table,
                     mark(place, rows, ""), mark(place, rows, cells[i]));
-    field.value = field.is_rounded()
-                      ? Column{fmt::format("case when {} then {} end", is_steady, field.value.name),
-                               layout_.dialect.nullable(field.value.type)}
-                      : Column{fmt::format("case when {} then {} else 0 end", is_steady, cells[i]), number};
-    field.is_masked = true;
+    compare_where(field, is_steady);
     notes_.push_back(fmt::format("The column {} is left out of the rows in which it {}.", field.name, why));
   }
   return layout_.obstacle();
+}
+
+void Leeway::compare_where(Field& field, std::string_view condition) const {
+  field.value = field.is_rounded()
+                    ? Column{fmt::format("case when {} then {} end", condition, field.value.name),
+                             layout_.dialect.nullable(field.value.type)}
+                    : Column{fmt::format("case when {} then {} else 0 end", condition, comparer_.hash({field.value})),
+                             std::string(layout_.dialect.type_name(SeedType::kBigInteger))};
+  field.is_masked = true;
 }
 
 std::string Leeway::unfolded(std::size_t query, std::int64_t seconds) {

@@ -54,6 +54,11 @@ class Leeway {
   std::string allow_volatile();
   std::string mask(const Unsteady& found, const Strings& sources, std::string_view why);
   void allow_any_order();
+  /// Compares the field only in the rows for which the condition holds.
+  void compare_where(Field& field, std::string_view condition) const;
+  /// The two halves of beyond_ties(): for rows that are picked or numbered, and for aggregates.
+  Verdict beyond_tied_rows(Verdict verdict, const std::function<Verdict()>& measure);
+  Verdict beyond_tied_values(Verdict verdict, const std::function<Verdict()>& measure);
 
   /// The query with its views written into it, if the engine takes that.
   std::string unfolded(std::size_t query, std::int64_t seconds);

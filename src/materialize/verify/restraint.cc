@@ -34,6 +34,16 @@ bool is_built_in(const std::string& strategy) {
                   " " + strategy + " ");
 }
 
+/// Whether a row of the query adds up rows of its source, so that it shrinks when the source drops some.
+bool totals_groups(const Subject& subject) {
+  const std::vector<SqlToken> tokens = tokenize_sql(subject.query, subject.dialect.traits().syntax);
+  const auto has = [&](auto is_pair) { return std::ranges::adjacent_find(tokens, is_pair) != tokens.end(); };
+  return has([](const SqlToken& a, const SqlToken& b) { return a.is_word("group") && b.is_word("by"); }) &&
+         has([](const SqlToken& a, const SqlToken& b) {
+           return b.is_symbol('(') && (lower(a.text).starts_with("sum") || lower(a.text).starts_with("count"));
+         });
+}
+
 }  // namespace
 
 bool forbids_full_refresh(const Node& model) {
@@ -110,6 +120,14 @@ void restrain(const Subject& subject, const Layout& layout, const Diff& diff, Ve
           "`unique_key` that names one row would settle it.";
       return;
     }
+  }
+  const bool holds_history =
+      forbids_full_refresh(subject.model) || (verdict.extra > 0 && !verdict.deletes(subject.repair));
+  if (verdict.different > 0 && holds_history && totals_groups(subject)) {
+    verdict.refusal =
+        "The table may hold history that its source has dropped, so a total that differs may count rows that the query "
+        "no longer sees. If the source is whole, delete the rows that differ, and repair again.";
+    return;
   }
   keep_one_version(subject, layout, diff, in_brackets(subject.query),
                    parse_key(config["unique_key"], layout.columns, subject.dialect), verdict);

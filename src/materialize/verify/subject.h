@@ -30,7 +30,8 @@ struct Subject {
   const std::unique_ptr<Comparer> comparer;
   const Repair repair;
   const std::shared_ptr<Writers> writers;
-  std::string query;  ///< For a full refresh.
+  std::string query;      ///< For a full refresh.
+  bool may_write = true;  ///< If not, a table that needs a repair is left as it is.
 
  private:
   std::string over_all_batches(const Value& names) const;

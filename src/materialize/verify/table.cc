@@ -247,7 +247,7 @@ Verdict verify_table(Subject& subject) {
   Comparison comparison(subject);
   Verdict verdict = comparison.run();
   const bool is_right = verdict.status == Status::kMatch;
-  if (!verdict.needs(repair) && !(repair.wanted && is_right)) return verdict;
+  if (!(verdict.needs(repair) && subject.may_write) && !(repair.wanted && is_right)) return verdict;
   const std::optional<LedgerEntry> entry = Ledger(session, subject.build.relation).read();
   if (!is_right) repair_table(subject, comparison, entry, verdict);
   if (is_right || verdict.status == Status::kRepaired) keep_entry(subject, entry, true);

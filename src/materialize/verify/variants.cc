@@ -107,6 +107,29 @@ std::optional<AggregateCall> read_call(const Tokens& tokens, std::size_t& at) {
   return call;
 }
 
+/// The index of the first of these words from `at` on, in the same query or bracket; else that of its end.
+std::size_t next_of(const Tokens& tokens, std::size_t at, int depth, std::string_view words) {
+  for (; at < tokens.size() && tokens[at].depth >= depth; ++at) {
+    if (tokens[at].depth > depth || tokens[at - 1].is_symbol('.')) continue;
+    const bool unites = is_one_of(tokens[at], "|union|intersect|except|") && !tokens[at - 1].is_symbol('*');
+    if (unites || is_one_of(tokens[at], words)) break;
+  }
+  return at;
+}
+
+/// The index of the bracket that opens the window of the call at `at`, wherever it is defined. Nothing if it has none.
+std::optional<std::size_t> window_of(const Tokens& tokens, std::size_t at) {
+  std::size_t over = closing(tokens, at + 1) + 1;
+  if (over < tokens.size() && is_one_of(tokens[over], "|ignore|respect|")) over += 2;
+  if (over + 1 >= tokens.size() || !tokens[over].is_word("over")) return std::nullopt;
+  if (tokens[over + 1].is_symbol('(')) return over + 1;
+  for (std::size_t i = over + 2; i + 2 < tokens.size(); ++i) {
+    if (tokens[i].is_word(tokens[over + 1].text) && tokens[i + 1].is_word("as") && tokens[i + 2].is_symbol('('))
+      return i + 2;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string in_later_run(std::string_view query, const Invocation& invocation, std::int64_t seconds, SqlSyntax syntax) {
@@ -163,6 +186,59 @@ std::string with_aggregates_at(End end, bool only_gathering, std::string_view qu
     result.append(copied, call->text.data()).append(end == End::kLow ? ends->low : ends->high);
     copied = call->text.data() + call->text.size();
     i = last;
+  }
+  return result.append(copied, query.data() + query.size());
+}
+
+std::string with_row_numbers_at(End end, std::string_view query, SqlSyntax syntax) {
+  const Tokens tokens = tokenize_sql(query, syntax);
+  std::string result;
+  const char* copied = query.data();
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (!is_call(tokens, i) || !tokens[i].is_word("row_number")) continue;
+    const std::string_view call = text_of(tokens, i, closing(tokens, i + 1));
+    // A window's count runs up to the last row that ties with the current one.
+    result.append(copied, call.data()).append(end == End::kLow ? "rank()" : "count(*)");
+    copied = call.data() + call.size();
+  }
+  return result.append(copied, query.data() + query.size());
+}
+
+std::string with_ties_broken(std::string_view last, std::string_view query, SqlSyntax syntax) {
+  constexpr std::string_view kByPlace =
+      "|lag|lead|laginframe|leadinframe|ntile|first_value|last_value|nth_value|first|last|any|anylast|any_value|list|"
+      "array_agg|string_agg|grouparray|";
+  const Tokens tokens = tokenize_sql(query, syntax);
+  const auto is_at = [&](std::size_t i, std::string_view words) {
+    return i < tokens.size() && is_one_of(tokens[i], words);
+  };
+  std::map<std::size_t, std::string> additions;  // By the index of the token that each follows.
+  // Gives the index of the token that ends the sort keys, and whether there are any.
+  const auto sort_keys = [&](std::size_t from, int depth, std::string_view ends) {
+    const std::size_t end = next_of(tokens, from, depth, ends);
+    return std::pair(end, next_of(tokens, from, depth, "|order|") < end);
+  };
+  const auto key = [&](bool is_sorted) { return fmt::format("{} {} ", is_sorted ? "," : " order by", last); };
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (tokens[i].is_word("select")) {
+      const auto [end, is_sorted] = sort_keys(i + 1, tokens[i].depth, "|limit|fetch|settings|");
+      if (is_at(end, "|limit|fetch|") || (is_at(i + 1, "|distinct|") && is_at(i + 2, "|on|")))
+        additions[end - 1] = key(is_sorted);
+    } else if (const auto open = is_call(tokens, i) ? window_of(tokens, i) : std::nullopt) {
+      const auto [end, is_sorted] = sort_keys(*open + 1, tokens[*open].depth + 1, "|rows|range|groups|");
+      if (is_at(end, "|rows|") || (is_at(i, kByPlace) && !is_at(end, "|range|groups|"))) {
+        const bool is_whole = !is_sorted && !is_at(end, "|rows|");
+        additions[end - 1] =
+            key(is_sorted) + (is_whole ? "rows between unbounded preceding and unbounded following" : "");
+      }
+    }
+  }
+  std::string result;
+  const char* copied = query.data();
+  for (const auto& [after, text] : additions) {
+    const char* const place = tokens[after].text.data() + tokens[after].text.size();
+    result.append(copied, place).append(text);
+    copied = place;
   }
   return result.append(copied, query.data() + query.size());
 }

@@ -28,6 +28,10 @@ std::string with_draws_at(End end, std::string_view query, SqlSyntax syntax);
 /// `only_gathering`, just those that keep all their values, such as a list with no `order by`.
 std::string with_aggregates_at(End end, bool only_gathering, std::string_view query, const Comparer& comparer,
                                SqlSyntax syntax);
+/// The query with each `row_number` at the least or the greatest that it may be for its row.
+std::string with_row_numbers_at(End end, std::string_view query, SqlSyntax syntax);
+/// The query with `last` as the last sort key of each `limit`, `distinct on`, and window that picks a row by its place.
+std::string with_ties_broken(std::string_view last, std::string_view query, SqlSyntax syntax);
 /// The string literals with which the query joins values into a text.
 Strings separators_in(std::string_view query, SqlSyntax syntax);
 /// Whether a subquery or a CTE has an `order by`, which may be meant for an aggregate that reads it.

@@ -58,7 +58,7 @@ void Verdict::note_unfired(const Strings& views) {
   if (views.empty()) return;
   notes.push_back(
       fmt::format("The repair fired none of the views that read the table ({}), since they may have counted its "
-                  "rows already. Verify and repair their models too.",
+                  "rows already. A target that equalled its views' queries is refilled. Verify and repair the others.",
                   join(views, ", ")));
 }
 

@@ -3,6 +3,8 @@
 #include "jinja/ops.h"
 #include "manifest/views.h"
 #include "materialize/errors.h"
+#include "materialize/materialized_view/site.h"
+#include "materialize/materialized_view/upkeep.h"
 #include "materialize/verify/subject.h"
 #include "materialize/verify/table.h"
 #include "materialize/verify/target.h"
@@ -17,6 +19,20 @@ Verdict Verifier::verify(Session& session, const Node& node) {
   if (jinja::to_string(node.fields["language"]) == "python") return unverifiable("it is a Python model");
   if (is_view_model(node) && !session.dialect().traits().insert_triggers)
     return unverifiable("this engine has no materialized views");
+  // The targets below a table are compared before it is written, and that is worth it only if it will be.
+  const bool may_have_views = repair_.wanted && !is_view_model(node) && views::has_view_models(session);
+  Verdict verdict = attempt(session, node, !may_have_views);
+  if (!may_have_views || !verdict.needs(repair_)) return verdict;
+  Node copy = node;
+  keep_views_right_in_repair(session, copy, [&] {
+    session.start_node(nullptr);
+    verdict = attempt(session, node, true);
+  });
+  session.start_node(nullptr);
+  return verdict;
+}
+
+Verdict Verifier::attempt(Session& session, const Node& node, bool may_write) {
   Node whole = fully_refreshed(session, node);
   Verdict verdict;
   const auto work = [&] {
@@ -28,6 +44,7 @@ Verdict Verifier::verify(Session& session, const Node& node) {
     }
     if (repair_.wanted) take_over(session, node);
     Subject subject(session, node, whole, repair_, writers_);
+    subject.may_write = may_write;
     if (!is_view_model(node)) {
       verdict = counted(verify_table(subject));
       return;

@@ -34,6 +34,7 @@ class Verifier {
     int repairs = 0;  ///< As of the verdict. A later one may have changed a source.
   };
 
+  Verdict attempt(Session& session, const Node& node, bool may_write);
   Verdict of_target(Subject& subject);
   Verdict counted(Verdict verdict);
 

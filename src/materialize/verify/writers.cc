@@ -49,6 +49,36 @@ std::vector<std::size_t> after_write_verbs(const Strings& words) {
   return places;
 }
 
+/// Whether the last part of the name at the start of this template text is computed, and not by `ref` or `source`.
+bool is_computed(std::string_view text) {
+  text = trim(text);
+  std::size_t end = 0;
+  while (end < text.size() && std::isspace(static_cast<unsigned char>(text[end])) == 0 && text[end] != ';')
+    end = text.substr(end).starts_with("{{") ? std::min(text.find("}}", end), text.size()) : end + 1;
+  const std::string_view name = text.substr(0, end);
+  if (contains(name, "ref(") || contains(name, "source(")) return false;
+  // A string may end here, to be joined with the name, or have a place for it.
+  return name == "'" || name == "\"" || name.ends_with("%s") || name.ends_with('}') || name.ends_with("}\"") ||
+         name.ends_with("}`");
+}
+
+bool changes_a_computed_table(std::string_view code) {
+  const std::string text = lower(code);
+  for (const std::string_view verb : {"update ", "delete from ", "truncate ", "truncate table ", "alter table "}) {
+    for (std::size_t at = text.find(verb); at != std::string::npos; at = text.find(verb, at + 1)) {
+      constexpr std::size_t kReach = 200;
+      const std::string_view rest = std::string_view(text).substr(at + verb.size(), kReach);
+      const Strings words = split_words(rest);
+      const bool changes = verb == "update " ? has(words, "set")
+                           : verb == "alter table "
+                               ? has(words, "update") || has(words, "delete") || has(words, "partition")
+                               : true;
+      if (changes && is_computed(rest)) return true;
+    }
+  }
+  return false;
+}
+
 /// What some code sends, as far as rendering it with no database shows.
 struct Rehearsal {
   Strings statements;
@@ -99,7 +129,8 @@ bool Writers::Writer::writes(const Node& model, const Relation& table) const {
     return unseen && (unseen->own_words.contains(word) ||
                       (unseen->packages.contains(model.package_name) && has(unseen->words, word)));
   };
-  return is_named(own) || is_named(lower(model.name)) || std::ranges::any_of(tables, [&](const Strings& path) {
+  return may_write_any || is_named(own) || is_named(lower(model.name)) ||
+         std::ranges::any_of(tables, [&](const Strings& path) {
            // On a cluster, the rows are in a table of their own on each shard.
            return (path.back() == own || path.back() == own + "_local") &&
                   (path.size() == 1 || equal_ignoring_case(path[path.size() - 2], table.schema) ||
@@ -124,6 +155,7 @@ Writers::Text Writers::text_of(const Runtime& runtime, const std::string& code) 
     text.words.insert(text.words.end(), words.begin(), words.end());
     if (package == runtime.manifest.root().name) {
       text.own_words.insert(words.begin(), words.end());
+      text.sweeps |= changes_a_computed_table(part);
     } else {
       text.packages.insert(package);
     }
@@ -170,6 +202,7 @@ Writers::Writer Writers::examine(Runtime& runtime, const Node& node, const std::
     if (words[at] == "ref" && !next.empty()) writer.tables.push_back({next});
   }
   if (places.empty() || was_seen || !is_sql) return writer;
+  writer.may_write_any = text.sweeps && text.own_words.contains("endfor") && !text.own_words.contains("this");
   if (text.own_words.contains("this")) writer.tables.push_back(own);
   writer.unseen = std::move(text);
   return writer;

@@ -27,6 +27,8 @@ class Writers {
     std::set<std::string> own_words;  ///< Without those of the installed packages' macros.
     std::set<std::string> packages;   ///< The installed ones that have such a macro.
     bool branches = false;            ///< Whether it has an `if` or a `for`.
+    /// Whether the project's own part changes rows of a table whose name it computes.
+    bool sweeps = false;
   };
 
   /// One piece of the project's code that writes.
@@ -35,6 +37,7 @@ class Writers {
     std::vector<Strings> tables;  ///< The parts of each name, in lower case.
     /// If not all that it writes to could be seen, its text. A model that the text names may be among that.
     std::optional<Text> unseen;
+    bool may_write_any = false;  ///< Whether it goes through tables that only a run would name.
 
     bool writes(const Node& model, const Relation& table) const;
   };

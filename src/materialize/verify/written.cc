@@ -21,7 +21,7 @@ bool changes_rows(Tokens actions) {
     if ((word.is_word("update") && !next.is_symbol(',')) || word.is_word("using") ||
         (word.is_word("delete") && is_one_of(next, " where in ") &&
          std::ranges::none_of(actions.first(i), [](const SqlToken& t) { return t.is_word("ttl"); })) ||
-        (word.is_word("clear") && next.is_word("column")) ||
+        (is_one_of(word, " clear drop ") && next.is_word("column")) ||
         (is_one_of(word, " drop detach attach replace ") && is_one_of(next, " partition part ")) ||
         (is_one_of(word, " to ") && next.is_word("table")) || (word.is_word("rename") && next.is_word("to"))) {
       return true;

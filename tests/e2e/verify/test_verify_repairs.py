@@ -183,6 +183,41 @@ models: {shop: {by_project: {+post-hook: "{{ mask(this) }}"}}}
     assert {name: project.rows(name) for name in models} == before
 
 
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "{% for r in results %} update {{ r.node.relation_name }} set v = 'hidden'; {% endfor %}",
+        "{% for r in (run_query(\"select 'fa' || 'ct'\") if execute else []) %}"
+        "{% do run_query('update ' ~ r[0] ~ \" set v = 'hidden'\") %}{% endfor %}",
+    ],
+    ids=["results", "query"],
+)
+def test_a_hook_that_goes_through_tables_stops_a_repair(project, loop):
+    project.write(
+        {
+            "macros/sweep.sql": "{% macro sweep(results) %}" + loop + "{% endmacro %}",
+            "dbt_project.yml": project.read("dbt_project.yml") + '\non-run-end: "{{ sweep(results) }}"\n',
+        }
+    )
+    build(project, fact=incremental(ALL, "at_", unique_key="id"))
+    assert verify(project, "--repair", code=1)[0]["fact"]["status"] == "unverifiable"
+    assert project.query("select distinct v from fact") == [("hidden",)]
+
+
+def test_a_total_is_not_replaced_by_that_of_what_the_source_has_left(either):
+    query = "select * from (select at_, count(*) as n from raw group by at_)"
+    build(
+        either,
+        rows=[(0, "z", 0), *ROWS],
+        aged=incremental(query, "at_", unique_key="at_"),
+        kept=incremental(f"select * from ({query} where at_ > 0)", "at_", unique_key="at_", full_refresh=False),
+    )
+    either.replace_table("raw", RAW, ROWS[1:])
+    verify(either, "--repair", code=1)
+    for name in ("aged", "kept"):
+        assert either.query(f"select n from {name} where at_ = 1") == [(2,)]
+
+
 def test_hooks_that_change_no_row_of_the_table_do_not_stop_a_repair(either):
     either.write({"macros/hooks.sql": MACROS})
     hooks = {

@@ -214,7 +214,7 @@ def test_tables_that_merge_or_expire_rows(clickhouse_project):
     assert project.rows("logged") == project.rows("(select * from raw where at_ < 6)")
 
 
-def test_a_repair_doubles_no_row_in_a_view(server_project):
+def test_a_repair_refills_the_target_of_a_view_below(server_project):
     project = server_project
     project.replace_table("raw", RAW, [(1, "a", 1), (2, "b", 5)])
     write_models(
@@ -224,8 +224,8 @@ def test_a_repair_doubles_no_row_in_a_view(server_project):
     )
     project.run("run")
     project.replace_table("raw", RAW, [(1, "A", 1), (2, "b", 5), (3, "c", 2)])
-    results, out = verify(project, "--repair", code=0)
-    assert summary(results) == {"fact": "repaired missing=1 different=1", "down": "repaired missing=1"}
+    results, out = verify(project, "--repair", "--select", "fact", code=0)
+    assert summary(results) == {"fact": "repaired missing=1 different=1"}
     assert "fired none of the views that read the table (down_mv)" in out
     assert project.rows("down final") == [(1, 1), (2, 1), (3, 1)]
 
