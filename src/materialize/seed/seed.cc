@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -42,35 +43,62 @@ std::size_t bisect(std::size_t end, const std::function<bool(std::size_t, std::s
 /// A seed's rows in a work table of text, from which the database casts them.
 class StagedSeed {
  public:
-  /// `owner` is the relation that the run has claimed, if it has.
-  StagedSeed(Session& session, const Node& node, const Relation* owner, std::int64_t limit)
+  StagedSeed(Session& session, const Node& node, std::int64_t limit)
       : session_(session),
         dialect_(session.dialect()),
         node_(node),
+        limit_(limit),
         habits_(read_habits(session, node)),
         file_(open_seed(session.runtime(), node, habits_)),
         plan_(plan_seed(file_, node.config, dialect_, habits_)),
-        finest_(plan_.columns.size()) {
+        finest_(plan_.columns.size()) {}
+
+  /// `owner` is the relation that the run has claimed, if it has.
+  StagedSeed& stage(const Relation* owner) {
     Strings names = {"file_offset"};
     for (std::size_t i = 0; i < plan_.columns.size(); ++i) names.push_back(cell(i));
-    table_ = dialect_.text_table(session, owner, names);
+    table_ = dialect_.text_table(session_, owner, names);
+    session_.connection().append(table_, [&](const std::function<void(TextRow)>& write) { each_row(write); });
+    return *this;
+  }
 
-    session.connection().append(table_, [&](const std::function<void(TextRow)>& write) {
-      std::vector<std::optional<std::string_view>> row;
-      plan_.each_row(file_, [&](std::size_t offset, TextRow cells) {
-        if (rows_ == limit) return;
-        const std::string position = std::to_string(offset);
-        row.assign(1, position);
-        row.insert(row.end(), cells.begin(), cells.end());
-        write(row);
-        for (std::size_t i = 0; i < cells.size(); ++i) {
-          const SeedColumn& column = plan_.columns[i];
-          const std::optional<std::string_view>& text = cells[i];
-          if (text && !column.declared.empty() && !column.is_text) finest_[i].add(*text, offset);
-        }
-        ++rows_;
-      });
+  /// The rows, from one query that holds their text, so that a read-only user can see them. Nothing if they are too
+  /// many for that, or if the database refuses it: read() then says why.
+  std::optional<Value> read_unstaged() {
+    constexpr std::size_t kLongestText = 50'000;
+    std::string text;
+    each_row([&](TextRow row) {
+      if (text.size() > kLongestText) return;
+      text += fmt::format("{}select {} as file_offset", text.empty() ? "" : "\nunion all ", row[0].value_or("0"));
+      for (std::size_t i = 1; i < row.size(); ++i) {
+        const std::optional<std::string_view>& given = row[i];
+        text += fmt::format(", {} as {}", given ? dialect_.literal(*given) : "null", cell(i - 1));
+      }
     });
+    if (text.empty() || text.size() > kLongestText) return std::nullopt;
+    Strings types;
+    Strings values;
+    Columns columns;
+    for (const SeedColumn& column : plan_.columns) {
+      const std::string own = cell(types.size());
+      const std::string& type = types.emplace_back(type_of(column));
+      const std::string value = needs_parsing(column) ? dialect_.parse_cell(own, type) : own;
+      const bool blank_is_empty = column.is_text && dialect_.nullable(type) != type;
+      values.push_back(fmt::format("cast({} as {}) as value_{}",
+                                   blank_is_empty ? fmt::format("coalesce({}, '')", value) : value, type,
+                                   values.size()));
+      columns.push_back({column.name, type});
+    }
+    try {
+      QueryResult result = session_.execute(
+          fmt::format("select {} from ({}) order by file_offset", join(values, ", "), text), Fetch::kLookup);
+      refuse_rounding(columns);
+      result.names = column_names(columns);
+      return result_table(std::move(result), std::move(types), session_.runtime().events);
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::kDatabase) throw;
+      return std::nullopt;
+    }
   }
 
   std::int64_t rows() const { return rows_; }
@@ -151,6 +179,25 @@ class StagedSeed {
  private:
   static std::string cell(std::size_t index) { return fmt::format("cell_{}", index + 1); }
 
+  /// Each row has its offset in the file, and then its cells.
+  void each_row(const std::function<void(TextRow)>& visit) {
+    std::vector<std::optional<std::string_view>> row;
+    rows_ = 0;
+    plan_.each_row(file_, [&](std::size_t offset, TextRow cells) {
+      if (rows_ == limit_) return;
+      const std::string position = std::to_string(offset);
+      row.assign(1, position);
+      row.insert(row.end(), cells.begin(), cells.end());
+      visit(row);
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        const SeedColumn& column = plan_.columns[i];
+        const std::optional<std::string_view>& text = cells[i];
+        if (text && !column.declared.empty() && !column.is_text) finest_[i].add(*text, offset);
+      }
+      ++rows_;
+    });
+  }
+
   /// The others were read here, in a spelling and a range that every database takes.
   static bool needs_parsing(const SeedColumn& column) {
     return !column.declared.empty() || (column.inferred >= SeedType::kDate && column.inferred != SeedType::kText);
@@ -210,6 +257,7 @@ class StagedSeed {
   Session& session_;
   const Dialect& dialect_;
   const Node& node_;
+  std::int64_t limit_;
   SeedHabits habits_;
   SeedFile file_;
   SeedPlan plan_;
@@ -230,8 +278,8 @@ Response loaded(Build& build, std::int64_t rows) {
 
 /// The project's macros write to `this`, so there is no draft to swap in.
 Response load_through_macros(Build& build) {
-  StagedSeed seed(build.session, build.node, nullptr, rows_wanted(build.context));
-  seed.report(build);
+  StagedSeed seed(build.session, build.node, rows_wanted(build.context));
+  seed.stage(nullptr).report(build);
   const Value table = seed.read(true);
   offer_seed_table(build.context);
   return build.run("table", [&] {
@@ -255,8 +303,8 @@ Response build_seed(Build& build) {
   };
   if (std::ranges::any_of(kSeedMacros, is_overridden)) return load_through_macros(build);
   // Before the transaction, so that the rows are still there to be searched if it fails.
-  StagedSeed seed(build.session, build.node, &build.relation, rows_wanted(build.context));
-  seed.report(build);
+  StagedSeed seed(build.session, build.node, rows_wanted(build.context));
+  seed.stage(&build.relation).report(build);
   return build.run("table", [&] {
     build.replace("table", [&](const Relation& table) { seed.load_into(table, false); });
     return loaded(build, seed.rows());
@@ -264,7 +312,10 @@ Response build_seed(Build& build) {
 }
 
 Value seed_table(Session& session, const Node& node, std::int64_t limit) {
-  return StagedSeed(session, node, nullptr, limit).read(false);
+  StagedSeed seed(session, node, limit);
+  // An engine with transactions has temporary tables even where it is read-only.
+  const std::optional<Value> table = session.dialect().traits().transactions ? std::nullopt : seed.read_unstaged();
+  return table ? *table : seed.stage(nullptr).read(false);
 }
 
 void offer_seed_table(Context& context) {
@@ -272,7 +323,7 @@ void offer_seed_table(Context& context) {
     const Context& caller = Context::of(vm);
     if (caller.node() == nullptr || caller.node()->type != ResourceType::kSeed)
       throw compilation_error("load_agate_table() is only for seeds.");
-    return StagedSeed(*caller.session(), *caller.node(), nullptr, rows_wanted(caller)).read(true);
+    return StagedSeed(*caller.session(), *caller.node(), rows_wanted(caller)).stage(nullptr).read(true);
   };
   context.set("load_agate_table", jinja::make_function("load_agate_table", load));
 }

@@ -10,6 +10,7 @@ COMMANDS = [
     ("compile",),
     ("docs", "generate"),
     ("show", "--select", "m"),
+    ("show", "--select", "codes"),
     ("show", "--inline-direct", "select 1"),
     ("test", "--exclude", "stored"),
     ("source", "freshness"),
@@ -113,3 +114,15 @@ def test_a_read_only_user_can_verify_tables_that_merge(guarded):
     guarded.run("run")
     guarded.profile(user="reader")
     assert outcomes(guarded, code=1) == {"latest": "match", "sums": "match", "members": "unverifiable"}
+
+
+def test_a_read_only_user_sees_a_seed_as_its_table_would_hold_it(guarded):
+    text = "id,name,born,price,sold\n2,it's,2026-01-31,1.5,true\n1,,,,false\n"
+    properties = {"seeds": [{"name": "goods", "config": {"column_types": {"price": "Nullable(Decimal(9, 2))"}}}]}
+    guarded.write({"seeds/goods.csv": text, "seeds/goods.yml": json.dumps(properties)})
+    guarded.profile(user="reader")
+    shown = json.loads(guarded.run("show", "-q", "--output", "json", "-s", "goods").out)["show"]
+    assert shown == [
+        {"id": 2, "name": "it's", "born": "2026-01-31", "price": 1.5, "sold": True},
+        {"id": 1, "name": "", "born": None, "price": None, "sold": False},
+    ]
