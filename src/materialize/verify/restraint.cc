@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "jinja/ops.h"
+#include "materialize/dry_render.h"
+#include "materialize/verify/sums.h"
 
 namespace flowstone::verify {
 namespace {
@@ -42,6 +44,17 @@ bool totals_groups(const Subject& subject) {
          has([](const SqlToken& a, const SqlToken& b) {
            return b.is_symbol('(') && (lower(a.text).starts_with("sum") || lower(a.text).starts_with("count"));
          });
+}
+
+/// A column that differs, and that a run computes from what the table already holds; "" if there is none.
+std::string carried_column(const Subject& subject, const Verdict& verdict) {
+  const std::string query = verdict.columns.empty() ? "" : dry_render(subject.session, subject.model, true);
+  if (query.empty()) return "";
+  Unfolding unfolding(subject.session, *subject.comparer, subject.dialect.traits().syntax);
+  const Sums carried = find_carried(subject.session, unfolding, query, subject.build.relation);
+  const auto found =
+      std::ranges::find_if(verdict.columns, [&](const Verdict::Tally& tally) { return carried.has(tally.column); });
+  return found == verdict.columns.end() ? "" : found->column;
 }
 
 }  // namespace
@@ -99,8 +112,21 @@ void keep_one_version(const Subject& subject, const Layout& layout, const Diff& 
       subject.model.is_incremental() ? "A `unique_key` that names one row" : "An engine that merges rows by a key");
 }
 
+bool keep_totals(const Subject& subject, Verdict& verdict) {
+  const bool holds_history =
+      forbids_full_refresh(subject.model) || (verdict.extra > 0 && !verdict.deletes(subject.repair));
+  if (verdict.different == 0 || !holds_history) return false;
+  verdict.refusal =
+      "The table may hold history that its source has dropped, so a total that differs may count rows that the query "
+      "no longer sees. If the source has all the history that is wanted, a full refresh would settle it.";
+  return true;
+}
+
 void restrain(const Subject& subject, const Layout& layout, const Diff& diff, Verdict& verdict) {
   if (is_hooked(subject, subject.build.relation, verdict)) return;
+  if (const std::string read = subject.writers->consumed_by(subject.session, subject.model, subject.query);
+      !read.empty())
+    return excuse(verdict, fmt::format("its post-hook changes {}, so the query no longer reads what it did", read));
   const Value& config = subject.model.config;
   const std::string strategy = subject.dialect.strategy(config);
   if (const std::string_view name = strategy == "merge" ? selective_config(config, verdict) : ""; !name.empty())
@@ -121,12 +147,12 @@ void restrain(const Subject& subject, const Layout& layout, const Diff& diff, Ve
       return;
     }
   }
-  const bool holds_history =
-      forbids_full_refresh(subject.model) || (verdict.extra > 0 && !verdict.deletes(subject.repair));
-  if (verdict.different > 0 && holds_history && totals_groups(subject)) {
-    verdict.refusal =
-        "The table may hold history that its source has dropped, so a total that differs may count rows that the query "
-        "no longer sees. If the source is whole, delete the rows that differ, and repair again.";
+  if (totals_groups(subject) && keep_totals(subject, verdict)) return;
+  if (const std::string column = carried_column(subject, verdict); !column.empty()) {
+    verdict.refusal = fmt::format(
+        "A run computes {} from what the table already holds, so it may have history that the query cannot give again. "
+        "List it in `verify_ignore` to keep its values, or run with --full-refresh to give them up.",
+        column);
     return;
   }
   keep_one_version(subject, layout, diff, in_brackets(subject.query),

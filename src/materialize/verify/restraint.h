@@ -18,6 +18,8 @@ bool is_hooked(const Subject& subject, const Relation& table, Verdict& verdict);
 /// source with the query's rows, and `declared` the model's `unique_key`.
 void keep_one_version(const Subject& subject, const Layout& layout, const Diff& diff, std::string_view expected,
                       const Key& declared, Verdict& verdict);
+/// For a table of totals: refuses to replace one if the source may have dropped a part of its group. True if it does.
+bool keep_totals(const Subject& subject, Verdict& verdict);
 /// Applies all the rules for an incremental model to a verdict of drift.
 void restrain(const Subject& subject, const Layout& layout, const Diff& diff, Verdict& verdict);
 

@@ -54,7 +54,9 @@ struct Scope {
 
 class Finder {
  public:
-  Finder(Session& session, Unfolding& unfolding) : session_(session), unfolding_(unfolding) {}
+  /// Given a `table`, it follows the values that are read from that table, in place of sums.
+  Finder(Session& session, Unfolding& unfolding, const Relation* table = nullptr)
+      : session_(session), unfolding_(unfolding), table_(table) {}
 
   Rows of_text(std::string_view query) {
     const std::string text = unfolding_.unfold(query);
@@ -65,11 +67,11 @@ class Finder {
       const auto reshapes = [](const SqlToken& t) {
         return t.is_word("pivot") || t.is_word("unpivot") || t.is_word("apply") || t.is_word("rename");
       };
-      rows.rest |= std::ranges::any_of(tokens, reshapes) && calls_a_sum(tokens);
+      rows.rest |= table_ == nullptr && std::ranges::any_of(tokens, reshapes) && calls_a_sum(tokens);
       return rows;
     } catch (const Error& error) {
       if (error.kind == ErrorKind::kInterrupted) throw;
-      return {.rest = calls_a_sum(tokens)};
+      return {.rest = table_ == nullptr && calls_a_sum(tokens)};
     }
   }
 
@@ -129,6 +131,10 @@ class Finder {
       if (const auto cte = around->ctes.find(path[0]); cte != around->ctes.end()) return cte->second;
     }
     if (path.size() < 2) return {};
+    if (table_ != nullptr) {
+      return {.rest = equal_ignoring_case(table_->identifier, path.back()) &&
+                      equal_ignoring_case(table_->schema, path[path.size() - 2])};
+    }
     for (const Node& node : session_.runtime().manifest.nodes) {
       if (node.type != ResourceType::kModel || node.is_ephemeral() || !equal_ignoring_case(node.alias, path.back()) ||
           !equal_ignoring_case(node.schema, path[path.size() - 2])) {
@@ -171,7 +177,7 @@ class Finder {
     if (expression.kind == Kind::kConstant ||
         contains(" = < <= > >= and or not in exists ", " " + expression.name + " "))
       return false;
-    return adds_up(expression.name) ||
+    return (table_ == nullptr && adds_up(expression.name)) ||
            std::ranges::any_of(expression.arguments, [&](const Expression& part) { return is_sum(part, scope); });
   }
 
@@ -188,8 +194,15 @@ class Finder {
 
   Session& session_;
   Unfolding& unfolding_;
+  const Relation* table_;
   std::map<const Node*, Rows> models_;
 };
+
+Sums by_name(const Rows& rows) {
+  Sums sums{.has_unnamed = rows.rest};
+  for (const auto& [name, summed] : rows.columns) (summed ? sums.names : sums.plain).insert(name);
+  return sums;
+}
 
 }  // namespace
 
@@ -199,10 +212,11 @@ bool Sums::has(std::string_view column) const {
 }
 
 Sums find_sums(Session& session, Unfolding& unfolding, std::string_view query) {
-  const Rows rows = Finder(session, unfolding).of_text(query);
-  Sums sums{.has_unnamed = rows.rest};
-  for (const auto& [name, summed] : rows.columns) (summed ? sums.names : sums.plain).insert(name);
-  return sums;
+  return by_name(Finder(session, unfolding).of_text(query));
+}
+
+Sums find_carried(Session& session, Unfolding& unfolding, std::string_view query, const Relation& table) {
+  return by_name(Finder(session, unfolding, &table).of_text(query));
 }
 
 }  // namespace flowstone::verify

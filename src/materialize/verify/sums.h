@@ -20,5 +20,7 @@ struct Sums {
 
 /// Follows the columns through CTEs, subqueries, views, and the models of the project whose tables the query reads.
 Sums find_sums(Session& session, Unfolding& unfolding, std::string_view query);
+/// Likewise the columns into which the query carries values that it reads from this table.
+Sums find_carried(Session& session, Unfolding& unfolding, std::string_view query, const Relation& table);
 
 }  // namespace flowstone::verify

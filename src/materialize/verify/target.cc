@@ -108,6 +108,7 @@ class Comparison {
     if (is_hooked(subject_, site_.relation(pipeline_.target), verdict)) return;
     verdict.refusal = pipeline_.refusal();
     if (verdict.refusal.empty()) verdict.refusal = loss_of_own_values();
+    if (verdict.refusal.empty() && store_->adds_up) keep_totals(subject_, verdict);
     if (verdict.refusal.empty()) keep_one_version(subject_, layout_, diff_, "_flowstone_rebuild", {}, verdict);
   }
 

@@ -229,6 +229,25 @@ bool Writers::writes_while_rendering(Session& session, const Node& model) {
   });
 }
 
+std::string Writers::consumed_by(Session& session, const Node& model, std::string_view query) {
+  const Value& hooks = model.config["post-hook"];
+  if (!hooks.is_list()) return "";
+  const std::lock_guard lock(mutex_);
+  const Session::TemplateScope scope(&session);
+  std::set<std::string> names;
+  for (const SqlToken& token : tokenize_sql(query, session.dialect().traits().syntax)) {
+    if (token.kind == SqlToken::Kind::kWord || token.kind == SqlToken::Kind::kQuotedName)
+      names.insert(lower(token.name()));
+  }
+  for (const Value& hook : hooks.as_list()) {
+    const Writer writer = examine(session.runtime(), model, jinja::to_string(hook["sql"]), true);
+    for (const Strings& path : writer.tables) {
+      if (names.contains(path.back())) return path.back();
+    }
+  }
+  return "";
+}
+
 std::string Writers::of(Session& session, const Node& model, const Relation& table) {
   const std::lock_guard lock(mutex_);
   Runtime& runtime = session.runtime();

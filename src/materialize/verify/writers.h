@@ -17,6 +17,8 @@ class Writers {
  public:
   /// Names one that changes the rows of the model's table, as in "a post-hook of orders"; "" if none does.
   std::string of(Session& session, const Node& model, const Relation& table);
+  /// Names a table that the model's query reads and its own post-hooks then change, such as a queue; "" if none.
+  std::string consumed_by(Session& session, const Node& model, std::string_view query);
   /// Whether rendering the model, or running its `sql_header`, changes the rows of its own table.
   bool writes_while_rendering(Session& session, const Node& model);
 

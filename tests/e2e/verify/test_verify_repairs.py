@@ -218,6 +218,37 @@ def test_a_total_is_not_replaced_by_that_of_what_the_source_has_left(either):
         assert either.query(f"select n from {name} where at_ = 1") == [(2,)]
 
 
+def test_a_repair_keeps_what_the_query_could_give_only_once(either):
+    first = (
+        "{% if is_incremental() %} select r.id as id, r.v as v, r.at_ as at_, t.first_v as first_v from raw as r "
+        "join {{ this }} as t on t.id = r.id where r.at_ > t.at_ {% else %} select *, v as first_v from raw {% endif %}"
+    )
+    either.replace_table("queue", "id int", [(1,)])
+    queued = "select *, id in (select id from queue) as was_queued from raw"
+    build(
+        either,
+        firsts=incremental(first, unique_key="id"),
+        marked=incremental(queued, "at_", unique_key="id", post_hook="truncate table queue"),
+    )
+    either.replace_table("raw", RAW, [*ROWS[:2], (3, "C", 6)])
+    either.run("run")
+    results, _ = verify(either, "--repair", code=1)
+    assert "computes first_v from what the table already holds" in results["firsts"]["repair_refused"]
+    assert either.query("select v, first_v from firsts where id = 3") == [("C", "c")]
+    assert either.query("select id from marked where was_queued") == [(1,)]
+
+
+def test_a_views_total_is_not_replaced_by_that_of_what_the_source_has_left(server_project):
+    project = server_project
+    project.replace_table("raw", RAW, [(0, "z", 0), *ROWS])
+    query = "select assumeNotNull(at_) as k, count() as n from {{ target.schema }}.raw group by k"
+    write_models(project, totals=view(query, engine="SummingMergeTree", order_by="k"))
+    project.run("run")
+    project.query("alter table raw delete where id < 2 settings mutations_sync = 2")
+    verify(project, "--repair", code=1)
+    assert project.rows("totals final") == [(0, 1), (1, 2), (5, 1)]
+
+
 def test_hooks_that_change_no_row_of_the_table_do_not_stop_a_repair(either):
     either.write({"macros/hooks.sql": MACROS})
     hooks = {
