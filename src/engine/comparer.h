@@ -122,9 +122,15 @@ class Comparer {
 
   /// Gives the connection the settings that the model's query runs with. With `read_only`, what could not be rolled
   /// back is refused from then on.
-  virtual void prepare(Executor& db, const jinja::Value& settings, bool read_only) const = 0;
+  virtual void prepare(Executor& db, const jinja::Value& settings, bool read_only) = 0;
   /// Makes or replaces a temporary table.
   virtual void keep(Executor& db, std::string_view name, std::string_view query) const = 0;
+  /// As keep(), and gives the source to read. If the user may make no temporary table, and prepare() was told that
+  /// nothing is to be written, that is the query itself.
+  virtual std::string hold(Executor& db, std::string_view name, std::string_view query) const {
+    keep(db, name, query);
+    return std::string(name);
+  }
   virtual std::unique_ptr<Store> open(Executor& db, const Relation& table) const = 0;
 };
 

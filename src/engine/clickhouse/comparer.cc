@@ -198,8 +198,10 @@ class HouseComparer final : public Comparer {
     }
   }
 
-  void prepare(Executor& db, const jinja::Value& settings, bool read_only) const override {
+  void prepare(Executor& db, const jinja::Value& settings, bool read_only) override {
+    only_reads_ = read_only;
     const std::int64_t level = db.lookup("select toInt64(getSetting('readonly'))").at(0).at(0).as_int();
+    is_read_only_user_ = level == 1;
     if (level != 1) make_room(db);
     const std::string clause = settings_clause(settings);
     if (!clause.empty()) run_work(db, "set" + clause.substr(clause.find(' ')));
@@ -210,6 +212,15 @@ class HouseComparer final : public Comparer {
   void keep(Executor& db, std::string_view name, std::string_view query) const override {
     run_work(db, fmt::format("create or replace temporary table {} engine = MergeTree order by tuple() as\n{}", name,
                              query));
+  }
+
+  std::string hold(Executor& db, std::string_view name, std::string_view query) const override {
+    try {
+      if (!only_reads_ || !is_read_only_user_) return Comparer::hold(db, name, query);
+    } catch (const Error& error) {
+      if (!only_reads_ || !is_forbidden(error)) throw;
+    }
+    return fmt::format("(\n{}\n)", query);
   }
 
   std::unique_ptr<Store> open(Executor& db, const Relation& table) const override {
@@ -228,6 +239,8 @@ class HouseComparer final : public Comparer {
   }
 
   const Dialect& dialect_;
+  bool only_reads_ = false;
+  bool is_read_only_user_ = false;
 };
 
 }  // namespace

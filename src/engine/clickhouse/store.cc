@@ -54,11 +54,6 @@ Call parse_call(std::string_view sql) {
 
 bool has(const Strings& names, const std::string& name) { return std::ranges::count(names, name) > 0; }
 
-bool is_forbidden(const Error& error) {
-  constexpr int kReadOnly = 164;
-  return has_code(error, kReadOnly) || has_code(error, kAccessDenied);
-}
-
 class HouseStore final : public Store {
  public:
   HouseStore(Executor& db, const Dialect& dialect, const Relation& table)
@@ -311,6 +306,11 @@ class HouseStore final : public Store {
 
 std::unique_ptr<Store> open_store(Executor& db, const Dialect& dialect, const Relation& table) {
   return std::make_unique<HouseStore>(db, dialect, table);
+}
+
+bool is_forbidden(const Error& error) {
+  constexpr int kReadOnly = 164;
+  return has_code(error, kReadOnly) || has_code(error, kAccessDenied);
 }
 
 void run_work(Executor& db, std::string_view sql) {

@@ -22,14 +22,6 @@ constexpr std::size_t kLongestValue = 80;
 constexpr int kQuery = 0;
 constexpr int kTable = 1;
 
-constexpr std::string_view kExpected = "_flowstone_expected";
-constexpr std::string_view kActual = "_flowstone_actual";
-/// The identities to look at.
-constexpr std::string_view kOpen = "_flowstone_open";
-/// A row for each that has no match: its `side`, `line`, `id`, `place` among those of its identity, `kind` and
-/// whether it is `pending`. A row that differs is there twice, with one `place`.
-constexpr std::string_view kUnmatched = "_flowstone_unmatched";
-
 std::string shown(const jinja::Value& cell) {
   if (cell.is_none()) return "NULL";
   std::string text = scrub_secrets(jinja::to_string(cell));
@@ -74,18 +66,23 @@ bool Diff::suspect(std::string_view expected, std::string_view actual) {
 }
 
 void Diff::gather(std::string_view expected, std::string_view actual) {
-  for (const auto& [name, source] : {std::pair(kExpected, expected), std::pair(kActual, actual)}) {
-    layout_.comparer.keep(
-        db_, name,
-        fmt::format("select *, cast(row_number() over () as bigint) as _flowstone_line from {} where {}", source,
-                    suspects_));
-  }
-  layout_.comparer.keep(db_, kOpen, changed_between(kExpected, kActual));
+  const auto copy = [&](std::string_view name, std::string_view source) {
+    const auto numbered = [&](std::string_view order) {
+      return fmt::format("select *, cast(row_number() over ({}) as bigint) as _flowstone_line from {} where {}", order,
+                         source, suspects_);
+    };
+    std::string held = layout_.comparer.hold(db_, name, numbered(""));
+    // Rows that are read anew for each question must get the same numbers each time.
+    return held == name ? held : fmt::format("(\n{}\n)", numbered("order by " + layout_.digest()));
+  };
+  expected_ = copy("_flowstone_expected", expected);
+  actual_ = copy("_flowstone_actual", actual);
+  open_ = layout_.comparer.hold(db_, "_flowstone_open", changed_between(expected_, actual_));
 }
 
 bool Diff::is_current(std::string_view actual) const {
   return db_
-      .lookup(unequal("cast(0 as bigint)", kActual, fmt::format("(select * from {} where {})", actual, suspects_)))
+      .lookup(unequal("cast(0 as bigint)", actual_, fmt::format("(select * from {} where {})", actual, suspects_)))
       .empty();
 }
 
@@ -93,13 +90,13 @@ std::string Diff::all_rows(std::string_view next) const {
   const std::string list = layout_.rounded_list();
   const std::string floats = list.empty() ? "" : fmt::format(", {} as _flowstone_floats", list);
   Strings sides;
-  for (const std::string_view source : {kExpected, kActual, next}) {
+  for (const std::string_view source : {std::string_view(expected_), std::string_view(actual_), next}) {
     if (source.empty()) continue;
     sides.push_back(fmt::format(
         "select {0} as _flowstone_side, {1} as _flowstone_number, {2} as _flowstone_id, {3} as _flowstone_class{4} "
         "from {5} where {2} in (select id from {6})",
         sides.size(), sides.size() > kTable ? "cast(0 as bigint)" : "_flowstone_line", layout_.identity(),
-        layout_.exact(), floats, source, kOpen));
+        layout_.exact(), floats, source, open_));
   }
   return join(sides, "\nunion all\n");
 }
@@ -127,7 +124,7 @@ std::string Diff::with_float_classes(std::string rows) const {
       rows);
 }
 
-void Diff::classify(std::string_view next, std::string_view excused) const {
+void Diff::classify(std::string_view next, std::string_view excused) {
   const auto count_where = [](std::string_view condition, std::string_view group) {
     return fmt::format("sum(case when {} then 1 else 0 end) over (partition by {})", condition, group);
   };
@@ -150,8 +147,8 @@ void Diff::classify(std::string_view next, std::string_view excused) const {
       "pairs, least({}, {}) as healing from (\n{}\n)",
       count_where(layout_.key.empty() ? "false" : "side = 0", "id"), count_where("side = 1", "id"),
       count_where("side = 0 and heals = 1", "id"), count_where("side = 1 and heals = 1", "id"), rows);
-  layout_.comparer.keep(
-      db_, kUnmatched,
+  unmatched_ = layout_.comparer.hold(
+      db_, "_flowstone_unmatched",
       fmt::format(
           "select side, line, id, place, case when place <= pairs then 'different' when side = 0 then 'missing' "
           "else 'extra' end as kind, case when place > pairs then heals when place <= healing then 1 else 0 "
@@ -164,7 +161,7 @@ Verdict Diff::verdict() const {
   for (const jinja::Values& row :
        db_.lookup(fmt::format("select kind, pending, count(*) from {} where side = 0 or kind = 'extra' group by kind, "
                               "pending",
-                              kUnmatched))) {
+                              unmatched_))) {
     const std::string_view kind = row[0].as_string();
     (row[1].truthy()     ? verdict.pending
      : kind == "missing" ? verdict.missing
@@ -180,7 +177,7 @@ Verdict Diff::verdict() const {
 }
 
 std::string Diff::rows_of(std::string_view table, int side, std::string_view condition) const {
-  return fmt::format("{} where _flowstone_line in (select line from {} where side = {} and {})", table, kUnmatched,
+  return fmt::format("{} where _flowstone_line in (select line from {} where side = {} and {})", table, unmatched_,
                      side, condition);
 }
 
@@ -199,7 +196,7 @@ void Diff::add_samples(Verdict& verdict, std::string_view kind) const {
   Strings texts;
   for (const std::string& value : values) texts.push_back(layout_.dialect.to_text(value));
   const bool in_table = kind == "extra";
-  const std::string rows = rows_of(in_table ? kActual : kExpected, in_table ? kTable : kQuery,
+  const std::string rows = rows_of(in_table ? actual_ : expected_, in_table ? kTable : kQuery,
                                    fmt::format("kind = '{}' and pending = 0", kind));
   for (const jinja::Values& row : db_.lookup(fmt::format("select {} from {} order by {} limit {}", join(texts, ", "),
                                                          rows, join(values, ", "), kSamples))) {
@@ -218,11 +215,11 @@ std::string Diff::paired(std::string_view cells, std::string_view condition) con
         "(select * from (select _flowstone_line, {} from {}) as cells join (select line as _flowstone_pair, id as "
         "_flowstone_id, place as _flowstone_place from {} where side = {} and kind = 'different' and {}) as pair on "
         "_flowstone_line = _flowstone_pair)",
-        cells, table, kUnmatched, side, condition);
+        cells, table, unmatched_, side, condition);
   };
   return fmt::format(
       "{} as e join {} as a on e._flowstone_id = a._flowstone_id and e._flowstone_place = a._flowstone_place",
-      side_of(kExpected, kQuery), side_of(kActual, kTable));
+      side_of(expected_, kQuery), side_of(actual_, kTable));
 }
 
 /// The columns go into lists, since engines plan a query of thousands of aggregates slowly.
@@ -276,48 +273,48 @@ bool Diff::could_double(const Key& declared, bool pending_extra_stay) const {
   // Rows that repeat a key pair up in no known way, so the one that is left over may be any of them.
   if (any(fmt::format("select id from {0} where {1} and id in (select id from {0} where kind = 'different' and "
                       "pending = 0)",
-                      kUnmatched, stays))) {
+                      unmatched_, stays))) {
     return true;
   }
   if (declared.empty() && !layout_.key.empty()) return false;
   return any(fmt::format("select 1 from {1} and {0} in (select {0} from {2})", layout_.hash_of(declared),
-                         rows_of(kActual, kTable, stays),
-                         rows_of(kExpected, kQuery, "kind = 'missing' and pending = 0")));
+                         rows_of(actual_, kTable, stays),
+                         rows_of(expected_, kQuery, "kind = 'missing' and pending = 0")));
 }
 
 bool Diff::differs_in_a_group() const {
   return any(fmt::format(
       "select id from {} where kind = 'different' and pending = 0 and id in (select _flowstone_id from (select {} as "
       "_flowstone_id from {}) group by _flowstone_id having count(*) > 1)",
-      kUnmatched, layout_.identity(), kActual));
+      unmatched_, layout_.identity(), actual_));
 }
 
 bool Diff::has_pending_extra() const {
-  return any(fmt::format("select id from {} where kind = 'extra' and pending = 1", kUnmatched));
+  return any(fmt::format("select id from {} where kind = 'extra' and pending = 1", unmatched_));
 }
 
 std::int64_t Diff::pending_outside(std::string_view source) const {
   return db_
       .lookup(fmt::format("select count(*) from {} where side = 0 and pending = 1 and id not in (select {} from {})",
-                          kUnmatched, layout_.identity(), source))
+                          unmatched_, layout_.identity(), source))
       .at(0)
       .at(0)
       .as_int();
 }
 
 std::string Diff::touched(Scope scope) const {
-  return fmt::format("select distinct id from {} where {}", kUnmatched, in_scope(scope));
+  return fmt::format("select distinct id from {} where {}", unmatched_, in_scope(scope));
 }
 
 std::string Diff::kept(Scope scope) const {
   return fmt::format(
       "select {} from {} where {} in ({}) and _flowstone_line not in (select line from {} where side = 1 and {})",
-      layout_.column_list(), kActual, layout_.identity(), touched(scope), kUnmatched, in_scope(scope));
+      layout_.column_list(), actual_, layout_.identity(), touched(scope), unmatched_, in_scope(scope));
 }
 
 std::string Diff::added(Scope scope) const {
   const auto from_query = [&](std::string_view condition) {
-    return fmt::format("select {} from {}", layout_.column_list(), rows_of(kExpected, kQuery, condition));
+    return fmt::format("select {} from {}", layout_.column_list(), rows_of(expected_, kQuery, condition));
   };
   if (layout_.protected_columns.empty()) return from_query(in_scope(scope));
   Strings cells;
@@ -333,11 +330,11 @@ std::string Diff::added(Scope scope) const {
 }
 
 std::string Diff::replaced(Scope scope) const {
-  return fmt::format("select * from {} where {} in ({})", kActual, layout_.identity(), touched(scope));
+  return fmt::format("select * from {} where {} in ({})", actual_, layout_.identity(), touched(scope));
 }
 
 std::string Diff::extra() const {
-  return fmt::format("select {} from {}", layout_.column_list(), rows_of(kActual, kTable, "kind = 'extra'"));
+  return fmt::format("select {} from {}", layout_.column_list(), rows_of(actual_, kTable, "kind = 'extra'"));
 }
 
 }  // namespace flowstone::verify

@@ -7,7 +7,8 @@
 
 namespace flowstone::verify {
 
-/// The rows in which a table and its query differ. They stay in the database, in temporary tables.
+/// The rows in which a table and its query differ. They stay in the database, in temporary tables if the user may make
+/// any.
 class Diff {
  public:
   /// What a repair writes. With the pending rows go the extra ones that the next run would delete.
@@ -26,7 +27,7 @@ class Diff {
   bool is_current(std::string_view actual) const;
   /// Tells the kind of each row that has no match. It is pending if `next`, the table as it is about to be, has that
   /// put right, or if the query `excused` gives its identity. Either may be "".
-  void classify(std::string_view next, std::string_view excused = "") const;
+  void classify(std::string_view next, std::string_view excused = "");
   Verdict verdict() const;
 
   /// A query for the identities whose rows are not the same in the two sources.
@@ -64,6 +65,13 @@ class Diff {
   const Layout& layout_;
   Executor& db_;
   std::string suspects_;  ///< A condition.
+  // Sources.
+  std::string expected_;
+  std::string actual_;
+  std::string open_;  ///< The identities to look at.
+  /// A row for each that has no match: its `side`, `line`, `id`, `place` among those of its identity, `kind` and
+  /// whether it is `pending`. A row that differs is there twice, with one `place`.
+  std::string unmatched_;
 };
 
 }  // namespace flowstone::verify

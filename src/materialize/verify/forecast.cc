@@ -9,8 +9,6 @@
 namespace flowstone::verify {
 namespace {
 
-constexpr std::string_view kBatch = "_flowstone_batch";
-
 const Value& predicates_of(const Value& config) {
   return config[config["predicates"].truthy() ? "predicates" : "incremental_predicates"];
 }
@@ -36,16 +34,16 @@ std::string Forecast::table(const std::string& expected, Strings& notes) {
     notes.push_back(fmt::format("No row counts as pending, since under is_incremental() {}.", why));
     return "";
   }
-  subject_.comparer->keep(db_, kBatch, layout_.select_cast(query));
-  if (is_empty(kBatch)) {
+  const std::string batch = subject_.comparer->hold(db_, "_flowstone_batch", layout_.select_cast(query));
+  if (is_empty(batch)) {
     rebuilds_ = config_["full_refresh"].is_nothing() && is_empty(subject_.build.relation.render());
     if (rebuilds_) return expected;
   }
-  if (strategy_ == "merge" && !key_.empty() && !repeated_keys(db_, dialect, kBatch, key_).empty()) {
+  if (strategy_ == "merge" && !key_.empty() && !repeated_keys(db_, dialect, batch, key_).empty()) {
     notes.emplace_back("No row counts as pending: the next run will fail, since its batch has a unique_key twice.");
     return "";
   }
-  return dialect.traits().transactions ? by_strategy_macro() : by_rule();
+  return dialect.traits().transactions ? by_strategy_macro() : by_rule(batch);
 }
 
 /// Only the strategy's own SQL knows what it does. The copy has the table's name, as predicates may use that.
@@ -66,14 +64,14 @@ std::string Forecast::by_strategy_macro() {
 }
 
 /// An engine that applies batches itself has only strategies that take rows out and put the batch in.
-std::string Forecast::by_rule() const {
+std::string Forecast::by_rule(std::string_view batch) const {
   const Key group =
       strategy_ == "insert_overwrite" ? parse_key(config_["partition_by"], store_.columns, subject_.dialect) : key_;
   std::string replaced =
-      group.empty() ? "false" : fmt::format("{0} in (select {0} from {1})", layout_.hash_of(group), kBatch);
+      group.empty() ? "false" : fmt::format("{0} in (select {0} from {1})", layout_.hash_of(group), batch);
   for (const std::string& predicate : text_list(predicates_of(config_), "incremental_predicates"))
     replaced += fmt::format(" and coalesce(({}\n), false)", predicate);
-  return combined(replaced, kBatch);
+  return combined(replaced, batch);
 }
 
 std::string Forecast::by_batches(const std::string& expected) const {

@@ -23,7 +23,7 @@ class Forecast {
  private:
   bool is_empty(std::string_view source) const;
   std::string by_strategy_macro();
-  std::string by_rule() const;
+  std::string by_rule(std::string_view batch) const;
   std::string by_batches(const std::string& expected) const;
   std::string combined(const std::string& replaced, std::string_view batch) const;
 

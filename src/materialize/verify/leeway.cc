@@ -88,8 +88,8 @@ Verdict Leeway::beyond_tied_rows(Verdict verdict, const std::function<Verdict()>
   if (!layout_.key.empty() && layout_.fields.size() <= kMostMasks) {
     // This end comes only now, since it also differs for rows that are equal in every column.
     add(with_row_numbers_at(End::kHigh, sources[0], syntax_));
-    const std::string table = fmt::format("_flowstone_tied_{}", ++masks_);
-    comparer_.keep(layout_.db, table, rows_that_differ());
+    const std::string table =
+        comparer_.hold(layout_.db, fmt::format("_flowstone_tied_{}", ++masks_), rows_that_differ());
     const std::string is_certain = fmt::format("{} not in (select _flowstone_mark from {})", anchor({}), table);
     for (Field& field : layout_.fields) {
       const auto reads_it = [&](const KeyPart& part) { return std::ranges::count(part.reads, field.name) > 0; };
@@ -245,11 +245,11 @@ std::string Leeway::mask(const Unsteady& found, const Strings& sources, std::str
       "cell, case when count(distinct _flowstone_side) = {} then 1 else 0 end as steady from (\n{}\n) group by place, "
       "_flowstone_row, cell)",
       sources.size(), query);
-  const std::string table = fmt::format("_flowstone_steady_{}", ++masks_);
-  comparer_.keep(layout_.db, table,
-                 fmt::format("select place as _flowstone_place, case when whole = 1 then {} else {} end as "
-                             "_flowstone_mark from (\n{}\n) where steady = 1",
-                             mark("place", "_flowstone_row", ""), mark("place", "_flowstone_row", "cell"), query));
+  const std::string table =
+      comparer_.hold(layout_.db, fmt::format("_flowstone_steady_{}", ++masks_),
+                     fmt::format("select place as _flowstone_place, case when whole = 1 then {} else {} end as "
+                                 "_flowstone_mark from (\n{}\n) where steady = 1",
+                                 mark("place", "_flowstone_row", ""), mark("place", "_flowstone_row", "cell"), query));
   std::set<std::size_t> partial;
   for (const jinja::Values& row : layout_.db.lookup("select distinct _flowstone_place from " + table))
     partial.insert(row[0].as_int() - 1);

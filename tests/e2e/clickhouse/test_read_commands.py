@@ -126,3 +126,33 @@ def test_a_read_only_user_sees_a_seed_as_its_table_would_hold_it(guarded):
         {"id": 2, "name": "it's", "born": "2026-01-31", "price": 1.5, "sold": True},
         {"id": 1, "name": "", "born": None, "price": None, "sold": False},
     ]
+
+
+def test_a_read_only_user_gets_the_same_report_of_drift_as_any_other(guarded):
+    guarded.query(
+        "create table raw engine = MergeTree order by id as "
+        "select number as id, number * 2 as n, number / 4 as share from numbers(3000)"
+    )
+    newer = "{% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}"
+    for name, key in {"keyed": "'id'", "keyless": "none"}.items():
+        config = f"{{{{ config(materialized='incremental', unique_key={key}) }}}}"
+        guarded.write({f"models/{name}.sql": f"{config} select *, now64() as seen from {guarded.schema}.raw {newer}"})
+    guarded.run("run")
+    guarded.query("alter table raw update n = 0 where id in (7, 8) settings mutations_sync = 1")
+    guarded.query("alter table raw delete where id = 9 settings mutations_sync = 1")
+    guarded.query("insert into raw values (3000, 1, 1)")
+
+    def report():
+        guarded.run("verify", code=1)
+        results = json.loads(guarded.read("target/verify.json"))["results"]
+        return {result["unique_id"]: result | {"execution_time": 0} for result in results}
+
+    by_writer = report()
+    assert [by_writer["model.shop.keyed"][kind] for kind in ("missing", "extra", "different", "pending")] == [
+        0,
+        1,
+        2,
+        1,
+    ]
+    guarded.profile(user="reader")
+    assert report() == by_writer

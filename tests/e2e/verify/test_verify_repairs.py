@@ -311,9 +311,9 @@ def test_a_repair_keeps_the_rows_that_another_program_inserts_meanwhile(server_p
     assert set(project.rows("fact")) == {*project.rows("raw"), (1, "theirs", 0), (9, "theirs", 0)}
 
 
-def test_a_read_only_user_gets_a_match_or_is_told_what_it_lacks(guarded):
+def test_a_read_only_user_is_told_of_a_match_and_of_drift(guarded):
     build(guarded, fact=incremental(ALL, "at_", unique_key="id"))
     guarded.profile(user="reader")
     assert outcomes(guarded, code=0) == {"fact": "match"}
     guarded.query("insert into raw values (4, 'late', 2)")
-    assert "Give the user `readonly = 2`" in verify(guarded, code=1)[1]
+    assert outcomes(guarded, code=1) == {"fact": "drift missing=1"}
