@@ -22,7 +22,7 @@ namespace {
 /// Whether the text starts with the pattern, in which `9` is any digit and `f` any hexadecimal one.
 bool fits(std::string_view text, std::string_view pattern) {
   return text.size() >= pattern.size() &&
-         std::ranges::equal(text.substr(0, pattern.size()), pattern, [](unsigned char got, char wanted) {
+         std::ranges::equal(text.substr(0, pattern.size()), pattern, [](unsigned char got, unsigned char wanted) {
            return wanted == '9' ? std::isdigit(got) != 0 : (wanted == 'f' ? std::isxdigit(got) != 0 : got == wanted);
          });
 }

@@ -193,7 +193,7 @@ class HouseComparer final : public Comparer {
       dialect_.describe(db, fmt::format("(\n{}\n)", query));
       return true;
     } catch (const Error& error) {
-      if (error.kind != ErrorKind::kDatabase || !contains(error.cause, "Code: ")) throw;
+      if (!is_refusal(error)) throw;
       return false;
     }
   }

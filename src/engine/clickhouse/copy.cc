@@ -166,7 +166,7 @@ class Rewrite {
       db_.run(fmt::format("alter table {} attach partition all from {}", snapshot.render(), holder_.render()));
       return true;
     } catch (const Error& error) {
-      if (error.kind != ErrorKind::kDatabase || !contains(error.cause, "Code: ") ||
+      if (!is_refusal(error) ||
           !db_.lookup(fmt::format("select 1 from {} limit 1", copy_journal(table_).render())).empty())
         throw;
       return false;

@@ -1,7 +1,6 @@
 #include "engine/clickhouse/cut_insert.h"
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <random>
 #include <utility>
@@ -9,6 +8,7 @@
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/cluster.h"
+#include "engine/query_log.h"
 #include "engine/server_codes.h"
 
 namespace flowstone::clickhouse {
@@ -29,37 +29,28 @@ std::pair<std::int64_t, std::int64_t> measure(Executor& db, const Relation& targ
   return {row[0].as_int(), row[1].as_int()};
 }
 
-/// False if the server has no such statement, log or grant.
-bool attempt(const std::function<void()>& work) {
-  try {
-    work();
-    return true;
-  } catch (const Error& error) {
-    if (error.kind != ErrorKind::kDatabase || !contains(error.cause, "Code: ")) throw;
-    return false;
-  }
-}
-
 enum class Logged : std::uint8_t { kUnknown, kFinished, kNeverBegun };
 
 /// The insert has the journal's token in its text, and so has the statement that saved the journal just before it. A
 /// log that is whole from that statement on, and lacks the insert, shows that it never arrived.
 Logged ask_log(Executor& db, const Relation& target, const Journal& journal) {
   if (journal.token.empty()) return Logged::kUnknown;
-  const bool flushed =
-      attempt([&] { db.lookup("system flush logs query_log"); }) || attempt([&] { db.lookup("system flush logs"); });
+  const bool flushed = flush_query_log(db);
   const std::string entries = fmt::format(
       "select query_kind = 'Insert' as inserts, type = 'QueryFinish' as finished, event_time > now() - uptime() as "
       "recent from system.query_log where is_initial_query and query_kind in ('Insert', 'Alter') and event_date >= "
       "(select toDate(min(metadata_modification_time)) - 1 from system.tables where {}) and position(query, {}) > 0",
       located(stage_table(target)), literal(journal.token));
   jinja::Values row;
-  if (!attempt([&] {
-        row = db.lookup("select countIf(inserts and finished), countIf(inserts), countIf(recent) from " +
-                        from_all_hosts(db, entries))
-                  .at(0);
-      }))
+  try {
+    row = db.lookup("select countIf(inserts and finished), countIf(inserts), countIf(recent) from " +
+                    from_all_hosts(db, entries))
+              .at(0);
+  } catch (const Error& error) {
+    // The server has no such log, or the user no grant for it.
+    if (!is_refusal(error)) throw;
     return Logged::kUnknown;
+  }
   if (row[0].truthy()) return Logged::kFinished;
   // Only this host's log has been flushed.
   return flushed && db.reach().cluster == nullptr && !row[1].truthy() && row[2].truthy() ? Logged::kNeverBegun

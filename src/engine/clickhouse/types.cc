@@ -130,7 +130,7 @@ std::optional<std::string> find_changed_value(Executor& db, const Relation& tabl
     return rows[0][0].is_none() ? "NULL" : jinja::to_string(rows[0][0]);
   } catch (const Error& error) {
     // Some casts fail where others give NULL. Taking any refusal for a change errs on the side that loses nothing.
-    if (error.kind != ErrorKind::kDatabase || !contains(error.cause, "Code: ")) throw;
+    if (!is_refusal(error)) throw;
     return "";
   }
 }

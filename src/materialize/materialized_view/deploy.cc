@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/query_log.h"
+#include "engine/server_codes.h"
 #include "manifest/views.h"
 #include "materialize/compile.h"
 
@@ -119,11 +121,7 @@ void adopt_from_log(Site& site, Deployment& deployment, const TableName& target)
         "has(views, {2}))",
         text(fmt::format("\"{}\"", owner->unique_id)), text(view->name.database), text(view->name.display()));
     try {
-      try {
-        site.db.run("system flush logs query_log");
-      } catch (const Error& error) {
-        if (!is_refusal(error)) throw;
-      }
+      flush_query_log(site.db);
       if (site.number(question) == 0) continue;
     } catch (const Error& error) {
       if (!is_refusal(error)) throw;

@@ -3,6 +3,8 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "engine/query_log.h"
+#include "engine/server_codes.h"
 
 namespace flowstone::views {
 namespace {
@@ -67,6 +69,26 @@ bool Journal::reread(const std::string& key) {
   const auto rows = db_.lookup(fmt::format("select value from {} where entry = {}", name_.sql(), entries_));
   if (!rows.empty()) facts_[key] = rows[0][0].as_string();
   return !rows.empty();
+}
+
+bool Journal::was_cut_off(const std::string& key) const {
+  const std::string made =
+      fmt::format("(select min(metadata_modification_time) from system.tables where database = {} and name = {})",
+                  dialect_.literal(name_.database), dialect_.literal(name_.table));
+  flush_query_log(db_);
+  try {
+    // The latest, since a change that was repeated has had the same key before.
+    const auto ends = db_.lookup(fmt::format(
+        "select type != 'QueryFinish' from system.query_log where type != 'QueryStart' and event_date >= toDate({0}) - "
+        "1 "
+        "and event_time >= {0} and query_kind != 'Select' and position(query, {1}) > 0 and "
+        "position(query, {2}) > 0 and position(query, {3}) > 0 order by event_time_microseconds desc limit 1",
+        made, dialect_.literal(kLetFinish), dialect_.literal(name_.sql()), dialect_.literal(dialect_.literal(key))));
+    if (!ends.empty()) return ends[0][0].truthy();
+  } catch (const Error& error) {
+    if (!is_refusal(error)) throw;
+  }
+  return db_.lookup(fmt::format("select {} < now() - uptime() - 1", made)).at(0).at(0).truthy();
 }
 
 std::string Journal::keep(std::string_view key, std::string_view query) {

@@ -25,6 +25,9 @@ class Journal {
   void run_with_receipt(std::string_view statement, const std::string& key);
   /// After that failed: whether the server noted the fact all the same.
   bool reread(const std::string& key);
+  /// For an insert that has its receipt and is no longer running: whether the server's log shows that it failed, or the
+  /// server has been restarted since and does not show that it finished.
+  bool was_cut_off(const std::string& key) const;
 
   /// Keeps the one column of a query, and returns a query that reads it back.
   std::string keep(std::string_view key, std::string_view query);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/server_codes.h"
 #include "materialize/materialized_view/equality.h"
 #include "materialize/materialized_view/fill.h"
 

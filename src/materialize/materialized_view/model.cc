@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/server_codes.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
 #include "manifest/views.h"

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "engine/server_codes.h"
 #include "materialize/compile.h"
 #include "materialize/materialized_view/cutover.h"
 #include "materialize/materialized_view/equality.h"

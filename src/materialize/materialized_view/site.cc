@@ -286,8 +286,6 @@ Value limits_in(const Value& settings) {
   return limits;
 }
 
-bool is_refusal(const Error& error) { return error.kind == ErrorKind::kDatabase && contains(error.cause, "Code: "); }
-
 void pause(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
 
 }  // namespace flowstone::views

@@ -99,8 +99,6 @@ TableName name_of(const Node& node);
 std::string assignments_of(const Dialect& dialect, const Value& settings);
 /// Those of the settings that say how much a statement may take, and how it writes. The others may change its rows.
 Value limits_in(const Value& settings);
-/// Whether the server answered with an error, as opposed to not answering.
-bool is_refusal(const Error& error);
 void pause(double seconds);
 
 }  // namespace flowstone::views

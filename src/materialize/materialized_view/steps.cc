@@ -310,8 +310,9 @@ class Stepper {
   void insert_once(const std::string& receipt, const TableName& to, const Columns& columns, std::string_view rows) {
     const std::string cut_off = fmt::format("an insert into {} was cut off", to.display());
     if (journal_.facts().contains(receipt)) {
-      // A server finishes what a dead client began. Embedded, the insert died with us.
-      if (site_.is_embedded() && !journal_.facts().contains(receipt + " done")) doubt(cut_off);
+      // A server goes on with what a dead client began. Embedded, the insert died with us.
+      if (site_.is_embedded() ? !journal_.facts().contains(receipt + " done") : journal_.was_cut_off(receipt))
+        doubt(cut_off);
       return;
     }
     try {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "engine/server_codes.h"
 #include "jinja/ops.h"
 #include "materialize/materialized_view/columns.h"
 #include "materialize/materialized_view/readers.h"
