@@ -96,7 +96,7 @@ def test_types_are_inferred(project, cells, kind, values):
 
 
 @pytest.mark.parametrize("odd", ["00501", "-01", "1_000", "00.5", "$5", "5%", "+15551234567", "+1.5", "n/a", "9" * 50])
-def test_s9_one_row_among_many_keeps_a_column_as_text(project, odd):
+def test_one_row_among_many_keeps_a_column_as_text(project, odd):
     out = seed(project, "n,v\n" + "".join(f"{n},{n}\n" for n in range(30_000)) + f"30000,{odd}\n")
     assert project.columns("s") == {"n": "INTEGER", "v": "VARCHAR"}
     assert project.query("select v from s where n = 30000") == [(odd,)]
@@ -108,7 +108,7 @@ def test_an_ambiguous_comma_is_named_and_not_guessed(project):
     assert project.rows("s") == [(1, "1,234")]
 
 
-def test_s9_declared_types_win(project):
+def test_declared_types_win(project):
     types = {"zip": "integer", "CODE": "varchar", "price": "decimal(5,2) not null"}
     out = seed(project, "zip,code,price\n00501,12,1.5\n", column_types=types)
     assert project.rows("s") == [(501, "12", Decimal("1.50"))]
@@ -136,13 +136,13 @@ def test_an_ambiguous_date_is_refused(project, cell):
     )
 
 
-def test_s9_reordered_columns_keep_their_values(project):
+def test_reordered_columns_keep_their_values(project):
     seed(project, "a,b\n1,2\n")
     seed(project, "b,a\n20,10\n")
     assert project.query("select a, b from s") == [(10, 20)]
 
 
-def test_s9_a_failed_reload_keeps_the_old_rows(project):
+def test_a_failed_reload_keeps_the_old_rows(project):
     seed(project, "a\n1\n")
     seed(project, "a\n2\n", code=1, post_hook="select error('no')")
     assert project.rows("s") == [(1,)]

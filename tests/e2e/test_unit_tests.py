@@ -170,7 +170,7 @@ def test_overrides_and_versions(project):
     assert set(unpassed(project)) == {"each_v2"}
 
 
-def test_i1_a_unit_test_is_incremental_only_if_it_says_so(any_project):
+def test_a_unit_test_is_incremental_only_if_it_says_so(any_project):
     any_project.write(
         {
             "models/orders.sql": "select 1 as id",
@@ -194,7 +194,7 @@ def test_i1_a_unit_test_is_incremental_only_if_it_says_so(any_project):
     assert any_project.rows("log") == [(1,)]
 
 
-def test_m14_a_materialized_view_needs_no_fixture_for_its_target(server_project):
+def test_a_materialized_view_needs_no_fixture_for_its_target(server_project):
     view = "{{ config(materialized='materialized_view') }}"
     into = view + "{{ materialization_target_table(ref('sink')) }}"
     server_project.write(

@@ -143,7 +143,7 @@ def test_no_other_error_of_syntax_shows_a_cut_secret(server_project, sql):
     assert "(SYNTAX_ERROR)" in out and "hunter" not in out
 
 
-def test_c1_an_error_after_some_rows_fails_that_node_alone(clickhouse_project):
+def test_an_error_after_some_rows_fails_that_node_alone(clickhouse_project):
     failing = "select number from numbers(3) where not throwIf(number = 2) settings max_block_size = 1"
     clickhouse_project.write(
         {

@@ -100,7 +100,7 @@ def test_a_port_that_answers_as_native_gets_the_right_one(guarded):
     assert f"Set `port: {guarded.server.port}`" in send(guarded, "select 1", code=1).out
 
 
-def test_c4_a_password_reaches_no_url_log_or_artifact(guarded):
+def test_a_password_reaches_no_url_log_or_artifact(guarded):
     guarded.write({"models/a.sql": "select {{ tojson(target) | length }} as n -- {{ target }}"})
     with Proxy(guarded) as proxy:
         guarded.profile(user="guarded", password=PASSWORD)
@@ -155,7 +155,7 @@ def stranger(status, headers):
 
 
 @pytest.mark.parametrize(("status", "words"), [(307, "not followed"), (404, "404"), (200, "does not answer as")])
-def test_c4_another_web_server_is_refused_and_no_redirect_is_followed(server_project, proxy, status, words):
+def test_another_web_server_is_refused_and_no_redirect_is_followed(server_project, proxy, status, words):
     with stranger(status, {"Location": f"http://127.0.0.1:{proxy.server_port}/"}) as port:
         server_project.profile(port=port)
         assert words in send(server_project, "select 1", code=1).out

@@ -1,4 +1,4 @@
-"""C1 to C3: errors in mid-reply, lost connections, long statements and Ctrl-C."""
+"""Errors in mid-reply, lost connections, long statements and Ctrl-C."""
 
 import signal
 import time
@@ -41,7 +41,7 @@ def target(server_project):
     [{}, {"wait_end_of_query": 0}, {"wait_end_of_query": 0, "enable_http_compression": 1}],
     ids=["buffered", "among_rows", "compressed"],
 )
-def test_c1_an_error_after_the_200_header_fails_a_read(server_project, settings):
+def test_an_error_after_the_200_header_fails_a_read(server_project, settings):
     server_project.profile(
         send_receive_timeout=0.3, compression="gzip" if len(settings) > 1 else "", custom_settings=settings
     )
@@ -50,7 +50,7 @@ def test_c1_an_error_after_the_200_header_fails_a_read(server_project, settings)
     assert results(outcome) == []
 
 
-def test_c1_an_error_after_the_200_header_fails_the_model_and_keeps_its_table(server_project):
+def test_an_error_after_the_200_header_fails_the_model_and_keeps_its_table(server_project):
     server_project.profile(send_receive_timeout=0.3)
     server_project.write({"models/a.sql": "{{ config(materialized='table') }} select 7 as n"})
     server_project.run("run")
@@ -60,26 +60,26 @@ def test_c1_an_error_after_the_200_header_fails_the_model_and_keeps_its_table(se
     assert list(server_project.relations()) == ["a"]
 
 
-def test_c1_a_row_that_reads_like_an_error_is_a_row(server_project):
+def test_a_row_that_reads_like_an_error_is_a_row(server_project):
     text = "Code: 60. DB::Exception: no.\r\n__exception__\r\n"
     assert fetch(server_project, f"select {text!r}") == [repr([[text]])]
 
 
 @pytest.mark.parametrize("action", ["drop_reply", "disconnect", "cut_headers", "gateway_timeout"])
-def test_c2_a_write_whose_reply_is_lost_is_found_to_have_finished(target, proxy, action):
+def test_a_write_whose_reply_is_lost_is_found_to_have_finished(target, proxy, action):
     proxy.fault(action)
     sent = results(send(target, "set max_threads = 1", "insert into t " + slow_rows(3), "select count() from t"))
     assert sent[1]["rows_affected"] == 3 and sent[2]["rows"] == "[[3]]"
     assert len(proxy.writes) == 1
 
 
-def test_c2_a_write_whose_reply_is_lost_is_found_to_have_failed(target, proxy):
+def test_a_write_whose_reply_is_lost_is_found_to_have_failed(target, proxy):
     proxy.fault("disconnect")
     assert "Code: 395." in send(target, "insert into t " + slow_rows(3, failing=True), code=1).out
     assert len(proxy.writes) == 1
 
 
-def test_c2_a_write_with_no_trace_is_not_sent_again(target, proxy):
+def test_a_write_with_no_trace_is_not_sent_again(target, proxy):
     """It goes out on a socket that has served before, which is when HTTP clients try again by themselves."""
     target.profile(retries=5)
     fault = proxy.fault("drop_request")
@@ -88,7 +88,7 @@ def test_c2_a_write_with_no_trace_is_not_sent_again(target, proxy):
     assert len(proxy.writes) == 1 and target.rows("t") == []
 
 
-def test_c2_the_outcome_is_unknown_on_a_server_with_no_query_log(tmp_path):
+def test_the_outcome_is_unknown_on_a_server_with_no_query_log(tmp_path):
     with running_server(tmp_path, logs=()) as server:
         project = ServerProject(tmp_path / "shop", server)
         project.replace_table("t", "n int", [])
@@ -99,7 +99,7 @@ def test_c2_the_outcome_is_unknown_on_a_server_with_no_query_log(tmp_path):
         assert project.rows("t") == [(1,), (2,)]
 
 
-def test_c2_a_write_that_could_not_connect_is_sent_when_the_server_is_back(target):
+def test_a_write_that_could_not_connect_is_sent_when_the_server_is_back(target):
     with Proxy(target) as first:
         target.profile(retries=20)
         held = first.fault("hold_reply", match="select 1001")
@@ -117,14 +117,14 @@ def test_c2_a_write_that_could_not_connect_is_sent_when_the_server_is_back(targe
 
 @pytest.mark.parametrize(("retries", "code"), [(0, 1), (1, 0)])
 @pytest.mark.parametrize("action", ["drop_reply", "cut_body"])
-def test_c2_a_read_is_retried(server_project, proxy, action, retries, code):
+def test_a_read_is_retried(server_project, proxy, action, retries, code):
     server_project.profile(retries=retries)
     proxy.fault(action, match="select 1001")
     send(server_project, "select 1001", code=code)
     assert [statement.sql for statement in proxy.statements].count("select 1001") == 1 + retries
 
 
-def test_c3_a_statement_outlasts_the_idle_timeout(target, proxy):
+def test_a_statement_outlasts_the_idle_timeout(target, proxy):
     """The proxy passes on no byte before the statement ends."""
     target.profile(send_receive_timeout=0.2, retries=0)
     outcome = send(target, "insert into t " + slow_rows(10), f"select count() from ({slow_rows(10)}) where n >= 0")
@@ -188,7 +188,7 @@ def test_a_lost_write_is_followed_through_busy_replies(target, proxy):
     assert results(send(target, INSERT))[0]["rows_affected"] == 2
 
 
-def test_c3_silence_after_a_statement_has_ended_is_a_lost_reply(target, proxy):
+def test_silence_after_a_statement_has_ended_is_a_lost_reply(target, proxy):
     target.profile(send_receive_timeout=0.2)
     proxy.fault("hold_reply")
     assert "Lost the reply" in send(target, INSERT).out
@@ -196,7 +196,7 @@ def test_c3_silence_after_a_statement_has_ended_is_a_lost_reply(target, proxy):
 
 
 @pytest.mark.parametrize("lost", [False, True], ids=["connected", "reply_lost"])
-def test_c3_ctrl_c_kills_the_statement(target, proxy, lost):
+def test_ctrl_c_kills_the_statement(target, proxy, lost):
     if lost:
         proxy.fault("disconnect")
     with target.start(*operation(target, ENDLESS)) as process:
@@ -208,7 +208,7 @@ def test_c3_ctrl_c_kills_the_statement(target, proxy, lost):
     wait_for(lambda: not running(target, ENDLESS))
 
 
-def test_c3_ctrl_c_kills_a_statement_that_arrives_while_it_is_looked_for(target, proxy):
+def test_ctrl_c_kills_a_statement_that_arrives_while_it_is_looked_for(target, proxy):
     late = proxy.fault("arrive_late")
     looking = proxy.fault("hold", match="system flush logs")
     with target.start(*operation(target, ENDLESS)) as process:
@@ -224,7 +224,7 @@ def test_c3_ctrl_c_kills_a_statement_that_arrives_while_it_is_looked_for(target,
     wait_for(lambda: not running(target, ENDLESS))
 
 
-def test_c3_ctrl_c_ends_the_run_when_the_server_does_not_answer(target, proxy):
+def test_ctrl_c_ends_the_run_when_the_server_does_not_answer(target, proxy):
     held = proxy.fault("hold")
     proxy.fault("hold", match="kill query")
     with target.start(*operation(target, INSERT)) as process:

@@ -66,7 +66,7 @@ def test_types_are_dbts_where_they_change_no_value(clickhouse_project):
     assert loaded(clickhouse_project) == [four(values) for _, _, values in INFERRED.values()]
 
 
-def test_s9_declared_types_win_and_give_their_default_for_a_blank(clickhouse_project):
+def test_declared_types_win_and_give_their_default_for_a_blank(clickhouse_project):
     types = {f"c{n}": kind for n, kind in enumerate(DECLARED)}
     seed(clickhouse_project, table_of(types, [cells for cells, _ in DECLARED.values()]), column_types=types)
     assert loaded(clickhouse_project) == [four(values) for _, values in DECLARED.values()]
@@ -103,7 +103,7 @@ def test_a_value_that_its_type_would_change_names_its_line(server_project, kind,
     assert server_project.relations() == {}
 
 
-def test_s9_a_reload_loads_by_name_and_a_failed_one_keeps_the_rows(clickhouse_project):
+def test_a_reload_loads_by_name_and_a_failed_one_keeps_the_rows(clickhouse_project):
     seed(clickhouse_project, "a,b\n1,2\n")
     seed(clickhouse_project, "b,a\n20,10\n")
     seed(clickhouse_project, "b,a\nx,y\n", code=1, column_types={"a": "Int8"})
@@ -111,7 +111,7 @@ def test_s9_a_reload_loads_by_name_and_a_failed_one_keeps_the_rows(clickhouse_pr
     assert clickhouse_project.relations() == {"s": "BASE TABLE"}
 
 
-def test_s9_a_reload_killed_after_any_write_leaves_whole_rows(server_project, proxy):
+def test_a_reload_killed_after_any_write_leaves_whole_rows(server_project, proxy):
     seed(server_project, "a\n1\n")
     server_project.write({"seeds/s.csv": "a\n2\n3\n"})
     for step in ("insert into .*_flowstone_batch_s", "insert into .*__dbt_tmp", "exchange tables"):

@@ -1,4 +1,4 @@
-"""C4: HTTPS and client certificates, through a TLS terminator on loopback."""
+"""HTTPS and client certificates, through a TLS terminator on loopback."""
 
 import shutil
 import ssl
@@ -33,7 +33,7 @@ def terminator(project, keys, clients=ssl.CERT_NONE):
 
 
 @pytest.mark.parametrize("verify", [{}, {"verify": ""}, {"verify": "true"}])
-def test_c4_an_unknown_authority_is_refused_by_default(server_project, keys, verify):
+def test_an_unknown_authority_is_refused_by_default(server_project, keys, verify):
     with terminator(server_project, keys) as proxy:
         server_project.profile(secure=True, **verify)
         out = send(server_project, "select 1", code=1).out

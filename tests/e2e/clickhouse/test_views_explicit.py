@@ -37,7 +37,7 @@ def s(server_project):
     return with_sources(server_project)
 
 
-def test_m7_a_plain_run_keeps_a_target_and_follows_its_policy(p):
+def test_a_plain_run_keeps_a_target_and_follows_its_policy(p):
     deploy(p, t=target(), a=view(to="t"))
     assert (
         "Table t is used as a target by a dbt-managed materialized view. "
@@ -51,7 +51,7 @@ def test_m7_a_plain_run_keeps_a_target_and_follows_its_policy(p):
     assert p.rows("t") == [(1, 10, ""), (2, 20, ""), (3, 30, "x")]
 
 
-def test_m7_a_view_from_outside_does_not_make_a_table_a_target(s):
+def test_a_view_from_outside_does_not_make_a_table_a_target(s):
     deploy(s, t=target())
     s.query("create materialized view outside to t as select id, v from src")
     insert(s, 3)
@@ -61,7 +61,7 @@ def test_m7_a_view_from_outside_does_not_make_a_table_a_target(s):
     assert s.rows("t") == [(4, 40, "")]
 
 
-def test_m8_each_new_view_adds_its_history_once(p):
+def test_each_new_view_adds_its_history_once(p):
     deploy(p, t=target(partition_by="id"), a=view(to="t"), b=view(OTHER, to="t"))
     deploy(p, c=view(select("v, id + 100 as id"), to="t", catchup=False))
     insert(p, 3)
@@ -69,7 +69,7 @@ def test_m8_each_new_view_adds_its_history_once(p):
     assert work_tables(p) == []
 
 
-def test_m8_a_failed_backfill_is_redone(p):
+def test_a_failed_backfill_is_redone(p):
     failing = select("id, v + throwIf(id = 2, 'bad row') as v") + " settings max_block_size = 1"
     assert "bad row" in deploy(p, t=target(), a=view(OTHER, to="t"), b=view(failing, to="t"), code=1)
     assert (ids(p, "t"), views(p)) == ([7], ["a"])
@@ -77,13 +77,23 @@ def test_m8_a_failed_backfill_is_redone(p):
     assert ids(p, "t") == [1, 2, 7]
 
 
-def test_m8_history_reaches_the_views_that_read_the_target(p):
+def test_history_reaches_the_views_that_read_the_target(p):
     deploy(p, t=target(), a=view(to="t"), down=view("select id from {{ ref('t') }}"))
     deploy(p, b=view(OTHER, to="t"))
     assert ids(p, "t") == ids(p, "down") == [1, 2, 7]
 
 
-def test_m8_a_view_that_went_missing_or_was_renamed_is_not_backfilled_again(p):
+def test_a_backfill_that_fails_after_its_run_was_killed_is_not_taken_for_finished(server_project, proxy):
+    p = with_sources(server_project)
+    down = view("select id from {{ ref('t') }} where throwIf(id = 7) = 0")
+    deploy(p, t=target(), a=view(to="t"), down=down)
+    write_models(p, b=view(OTHER, to="t"))
+    assert proxy.run_killed("run", nth=1, match="let finish")
+    assert "was cut off" in deploy(p, code=1)
+    assert ids(p, "t").count(7) <= 1
+
+
+def test_a_view_that_went_missing_or_was_renamed_is_not_backfilled_again(p):
     deploy(p, t=target(), a=view(to="t"), b=view(OTHER, to="t", catchup=False))
     p.query("drop table a")
     assert "no backfill" in deploy(p)
@@ -92,7 +102,7 @@ def test_m8_a_view_that_went_missing_or_was_renamed_is_not_backfilled_again(p):
     assert (ids(p, "t"), views(p)) == ([1, 2, 3], ["b", "renamed"])
 
 
-def test_m9_another_target_needs_a_full_refresh(p):
+def test_another_target_needs_a_full_refresh(p):
     deploy(p, t=target(), u=target(), a=view(to="t"))
     log = deploy(p, a=view(to="u"), code=1)
     assert f'Current target is "{p.schema}.t", but model references "{p.schema}.u"' in log
@@ -112,7 +122,7 @@ def test_m9_another_target_needs_a_full_refresh(p):
         ({"repopulate_from_mvs_on_full_refresh": False}, [-1, -2]),
     ],
 )
-def test_m10_which_views_refill_a_target(p, flag, history):
+def test_which_views_refill_a_target(p, flag, history):
     def of(expression, source="src"):
         return select(f"toInt64({expression}) as id", source)
 
@@ -127,7 +137,7 @@ def test_m10_which_views_refill_a_target(p, flag, history):
     assert ids(p, "t") == sorted([*history, -3, 8, 103, 203])
 
 
-def test_m10_a_target_waits_for_the_sources_of_its_views(p):
+def test_a_target_waits_for_the_sources_of_its_views(p):
     def models(columns):
         return {
             "z1": config(materialized="table") + f"select {columns}",
@@ -144,7 +154,7 @@ def test_m10_a_target_waits_for_the_sources_of_its_views(p):
     assert p.rows("d") == [(2, "x")]
 
 
-def test_m10_a_view_that_could_not_read_the_new_table_stops_the_refresh(s):
+def test_a_view_that_could_not_read_the_new_table_stops_the_refresh(s):
     deploy(s, up=view(), down=view("select id, v from {{ ref('up') }}"))
     write_models(s, up=view(select("id, v as w")), down=view("select id, w from {{ ref('up') }}"))
     assert "could not read" in deploy(s, "--full-refresh", "-s", "up", code=1)
@@ -155,7 +165,7 @@ def test_m10_a_view_that_could_not_read_the_new_table_stops_the_refresh(s):
     assert work_tables(s) == []
 
 
-def test_m11_a_full_refresh_of_the_view_alone_is_refused(p):
+def test_a_full_refresh_of_the_view_alone_is_refused(p):
     deploy(p, t=target(), a=view(to="t"))
     log = deploy(p, "--full-refresh", "-s", "a", code=1)
     assert "--full-refresh --select t a" in log and "catchup=False" in log
@@ -164,7 +174,7 @@ def test_m11_a_full_refresh_of_the_view_alone_is_refused(p):
     assert p.rows("t") == [(1, 10), (2, 20), (3, -30)]
 
 
-def test_m12_migration_keeps_the_table_and_its_rows(p):
+def test_migration_keeps_the_table_and_its_rows(p):
     deploy(p, t=view(sections(a=select(), b=OTHER, gone=select("id + 100 as id, v"))), u=view())
     before = uuid(p, "t"), uuid(p, "u")
     write_models(p, t=target(), t_a=view(to="t"), t_mv_b=view(OTHER, to="t"), u=target(), u_mv=view(to="u"))
@@ -179,14 +189,14 @@ def test_m12_migration_keeps_the_table_and_its_rows(p):
     assert (ids(p, "t"), ids(p, "u")) == ([1, 2, 3, 4, 7, 8, 9, 101, 102], [1, 2, 3, 4])
 
 
-def test_m12_a_narrower_declared_type_is_no_change(p):
+def test_a_narrower_declared_type_is_no_change(p):
     query = select("id, toDateTime(v, 'UTC') as at")
     deploy(p, t=view(query))
     deploy(p, t=target("toUInt32(0) as id, toDate(0) as at"), t_mv=view(query, to="t"))
     assert p.columns("t") == {"id": "UInt64", "at": "DateTime('UTC')"}
 
 
-def test_m12_a_view_under_another_name_does_not_double_the_rows(s):
+def test_a_view_under_another_name_does_not_double_the_rows(s):
     deploy(s, t=view())
     assert "would double" in deploy(s, t=target(), fresh=view(select("id, v + 1 as v"), to="t"), code=1)
     deploy(s, "--full-refresh")

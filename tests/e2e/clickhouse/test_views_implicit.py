@@ -31,7 +31,7 @@ def s(server_project):
     return server_project
 
 
-def test_m1_makes_a_table_with_its_configs_and_a_view(p):
+def test_a_model_makes_a_table_with_its_configs_and_a_view(p):
     keys = {
         "engine": "SummingMergeTree",
         "order_by": "odd",
@@ -53,7 +53,7 @@ def test_m1_makes_a_table_with_its_configs_and_a_view(p):
         assert part in definition(p, "m")
 
 
-def test_m1_a_contract_gives_the_columns(s):
+def test_a_contract_gives_the_columns(s):
     columns = "[{name: id, data_type: UInt64}, {name: v, data_type: Int64, codec: ZSTD}]"
     s.write({"models/m.yml": f"models: [{{name: m, config: {{contract: {{enforced: true}}}}, columns: {columns}}}]"})
     deploy(s, m=view())
@@ -64,7 +64,7 @@ def test_m1_a_contract_gives_the_columns(s):
     assert s.rows("m") == [(1, 10), (2, 20), (3, 31)]
 
 
-def test_m2_each_section_is_a_view_and_may_use_an_ephemeral_parent(p):
+def test_each_section_is_a_view_and_may_use_an_ephemeral_parent(p):
     make_source(p, "other", [7])
     query = "-- about a:begin\n" + sections(
         a="select id, v /* --c:begin */ from {{ ref('e') }} where '--d:begin' != '' -- a remark",
@@ -85,12 +85,12 @@ def test_m2_each_section_is_a_view_and_may_use_an_ephemeral_parent(p):
         (sections(a=select(), b=select("id, v as w")), "gives the column w"),
     ],
 )
-def test_m2_bad_sections_are_refused(s, query, message):
+def test_bad_sections_are_refused(s, query, message):
     assert message in deploy(s, m=view(query), code=1)
     assert list(s.relations()) == ["src"]
 
 
-def test_m3_catchup_loads_history_on_creation_and_on_full_refresh(p):
+def test_catchup_loads_history_on_creation_and_on_full_refresh(p):
     deploy(p, m=view(), n=view(catchup=False))
     insert(p, 3)
     assert (ids(p, "m"), ids(p, "n")) == ([1, 2, 3], [3])
@@ -101,7 +101,7 @@ def test_m3_catchup_loads_history_on_creation_and_on_full_refresh(p):
     assert work_tables(p) == []
 
 
-def test_m3_a_failed_backfill_leaves_the_old_pipeline_serving(p):
+def test_a_failed_backfill_leaves_the_old_pipeline_serving(p):
     deploy(p, m=view())
     assert "bad row" in deploy(p, "--full-refresh", m=view(select("id, throwIf(id = 2, 'bad row') as v")), code=1)
     insert(p, 2)
@@ -109,7 +109,7 @@ def test_m3_a_failed_backfill_leaves_the_old_pipeline_serving(p):
     assert work_tables(p) == []
 
 
-def test_m4_a_plain_run_changes_the_query_in_place(p):
+def test_a_plain_run_changes_the_query_in_place(p):
     deploy(p, m=view())
     before = uuid(p, "m"), uuid(p, "m_mv")
     deploy(p, m=view(select("id, v + 1 as v")))
@@ -118,7 +118,7 @@ def test_m4_a_plain_run_changes_the_query_in_place(p):
     assert (uuid(p, "m"), uuid(p, "m_mv")) == before
 
 
-def test_m4_a_view_fires_after_its_seed_or_table_is_rebuilt(clickhouse_project):
+def test_a_view_fires_after_its_seed_or_table_is_rebuilt(clickhouse_project):
     p = clickhouse_project
     table = config(materialized="table") + "select toInt32(5) as id, toInt32(50) as v"
     query = sections(a="select id, v from {{ ref('seeded') }}", b="select id, v from {{ ref('built') }}")
@@ -130,7 +130,7 @@ def test_m4_a_view_fires_after_its_seed_or_table_is_rebuilt(clickhouse_project):
     assert ids(p, "m") == [1, 2, 5, 6]
 
 
-def test_m4_unchanged_views_cost_no_write_and_no_statement_each(s, proxy):
+def test_unchanged_views_cost_no_write_and_no_statement_each(s, proxy):
     models = {f"m{i}": view(catchup=False) for i in range(8)}
     deploy(s, **models)
     proxy.reset()
@@ -139,7 +139,7 @@ def test_m4_unchanged_views_cost_no_write_and_no_statement_each(s, proxy):
     assert len(proxy.statements) < len(models)
 
 
-def test_m4_a_view_changed_by_hand_is_put_back(s):
+def test_a_view_changed_by_hand_is_put_back(s):
     deploy(s, m=view())
     s.query("alter table m_mv modify query select id, toInt64(0) as v from src")
     deploy(s)
@@ -147,7 +147,7 @@ def test_m4_a_view_changed_by_hand_is_put_back(s):
     assert s.rows("m") == [(1, 10), (2, 20), (3, 30)]
 
 
-def test_m4_empty_leaves_no_view_that_reads_nothing(p):
+def test_empty_leaves_no_view_that_reads_nothing(p):
     p.write({"models/s.yml": "sources: [{name: raw, schema: '{{ target.schema }}', tables: [{name: src}]}]"})
     deploy(p, "--empty", m=view("select id, v from {{ source('raw', 'src') }}"))
     assert ids(p, "m") == []
@@ -157,7 +157,7 @@ def test_m4_empty_leaves_no_view_that_reads_nothing(p):
     assert ids(p, "m") == [1, 2, 3]
 
 
-def test_m5_unset_stops_and_the_old_view_keeps_working(p):
+def test_an_unset_policy_stops_the_run_and_the_old_view_keeps_working(p):
     deploy(p, m=view())
     for columns in ("id, v, 1 as extra", "id", "id, v / 4 as v"):
         log = deploy(p, m=view(select(columns)), code=1)
@@ -176,14 +176,14 @@ def test_m5_unset_stops_and_the_old_view_keeps_working(p):
         ("sync_all_columns", [(1, ""), (2, ""), (3, "new")]),
     ],
 )
-def test_m5_policies(p, policy, rows):
+def test_each_policy_changes_the_targets_columns_as_it_says(p, policy, rows):
     deploy(p, m=view())
     deploy(p, m=view(select("id, 'new' as note"), on_schema_change=policy))
     insert(p, 3)
     assert p.rows("m") == rows
 
 
-def test_m5_a_column_is_widened_and_never_narrowed(s):
+def test_a_column_is_widened_and_never_narrowed(s):
     deploy(s, m=view(select("id, toInt8(v) as v"), on_schema_change="sync_all_columns"))
     deploy(s, m=view(select("id, v * 100 as v"), on_schema_change="sync_all_columns"))
     insert(s, 3)
@@ -192,7 +192,7 @@ def test_m5_a_column_is_widened_and_never_narrowed(s):
     assert s.rows("m") == [(1, 10), (2, 20), (3, 3000)]
 
 
-def test_m6_a_removed_or_renamed_section_loses_its_view(p):
+def test_a_removed_or_renamed_section_loses_its_view(p):
     make_source(p, "other", [7])
     deploy(p, m=view(TWO_SECTIONS))
     deploy(p, m=view(sections(c=select("id, v + 0 as v"))))
@@ -203,7 +203,7 @@ def test_m6_a_removed_or_renamed_section_loses_its_view(p):
 
 
 @pytest.mark.parametrize("kind", ["table", "view"])
-def test_m6_a_model_that_becomes_something_else_loses_its_views(p, kind):
+def test_a_model_that_becomes_something_else_loses_its_views(p, kind):
     make_source(p, "other", [7])
     deploy(p, m=view(TWO_SECTIONS))
     deploy(p, m=config(materialized=kind) + "select 42 as id")
@@ -214,7 +214,7 @@ def test_m6_a_model_that_becomes_something_else_loses_its_views(p, kind):
     assert ids(p, "m") == [1, 2, 3]
 
 
-def test_m6_ownership_is_not_guessed_from_a_suffix(s):
+def test_ownership_is_not_guessed_from_a_suffix(s):
     deploy(s, a=view(sections(x=select())), a_mv=view())
     s.query("create materialized view a_extra to a as select id + 100 as id, v from src")
     deploy(s, a=view(sections(y=select())))
@@ -233,7 +233,7 @@ def deploy_as_dbt_does(project, *names):
         )
 
 
-def test_m6_views_that_dbt_deployed_are_adopted(p):
+def test_views_that_dbt_deployed_are_adopted(p):
     deploy_as_dbt_does(p, "m_a")
     before = uuid(p, "m"), uuid(p, "m_a")
     deploy(p, m=view(sections(a=select())))
@@ -244,7 +244,7 @@ def test_m6_views_that_dbt_deployed_are_adopted(p):
     assert ids(p, "m") == [1, 2, 3]
 
 
-def test_m6_a_section_renamed_before_adoption_is_not_fed_twice(s):
+def test_a_section_renamed_before_adoption_is_not_fed_twice(s):
     deploy_as_dbt_does(s, "m_old")
     assert "would both feed" in deploy(s, m=view(sections(new=select("id, v + 1 as v"))), code=1)
     deploy(s, m=view(sections(new=select())))
@@ -263,7 +263,7 @@ def test_names_with_quotes_stay_names(p):
     assert ids(p, "`it's ``a`` \\\\ view`") == [1, 2, 3]
 
 
-def test_m20_a_view_that_would_never_fire_is_refused(p):
+def test_a_view_that_would_never_fire_is_refused(p):
     log = deploy(
         p,
         plain=select(),
@@ -277,7 +277,7 @@ def test_m20_a_view_that_would_never_fire_is_refused(p):
     assert sorted(p.relations()) == ["plain", "src"]
 
 
-def test_m21_a_union_without_markers_is_refused(p):
+def test_a_union_without_markers_is_refused(p):
     make_source(p, "other", [7])
     both = f"{select()} union all {select(source='other')}"
     twice = f"{select()} union all {select('id + 100 as id, v')}"
@@ -291,7 +291,7 @@ def test_m21_a_union_without_markers_is_refused(p):
     assert ids(p, "d") == [1, 2, 3, 101, 102, 103]
 
 
-def test_m22_a_source_with_no_history_is_not_refreshed_from(clickhouse_project):
+def test_a_source_with_no_history_is_not_refreshed_from(clickhouse_project):
     p = clickhouse_project
     make_source(p, engine="Null")
     deploy(p, m=view())
@@ -303,7 +303,7 @@ def test_m22_a_source_with_no_history_is_not_refreshed_from(clickhouse_project):
     assert ids(p, "m") == [4]
 
 
-def test_m22_a_ttl_stops_a_full_refresh_only_once_it_has_deleted_rows(clickhouse_project):
+def test_a_ttl_stops_a_full_refresh_only_once_it_has_deleted_rows(clickhouse_project):
     p = clickhouse_project
     p.query(
         "create table src (id UInt64, v Int64, at DateTime default now()) engine MergeTree order by id ttl at + 86400"

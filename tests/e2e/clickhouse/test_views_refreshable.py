@@ -24,7 +24,7 @@ def refresh(project, name):
     project.query(f"system refresh view {name}; system wait view {name}")
 
 
-def test_m15_the_target_is_filled_exactly_once(s):
+def test_the_target_is_filled_exactly_once(s):
     deploy(
         s,
         a=view(refreshable=RARELY),
@@ -46,7 +46,7 @@ def test_m15_the_target_is_filled_exactly_once(s):
     assert (ids(s, "a"), ids(s, "b")) == ([1, 2, 3], [1, 1, 2, 2, 3])
 
 
-def test_m15_embedded(embedded_project):
+def test_an_embedded_target_is_filled_exactly_once(embedded_project):
     p = embedded_project
     make_source(p)
     # The test's own queries open the database again, and that refreshes every view.
@@ -58,7 +58,7 @@ def test_m15_embedded(embedded_project):
     assert ids(p, "a") == ids(p, "seen") == [1, 2]
 
 
-def test_m16_the_schedule_changes_in_place(p):
+def test_the_schedule_changes_in_place(p):
     deploy(p, first=view(refreshable=RARELY), m=view(refreshable=APPENDING))
     before = uuid(p, "m_mv")
     schedule = {"interval": "EVERY 2 YEAR", "randomize": "1 MINUTE", "depends_on": ["first"], "append": True}
@@ -68,7 +68,7 @@ def test_m16_the_schedule_changes_in_place(p):
 
 
 @pytest.mark.parametrize(("old", "new"), [(False, RARELY), (APPENDING, False), (RARELY, APPENDING)])
-def test_m17_another_kind_needs_the_full_refresh_that_is_named(s, old, new):
+def test_another_kind_needs_the_full_refresh_that_is_named(s, old, new):
     deploy(s, m=view(refreshable=old), t=target(), a=view(to="t", refreshable=old))
     deploy(s, m=view(refreshable=new), a=view(to="t", refreshable=new), code=1)
     for result in s.results()["results"]:
@@ -80,7 +80,7 @@ def test_m17_another_kind_needs_the_full_refresh_that_is_named(s, old, new):
         assert ("APPEND" in definition(s, name)) == (new == APPENDING)
 
 
-def test_m18_depends_on_orders_the_build_and_means_the_view(p):
+def test_depends_on_orders_the_build_and_means_the_view(p):
     def after(*names):
         return view(refreshable={"interval": "EVERY 1 YEAR", "depends_on": list(names)})
 
@@ -89,7 +89,7 @@ def test_m18_depends_on_orders_the_build_and_means_the_view(p):
     assert f"DEPENDS ON {p.schema}.c_mv" in definition(p, "b_mv")
 
 
-def test_m18_a_parent_that_does_not_exist_fails_the_model(s):
+def test_a_parent_that_does_not_exist_fails_the_model(s):
     schedule = {"interval": "EVERY 1 YEAR", "depends_on": "nowhere"}
     assert "No existing MV found matching MV: nowhere" in deploy(s, m=view(refreshable=schedule), code=1)
     assert views(s) == []
@@ -97,7 +97,7 @@ def test_m18_a_parent_that_does_not_exist_fails_the_model(s):
     assert "nowhere" in definition(s, "m_mv")
 
 
-def test_m19_views_share_a_target_only_if_all_append(s):
+def test_views_share_a_target_only_if_all_append(s):
     deploy(s, t=target(), a=view(to="t", refreshable=APPENDING), b=view(to="t", refreshable=APPENDING))
     log = deploy(
         s, c=view(to="t", refreshable=RARELY), m=view(sections(x=select(), y=select()), refreshable=RARELY), code=1

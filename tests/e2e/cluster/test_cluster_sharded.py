@@ -75,7 +75,7 @@ def test_each_strategy_replaces_rows_on_whichever_shard_has_them(cluster):
     for name, expected in AFTER.items():
         assert rows(cluster, name) == sorted(expected, key=str), name
 
-    # S4 and I9: a wider key, which takes a copy where it partitions the table, and a new column.
+    # A wider key, which takes a copy where it partitions the table, and a new column.
     cluster.on_each(
         "alter table src modify column id Nullable(Int32), modify column part Int32, add column note String"
     )
@@ -96,7 +96,7 @@ def test_each_strategy_replaces_rows_on_whichever_shard_has_them(cluster):
         ("legacy", "fail", "exchange tables"),
     ],
 )
-def test_s6_a_shard_that_misses_a_write_gets_it_in_the_next_run(cluster, name, action, statement):
+def test_a_shard_that_misses_a_write_gets_it_in_the_next_run(cluster, name, action, statement):
     make_source(cluster)
     deploy(cluster, t=incremental(**STRATEGIES[name]))
     load(cluster, SECOND)
@@ -112,7 +112,7 @@ def test_s6_a_shard_that_misses_a_write_gets_it_in_the_next_run(cluster, name, a
     assert not work_tables(cluster)
 
 
-def test_s6_another_node_finishes_a_killed_run(cluster):
+def test_another_node_finishes_a_killed_run(cluster):
     make_source(cluster)
     deploy(cluster, t=incremental(**STRATEGIES["deleted"]))
     # With a view on the shards' tables, the rows arrive by an insert.

@@ -1,4 +1,4 @@
-"""`flowstone check` (T1 to T4)."""
+"""`flowstone check`, which finds the queries that cannot be incremental."""
 
 import json
 import re
@@ -195,7 +195,7 @@ CLICKHOUSE_MODELS = {
 }
 
 
-def test_t1_to_t4_are_found_with_no_tables_and_sound_models_are_quiet(any_project):
+def test_queries_that_drift_are_found_with_no_tables_and_sound_models_are_quiet(any_project):
     models = MODELS | (CLICKHOUSE_MODELS if any_project.engine == "clickhouse" else DUCKDB_MODELS)
     write(any_project, models)
     out = any_project.run("check", code=1).out
@@ -220,7 +220,7 @@ def test_a_note_and_a_query_that_cannot_be_analysed_pass(project):
 
 
 @pytest.mark.parametrize("engine", ["project", "server_project"])
-def test_t1_t3_t4_run_warns_and_verify_confirms_the_drift(request, engine):
+def test_run_warns_and_verify_confirms_the_drift(request, engine):
     project = request.getfixturevalue(engine)
     drifting = {"t1": WINDOW, "t3": DEDUPE, "t4": SELF}
     sound = ["latest_qualify", "whole_days", "whole_keys", "one_side"]

@@ -1,4 +1,4 @@
-"""Rows I8, S6 and S7 of docs/incremental.md, on ClickHouse."""
+"""ClickHouse's strategies, and how a batch survives kills and other runs."""
 
 import itertools
 import signal
@@ -40,21 +40,21 @@ def work_tables(house):
 
 
 @pytest.mark.parametrize("strategy", EXPECTED)
-def test_i8_strategies(any_house, strategy):
+def test_each_strategy_gives_its_rows(any_house, strategy):
     prepare(any_house, strategy)
     assert any_house.written(any_house.run()) == 3
     assert any_house.rows() == EXPECTED[strategy]
     assert not work_tables(any_house)
 
 
-def test_i8_inserts_only_ignores_the_key(house):
+def test_inserts_only_ignores_the_key(house):
     prepare(house, "legacy", inserts_only=True)
     house.run()
     assert house.rows() == EXPECTED["append"]
 
 
 @pytest.mark.parametrize("lightweight", [False, True])
-def test_i8_use_lw_deletes_chooses_the_default(house, lightweight):
+def test_use_lw_deletes_chooses_the_default(house, lightweight):
     house.project.profile(use_lw_deletes=lightweight)
     prepare(house, None)
     house.run()
@@ -63,7 +63,7 @@ def test_i8_use_lw_deletes_chooses_the_default(house, lightweight):
 
 
 @pytest.mark.parametrize("strategy", ["legacy", "delete_insert"])
-def test_i8_predicates_limit_the_rows_that_can_match(house, strategy):
+def test_predicates_limit_the_rows_that_can_match(house, strategy):
     prepare(house, strategy, incremental_predicates=["day > 1 or nullIf(day, 1) = 0 -- recent"])
     house.run()
     assert house.rows() == EXPECTED["append"]
@@ -77,13 +77,13 @@ def test_i8_predicates_limit_the_rows_that_can_match(house, strategy):
         ({"incremental_strategy": "insert_overwrite", "partition_by": "id", "unique_key": "id"}, "unique_key"),
     ],
 )
-def test_i8_configs_that_do_not_go_together(house, config, words):
+def test_configs_that_do_not_go_together(house, config, words):
     house.model(**config)
     assert words in house.load(COLUMNS, OLD, code=1)
 
 
 @pytest.mark.parametrize("engine", ["ReplacingMergeTree", "SummingMergeTree", "Log"])
-def test_i8_append_keeps_what_the_engine_means(house, engine):
+def test_append_keeps_what_the_engine_means(house, engine):
     house.model("select 1 as id, assumeNotNull(n) as n from raw", engine=engine, order_by="id")
     for n in (2, 3):
         house.load("n int", [(n,)])
@@ -92,7 +92,7 @@ def test_i8_append_keeps_what_the_engine_means(house, engine):
 
 
 @pytest.mark.parametrize("strategy", EXPECTED)
-def test_s6_a_batch_that_does_not_fit_changes_nothing(any_house, strategy):
+def test_a_batch_that_does_not_fit_changes_nothing(any_house, strategy):
     prepare(any_house, strategy)
     any_house.project.query("alter table fact add constraint small check ifNull(id, 0) < 4")
     assert "small" in any_house.run(code=1)
@@ -103,7 +103,7 @@ def test_s6_a_batch_that_does_not_fit_changes_nothing(any_house, strategy):
 @pytest.mark.parametrize(
     ("strategy", "watched"), [*((name, False) for name in EXPECTED), ("append", True), ("delete+insert", True)]
 )
-def test_s6_a_kill_after_each_write(house, proxy, strategy, watched):
+def test_a_kill_after_each_write_of_a_batch_loses_nothing(house, proxy, strategy, watched):
     for nth in itertools.count(1):
         prepare(house, strategy)
         if watched:
@@ -118,7 +118,7 @@ def test_s6_a_kill_after_each_write(house, proxy, strategy, watched):
 
 
 @pytest.mark.parametrize("exists", [False, True])
-def test_s6_a_kill_after_each_write_of_a_whole_build(house, proxy, exists):
+def test_a_kill_after_each_write_of_a_whole_build(house, proxy, exists):
     for nth in itertools.count(1):
         prepare(house, "append")
         if not exists:
@@ -139,14 +139,14 @@ def cut_off_after_the_delete(house, proxy):
     assert house.rows() == [OLD[0], OLD[2]]
 
 
-def test_s6_the_batch_is_finished_before_the_model_is_rendered(house, proxy):
+def test_the_batch_is_finished_before_the_model_is_rendered(house, proxy):
     cut_off_after_the_delete(house, proxy)
     house.model(STOP)
     assert "rendered" in house.run(code=1)
     assert house.rows() == KEYED
 
 
-def test_s6_a_full_refresh_drops_the_batch_only_once_it_has_succeeded(house, proxy):
+def test_a_full_refresh_drops_the_batch_only_once_it_has_succeeded(house, proxy):
     cut_off_after_the_delete(house, proxy)
     house.model("select nothing")
     house.run("--full-refresh", code=1)
@@ -157,7 +157,7 @@ def test_s6_a_full_refresh_drops_the_batch_only_once_it_has_succeeded(house, pro
     assert not work_tables(house)
 
 
-def test_s6_a_batch_for_a_table_that_was_rebuilt_is_void(house, proxy):
+def test_a_batch_for_a_table_that_was_rebuilt_is_void(house, proxy):
     cut_off_after_the_delete(house, proxy)
     house.project.replace_table("fact", COLUMNS, OLD)
     house.model(STOP)
@@ -166,7 +166,7 @@ def test_s6_a_batch_for_a_table_that_was_rebuilt_is_void(house, proxy):
     assert not work_tables(house)
 
 
-def test_s6_the_rest_of_an_insert_that_wrote_a_part_is_added(house, proxy):
+def test_the_rest_of_an_insert_that_wrote_a_part_is_added(house, proxy):
     prepare(house, "append")
     house.fill(COLUMNS, [*NEW, NEW[2]])
     watch(house)
@@ -177,7 +177,7 @@ def test_s6_the_rest_of_an_insert_that_wrote_a_part_is_added(house, proxy):
 
 
 @pytest.mark.parametrize("statement", ["^delete from", "move partition"])
-def test_s6_a_failed_write_is_done_by_the_next_run(house, proxy, statement):
+def test_a_failed_write_is_done_by_the_next_run(house, proxy, statement):
     prepare(house, "delete+insert")
     proxy.fault("fail", match=statement)
     house.run(code=1)
@@ -186,14 +186,14 @@ def test_s6_a_failed_write_is_done_by_the_next_run(house, proxy, statement):
     assert not work_tables(house)
 
 
-def test_i8_insert_overwrite_refuses_partitions_smaller_than_the_models(house):
+def test_insert_overwrite_refuses_partitions_smaller_than_the_models(house):
     prepare(house, "insert_overwrite")
     house.model(incremental_strategy="insert_overwrite", partition_by="intDiv(ifNull(day, 0), 10)")
     assert "--full-refresh" in house.run(code=1)
     assert house.rows() == OLD
 
 
-def test_s6_a_column_that_a_view_reads_fails_before_the_batch(house):
+def test_a_column_that_a_view_reads_fails_before_the_batch(house):
     prepare(house, "append")
     watch(house)
     house.model("select day, v from raw", on_schema_change="sync_all_columns")
@@ -201,14 +201,14 @@ def test_s6_a_column_that_a_view_reads_fails_before_the_batch(house):
     assert house.rows() == OLD
 
 
-def test_s6_a_user_who_may_not_move_partitions_inserts(restricted):
+def test_a_user_who_may_not_move_partitions_inserts(restricted):
     restricted.project.profile(user="plain")
     prepare(restricted, "delete+insert")
     restricted.run()
     assert restricted.rows() == KEYED
 
 
-def test_s6_ctrl_c_waits_for_the_table_to_be_whole(house, proxy):
+def test_ctrl_c_waits_for_the_table_to_be_whole(house, proxy):
     prepare(house, "delete+insert")
     fault = proxy.fault("hold_reply", match="^delete from")
     with house.project.start("run") as process:
@@ -220,7 +220,7 @@ def test_s6_ctrl_c_waits_for_the_table_to_be_whole(house, proxy):
     assert not work_tables(house)
 
 
-def test_s7_a_second_run_waits_and_names_the_holder(house, proxy):
+def test_a_second_run_waits_and_names_the_holder(house, proxy):
     prepare(house, "append")
     fault = proxy.fault("hold", match="move partition")
     with house.project.start("run") as first:
@@ -236,7 +236,7 @@ def test_s7_a_second_run_waits_and_names_the_holder(house, proxy):
     assert house.rows() == EXPECTED["append"]
 
 
-def test_s7_the_claim_of_another_machine_lapses(house):
+def test_the_claim_of_another_machine_lapses(house):
     prepare(house, "append")
     house.project.query(
         "insert into _flowstone_claims values ('fact', 'elsewhere', 'PID 1 on far', 'far', 1, 0, now64(6) - 18)"
@@ -245,7 +245,7 @@ def test_s7_the_claim_of_another_machine_lapses(house):
     assert house.rows() == EXPECTED["append"]
 
 
-def test_s7_a_dead_runs_statement_is_stopped(house):
+def test_a_dead_runs_statement_is_stopped(house):
     prepare(house, "append")
     slow = "select count() from numbers(3000) where sleepEachRow(0.1) = 0 settings max_block_size = 1"
     house.model(f"select * from raw where ({slow}) > 0")
@@ -260,7 +260,7 @@ def test_s7_a_dead_runs_statement_is_stopped(house):
     assert house.rows() == EXPECTED["append"]
 
 
-def test_s6_a_column_that_cannot_be_dropped_stops_the_batch(house):
+def test_a_column_that_cannot_be_dropped_stops_the_batch(house):
     house.model("select 1 as id, 5 as v", order_by="v", on_schema_change="sync_all_columns")
     house.run()
     house.model("select 2 as id", on_schema_change="sync_all_columns")
@@ -269,7 +269,7 @@ def test_s6_a_column_that_cannot_be_dropped_stops_the_batch(house):
     assert set(house.project.relations()) == {"fact"}
 
 
-def test_s4_a_column_that_a_projection_reads_is_widened(house):
+def test_a_column_that_a_projection_reads_is_widened(house):
     projections = [{"name": "totals", "query": "select id, sum(v) group by id"}]
     for query in ("select 1 as id, 1 as v", "select 2 as id, 2.5 as v"):
         house.model(query, projections=projections)
@@ -278,7 +278,7 @@ def test_s4_a_column_that_a_projection_reads_is_widened(house):
 
 
 @pytest.mark.parametrize("built_with", [None, "isNull(id)"])
-def test_i8_insert_overwrite_refuses_a_table_with_other_partitions(house, built_with):
+def test_insert_overwrite_refuses_a_table_with_other_partitions(house, built_with):
     house.model(partition_by=built_with)
     house.load("id int, v text", [(1, "old"), (2, "old")])
     house.model(incremental_strategy="insert_overwrite", partition_by="id")
@@ -287,7 +287,7 @@ def test_i8_insert_overwrite_refuses_a_table_with_other_partitions(house, built_
     assert set(house.project.relations()) == {"raw", "fact"}
 
 
-def test_s7_a_dead_runs_insert_is_waited_for(house):
+def test_a_dead_runs_insert_is_waited_for(house):
     prepare(house, "append")
     house.project.query(
         "create table seen (id Nullable(Int32)) engine MergeTree order by tuple();"

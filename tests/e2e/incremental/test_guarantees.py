@@ -1,4 +1,4 @@
-"""Rows S1, S2, S3, S6 and S7 of docs/incremental.md."""
+"""NULL keys, empty tables, repeated keys, failures and overlapping runs."""
 
 import os
 import signal
@@ -10,7 +10,7 @@ ENDLESS = "select count(*) from range(100000000000) as r(i) where hash(i) = 1"
 
 
 @pytest.mark.parametrize("key", ["id", "id + 1"])
-def test_s1_a_null_key_matches_null(keyed, key):
+def test_a_null_key_matches_null(keyed, key):
     keyed.model(unique_key=key)
     keyed.load(ID_V, [(0, "a"), (None, "a")])
     keyed.load(ID_V, [(None, "b")])
@@ -18,7 +18,7 @@ def test_s1_a_null_key_matches_null(keyed, key):
     assert keyed.rows() == [(0, "a"), (2, "c"), (None, "b")]
 
 
-def test_s1_null_in_one_part_matches_only_null_there(keyed):
+def test_null_in_one_part_matches_only_null_there(keyed):
     columns = "a int, b int, v text"
     keyed.model(unique_key=["a", "b"])
     keyed.load(columns, [(1, None, "old"), (None, 1, "old"), (None, None, "old"), (1, 1, "old")])
@@ -26,7 +26,7 @@ def test_s1_null_in_one_part_matches_only_null_there(keyed):
     assert keyed.rows() == [(1, 1, "old"), (1, None, "new"), (None, 1, "old"), (None, None, "old")]
 
 
-def test_s2_an_empty_table_does_not_stay_empty(feed):
+def test_an_empty_table_does_not_stay_empty(feed):
     feed.watermarked()
     feed.load(ID_V, [])
     assert feed.written(feed.load(ID_V, [(1, "a"), (2, "b")])) == 2
@@ -115,21 +115,21 @@ def test_the_log_names_a_full_refresh_however_the_watermark_is_written(duck, wat
     assert "--full-refresh" in duck.run()
 
 
-def test_s2_does_not_apply_to_a_protected_model(feed):
+def test_a_protected_empty_table_is_not_loaded_from_the_start(feed):
     feed.watermarked(full_refresh=False)
     feed.load(ID_V, [])
     feed.load(ID_V, [(1, "a")])
     assert feed.rows() == []
 
 
-def test_s2_does_not_apply_under_empty(feed):
+def test_the_empty_flag_does_not_load_an_empty_table(feed):
     feed.watermarked()
     feed.load(ID_V, [])
     feed.load(ID_V, [(1, "a")], "--empty")
     assert feed.rows() == []
 
 
-def test_s2_a_failed_rebuild_keeps_the_empty_table(feed):
+def test_a_failed_rebuild_keeps_the_empty_table(feed):
     feed.model("select cast(coalesce(v, '') as int) as n from raw {% if is_incremental() %} where false {% endif %}")
     feed.load(ID_V, [])
     feed.load(ID_V, [(1, "x")], code=1)
@@ -137,7 +137,7 @@ def test_s2_a_failed_rebuild_keeps_the_empty_table(feed):
 
 
 @pytest.mark.parametrize("key", [7, None])
-def test_s3_merge_refuses_a_repeated_key(duck, key):
+def test_merge_refuses_a_repeated_key(duck, key):
     duck.model(unique_key="id", incremental_strategy="merge")
     batch = [(1, "new"), (key, "a"), (key, "b")]
     sample = f"id = {key or 'NULL'} (2 rows)"
@@ -150,14 +150,14 @@ def test_s3_merge_refuses_a_repeated_key(duck, key):
         assert duck.rows() == [(1, "old")]
 
 
-def test_s3_delete_insert_replaces_a_whole_group(feed):
+def test_delete_insert_replaces_a_whole_group(feed):
     feed.model(unique_key="id")
     feed.load(ID_V, [(1, "a"), (1, "b"), (1, "c"), (2, "a")])
     assert feed.written(feed.load(ID_V, [(1, "x"), (1, "x")])) == 2
     assert feed.rows() == [(1, "x"), (1, "x"), (2, "a")]
 
 
-def test_s6_a_failed_insert_undoes_the_delete_and_the_schema_change(duck):
+def test_a_failed_insert_undoes_the_delete_and_the_schema_change(duck):
     duck.model(unique_key="id", on_schema_change="append_new_columns")
     duck.load(ID_V, [(1, "a")])
     duck.project.query("alter table fact alter column v set not null")
@@ -167,7 +167,7 @@ def test_s6_a_failed_insert_undoes_the_delete_and_the_schema_change(duck):
 
 
 @pytest.mark.parametrize("pre_hook", ["select 1", "commit"])
-def test_s6_a_failed_post_hook_undoes_the_batch(duck, pre_hook):
+def test_a_failed_post_hook_undoes_the_batch(duck, pre_hook):
     hook = "{% if is_incremental() %} select error('late') {% endif %}"
     duck.model(unique_key="id", pre_hook=pre_hook, post_hook=hook)
     duck.load(ID_V, [(1, "a")])
@@ -177,7 +177,7 @@ def test_s6_a_failed_post_hook_undoes_the_batch(duck, pre_hook):
 
 @pytest.mark.parametrize("flags", [[], ["--full-refresh"]])
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_s6_a_stopped_run_leaves_the_table_whole(duck, stop, flags):
+def test_a_stopped_run_leaves_the_table_whole(duck, stop, flags):
     duck.model(unique_key="id")
     duck.load(ID_V, [(1, "a")])
     duck.fill(ID_V, [(1, "b"), (2, "b")])
@@ -210,7 +210,7 @@ def test_a_table_with_the_name_of_a_work_table_of_dbt_is_left_alone(feed, materi
     assert [feed.project.rows(name) for name in names] == [[(7,)]] * len(names)
 
 
-def test_s7_a_locked_file_is_waited_for(duck):
+def test_a_locked_file_is_waited_for(duck):
     duck.watermarked()
     duck.load(ID_V, [(1, "a")])
     holder = duck.project.connect()
@@ -224,7 +224,7 @@ def test_s7_a_locked_file_is_waited_for(duck):
     assert duck.rows() == [(1, "a"), (2, "b")]
 
 
-def test_s7_the_wait_ends_and_names_the_holder(duck):
+def test_the_wait_ends_and_names_the_holder(duck):
     duck.project.profile(lock_timeout=0.2)
     duck.model()
     with duck.project.connect():
@@ -233,7 +233,7 @@ def test_s7_the_wait_ends_and_names_the_holder(duck):
     assert f"PID {os.getpid()}" in out
 
 
-def test_s7_ctrl_c_ends_the_wait(duck):
+def test_ctrl_c_ends_the_wait(duck):
     duck.model()
     with duck.project.connect():
         process, _ = duck.run_until("Waiting")
@@ -243,7 +243,7 @@ def test_s7_ctrl_c_ends_the_wait(duck):
     assert "still locked" not in out
 
 
-def test_s7_overlapping_runs_append_once(feed):
+def test_overlapping_runs_append_once(feed):
     feed.watermarked(incremental_strategy="append")
     feed.load(ID_V, [(1, "a")])
     feed.fill(ID_V, [(1, "a"), (2, "b")])
@@ -253,7 +253,7 @@ def test_s7_overlapping_runs_append_once(feed):
     assert feed.rows() == [(1, "a"), (2, "b")]
 
 
-def test_s2_runs_the_sql_header_once(duck):
+def test_loading_an_empty_table_runs_the_sql_header_once(duck):
     duck.watermarked(sql_header="create temporary macro twice(x) as 2 * x;")
     duck.load("id int", [])
     duck.load("id int", [(1,)])

@@ -1,4 +1,4 @@
-"""Microbatch models (I11, S8) and --sample. Days count back from today, since a plain run ends at the clock."""
+"""Microbatch models and --sample. Days count back from today, since a plain run ends at the clock."""
 
 import datetime as dt
 import os
@@ -89,7 +89,7 @@ def days(*agos):
     return [str(day(ago)) for ago in agos]
 
 
-def test_i11_s8_gaps_are_filled_and_a_batch_replaces_its_window(batches):
+def test_gaps_are_filled_and_a_batch_replaces_its_window(batches):
     batches.model()
     batches.fill([(9, at(5)), (4, at(4)), (3, at(3, 23, 59)), (2, at(2)), (1, at(1)), (0, at(0))])
     assert batches.run(*between(day(4), day(2))) == days(4, 3)
@@ -112,7 +112,7 @@ def test_i11_s8_gaps_are_filled_and_a_batch_replaces_its_window(batches):
     assert {name for name in batches.project.relations() if name != "raw"} == {"fact"}
 
 
-def test_i11_a_failed_batch_is_retried_or_filled(quick):
+def test_a_failed_batch_is_retried_or_filled(quick):
     quick.project.write({"models/child.sql": "select * from {{ ref('fact') }}"})
     quick.fill([(n, at(n)) for n in range(5)])
     quick.model(quick.fail_on(3))
@@ -138,7 +138,7 @@ def test_i11_a_failed_batch_is_retried_or_filled(quick):
     assert quick.run() == days(4, 1, 0)
 
 
-def test_i11_the_first_batch_of_a_first_build_stops_the_rest(quick):
+def test_the_first_batch_of_a_first_build_stops_the_rest(quick):
     quick.fill([(1, at(1))])
     quick.model(quick.fail_on(4))
     assert quick.run(code=1) == days(4)
@@ -147,7 +147,7 @@ def test_i11_the_first_batch_of_a_first_build_stops_the_rest(quick):
     assert list(quick.project.relations()) == ["raw"]
 
 
-def test_s8_a_table_that_another_built_is_finished_up_to_its_newest_row(batches):
+def test_a_table_that_another_built_is_finished_up_to_its_newest_row(batches):
     batches.model(begin=str(day(5)))
     batches.fill([(n, at(n)) for n in range(6)])
     batches.run(*between(day(5), day(1)))
@@ -250,7 +250,7 @@ def test_a_full_refresh_reads_its_own_earlier_batches_and_keeps_its_name(quick, 
     assert quick.project.query("select distinct name, right(full_name, 5) from fact") == [("fact", ".fact")]
 
 
-def test_s8_a_full_refresh_swaps_once_at_the_end(quick):
+def test_a_full_refresh_swaps_once_at_the_end(quick):
     quick.fill([(2, at(2)), (1, at(1))])
     quick.model(begin=str(day(2)))
     quick.run()
@@ -268,7 +268,7 @@ def test_s8_a_full_refresh_swaps_once_at_the_end(quick):
     assert quick.run() == days(1, 0)
 
 
-def test_s8_windows_are_in_utc_in_any_session_and_column(batches):
+def test_windows_are_in_utc_in_any_session_and_column(batches):
     zone = "Pacific/Auckland"
     if batches.on_duckdb:
         batches.project.profile(settings={"TimeZone": zone})
@@ -290,7 +290,7 @@ def test_s8_windows_are_in_utc_in_any_session_and_column(batches):
     assert {name: batches.ids(name) for name in columns} == {"zoned": [1, 2], "naive": [1, 2], "dated": [1, 2, 3]}
 
 
-def test_i11_sizes_lookback_hooks_and_the_batch_in_templates(quick):
+def test_sizes_lookback_hooks_and_the_batch_in_templates(quick):
     quick.project.replace_table("hooks", "id text", [])
     quick.fill([(1, dt.datetime(2023, 12, 31)), (2, dt.datetime(2024, 1, 31)), (3, dt.datetime(2024, 2, 29))])
     note = "insert into {{{{ target.schema }}}}.hooks select '{} {{{{ model.batch.id if execute }}}}'"
@@ -314,7 +314,7 @@ def test_i11_sizes_lookback_hooks_and_the_batch_in_templates(quick):
     assert [quick.run("-s", "late") for _ in range(2)] == [days(3, 2, 1, 0), days(2, 1, 0)]
 
 
-def test_s8_rows_outside_the_window_do_not_pile_up_and_columns_change(quick):
+def test_rows_outside_the_window_do_not_pile_up_and_columns_change(quick):
     quick.fill([(2, at(2)), (1, at(1)), (7, None)])
     whole = " from {{ source('app', 'raw').render() }}"
     quick.model("select id, ts" + whole, begin=str(day(2)))
@@ -376,7 +376,7 @@ def test_a_newer_ledger_and_a_key_are_refused_by_name(project):
 
 
 @pytest.mark.parametrize("refresh", [False, True], ids=["backfill", "refresh"])
-def test_s8_property_a_kill_at_any_write_leaves_old_or_new_rows(server_project, proxy, refresh):
+def test_property_a_kill_at_any_write_leaves_old_or_new_rows(server_project, proxy, refresh):
     """The batch is one that the next plain run does not repeat, so only the journal can make it whole."""
     batches = Batches(server_project)
     batches.model(begin=str(day(1)), lookback=0, unique_key="id")
@@ -397,7 +397,7 @@ def test_s8_property_a_kill_at_any_write_leaves_old_or_new_rows(server_project, 
     assert nth > 10
 
 
-def test_s8_ctrl_c_keeps_the_finished_batches(project):
+def test_ctrl_c_keeps_the_finished_batches(project):
     batches = Batches(project)
     batches.fill([(n, at(n)) for n in range(5)])
     batches.model(batches.fail_on(2).replace("no_such_column", "(select sum(range) from range(1000000000000)) > 0"))

@@ -1,4 +1,4 @@
-"""Rows I9, I10, S4 and S5 of docs/incremental.md."""
+"""Incremental models whose columns or types change."""
 
 from datetime import date, datetime
 from decimal import Decimal
@@ -17,7 +17,7 @@ KEYS = pytest.mark.parametrize("config", [{}, {"unique_key": "id"}], ids=["keyle
         ("sync_all_columns", ["id", "new"], [(1, None), (2, 7)]),
     ],
 )
-def test_i9_policies(every, config, policy, columns, rows):
+def test_each_policy_changes_the_columns_as_it_says(every, config, policy, columns, rows):
     every.model(on_schema_change=policy, **config)
     every.load("id int, old text", [(1, "o")])
     every.load("new int, id int", [(7, 2)])
@@ -25,7 +25,7 @@ def test_i9_policies(every, config, policy, columns, rows):
     assert every.rows() == rows
 
 
-def test_i9_a_column_that_left_the_model_gets_its_default(every):
+def test_a_column_that_left_the_model_gets_its_default(every):
     every.model(on_schema_change="append_new_columns", unique_key="id")
     every.load("id int, old text", [(1, "o")])
     change = "alter column old set" if every.on_duckdb else "modify column old"
@@ -34,7 +34,7 @@ def test_i9_a_column_that_left_the_model_gets_its_default(every):
     assert every.rows() == [(1, "o"), (2, "unset")]
 
 
-def test_i9_indexes_outlive_a_change_of_columns(duck):
+def test_indexes_outlive_a_change_of_columns(duck):
     indexes = [{"columns": ["id"], "unique": True}, {"columns": ["old"]}]
     duck.model(on_schema_change="sync_all_columns", unique_key="id", indexes=indexes)
     duck.load("id int, v int, old text", [(1, 1, "o"), (2, 2, "o")])
@@ -52,7 +52,7 @@ def test_i9_indexes_outlive_a_change_of_columns(duck):
         ("id int, v int", "id bigint, v int", True),
     ],
 )
-def test_i9_a_unique_index_guards_the_run_that_changes_the_columns(duck, before, after, copies):
+def test_a_unique_index_guards_the_run_that_changes_the_columns(duck, before, after, copies):
     duck.model(on_schema_change="sync_all_columns", indexes=[{"columns": ["id"], "unique": True}])
     first = (1,) * len(before.split(","))
     duck.load(before, [first])
@@ -69,7 +69,7 @@ def test_i9_a_unique_index_guards_the_run_that_changes_the_columns(duck, before,
 
 
 @pytest.mark.parametrize("policy", [{}, {"on_schema_change": "fail"}], ids=["default", "written"])
-def test_i10_added_and_removed_columns_fail(every, policy):
+def test_added_and_removed_columns_fail(every, policy):
     every.model(unique_key="id", **policy)
     every.load("id int, old text", [(1, "o")])
     out = every.load("id int, new text", [(1, "n")], code=1)
@@ -79,7 +79,7 @@ def test_i10_added_and_removed_columns_fail(every, policy):
     assert every.rows() == [(1, "o")]
 
 
-def test_s5_columns_are_matched_by_name(every):
+def test_columns_are_matched_by_name(every):
     every.model(unique_key="id")
     every.load("id int, a text, b text", [(1, "a", "b")])
     every.load("B text, A text, ID int" if every.on_duckdb else "b text, a text, id int", [("b", "a", 2)])
@@ -134,7 +134,7 @@ def two_values(feed, old, new, code=0, **config):
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else "",
 )
-def test_s4_no_value_is_changed_to_fit(duck, policy, old, new, expected):
+def test_no_value_is_changed_to_fit(duck, policy, old, new, expected):
     two_values(duck, old, new, on_schema_change=policy)
     assert [row[1] for row in duck.rows()] == expected
 
@@ -153,22 +153,22 @@ def test_s4_no_value_is_changed_to_fit(duck, policy, old, new, expected):
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else "",
 )
-def test_s4_what_cannot_be_widened_fails_and_is_named(duck, old, new, kept):
+def test_what_cannot_be_widened_fails_and_is_named(duck, old, new, kept):
     assert "Type mismatch: column v is" in two_values(duck, old, new, code=1)
     assert duck.rows() == [(1, kept)]
 
 
-def test_s4_values_that_fit_leave_the_column_alone(duck):
+def test_values_that_fit_leave_the_column_alone(duck):
     two_values(duck, ("int", "1"), ("double", "2"))
     assert duck.columns()["v"] == "INTEGER"
 
 
-def test_s4_sync_all_columns_takes_a_new_type_that_loses_nothing(duck):
+def test_sync_all_columns_takes_a_new_type_that_loses_nothing(duck):
     two_values(duck, ("int", "1"), ("text", "'abc'"), on_schema_change="sync_all_columns")
     assert duck.rows() == [(1, "1"), (2, "abc")]
 
 
-def test_s4_a_column_first_built_from_a_bare_null_takes_a_type(duck):
+def test_a_column_first_built_from_a_bare_null_takes_a_type(duck):
     duck.model("select 1 as id, null as v")
     duck.run()
     duck.model("select 2 as id, 'x' as v")
@@ -178,14 +178,14 @@ def test_s4_a_column_first_built_from_a_bare_null_takes_a_type(duck):
     assert duck.rows() == [(1, None), (2, "x"), (3, None)]
 
 
-def test_s4_a_key_is_not_rounded_onto_another(keyed):
+def test_a_key_is_not_rounded_onto_another(keyed):
     keyed.model(unique_key="id")
     keyed.load("id int, v text", [(3, "three")])
     keyed.load("id double, v text", [(2.6, "other")])
     assert keyed.rows() == [(2.6, "other"), (3, "three")]
 
 
-def test_i9_a_new_column_is_nullable_on_clickhouse(house):
+def test_a_new_column_is_nullable_on_clickhouse(house):
     house.model("select 1 as id")
     house.run()
     house.model("select 2 as id, 'x' as s, toLowCardinality('y') as l, [1] as a", on_schema_change="append_new_columns")
@@ -226,7 +226,7 @@ def test_i9_a_new_column_is_nullable_on_clickhouse(house):
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else "",
 )
-def test_s4_no_value_is_changed_to_fit_on_clickhouse(house, config, old, new, expected):
+def test_no_value_is_changed_to_fit_on_clickhouse(house, config, old, new, expected):
     two_values(house, old, new, **config)
     assert [row[1] for row in house.rows()] == expected
     assert set(house.project.relations()) == {"fact"}
@@ -244,13 +244,13 @@ def test_s4_no_value_is_changed_to_fit_on_clickhouse(house, config, old, new, ex
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else "",
 )
-def test_s4_what_cannot_be_widened_fails_and_is_named_on_clickhouse(house, old, new, kept):
+def test_what_cannot_be_widened_fails_and_is_named_on_clickhouse(house, old, new, kept):
     assert "Type mismatch: column v is" in two_values(house, old, new, code=1)
     assert house.rows() == [(1, kept)]
     assert set(house.project.relations()) == {"fact"}
 
 
-def test_s4_a_bare_null_stays_null_on_clickhouse(house):
+def test_a_bare_null_stays_null_on_clickhouse(house):
     house.model("select 1 as id, 5 as v, ['a'] as tags")
     house.run()
     house.model("select 2 as id, null as v, [] as tags")
@@ -258,7 +258,7 @@ def test_s4_a_bare_null_stays_null_on_clickhouse(house):
     assert house.rows() == [(1, 5, ["a"]), (2, None, [])]
 
 
-def test_s4_floats_in_an_array_are_widened_on_clickhouse(house):
+def test_floats_in_an_array_are_widened_on_clickhouse(house):
     two_values(house, ("Array(Float32)", "[0.1]"), ("Array(Float64)", "[0.1]"))
     assert house.project.query("select v[1] = toFloat32(0.1), v[1] = 0.1 from fact order by id") == [(1, 0), (0, 1)]
 
@@ -270,14 +270,14 @@ def test_s4_floats_in_an_array_are_widened_on_clickhouse(house):
         ("sync_all_columns", "5", ("Int64", "6"), [(1, 5), (2, 6)]),
     ],
 )
-def test_s4_a_column_stays_nullable_when_it_takes_the_batchs_type(house, policy, old, new, rows):
+def test_a_column_stays_nullable_when_it_takes_the_batchs_type(house, policy, old, new, rows):
     two_values(house, ("Nullable(Int32)", old), new, on_schema_change=policy)
     assert house.rows() == rows
     assert house.columns()["v"] == f"Nullable({new[0]})"
 
 
 @pytest.mark.parametrize(("old", "code", "rows"), [("5", 0, [(5,), (6,)]), ("null", 1, [(None,)])])
-def test_s4_a_contract_takes_nullable_away_only_if_no_row_is_null(house, old, code, rows):
+def test_a_contract_takes_nullable_away_only_if_no_row_is_null(house, old, code, rows):
     house.model(f"select cast({old} as Nullable(Int32)) as v")
     house.run()
     house.model("select toInt32(6) as v", contract={"enforced": True})

@@ -1,4 +1,4 @@
-"""Row I7 of docs/incremental.md: the strategies on DuckDB."""
+"""The incremental strategies on DuckDB."""
 
 import pytest
 
@@ -16,14 +16,14 @@ def two_loads(duck, **config):
 
 
 @pytest.mark.parametrize("strategy", [None, "delete+insert", "merge"])
-def test_i7_keyed_strategies_replace_rows(duck, strategy):
+def test_keyed_strategies_replace_rows(duck, strategy):
     assert two_loads(duck, unique_key="id", incremental_strategy=strategy) == [OLD[0], *NEW]
 
 
 @pytest.mark.parametrize(
     "config", [{"incremental_strategy": "append", "unique_key": "id"}, {}, {"incremental_strategy": "merge"}]
 )
-def test_i7_append_and_keyless_strategies_add_rows(duck, config):
+def test_append_and_keyless_strategies_add_rows(duck, config):
     assert two_loads(duck, **config) == sorted(OLD + NEW)
 
 
@@ -36,7 +36,7 @@ def test_i7_append_and_keyless_strategies_add_rows(duck, config):
         ("merge", f"{DEST}.n < 20 -- recent"),
     ],
 )
-def test_i7_predicates_limit_the_rows_that_can_match(duck, strategy, predicate):
+def test_predicates_limit_the_rows_that_can_match(duck, strategy, predicate):
     duck.model(unique_key="id", incremental_strategy=strategy, incremental_predicates=[predicate])
     duck.load(COLUMNS, OLD)
     duck.load(COLUMNS, [(1, "new", 0), (2, "new", 0)])
@@ -69,7 +69,7 @@ def test_i7_predicates_limit_the_rows_that_can_match(duck, strategy, predicate):
         ),
     ],
 )
-def test_i7_merge_configs(duck, config, expected):
+def test_merge_configs(duck, config, expected):
     assert two_loads(duck, **{"unique_key": "id", "incremental_strategy": "merge", **config}) == expected
 
 
@@ -85,14 +85,14 @@ def test_i7_merge_configs(duck, config, expected):
         ({"merge_clauses": {"when_matched": [{"action": "error", "error_message": "it's there"}]}}, "it's there"),
     ],
 )
-def test_i7_a_merge_that_is_refused_writes_nothing(duck, config, words):
+def test_a_merge_that_is_refused_writes_nothing(duck, config, words):
     duck.model(unique_key="id", incremental_strategy="merge", **config)
     duck.load(COLUMNS, OLD)
     assert words in duck.load(COLUMNS, NEW, code=1)
     assert duck.rows() == OLD
 
 
-def test_i7_a_projects_own_strategy(duck):
+def test_a_projects_own_strategy(duck):
     macro = """
         {% macro get_incremental_only_new_sql(args) %}
           insert into {{ args.target_relation }} ({{ get_quoted_csv(args.dest_columns | map(attribute='name')) }})
@@ -106,13 +106,13 @@ def test_i7_a_projects_own_strategy(duck):
     assert duck.rows() == [*OLD, NEW[1]]
 
 
-def test_i7_a_project_may_replace_a_built_in_strategy(duck):
+def test_a_project_may_replace_a_built_in_strategy(duck):
     macro = "{% macro get_incremental_append_sql(args) %}update {{ args.target_relation }} set n = 0{% endmacro %}"
     duck.project.write({"macros/append.sql": macro})
     assert two_loads(duck, incremental_strategy="append") == [(1, "old", 0), (2, "old", 0)]
 
 
-def test_i7_an_unknown_strategy_fails_the_first_run(duck):
+def test_an_unknown_strategy_fails_the_first_run(duck):
     duck.model(incremental_strategy="upsert")
     out = duck.load(COLUMNS, OLD, code=1)
     assert "The incremental strategy 'upsert' is not valid for this adapter" in out
@@ -129,7 +129,7 @@ def test_an_empty_run_deletes_nothing_through_a_merge(duck):
     assert duck.rows() == [(1,)]
 
 
-def test_i7_a_star_in_a_merge_matches_columns_by_name(duck):
+def test_a_star_in_a_merge_matches_columns_by_name(duck):
     clauses = {
         "when_matched": [{"action": "update", "mode": "star"}],
         "when_not_matched": [{"action": "insert", "mode": "star"}],

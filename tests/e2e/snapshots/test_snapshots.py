@@ -1,4 +1,4 @@
-"""Snapshots on each engine, with row S10 of docs/snapshots.md."""
+"""Snapshots on each engine: one current version for each key, and no intervals that overlap."""
 
 import datetime
 import itertools
@@ -44,7 +44,7 @@ def house(server_project):
     return Snapshots(server_project)
 
 
-def test_s10_strategies_and_hard_deletes(shots):
+def test_strategies_and_hard_deletes(shots):
     shots.project.write({"macros/own.sql": OWN_STRATEGY, "snapshots/s.yml": IN_YAML})
     shots.define("ignoring", TIMESTAMP, "select * from raw; -- all", unique_key="id + 1")
     shots.define("closing", TIMESTAMP, invalidate_hard_deletes=True, unique_key=["id", "id % 2"])
@@ -73,7 +73,7 @@ def test_s10_strategies_and_hard_deletes(shots):
     assert not shots.leftovers()
 
 
-def test_s10_times_that_are_missing_or_go_backwards(both):
+def test_times_that_are_missing_or_go_backwards(both):
     both.define("stamped", TIMESTAMP)
     both.define("checked", CHECK, updated_at="changed")
     both.take(10, [(1, "a", day(5)), (2, "a", None), (3, "a", day(5)), (4, "a", day(5))])
@@ -85,7 +85,7 @@ def test_s10_times_that_are_missing_or_go_backwards(both):
     assert both.project.query("select count(distinct dbt_scd_id) from checked") == [(8,)]
 
 
-def test_s10_runs_within_one_second_get_different_times(both):
+def test_runs_within_one_second_get_different_times(both):
     both.project.write({"macros/clock.sql": ""})
     both.define("s", CHECK)
     for value in "abc":
@@ -94,7 +94,7 @@ def test_s10_runs_within_one_second_get_different_times(both):
     assert rows[0][0] < rows[0][1] == rows[1][0] < rows[1][1] == rows[2][0] and rows[2][1] is None
 
 
-def test_s10_a_partial_view_of_the_source_changes_no_history(both):
+def test_a_partial_view_of_the_source_changes_no_history(both):
     both.project.write(
         {"models/m.sql": "{{ config(materialized='ephemeral', event_time='changed') }} select * from raw"}
     )
@@ -107,7 +107,7 @@ def test_s10_a_partial_view_of_the_source_changes_no_history(both):
     assert both.versions("s") == [(1, "a", 10, None)]
 
 
-def test_s10_a_repeated_key_is_refused(both):
+def test_a_repeated_key_is_refused(both):
     both.define("s", CHECK)
     assert "id = NULL (2 rows)" in both.take(10, [(None, "a", None), (None, "b", None)], code=1)
     assert "s" not in both.project.relations()
@@ -117,7 +117,7 @@ def test_s10_a_repeated_key_is_refused(both):
     assert not both.leftovers()
 
 
-def test_s10_several_current_versions_become_one(both):
+def test_several_current_versions_become_one(both):
     both.define("s", CHECK)
     both.take(10, [(None, "a", None)])
     both.project.query(
@@ -162,7 +162,7 @@ def test_values_that_do_not_equal_themselves_are_no_change(both):
     assert both.versions("s", "id") == [(1, 10, 30), (1, 30, None)]
 
 
-def test_s10_dbt_valid_to_current_is_turned_on_and_off(both):
+def test_dbt_valid_to_current_is_turned_on_and_off(both):
     both.define("s", CHECK)
     both.take(10, [(1, "a", None), (2, "a", None)])
     both.define("s", CHECK, dbt_valid_to_current="cast('2149-01-01' as date)")
@@ -263,7 +263,7 @@ def test_grants_that_left_the_config_are_revoked(house):
 
 
 @pytest.mark.parametrize(("action", "exists"), [("kill_after", False), ("kill_after", True), ("fail", True)])
-def test_s10_a_fault_at_each_write_loses_nothing(house, proxy, action, exists):
+def test_a_fault_at_each_write_loses_nothing(house, proxy, action, exists):
     house.define("s", CHECK, check_cols="all", hard_deletes="invalidate")
     house.take(10, [(1, 1), (2, 1), (3, 1)], columns="id int, v int")
     house.project.query("rename table s to original")

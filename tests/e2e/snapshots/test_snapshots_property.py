@@ -54,7 +54,7 @@ def advance(versions, row, now, strategy, hard_deletes):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("engine", ["project", "server_project"])
-def test_s10_history_follows_the_model(request, engine, seed):
+def test_history_follows_the_model(request, engine, seed):
     shots, rng = Snapshots(request.getfixturevalue(engine)), random.Random(seed)
     cases = {}
     for strategy, hard_deletes in itertools.product(STRATEGIES, ["ignore", "invalidate", "new_record"]):
