@@ -128,6 +128,7 @@ def fault_at_each_write(project, name, actions):
                 begin(project, name)
 
 
+@pytest.mark.slow
 def test_a_kill_after_each_write_of_a_full_refresh(p):
     fault_at_each_write(p, "refresh", ["kill_after"])
 
@@ -161,6 +162,7 @@ if WHOLE_MATRIX:
     ],
     indirect=["p"],
 )
+@pytest.mark.slow
 def test_a_kill_at_the_turning_point_of_an_operation(p, name, statement):
     operation = begin(p, name)
     with Proxy(p) as proxy, writing(p, operation) as writers:

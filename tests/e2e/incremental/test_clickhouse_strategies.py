@@ -103,6 +103,7 @@ def test_a_batch_that_does_not_fit_changes_nothing(any_house, strategy):
 @pytest.mark.parametrize(
     ("strategy", "watched"), [*((name, False) for name in EXPECTED), ("append", True), ("delete+insert", True)]
 )
+@pytest.mark.slow
 def test_a_kill_after_each_write_of_a_batch_loses_nothing(house, proxy, strategy, watched):
     for nth in itertools.count(1):
         prepare(house, strategy)
@@ -118,6 +119,7 @@ def test_a_kill_after_each_write_of_a_batch_loses_nothing(house, proxy, strategy
 
 
 @pytest.mark.parametrize("exists", [False, True])
+@pytest.mark.slow
 def test_a_kill_after_each_write_of_a_whole_build(house, proxy, exists):
     for nth in itertools.count(1):
         prepare(house, "append")

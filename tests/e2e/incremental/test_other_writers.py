@@ -139,6 +139,7 @@ def test_an_insert_that_is_under_way_at_the_swap_is_waited_for(house, proxy, int
     assert totals(house) == {1: 1, 2: 7}
 
 
+@pytest.mark.slow
 def test_a_kill_after_any_write_of_a_copy_loses_no_row_of_another_program(house, proxy):
     house.model(ROW.format(1, 1), unique_key="id")
     house.run()

@@ -263,6 +263,7 @@ def test_grants_that_left_the_config_are_revoked(house):
 
 
 @pytest.mark.parametrize(("action", "exists"), [("kill_after", False), ("kill_after", True), ("fail", True)])
+@pytest.mark.slow
 def test_a_fault_at_each_write_loses_nothing(house, proxy, action, exists):
     house.define("s", CHECK, check_cols="all", hard_deletes="invalidate")
     house.take(10, [(1, 1), (2, 1), (3, 1)], columns="id int, v int")

@@ -220,6 +220,7 @@ def test_a_pick_among_ties_is_neither_drift_nor_a_match(either):
     assert (summary(results), results["fact"]["samples"]["different"]) == ({"fact": "drift different=1"}, ["id = 2"])
 
 
+@pytest.mark.slow
 def test_a_table_of_2000_columns_is_compared_and_repaired(either):
     either.replace_table("raw", "id int, x double, y double", [(1, 0.5, 1), (2, 1.5, 1)])
     cells = ", ".join(f"{'sum' if n % 2 else 'max'}(x * {n}) as column_{n}" for n in range(1998))
