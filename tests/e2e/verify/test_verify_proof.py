@@ -1,5 +1,6 @@
 """MATCH is a proof, and DRIFT is true."""
 
+import pytest
 from support.verdicts import incremental, outcomes, summary, verify
 from support.views import config, deploy, make_source, select, view, write_models
 
