@@ -175,7 +175,8 @@ def test_a_catch_up_that_the_server_refused_is_done_by_the_next_run(p):
     operation = begin(p, "new_view")
     with Proxy(p) as proxy, writing(p, operation) as writers:
         proxy.fault("fail", match="let finish")
-        deploy(p, code=1)
+        # The target's other view would finish the change, if its turn came later in the same run.
+        deploy(p, "--select", "b", code=1)
         assert "Finishing a change" in deploy(p)
     assert_exact(p, operation.expected, writers)
 
