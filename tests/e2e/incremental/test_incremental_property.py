@@ -34,10 +34,12 @@ def apply(table, columns, batch, strategy, policy, full_refresh):
     """The table after one load, as (column names, rows as dicts). `table` is None before the first."""
     if strategy == "merge" and len(set(map(key_of, batch))) < len(batch):
         raise RefusedError
-    if table is None or full_refresh or not (table[1] or batch):
+    if table is None or full_refresh:
         return list(columns), batch
     names, rows = table
     added = [name for name in columns if name not in names]
+    if policy == "fail" and added and not (rows or batch):
+        return list(columns), batch  # A table that has never held a row takes the model's new columns.
     if policy == "fail" and set(names) != set(columns):
         raise RefusedError
     if policy == "sync_all_columns":
