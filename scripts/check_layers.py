@@ -5,21 +5,35 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-DATA = {"base", "jinja", "manifest"}
-MAY_USE: dict[str, set[str]] = {
+# What each folder may use directly. It may also use whatever those may.
+USES: dict[str, set[str]] = {
     "base": set(),
     "jinja": {"base"},
-    "manifest": {"base", "jinja"},
-    "engine": DATA,
-    "context": DATA | {"engine"},
-    "project": DATA | {"engine", "context"},
-    "deps": DATA | {"engine", "context", "project"},
-    "graph": DATA,
-    "materialize": DATA | {"engine", "context"},
-    "run": DATA | {"engine", "context", "project", "graph", "materialize"},
-    "report": DATA,
-    "cli": DATA | {"engine", "context", "project", "deps", "graph", "materialize", "run", "report"},
+    "yaml": {"jinja"},
+    "manifest": {"jinja"},
+    "sql": {"manifest"},
+    "engine": {"manifest", "sql"},
+    "context": {"engine", "yaml"},
+    "project": {"context"},
+    "deps": {"project"},
+    "graph": {"manifest"},
+    "compile": {"context", "materialize"},
+    "check": {"compile"},
+    "materialize": {"compile", "check", "verify"},
+    "testing": {"materialize"},
+    "verify": {"materialize"},
+    "run": {"project", "graph", "testing", "verify"},
+    "report": {"manifest"},
+    "cli": {"run", "deps", "report"},
 }
+
+
+def reachable(layer: str) -> set[str]:
+    found, todo = {layer}, [layer]
+    while todo:
+        todo += (new := USES[todo.pop()] - found)
+        found |= new
+    return found
 
 
 def is_allowed(file: str, header: str) -> bool:
@@ -27,7 +41,7 @@ def is_allowed(file: str, header: str) -> bool:
     layer, used = file.split("/")[0], header.split("/")[0]
     if used == "engine" and header.count("/") > 1:
         return file == "engine/engine.cc" or file.split("/")[:2] == header.split("/")[:2]
-    return used == layer or used in MAY_USE.get(layer, set())
+    return used in reachable(layer)
 
 
 def violations(source: Path) -> Iterator[str]:

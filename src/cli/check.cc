@@ -1,8 +1,8 @@
-#include "materialize/check/check.h"
+#include "check/check.h"
 
 #include "cli/commands.h"
 #include "cli/workspace.h"
-#include "materialize/errors.h"
+#include "compile/errors.h"
 #include "run/sessions.h"
 
 namespace flowstone {

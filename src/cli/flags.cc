@@ -4,8 +4,8 @@
 #include <charconv>
 
 #include "base/error.h"
-#include "context/yaml.h"
 #include "jinja/ops.h"
+#include "yaml/yaml.h"
 
 namespace flowstone {
 namespace {

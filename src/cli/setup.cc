@@ -7,10 +7,10 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "cli/flags.h"
-#include "context/yaml.h"
 #include "jinja/ops.h"
 #include "project/project.h"
 #include "report/json_text.h"
+#include "yaml/yaml.h"
 
 namespace flowstone {
 namespace {

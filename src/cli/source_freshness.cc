@@ -1,10 +1,10 @@
 #include "base/files.h"
 #include "cli/commands.h"
 #include "cli/workspace.h"
-#include "materialize/freshness.h"
 #include "report/artifact.h"
 #include "report/summary.h"
 #include "run/errands.h"
+#include "testing/freshness.h"
 
 namespace flowstone {
 namespace {

@@ -1,4 +1,4 @@
-#include "materialize/verify/verify.h"
+#include "verify/verify.h"
 
 #include <map>
 #include <mutex>

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "context/context.h"
 #include "context/record.h"
-#include "engine/sql_text.h"
 #include "jinja/ops.h"
+#include "sql/tokens.h"
 
 namespace flowstone {
 namespace {

@@ -5,11 +5,11 @@
 #include <charconv>
 
 #include "base/error.h"
-#include "context/yaml.h"
-#include "context/yaml_scalar.h"
 #include "jinja/modules.h"
 #include "jinja/modules/calendar.h"
 #include "jinja/ops.h"
+#include "yaml/scalar.h"
+#include "yaml/yaml.h"
 
 namespace flowstone {
 namespace {

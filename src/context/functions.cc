@@ -7,10 +7,10 @@
 #include "base/hash.h"
 #include "context/base_context.h"
 #include "context/record.h"
-#include "context/yaml.h"
 #include "jinja/builtins.h"
 #include "jinja/json.h"
 #include "jinja/ops.h"
+#include "yaml/yaml.h"
 
 namespace flowstone {
 namespace {

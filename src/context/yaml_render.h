@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "context/yaml.h"
 #include "jinja/vm.h"
+#include "yaml/yaml.h"
 
 namespace flowstone {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "engine/connection.h"
-#include "engine/sql_text.h"
+#include "sql/tokens.h"
 
 namespace flowstone {
 

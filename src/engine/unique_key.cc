@@ -4,8 +4,8 @@
 #include <cctype>
 
 #include "base/error.h"
-#include "engine/sql_text.h"
 #include "jinja/ops.h"
+#include "sql/tokens.h"
 
 namespace flowstone {
 namespace {

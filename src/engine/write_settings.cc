@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/sql_text.h"
 #include "jinja/ops.h"
+#include "sql/tokens.h"
 
 namespace flowstone {
 namespace {

@@ -1,9 +1,9 @@
 #include "materialize/build.h"
 
+#include "compile/errors.h"
 #include "context/node_files.h"
 #include "engine/cluster.h"
 #include "jinja/ops.h"
-#include "materialize/errors.h"
 #include "materialize/foreign_keys.h"
 #include "materialize/sharded.h"
 

@@ -1,9 +1,9 @@
 #include "materialize/clone.h"
 
+#include "compile/errors.h"
 #include "context/defer.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
-#include "materialize/errors.h"
 #include "materialize/materialized_view/materialized_view.h"
 #include "materialize/materialized_view/upkeep.h"
 

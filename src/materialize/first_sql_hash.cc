@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/hash.h"
+#include "compile/dry_render.h"
 #include "jinja/ops.h"
-#include "materialize/dry_render.h"
 #include "materialize/ledger.h"
 
 namespace flowstone {

@@ -1,14 +1,14 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "check/check.h"
+#include "compile/compile.h"
 #include "context/column_object.h"
 #include "engine/cluster.h"
 #include "engine/unique_key.h"
 #include "engine/write_settings.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
-#include "materialize/check/check.h"
-#include "materialize/compile.h"
 #include "materialize/materialized_view/upkeep.h"
 #include "materialize/microbatch/microbatch.h"
 #include "materialize/null_watermark.h"

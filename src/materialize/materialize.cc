@@ -5,12 +5,12 @@
 #include <map>
 #include <set>
 
+#include "compile/compile.h"
+#include "compile/errors.h"
 #include "context/event_time.h"
 #include "context/results.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
-#include "materialize/compile.h"
-#include "materialize/errors.h"
 #include "materialize/external/external.h"
 #include "materialize/foreign_keys.h"
 #include "materialize/materialized_view/materialized_view.h"

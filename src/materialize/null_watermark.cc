@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "materialize/advice.h"
+#include "compile/advice.h"
 
 namespace flowstone {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "engine/cluster.h"
 #include "jinja/ops.h"
-#include "materialize/materialized_view/site.h"
+#include "materialize/materialized_view/server.h"
 
 namespace flowstone {
 namespace {
@@ -20,7 +20,7 @@ void check_local_name(const Runtime& runtime, const Relation& local) {
 
 /// A rebuild would throw away what they have written.
 void refuse_feeding_views(Build& build, const Relation& local) {
-  const auto known = views::Site(build).known();
+  const auto known = views::Server(build).known();
   for (const Relation& table : {build.relation, local}) {
     for (const views::Table* view : known->writers({table.schema, table.identifier})) {
       throw compilation_error("The materialized view {} writes to {}, which is not supported for a distributed model.",

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include "materialize/advice.h"
+#include "compile/advice.h"
 #include "materialize/first_sql_hash.h"
 #include "materialize/sql_hash.h"
 

@@ -9,12 +9,12 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "compile/dry_render.h"
+#include "compile/stand_ins.h"
 #include "context/record.h"
-#include "engine/sql_text.h"
 #include "jinja/ops.h"
-#include "materialize/dry_render.h"
 #include "materialize/ledger.h"
-#include "materialize/stand_ins.h"
+#include "sql/tokens.h"
 
 namespace flowstone {
 namespace {

@@ -1,7 +1,7 @@
 #include "materialize/table_record.h"
 
 #include "base/error.h"
-#include "materialize/advice.h"
+#include "compile/advice.h"
 #include "materialize/sql_change.h"
 
 namespace flowstone {

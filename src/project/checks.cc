@@ -4,11 +4,11 @@
 
 #include "context/event_time.h"
 #include "context/test_kwargs.h"
-#include "context/yaml_scalar.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
 #include "project/link.h"
 #include "project/records.h"
+#include "yaml/scalar.h"
 
 namespace flowstone {
 namespace {

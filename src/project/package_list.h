@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "context/yaml.h"
+#include "yaml/yaml.h"
 
 namespace flowstone {
 

@@ -1,13 +1,13 @@
 #include <algorithm>
 
 #include "base/hash.h"
-#include "context/yaml_scalar.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
 #include "project/columns.h"
 #include "project/properties.h"
 #include "project/records.h"
 #include "project/settle.h"
+#include "yaml/scalar.h"
 
 namespace flowstone {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "context/yaml.h"
 #include "manifest/manifest.h"
+#include "yaml/yaml.h"
 
 // What base/secrets.h has to know of a project.
 namespace flowstone {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "context/yaml.h"
+#include "yaml/yaml.h"
 
 // Building the dicts of the manifest.
 namespace flowstone {

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "context/yaml.h"
 #include "manifest/events.h"
 #include "manifest/invocation.h"
+#include "yaml/yaml.h"
 
 namespace flowstone {
 

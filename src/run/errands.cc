@@ -8,10 +8,10 @@
 #include "base/threads.h"
 #include "jinja/modules.h"
 #include "materialize/clone.h"
-#include "materialize/freshness.h"
 #include "run/hooks.h"
 #include "run/sessions.h"
 #include "run/step.h"
+#include "testing/freshness.h"
 
 namespace flowstone {
 namespace {

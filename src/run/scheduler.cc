@@ -4,7 +4,7 @@
 #include <list>
 
 #include "base/interrupt.h"
-#include "graph/plan.h"
+#include "graph/ready_queue.h"
 #include "jinja/ops.h"
 #include "run/sessions.h"
 #include "run/step.h"
@@ -24,7 +24,7 @@ NodeResult skipped(const Node& node, const Node& cause) {
   return result;
 }
 
-/// Workers take their steps from the plan themselves, so no thread stands between one node and the next.
+/// Workers take their steps from the queue themselves, so no thread stands between one node and the next.
 class Scheduler {
  public:
   Scheduler(Runtime& runtime, const Graph& graph, const NodeSet& selected, const RunOptions& options,
@@ -35,7 +35,7 @@ class Scheduler {
         progress_(progress),
         workers_(std::min<std::size_t>(options.threads, std::ranges::count(selected, true))),
         sessions_(runtime, workers_),
-        plan_(graph, selected, options.tests_gate),
+        queue_(graph, selected, options.tests_gate),
         pending_(selected) {
     for (NodeId id = 0; id < graph.size(); ++id) {
       if (selected[id] && !graph.node(id).is_ephemeral()) ++ordinal_.total;
@@ -77,8 +77,8 @@ class Scheduler {
     Session& session = sessions_[worker];
     session.thread_name = name + " (worker)";
     std::unique_lock lock(mutex_);
-    while (!plan_.done() && !sessions_.cancelled()) {
-      const std::optional<Plan::Step> step = plan_.next();
+    while (!queue_.done() && !sessions_.cancelled()) {
+      const std::optional<ReadyQueue::Step> step = queue_.next();
       if (!step) {
         changed_.wait(lock);
         continue;
@@ -104,7 +104,7 @@ class Scheduler {
     if (ordinal.index > 0 || result.failed()) progress_.finished(result, ordinal);
     if (result.cancelled() && !interrupted()) return;  // It is skipped with the rest that `fail_fast` cut off.
     pending_[id] = false;
-    plan_.finish(id, result.failed() && jinja::to_string(result.node->config["on_error"]) != "continue");
+    queue_.finish(id, result.failed() && jinja::to_string(result.node->config["on_error"]) != "continue");
     if (result.failed() && options_.fail_fast) sessions_.cancel();
     keep(std::move(result));
   }
@@ -122,7 +122,7 @@ class Scheduler {
 
   std::mutex mutex_;  ///< Guards all below.
   std::condition_variable changed_;
-  Plan plan_;
+  ReadyQueue queue_;
   NodeSet pending_;
   Ordinal ordinal_;
   std::vector<NodeResult> results_;

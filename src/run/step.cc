@@ -3,7 +3,7 @@
 #include "graph/graph.h"
 #include "jinja/ops.h"
 #include "materialize/materialize.h"
-#include "materialize/unit_test/unit_test.h"
+#include "testing/unit_test/unit_test.h"
 
 namespace flowstone {
 namespace {

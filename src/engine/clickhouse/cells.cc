@@ -9,12 +9,12 @@
 
 #include "base/error.h"
 #include "engine/clickhouse/types.h"
-#include "engine/sql_text.h"
 #include "jinja/bigint.h"
 #include "jinja/json.h"
 #include "jinja/modules.h"
 #include "jinja/modules/zone.h"
 #include "jinja/utf8.h"
+#include "sql/tokens.h"
 
 namespace flowstone::clickhouse {
 namespace {

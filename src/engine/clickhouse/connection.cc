@@ -16,7 +16,7 @@
 #include "engine/clickhouse/statement.h"
 #include "engine/query_comment.h"
 #include "engine/server_codes.h"
-#include "engine/sql_text.h"
+#include "sql/tokens.h"
 
 namespace flowstone::clickhouse {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "engine/clickhouse/cells.h"
 #include "engine/clickhouse/dialect.h"
-#include "engine/sql_text.h"
+#include "sql/tokens.h"
 
 namespace flowstone::clickhouse {
 namespace {

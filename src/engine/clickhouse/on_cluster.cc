@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "engine/sql_text.h"
 #include "jinja/ops.h"
+#include "sql/tokens.h"
 
 namespace flowstone::clickhouse {
 namespace {

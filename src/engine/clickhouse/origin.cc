@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/sql_text.h"
+#include "sql/tokens.h"
 
 namespace flowstone::clickhouse {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/sql_text.h"
+#include "sql/tokens.h"
 
 namespace flowstone::clickhouse {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "engine/duckdb/cells.h"
 #include "engine/query_comment.h"
-#include "engine/sql_text.h"
+#include "sql/tokens.h"
 
 namespace flowstone::duckdb {
 namespace {

@@ -8,10 +8,10 @@
 #include "engine/duckdb/ledger_store.h"
 #include "engine/duckdb/outline.h"
 #include "engine/duckdb/strategies.h"
-#include "engine/sql_text.h"
 #include "jinja/modules.h"
 #include "jinja/modules/calendar.h"
 #include "jinja/ops.h"
+#include "sql/tokens.h"
 
 namespace flowstone::duckdb {
 namespace {

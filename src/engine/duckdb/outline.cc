@@ -7,9 +7,9 @@
 
 #include "base/error.h"
 #include "engine/duckdb/dialect.h"
-#include "engine/sql_text.h"
 #include "jinja/json.h"
 #include "jinja/ops.h"
+#include "sql/tokens.h"
 
 namespace flowstone::duckdb {
 namespace {

@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "engine/sql_text.h"
+#include "sql/tokens.h"
 
 namespace flowstone::duckdb {
 namespace {

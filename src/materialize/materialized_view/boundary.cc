@@ -19,43 +19,43 @@ std::string rows_of(const TableName& source, std::string_view condition) {
       source.sql(), condition);
 }
 
-std::string filtered(Site& site, const Feed& feed, std::string_view query, std::string_view condition) {
+std::string filtered(Server& server, const Feed& feed, std::string_view query, std::string_view condition) {
   const TableName& source = feed.sources.front();
-  return with_table(query, source, rows_of(source, condition), site.default_database());
+  return with_table(query, source, rows_of(source, condition), server.default_database());
 }
 
 }  // namespace
 
-void check_boundary(Site& site, const Feed& feed) {
+void check_boundary(Server& server, const Feed& feed) {
   const TableName& source = feed.sources.front();
   const auto refuse = [&](std::string_view why) {
     return runtime_error("`cutover_column` '{}' cannot divide the rows of {}: {}. Nothing was changed.",
                          feed.boundary.column, source.display(), why)
         .hint("Name a DateTime column that holds when each row was inserted, such as one with DEFAULT now().");
   };
-  if (feed.sources.size() > 1 || !site.table(source).value_or(Table{}).is_merge_tree())
+  if (feed.sources.size() > 1 || !server.table(source).value_or(Table{}).is_merge_tree())
     throw refuse("the view must have one source, of the MergeTree family");
-  const Columns columns = site.dialect.describe(site.db, rows_of(source, "1"));
-  const Column* column = site.dialect.find_column(columns, feed.boundary.column);
+  const Columns columns = server.dialect.describe(server.db, rows_of(source, "1"));
+  const Column* column = server.dialect.find_column(columns, feed.boundary.column);
   if (column == nullptr) throw refuse("there is no such column");
   if (!column->type.starts_with("DateTime")) throw refuse("its type is " + column->type);
   // A stored row whose time is past the gate's would be in neither the history nor the catch-up.
   const std::string ahead =
-      fmt::format("select 1 from {} where {} > now() + 2 limit 1", source.sql(), site.dialect.quote(column->name));
-  if (!site.db.lookup(ahead).empty()) throw refuse("it has times in the future");
+      fmt::format("select 1 from {} where {} > now() + 2 limit 1", source.sql(), server.dialect.quote(column->name));
+  if (!server.db.lookup(ahead).empty()) throw refuse("it has times in the future");
 }
 
-std::string beyond(Site& site, const Feed& feed, std::string_view query, std::string_view comparison,
+std::string beyond(Server& server, const Feed& feed, std::string_view query, std::string_view comparison,
                    std::int64_t time) {
-  return filtered(site, feed, query, compared(feed, comparison, time));
+  return filtered(server, feed, query, compared(feed, comparison, time));
 }
 
-std::string between(Site& site, const Feed& feed, std::int64_t from, std::int64_t until) {
-  return filtered(site, feed, feed.view.query, span(feed, from, until));
+std::string between(Server& server, const Feed& feed, std::int64_t from, std::int64_t until) {
+  return filtered(server, feed, feed.view.query, span(feed, from, until));
 }
 
-std::int64_t count_between(Site& site, const Feed& feed, std::int64_t from, std::int64_t until) {
-  return site.number(
+std::int64_t count_between(Server& server, const Feed& feed, std::int64_t from, std::int64_t until) {
+  return server.number(
       fmt::format("select count() from {} where {}", feed.sources.front().sql(), span(feed, from, until)));
 }
 

@@ -50,7 +50,7 @@ std::vector<Step> plan_steps(const Change& change) {
   }
   for_feeds(kOpen, [](const Feed&) { return true; });
   if (!change.rebuilds && std::ranges::any_of(change.feeds, &Feed::history)) steps.push_back({kAddHistory});
-  if (tapped) steps.push_back({change.hasty ? kDrain : kAwait});
+  if (tapped) steps.push_back({change.skips_gate ? kDrain : kAwait});
   for_feeds(kUngate, [](const Feed& feed) { return feed.tapped || feed.has_more; });
   if (tapped) steps.push_back({kDrain});
   for_feeds(kCatchUp, [](const Feed& feed) { return feed.tapped; });

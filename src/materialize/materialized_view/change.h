@@ -77,7 +77,7 @@ struct Change {
   Strings watched;            ///< The tables whose inserts are waited for. None if nobody else can insert.
   std::string source_rows;    ///< What count_sources() gave before the history was read.
   bool idle = false;          ///< Whether no row arrived while the history was read.
-  bool hasty = false;         ///< Whether it bets that none will, and opens the views with no gate.
+  bool skips_gate = false;    ///< Whether it bets that none will, and opens the views with no gate.
 
   /// Whether the feed must start at the very insert where the retired views of its source stop.
   bool is_seamless(const Feed& feed) const { return feed.succeeds && (rebuilds ? chained : !feed.history); }

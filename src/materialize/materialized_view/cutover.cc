@@ -19,17 +19,17 @@ Error inexact(const TableName& target, std::string_view why) {
 }
 
 /// Drops the work tables: the taps first, then what running inserts may still write to, and the journal last.
-void clear(Site& site, const TableName& target, bool keep_journal) {
-  const Shield shield(site.db);
-  const Deployment deployment = read_work(site.db, site.dialect, target.database);
+void clear(Server& server, const TableName& target, bool keep_journal) {
+  const Shield shield(server.db);
+  const Deployment deployment = read_work(server.db, server.dialect, target.database);
   const TableNames work = deployment.work_of(target);
-  const auto drop = [&](const TableName& name) { site.db.run(fmt::format("drop table if exists {}", name.sql())); };
+  const auto drop = [&](const TableName& name) { server.db.run(fmt::format("drop table if exists {}", name.sql())); };
   for (const TableName& name : work) {
     if (!deployment.find(name)->is_view()) continue;
     // Embedded, no insert is running. A user who cannot see inserts has accepted what comes of that.
-    const Deployment whole = site.is_embedded() || !can_see_inserts(site) ? Deployment{} : site.read({});
+    const Deployment whole = server.is_embedded() || !can_see_inserts(server) ? Deployment{} : server.read({});
     drop(name);
-    site.drain(whole.entrances({whole.source_of(name)}));
+    server.drain(whole.entrances({whole.source_of(name)}));
   }
   const TableName journal = work_name(target, "journal");
   for (const TableName& name : work) {
@@ -39,13 +39,13 @@ void clear(Site& site, const TableName& target, bool keep_journal) {
 }
 
 /// The feeds' columns are those that the table has too, as a view matches them by name.
-void match_columns(Site& site, const TableName& table, Change& change) {
-  const Columns columns = site.columns(table, "default_kind in ('', 'DEFAULT')");
+void match_columns(Server& server, const TableName& table, Change& change) {
+  const Columns columns = server.columns(table, "default_kind in ('', 'DEFAULT')");
   for (Feed& feed : change.feeds) {
-    const Columns given = site.describe(feed.view.query);
+    const Columns given = server.describe(feed.view.query);
     feed.columns.clear();
     for (const Column& column : given) {
-      if (const Column* found = site.dialect.find_column(columns, column.name)) feed.columns.push_back(*found);
+      if (const Column* found = server.dialect.find_column(columns, column.name)) feed.columns.push_back(*found);
     }
     feed.has_more = feed.columns.size() < given.size();
     if (feed.columns.empty()) {
@@ -57,31 +57,32 @@ void match_columns(Site& site, const TableName& table, Change& change) {
 }
 
 /// An empty table like the target. Only a plain MergeTree family can be copied without sharing the original's data.
-void copy_structure(Site& site, const Table& target, const Change& change) {
+void copy_structure(Server& server, const Table& target, const Change& change) {
   const bool own_data = change.rebuilds || (target.is_merge_tree() && !target.is_replicated());
-  site.db.run(fmt::format("create table {} as {}{}", change.draft().sql(), target.name.sql(),
-                          own_data ? "" : " engine = MergeTree order by tuple()"));
+  server.db.run(fmt::format("create table {} as {}{}", change.draft().sql(), target.name.sql(),
+                            own_data ? "" : " engine = MergeTree order by tuple()"));
 }
 
-void gather(Site& site, const Deployment& deployment, Journal& journal, Change& change, const MakeTable& make_table) {
+void gather(Server& server, const Deployment& deployment, Journal& journal, Change& change,
+            const MakeTable& make_table) {
   const bool needs_draft = change.rebuilds || std::ranges::any_of(change.feeds, &Feed::history);
   if (make_table) {
-    make_table(site.relation(change.draft()).as("table"));
+    make_table(server.relation(change.draft()).as("table"));
   } else if (needs_draft) {
-    copy_structure(site, *deployment.find(change.target), change);
+    copy_structure(server, *deployment.find(change.target), change);
   }
   if (change.rebuilds) {
-    change.draft_uuid = site.table(change.draft()).value_or(Table{}).uuid;
-    change.has_own_rows = make_table && site.number("select count() from " + change.draft().sql()) > 0;
+    change.draft_uuid = server.table(change.draft()).value_or(Table{}).uuid;
+    change.has_own_rows = make_table && server.number("select count() from " + change.draft().sql()) > 0;
   }
   if (change.feeds.empty()) return;
-  match_columns(site, change.rebuilds ? change.draft() : change.target, change);
-  const std::vector<const Table*> outdated = outdated_readers(site, deployment, change);
-  fill(site, journal, change);
+  match_columns(server, change.rebuilds ? change.draft() : change.target, change);
+  const std::vector<const Table*> outdated = outdated_readers(server, deployment, change);
+  fill(server, journal, change);
   // Only now, or equal blocks of the history could be taken for one.
-  if (change.rebuilds) match_deduplication(site, deployment, change, change.draft());
+  if (change.rebuilds) match_deduplication(server, deployment, change, change.draft());
   for (const Table* reader : outdated) {
-    mark_inexact(site, reader->view.target,
+    mark_inexact(server, reader->view.target,
                  fmt::format("its view {} was dropped for a full refresh that did not finish", reader->name.display()));
     change.retired.push_back(retire(deployment, *reader));
   }
@@ -98,48 +99,48 @@ Change repetition(const Deployment& deployment, const Change& done) {
 }
 
 /// One try at a change. `repeats` counts those before it.
-void attempt(Site& site, const Deployment& deployment, Journal& journal, Change& change, const MakeTable& make_table,
-             int repeats);
+void attempt(Server& server, const Deployment& deployment, Journal& journal, Change& change,
+             const MakeTable& make_table, int repeats);
 
-void repeat(Site& site, Journal& journal, const Change& done, int repeats) {
+void repeat(Server& server, Journal& journal, const Change& done, int repeats) {
   if (!journal.facts().contains("repeat")) journal.note("repeat", "");
-  clear(site, done.target, true);
-  const Deployment deployment = site.read({done.target});
+  clear(server, done.target, true);
+  const Deployment deployment = server.read({done.target});
   Change change = repetition(deployment, done);
-  attempt(site, deployment, journal, change, {}, repeats + 1);
+  attempt(server, deployment, journal, change, {}, repeats + 1);
 }
 
-void finish(Site& site, Journal& journal, const Change& change, int repeats, bool resumed) {
+void finish(Server& server, Journal& journal, const Change& change, int repeats, bool resumed) {
   std::optional<std::string> doubt;
   {
-    const Shield shield(site.db);
-    doubt = take_steps(site, journal, change, resumed);
+    const Shield shield(server.db);
+    doubt = take_steps(server, journal, change, resumed);
   }
   if (doubt && change.can_repeat() && repeats < kMostRepeats) {
-    site.build.inform(fmt::format("Filling {} again, because {}.", change.target.display(), *doubt));
-    return repeat(site, journal, change, repeats);
+    server.build.inform(fmt::format("Filling {} again, because {}.", change.target.display(), *doubt));
+    return repeat(server, journal, change, repeats);
   }
-  if (doubt) mark_inexact(site, change.target, *doubt);
-  clear(site, change.target, doubt.has_value());
+  if (doubt) mark_inexact(server, change.target, *doubt);
+  clear(server, change.target, doubt.has_value());
   if (doubt) throw inexact(change.target, *doubt);
 }
 
-void attempt(Site& site, const Deployment& deployment, Journal& journal, Change& change, const MakeTable& make_table,
-             int repeats) {
-  prepare(site, deployment, change);
+void attempt(Server& server, const Deployment& deployment, Journal& journal, Change& change,
+             const MakeTable& make_table, int repeats) {
+  prepare(server, deployment, change);
   try {
-    gather(site, deployment, journal, change, make_table);
+    gather(server, deployment, journal, change, make_table);
   } catch (const Error&) {
     try {
-      clear(site, change.target, repeats > 0 || journal.facts().contains("inexact"));
+      clear(server, change.target, repeats > 0 || journal.facts().contains("inexact"));
     } catch (const Error&) {
-      site.build.inform(fmt::format("The work tables of {} are left for the next run.", change.target.display()));
+      server.build.inform(fmt::format("The work tables of {} are left for the next run.", change.target.display()));
     }
     throw;
   }
-  change.hasty = change.hasty && repeats == 0;
+  change.skips_gate = change.skips_gate && repeats == 0;
   journal.save(change);
-  finish(site, journal, change, repeats, false);
+  finish(server, journal, change, repeats, false);
 }
 
 /// Reads the journal, if the target has one.
@@ -150,38 +151,38 @@ std::optional<Change> load(Journal& journal, const Deployment& deployment) {
 
 }  // namespace
 
-void apply(Site& site, const Deployment& deployment, Change change, const MakeTable& make_table) {
-  Journal journal(site.db, site.dialect, change.target);
+void apply(Server& server, const Deployment& deployment, Change change, const MakeTable& make_table) {
+  Journal journal(server.db, server.dialect, change.target);
   load(journal, deployment);
-  check_history(site, deployment, change);
-  attempt(site, deployment, journal, change, make_table, 0);
-  site.forget();
+  check_history(server, deployment, change);
+  attempt(server, deployment, journal, change, make_table, 0);
+  server.forget();
 }
 
-Deployment settle(Site& site, const TableName& target, const TableNames& names, bool rebuilding) {
-  Deployment deployment = site.read(names);
+Deployment settle(Server& server, const TableName& target, const TableNames& names, bool rebuilding) {
+  Deployment deployment = server.read(names);
   if (deployment.work_of(target).empty()) return deployment;
-  Journal journal(site.db, site.dialect, target);
+  Journal journal(server.db, server.dialect, target);
   const std::optional<Change> change = load(journal, deployment);
   const auto marked = journal.facts().find("inexact");
   if (marked != journal.facts().end()) {
-    clear(site, target, true);
+    clear(server, target, true);
     if (!rebuilding) throw inexact(target, marked->second);
-    return site.read(names);
+    return server.read(names);
   }
 
   const Recovery recovery = change ? plan_recovery(*change, journal.facts(), deployment) : Recovery::kUndo;
-  site.build.inform(fmt::format("{} a change to {} that an earlier run did not complete.",
-                                recovery == Recovery::kUndo ? "Undoing" : "Finishing", target.display()));
+  server.build.inform(fmt::format("{} a change to {} that an earlier run did not complete.",
+                                  recovery == Recovery::kUndo ? "Undoing" : "Finishing", target.display()));
   try {
     if (!change || recovery == Recovery::kUndo) {
-      clear(site, target, false);
+      clear(server, target, false);
     } else if (recovery == Recovery::kRepeat) {
-      repeat(site, journal, *change, 0);
+      repeat(server, journal, *change, 0);
     } else {
-      if (recovery == Recovery::kFinishOverGap && count_sources(site, *change) != change->source_rows)
+      if (recovery == Recovery::kFinishOverGap && count_sources(server, *change) != change->source_rows)
         journal.note("doubt", "rows arrived while its views were missing");
-      finish(site, journal, *change, 0, true);
+      finish(server, journal, *change, 0, true);
     }
   } catch (Error& error) {
     // What can no longer be finished, say because a source has changed, must not stand in the way of a rebuild.
@@ -191,16 +192,16 @@ Deployment settle(Site& site, const TableName& target, const TableNames& names, 
         error.next_step = "If that change cannot be finished, rebuild the target with --full-refresh.";
       throw;
     }
-    mark_inexact(site, target, "an earlier change could not be finished");
-    clear(site, target, true);
+    mark_inexact(server, target, "an earlier change could not be finished");
+    clear(server, target, true);
   }
-  site.forget();
-  return site.read(names);
+  server.forget();
+  return server.read(names);
 }
 
-void mark_inexact(Site& site, const TableName& target, const std::string& why) {
-  Journal journal(site.db, site.dialect, target);
-  if (const std::optional<Table> table = site.table(journal.name())) journal.load(*table);
+void mark_inexact(Server& server, const TableName& target, const std::string& why) {
+  Journal journal(server.db, server.dialect, target);
+  if (const std::optional<Table> table = server.table(journal.name())) journal.load(*table);
   journal.note("inexact", why);
 }
 

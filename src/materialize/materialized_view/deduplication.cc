@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <set>
 
-#include "engine/sql_text.h"
+#include "sql/tokens.h"
 
 namespace flowstone::views {
 namespace {
@@ -48,9 +48,9 @@ Windows windows_of(const Deployment& deployment, const TableNames& sources) {
 
 }  // namespace
 
-std::string deduplication_for(const Site& site, const Deployment& deployment, const TableName& target,
+std::string deduplication_for(const Server& server, const Deployment& deployment, const TableName& target,
                               const Table& table, const TableNames& sources) {
-  const Node* owner = site.node_at(target);
+  const Node* owner = server.node_at(target);
   const Windows windows = windows_of(deployment, sources);
   if (owner == nullptr || !table.is_merge_tree() || !owner->config["settings"][setting_of(table)].is_nothing() ||
       (windows.total == 0 && !windows.some_keep_all))
@@ -74,25 +74,25 @@ TableNames sources_after(const Deployment& deployment, const Change& change) {
   return {sources.begin(), sources.end()};
 }
 
-void match_deduplication(Site& site, const Deployment& deployment, const Change& change, const TableName& table) {
+void match_deduplication(Server& server, const Deployment& deployment, const Change& change, const TableName& table) {
   const TableNames sources = sources_after(deployment, change);
   // A source that no view has read so far may be in a database that was not looked at.
   Deployment known;
   for (const TableName& name : sources) {
     const Table* source = deployment.find(name);
     if (source != nullptr || !name.table.empty())
-      known.tables[name] = source != nullptr ? *source : site.table(name).value_or(Table{});
+      known.tables[name] = source != nullptr ? *source : server.table(name).value_or(Table{});
   }
-  const Table found = site.table(table).value_or(Table{});
-  const std::string setting = deduplication_for(site, known, change.target, found, sources);
+  const Table found = server.table(table).value_or(Table{});
+  const std::string setting = deduplication_for(server, known, change.target, found, sources);
   if (!setting.empty()) {
-    site.db.run(fmt::format("alter table {} modify setting {}", table.sql(), setting));
-    site.forget();
+    server.db.run(fmt::format("alter table {} modify setting {}", table.sql(), setting));
+    server.forget();
   }
   const Windows windows = windows_of(known, sources);
   const bool remembers = setting.empty() ? window_of(found) > 0 : !windows.some_keep_all;
   if (windows.total == 0 || remembers || table != change.target || contains(found.engine, "Replacing")) return;
-  site.build.warn(fmt::format(
+  server.build.warn(fmt::format(
       "A source of {} drops an insert that is sent again, but that table counts it. It can drop it too only if it is a "
       "MergeTree with a {}, and all its sources have such a window.",
       change.target.display(), setting_of(found)));

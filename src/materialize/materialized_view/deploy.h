@@ -3,34 +3,34 @@
 #include "materialize/materialized_view/cutover.h"
 #include "materialize/materialized_view/model.h"
 
-// Bringing what is deployed in line with one node. Call these inside Site::with_target, after settle().
+// Bringing what is deployed in line with one node. Call these inside Server::with_target, after settle().
 namespace flowstone::views {
 
-void deploy_implicit(Site& site, const Deployment& deployment, const Model& model);
-void deploy_explicit(Site& site, const Deployment& deployment, const Model& model);
+void deploy_implicit(Server& server, const Deployment& deployment, const Model& model);
+void deploy_explicit(Server& server, const Deployment& deployment, const Model& model);
 
 /// The views that write to the target, and that a model of the project manages or is about to take over from.
-std::vector<const Table*> managed_views(Site& site, const Deployment& deployment, const TableName& target);
+std::vector<const Table*> managed_views(Server& server, const Deployment& deployment, const TableName& target);
 
 /// Adds to a change that rebuilds its target the project's models that write to that table, and names the other views
 /// in the log. Views that the change already retires are left to it.
-void add_contributors(Site& site, const Deployment& deployment, Change& change);
+void add_contributors(Server& server, const Deployment& deployment, Change& change);
 
 /// Throws if `update` could not turn the one into the other. `selection` is what a full refresh must select.
-void check_update(Site& site, const Table& deployed, const View& view, std::string_view selection);
+void check_update(Server& server, const Table& deployed, const View& view, std::string_view selection);
 /// Changes the query and the schedule in place.
-void update(Site& site, const Table& deployed, const View& view);
+void update(Server& server, const Table& deployed, const View& view);
 
 /// Whether the deployed view has this query, apart from its layout.
-bool has_query(Site& site, const Table& deployed, const View& view);
+bool has_query(Server& server, const Table& deployed, const View& view);
 /// The same, or it has the query as dbt deploys it, without the settings of the model's configs.
-bool does_the_same(Site& site, const Table& deployed, const View& view);
+bool does_the_same(Server& server, const Table& deployed, const View& view);
 
 /// Adds records for the views named `<target>_...` that the server's log shows dbt to have made for the target's model.
 /// Nothing else tells them from views that someone made by hand.
-void adopt_from_log(Site& site, Deployment& deployment, const TableName& target);
+void adopt_from_log(Server& server, Deployment& deployment, const TableName& target);
 
 /// Records that the views are no longer ours.
-void disown(Site& site, const Deployment& deployment, const TableName& target, const std::vector<Retired>& retired);
+void disown(Server& server, const Deployment& deployment, const TableName& target, const std::vector<Retired>& retired);
 
 }  // namespace flowstone::views

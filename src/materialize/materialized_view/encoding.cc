@@ -68,7 +68,7 @@ void fields(Change& it, Visit visit) {
   visit("watched", it.watched);
   visit("source_rows", it.source_rows);
   visit("idle", it.idle);
-  visit("hasty", it.hasty);
+  visit("hasty", it.skips_gate);  // Stored journals have this key.
 }
 
 template <typename T>

@@ -4,40 +4,40 @@
 #include <memory>
 #include <optional>
 
-#include "materialize/verify/diff.h"
-#include "materialize/verify/leeway.h"
+#include "verify/diff.h"
+#include "verify/leeway.h"
 
 namespace flowstone::views {
 namespace {
 
 /// A default may read the clock.
-void leave_out_defaults(Site& site, verify::Layout& layout, const TableName& table, const Strings& queries) {
-  const Columns defaults = site.columns(table, "default_kind = 'DEFAULT'");
+void leave_out_defaults(Server& server, verify::Layout& layout, const TableName& table, const Strings& queries) {
+  const Columns defaults = server.columns(table, "default_kind = 'DEFAULT'");
   for (const std::string& query : defaults.empty() ? Strings{} : queries) {
-    const Columns given = site.describe(query);
+    const Columns given = server.describe(query);
     for (const Column& column : defaults) {
-      if (site.dialect.find_column(given, column.name) == nullptr) layout.leave_out(column.name, "has a default");
+      if (server.dialect.find_column(given, column.name) == nullptr) layout.leave_out(column.name, "has a default");
     }
   }
 }
 
 }  // namespace
 
-Likeness compare_rows(Site& site, const TableName& table, const Strings& queries) {
-  const std::unique_ptr<Comparer> comparer = make_comparer(site.db.runtime().target, site.dialect);
-  const std::unique_ptr<Store> store = comparer->open(site.db, site.relation(table));
+Likeness compare_rows(Server& server, const TableName& table, const Strings& queries) {
+  const std::unique_ptr<Comparer> comparer = make_comparer(server.db.runtime().target, server.dialect);
+  const std::unique_ptr<Store> store = comparer->open(server.db, server.relation(table));
   if (!store->obstacle.empty()) return Likeness::kDifferent;
-  verify::Layout layout(site.db, site.dialect, *comparer);
+  verify::Layout layout(server.db, server.dialect, *comparer);
   for (const Column& column : store->columns) layout.add(column, column, store->rows());
-  if (store->merges) layout.key = parse_key(Value::list_of(store->key), store->columns, site.dialect);
+  if (store->merges) layout.key = parse_key(Value::list_of(store->key), store->columns, server.dialect);
   layout.leave_out_listed(*store, Value::dict());
-  leave_out_defaults(site, layout, table, queries);
+  leave_out_defaults(server, layout, table, queries);
   if (!layout.obstacle().empty()) return Likeness::kDifferent;
 
-  verify::Leeway leeway(site.db, layout, *store, verify::variants_of(site.db, queries));
+  verify::Leeway leeway(server.db, layout, *store, verify::variants_of(server.db, queries));
   verify::Diff diff(layout);
   const auto imitate = [&](const std::string& favourites) {
-    return store->imitate(site.db, "_flowstone_rebuild", queries, {favourites, layout.field_names()});
+    return store->imitate(server.db, "_flowstone_rebuild", queries, {favourites, layout.field_names()});
   };
   // The last digits of a sum of floats depend on the order of its rows.
   const auto differs_by_rounding = [&](const std::string& expected) {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "materialize/materialized_view/site.h"
+#include "materialize/materialized_view/server.h"
 
 namespace flowstone::views {
 
@@ -14,7 +14,7 @@ enum class Likeness : std::uint8_t {
 
 /// How the table compares with what it would hold if it had been given the rows of these queries. It writes only
 /// temporary tables.
-Likeness compare_rows(Site& site, const TableName& table, const Strings& queries);
+Likeness compare_rows(Server& server, const TableName& table, const Strings& queries);
 
 /// The queries of the views that write to the target, as they fill a new table in its place.
 Strings deployed_queries(const Deployment& deployment, const TableName& target);

@@ -10,14 +10,14 @@ namespace {
 
 class Explicit {
  public:
-  Explicit(Site& site, const Deployment& deployment, const Model& model)
-      : site_(site),
-        node_(site.build.node),
+  Explicit(Server& server, const Deployment& deployment, const Model& model)
+      : server_(server),
+        node_(server.build.node),
         deployment_(deployment),
         view_(model.views.front()),
         target_(deployment.find(model.target)),
         deployed_(deployment.find(view_.name)),
-        target_node_(site.node_at(model.target)),
+        target_node_(server.node_at(model.target)),
         change_{.target = model.target,
                 .rebuilds = trigger_of(view_) == Trigger::kReplacingRefresh,
                 .settings = node_.config["query_settings"]} {}
@@ -29,21 +29,21 @@ class Explicit {
           .hint("Make it a `table` model, and select it too.");
     }
     const bool is_placeholder = deployed_ == nullptr || deployed_->engine == "View";
-    if (site_.db.runtime().invocation.empty) {
+    if (server_.db.runtime().invocation.empty) {
       // The query reads nothing under --empty. A plain view gives its columns to what comes after, and fires for
       // nothing.
-      if (is_placeholder) site_.build.create_view(site_.build.relation.as("view"), view_.query);
+      if (is_placeholder) server_.build.create_view(server_.build.relation.as("view"), view_.query);
       return;
     }
     if (!ignores(node_, "on_schema_change") &&
         (target_node_ == nullptr || !ignores(*target_node_, "mv_on_schema_change"))) {
       check_columns(
-          site_, view_, change_.target,
+          server_, view_, change_.target,
           "Add the column to the target's model and set mv_on_schema_change='append_new_columns' there, or set "
           "on_schema_change='ignore' here to leave it out.");
     }
     if (deployed_ != nullptr && deployed_->view.target == change_.target) return keep_target();
-    if (!is_placeholder && !site_.build.full_refresh()) {
+    if (!is_placeholder && !server_.build.full_refresh()) {
       throw compilation_error(
           "The view {} cannot be given another target in place. Current target is \"{}\", but model references \"{}\".",
           view_.name.display(), (deployed_->is_view() ? deployed_->view.target : view_.name).display(),
@@ -76,36 +76,36 @@ class Explicit {
   }
 
   void keep_target() {
-    if (site_.build.full_refresh() && !site_.was_rebuilt(change_.target)) {
+    if (server_.build.full_refresh() && !server_.was_rebuilt(change_.target)) {
       if (catches_up(node_) && !change_.rebuilds) throw would_double();
       if (change_.rebuilds || trigger_of(view_) != trigger_of(view_of(*deployed_))) {
         change_.retired.push_back(retire(deployment_, *deployed_));
         return open(!view_.refresh.empty(), true);
       }
     }
-    check_update(site_, *deployed_, view_, selection());
+    check_update(server_, *deployed_, view_, selection());
     check_sharing(deployment_, change_.target, {view_}, {});
-    update(site_, *deployed_, view_);
+    update(server_, *deployed_, view_);
   }
 
   void create() {
     if (deployed_ != nullptr) {
-      for (const Table* view : implicit_views(deployment_, view_.name, {}, project_names(site_)))
+      for (const Table* view : implicit_views(deployment_, view_.name, {}, project_names(server_)))
         change_.retired.push_back(retire(deployment_, *view));
       change_.retired.push_back(retire(deployment_, *deployed_));
     } else if (const Table* forerunner = find_forerunner()) {
-      site_.build.inform(
+      server_.build.inform(
           fmt::format("The view {} takes over from {}.", view_.name.display(), forerunner->name.display()));
       change_.rebuilds = false;
       change_.retired.push_back(retire(deployment_, *forerunner));
       open(false, true);
-      return disown(site_, deployment_, change_.target, change_.retired);
+      return disown(server_, deployment_, change_.target, change_.retired);
     }
     const bool moves = deployed_ != nullptr && deployed_->engine != "View";
     bool history = catches_up(node_) || !view_.refresh.empty();
     if (history && !change_.rebuilds && has_filled_target()) {
-      if (site_.build.full_refresh() && catches_up(node_)) throw would_double();
-      site_.build.warn(fmt::format(
+      if (server_.build.full_refresh() && catches_up(node_)) throw would_double();
+      server_.build.warn(fmt::format(
           "The view {} was missing. It is made again with no backfill, so {} lacks the rows that arrived meanwhile.",
           view_.name.display(), change_.target.display()));
       history = false;
@@ -115,19 +115,19 @@ class Explicit {
 
   bool has_filled_target() const {
     const Record* record = deployment_.record(view_.name, change_.target);
-    return record != nullptr && record->filled == target_->uuid && !site_.was_rebuilt(change_.target) &&
-           !site_.is_empty(change_.target);
+    return record != nullptr && record->filled == target_->uuid && !server_.was_rebuilt(change_.target) &&
+           !server_.is_empty(change_.target);
   }
 
   /// A view whose work this model goes on with under a new name; null if there is none.
   const Table* find_forerunner() const {
-    const IsModel is_model = project_names(site_);
+    const IsModel is_model = project_names(server_);
     if (const Table* view = migrated_view(deployment_, change_.target, view_.name, is_model)) return view;
-    const std::vector<const Table*> managed = managed_views(site_, deployment_, change_.target);
+    const std::vector<const Table*> managed = managed_views(server_, deployment_, change_.target);
     const std::vector<const Table*> implicit = implicit_views(deployment_, change_.target, {}, is_model);
     const std::vector<const Table*> unrecorded = possible_sections(deployment_, change_.target, {}, is_model);
     const bool has_own_views = target_node_ != nullptr && target_node_->materialized() == "materialized_view";
-    const TableNames sources = find_sources(view_.query, site_.default_database()).tables;
+    const TableNames sources = find_sources(view_.query, server_.default_database()).tables;
     const Table* rival = nullptr;
     for (const Table* view : deployment_.writers(change_.target)) {
       // What dbt would have named the view of the target's earlier model is taken over only if it has the same query.
@@ -136,7 +136,7 @@ class Explicit {
           (std::ranges::count(unrecorded, view) > 0 && view->name.table == change_.target.table + "_mv");
       const bool was_ours = was_implicit ? !has_own_views : deployment_.record(view->name, change_.target) != nullptr;
       if (!was_ours || std::ranges::count(managed, view) > 0) continue;
-      if (does_the_same(site_, *view, view_)) return view;
+      if (does_the_same(server_, *view, view_)) return view;
       if (was_implicit && std::ranges::count(sources, deployment_.source_of(view->name)) > 0) rival = view;
     }
     if (rival == nullptr) return nullptr;
@@ -151,12 +151,12 @@ class Explicit {
 
   void open(bool history, bool succeeds) {
     check_sharing(deployment_, change_.target, {view_}, change_.retired);
-    change_.feeds.push_back(make_feed(site_, node_, view_, history));
+    change_.feeds.push_back(make_feed(server_, node_, view_, history));
     change_.feeds.back().succeeds = succeeds;
-    apply(site_, deployment_, change_);
+    apply(server_, deployment_, change_);
   }
 
-  Site& site_;
+  Server& server_;
   const Node& node_;
   const Deployment& deployment_;
   const View& view_;
@@ -168,8 +168,8 @@ class Explicit {
 
 }  // namespace
 
-void deploy_explicit(Site& site, const Deployment& deployment, const Model& model) {
-  Explicit(site, deployment, model).run();
+void deploy_explicit(Server& server, const Deployment& deployment, const Model& model) {
+  Explicit(server, deployment, model).run();
 }
 
 }  // namespace flowstone::views

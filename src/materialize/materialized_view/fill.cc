@@ -22,7 +22,7 @@ constexpr int kFirstLockTries = 3;
 constexpr double kLockPatienceSeconds = 120;
 constexpr int kCloneTries = 20;
 /// Beside a longer fill, the wait at a gate counts for little, and a lost bet costs much.
-constexpr double kHastySeconds = 5;
+constexpr double kLongestUngatedFill = 5;
 
 Error inexact(const Feed& feed, std::string_view why) {
   return runtime_error("The view {} cannot be changed without a risk of losing rows: {}. Nothing was changed.",
@@ -32,12 +32,12 @@ Error inexact(const Feed& feed, std::string_view why) {
           "Or pause the inserts and set cutover='window', with which rows that arrive during the change may be lost.");
 }
 
-void refuse_replicas(Site& site, const Deployment& deployment, const Feed& feed) {
+void refuse_replicas(Server& server, const Deployment& deployment, const Feed& feed) {
   for (const TableName& name : deployment.upstream(feed.sources)) {
     const Table* table = deployment.find(name);
     if (table != nullptr && table->is_replicated() &&
-        site.number(fmt::format("select max(total_replicas) from system.replicas where database = {} and table = {}",
-                                site.dialect.literal(name.database), site.dialect.literal(name.table))) > 1) {
+        server.number(fmt::format("select max(total_replicas) from system.replicas where database = {} and table = {}",
+                                  server.dialect.literal(name.database), server.dialect.literal(name.table))) > 1) {
       throw inexact(feed, fmt::format("{} has other replicas, whose inserts cannot be waited for", name.display()))
           .hint(
               "Pause the inserts and set cutover='window', with which rows that arrive during the change may be lost.");
@@ -48,9 +48,9 @@ void refuse_replicas(Site& site, const Deployment& deployment, const Feed& feed)
 /// Reads one feed's history.
 class Filler {
  public:
-  Filler(Site& site, Journal& journal, Change& change, std::size_t index)
-      : site_(site),
-        db_(site.db),
+  Filler(Server& server, Journal& journal, Change& change, std::size_t index)
+      : server_(server),
+        db_(server.db),
         journal_(journal),
         change_(change),
         feed_(change.feeds[index]),
@@ -59,7 +59,7 @@ class Filler {
         clone_(work_name(change.target, fmt::format("clone{}", index))) {}
 
   void run() {
-    if (feed_.tapped) source_ = site_.table(feed_.sources.front()).value_or(Table{});
+    if (feed_.tapped) source_ = server_.table(feed_.sources.front()).value_or(Table{});
     create_slot();
     if (!feed_.tapped) {
       // A view that the server refuses must be found out now, while the old pipeline is whole.
@@ -74,7 +74,7 @@ class Filler {
     if (atomic && populate([tries = 0]() mutable { return ++tries < kFirstLockTries; })) return;
     if (can_clone()) return read_clone();
     if (!locked_out_) return read_if_quiet();
-    site_.build.inform(fmt::format("Waiting for a moment when no query is reading {}.", source_.name.display()));
+    server_.build.inform(fmt::format("Waiting for a moment when no query is reading {}.", source_.name.display()));
     if (!populate([start = now()] { return seconds_since(start) < kLockPatienceSeconds; })) {
       throw inexact(feed_,
                     fmt::format("queries kept reading {} for {:g} s, and its snapshot needs a moment without them",
@@ -84,14 +84,14 @@ class Filler {
 
  private:
   void insert(std::string_view query) {
-    const Progress progress(site_, feed_.view.name, change_.draft());
+    const Progress progress(server_, feed_.view.name, change_.draft());
     db_.run(fmt::format("insert into {} ({})\n{}", change_.draft().sql(), name_list(feed_.columns),
-                        in_target_types(site_.dialect, feed_, reading(query, change_.draft()))));
+                        in_target_types(server_.dialect, feed_, reading(query, change_.draft()))));
   }
 
   /// A view that reads its own target must not see the table that is being replaced.
   std::string reading(std::string_view query, const TableName& substitute) {
-    return feed_.reads_target ? with_table(query, change_.target, substitute.sql(), site_.default_database())
+    return feed_.reads_target ? with_table(query, change_.target, substitute.sql(), server_.default_database())
                               : std::string(query);
   }
 
@@ -105,59 +105,60 @@ class Filler {
 
   void create_slot() {
     Strings columns;
-    for (const Column& column : feed_.columns) columns.push_back(site_.dialect.quote(column.name) + " " + column.type);
+    for (const Column& column : feed_.columns)
+      columns.push_back(server_.dialect.quote(column.name) + " " + column.type);
     // The id is matched with system.part_log, which knows an insert that another host passed on by its own.
     db_.run(
         fmt::format("create table {} ({}, {} DateTime default initialQueryStartTime(), {} String default "
                     "{}()) engine = "
                     "MergeTree order by tuple(){}",
                     slot_.sql(), join(columns, ", "), kStartColumn, kInsertColumn,
-                    is_on_shard(site_) ? "queryID" : "initialQueryID", deduplication_like(source_)));
+                    is_on_shard(server_) ? "queryID" : "initialQueryID", deduplication_like(source_)));
   }
 
   std::string tap_sql(std::string_view keyword) {
     return fmt::format("create materialized view {} to {} {}as\n{}", tap_.sql(), slot_.sql(), keyword,
-                       in_target_types(site_.dialect, feed_, reading(feed_.view.query, clone_)) +
-                           join_setting(site_, feed_.view.query));
+                       in_target_types(server_.dialect, feed_, reading(feed_.view.query, clone_)) +
+                           join_setting(server_, feed_.view.query));
   }
 
   /// When it returns, every insert that has not ended goes through the tap.
   void create_tap() {
     db_.run(tap_sql(""));
-    site_.drain(change_.watched);
+    server_.drain(change_.watched);
   }
 
   void read_to_boundary() {
     Boundary& boundary = feed_.boundary;
     // Dropped at once, since an insert that cannot be seen must be done with it before the slot goes.
-    db_.run(create_sql({tap_, narrowed(feed_, beyond(site_, feed_, feed_.view.query, "<", 0)) + " where 0"}, slot_));
+    db_.run(create_sql({tap_, narrowed(feed_, beyond(server_, feed_, feed_.view.query, "<", 0)) + " where 0"}, slot_));
     db_.run("drop table " + tap_.sql());
-    boundary.history_end = static_cast<std::int64_t>(site_.clock()) - (feed_.history ? boundary.lag : 0);
+    boundary.history_end = static_cast<std::int64_t>(server_.clock()) - (feed_.history ? boundary.lag : 0);
     if (!feed_.history) return;
-    boundary.history_rows = count_between(site_, feed_, 0, boundary.history_end);
-    if (boundary.history_rows > 0) insert(between(site_, feed_, 0, boundary.history_end));
+    boundary.history_rows = count_between(server_, feed_, 0, boundary.history_end);
+    if (boundary.history_rows > 0) insert(between(server_, feed_, 0, boundary.history_end));
   }
 
   bool can_populate() {
     if (feed_.sources.size() != 1 || !(source_.is_merge_tree() || source_.engine == "Memory")) return false;
-    return site_.number(fmt::format(
+    return server_.number(fmt::format(
                "select (select count() from system.settings where name = 'materialized_views_populate_atomically') "
                "and (select min(engine = 'Atomic') from system.databases where name in ({}, {}))",
-               site_.dialect.literal(source_.name.database), site_.dialect.literal(tap_.database))) != 0;
+               server_.dialect.literal(source_.name.database), server_.dialect.literal(tap_.database))) != 0;
   }
 
   /// The tap writes to whichever table has the slot's name, and exchanging that name is an exact cut.
   bool populate(const std::function<bool()>& try_again) {
-    if (!site_.exchange(change_.draft(), slot_)) return false;
+    if (!server_.exchange(change_.draft(), slot_)) return false;
     const Value settings =
         Value::dict({{"materialized_views_populate_atomically", 1}, {"lock_acquire_timeout", kLockSeconds}});
-    site_.with_settings(settings, [&] {
-      const Progress progress(site_, feed_.view.name, tap_);
+    server_.with_settings(settings, [&] {
+      const Progress progress(server_, feed_.view.name, tap_);
       for (double rest = 0.3; (locked_out_ = !try_populate()) && try_again(); rest = std::min(rest * 2, 2.0))
         pause(rest);
     });
-    site_.exchange(change_.draft(), slot_);
-    site_.drain(change_.watched);
+    server_.exchange(change_.draft(), slot_);
+    server_.drain(change_.watched);
     return !locked_out_;
   }
 
@@ -167,7 +168,7 @@ class Filler {
       return true;
     } catch (const Error& error) {
       // If the view is there, the lock that timed out was a later one, and the draft may have a part of the history.
-      if (!has_code(error, kLockTimedOut) || site_.table(tap_)) throw;
+      if (!has_code(error, kLockTimedOut) || server_.table(tap_)) throw;
       return false;
     }
   }
@@ -178,7 +179,7 @@ class Filler {
       return false;
     try {
       db_.run("system flush logs part_log");
-      site_.number("select count() from system.part_log where 0");
+      server_.number("select count() from system.part_log where 0");
       return true;
     } catch (const Error& error) {
       if (!is_refusal(error)) throw;
@@ -191,7 +192,7 @@ class Filler {
     const jinja::Values row =
         db_.lookup(fmt::format("select toInt64(sum(rows)), max(max_block_number) from system.parts where database = {} "
                                "and table = {} and active",
-                               site_.dialect.literal(table.database), site_.dialect.literal(table.table)))
+                               server_.dialect.literal(table.database), server_.dialect.literal(table.table)))
             .at(0);
     return {row[0].as_int(), row[1].as_int()};
   }
@@ -202,15 +203,15 @@ class Filler {
         "event_date >= "
         "yesterday() and event_time >= {:.0f} and database = {} and table = {} and toString(table_uuid) = '{}' and "
         "event_type = 'NewPart' and error = 0)",
-        site_.clock() - 1, site_.dialect.literal(source_.name.database), site_.dialect.literal(source_.name.table),
-        source_.uuid);
+        server_.clock() - 1, server_.dialect.literal(source_.name.database),
+        server_.dialect.literal(source_.name.table), source_.uuid);
     create_tap();
     for (int tries = 0; tries < kCloneTries; ++tries) {
       const auto [rows, block] = measure(source_.name);
       db_.run(fmt::format("create table {} clone as {}", clone_.sql(), source_.name.sql()));
-      const double cloned_at = site_.clock();
+      const double cloned_at = server_.clock();
       const std::int64_t more_rows = measure(clone_).first - rows;
-      site_.drain(change_.watched);
+      server_.drain(change_.watched);
       db_.run("system flush logs part_log");
       std::vector<NewPart> parts;
       for (const auto& row : db_.lookup(fmt::format("select * from {} order by block", since_tap)))
@@ -221,7 +222,7 @@ class Filler {
             journal_.keep(random_uuid(), fmt::format("select query_id from {} where block <= {}", since_tap, *cut));
         feed_.unread = fmt::format("({} > {} or {} not in ({}))", kStartColumn, static_cast<std::int64_t>(cloned_at),
                                    kInsertColumn, cloned);
-        return insert(with_table(feed_.view.query, source_.name, clone_.sql(), site_.default_database()));
+        return insert(with_table(feed_.view.query, source_.name, clone_.sql(), server_.default_database()));
       }
       db_.run(fmt::format("drop table {}", clone_.sql()));
     }
@@ -236,8 +237,8 @@ class Filler {
     insert(feed_.view.query);
     if (feed_.reads_target)
       db_.run(fmt::format("insert into {} select * from {}", clone_.sql(), change_.draft().sql()));
-    site_.drain(change_.watched);
-    if (site_.number("select count() from " + slot_.sql()) == 0) return;
+    server_.drain(change_.watched);
+    if (server_.number("select count() from " + slot_.sql()) == 0) return;
     if (feed_.reads_target)
       throw inexact(feed_, fmt::format("it reads its own target, and rows are arriving in {}", source_.name.display()));
     throw inexact(
@@ -247,7 +248,7 @@ class Filler {
                     source_.name.display(), source_.engine));
   }
 
-  Site& site_;
+  Server& server_;
   Session& db_;
   Journal& journal_;
   Change& change_;
@@ -261,9 +262,9 @@ class Filler {
 
 }  // namespace
 
-bool can_see_inserts(Site& site) {
+bool can_see_inserts(Server& server) {
   try {
-    site.number("select count() from system.processes");
+    server.number("select count() from system.processes");
     return true;
   } catch (const Error& error) {
     if (!has_code(error, kAccessDenied)) throw;
@@ -271,19 +272,19 @@ bool can_see_inserts(Site& site) {
   }
 }
 
-std::string count_sources(Site& site, const Change& change) {
+std::string count_sources(Server& server, const Change& change) {
   Strings names;
   for (const Feed& feed : change.feeds) {
     for (const TableName& source : feed.sources)
-      names.push_back(fmt::format("(database = {} and name = {})", site.dialect.literal(source.database),
-                                  site.dialect.literal(source.table)));
+      names.push_back(fmt::format("(database = {} and name = {})", server.dialect.literal(source.database),
+                                  server.dialect.literal(source.table)));
   }
   if (names.empty()) return "";
   return std::to_string(
-      site.number("select toInt64(sum(ifNull(total_rows, 0))) from system.tables where " + join(names, " or ")));
+      server.number("select toInt64(sum(ifNull(total_rows, 0))) from system.tables where " + join(names, " or ")));
 }
 
-void prepare(Site& site, const Deployment& deployment, Change& change) {
+void prepare(Server& server, const Deployment& deployment, Change& change) {
   const Table* target = deployment.find(change.target);
   change.target_uuid = target != nullptr ? target->uuid : "";
   change.chained = target != nullptr && !target->readers.empty();
@@ -292,48 +293,48 @@ void prepare(Site& site, const Deployment& deployment, Change& change) {
     feed.reads_target = change.rebuilds && feed.history && feed.view.refresh.empty() &&
                         names_table(feed.view.query, change.target, feed.view.name.database);
   }
-  if (site.is_embedded()) return;
+  if (server.is_embedded()) return;
 
-  const bool visible = can_see_inserts(site);
+  const bool visible = can_see_inserts(server);
   TableNames sources;
   for (Feed& feed : change.feeds)
     feed.tapped = feed.view.refresh.empty() && !feed.window && (feed.history || change.is_seamless(feed));
-  check_hosts(site, deployment, change);
+  check_hosts(server, deployment, change);
   for (Feed& feed : change.feeds) {
     if (!feed.tapped) continue;
-    refuse_replicas(site, deployment, feed);
+    refuse_replicas(server, deployment, feed);
     sources.insert(sources.end(), feed.sources.begin(), feed.sources.end());
     if (feed.boundary) {
-      check_boundary(site, feed);
+      check_boundary(server, feed);
       continue;
     }
     if (!visible) throw inexact(feed, "this user may not read system.processes, which shows the inserts to wait for");
-    if (const auto why = unseen_inserts(deployment, feed.sources, is_on_shard(site))) throw inexact(feed, *why);
+    if (const auto why = unseen_inserts(deployment, feed.sources, is_on_shard(server))) throw inexact(feed, *why);
   }
   for (const Retired& view : change.retired) sources.push_back(view.source);
   if (visible) change.watched = deployment.entrances(sources);
 }
 
-void fill(Site& site, Journal& journal, Change& change) {
+void fill(Server& server, Journal& journal, Change& change) {
   const Instant start = now();
-  change.source_rows = count_sources(site, change);
+  change.source_rows = count_sources(server, change);
   // The history of a partitioned target comes in one insert, however many partitions it spans.
   Value settings = Value::dict({{"max_partitions_per_insert_block", 0}, {"insert_deduplicate", 0}});
   // What can change a view's rows is in its own query. The live view would not have it otherwise.
   const bool is_live = std::ranges::any_of(change.feeds, [](const Feed& feed) { return feed.view.refresh.empty(); });
   const Value wanted = is_live ? limits_in(change.settings) : change.settings;
   if (wanted.is_dict()) settings.as_dict().update(wanted.as_dict());
-  site.with_settings(std::ranges::any_of(change.feeds, &Feed::history) ? settings : Value(), [&] {
+  server.with_settings(std::ranges::any_of(change.feeds, &Feed::history) ? settings : Value(), [&] {
     for (std::size_t i = 0; i < change.feeds.size(); ++i) {
       const TableNames& sources = change.feeds[i].sources;
-      site.with_source(sources.empty() ? change.draft() : sources.front(),
-                       [&] { Filler(site, journal, change, i).run(); });
+      server.with_source(sources.empty() ? change.draft() : sources.front(),
+                         [&] { Filler(server, journal, change, i).run(); });
     }
   });
-  change.idle = change.lag() == 0 && count_sources(site, change) == change.source_rows;
+  change.idle = change.lag() == 0 && count_sources(server, change) == change.source_rows;
   for (std::size_t i = 0; i < change.feeds.size() && change.idle; ++i)
-    change.idle = !change.feeds[i].tapped || site.number("select count() from " + change.slot(i).sql()) == 0;
-  change.hasty = change.idle && change.can_repeat() && seconds_since(start) < kHastySeconds;
+    change.idle = !change.feeds[i].tapped || server.number("select count() from " + change.slot(i).sql()) == 0;
+  change.skips_gate = change.idle && change.can_repeat() && seconds_since(start) < kLongestUngatedFill;
 }
 
 std::string create_sql(const View& view, const TableName& target) {
@@ -356,10 +357,10 @@ std::string in_target_types(const Dialect& dialect, const Feed& feed, std::strin
   return fmt::format("select {} from (\n{}\n) as _flowstone_rows", join(casts, ", "), query);
 }
 
-std::string join_setting(Site& site, std::string_view query) {
+std::string join_setting(Server& server, std::string_view query) {
   if (!contains(lower(query), "join") ||
-      site.number(fmt::format("select count() from system.settings where name = '{}' and not readonly", kJoinOrder)) ==
-          0)
+      server.number(
+          fmt::format("select count() from system.settings where name = '{}' and not readonly", kJoinOrder)) == 0)
     return "";
   return fmt::format(" settings {} = 0", kJoinOrder);
 }

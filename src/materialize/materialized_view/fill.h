@@ -1,7 +1,7 @@
 #pragma once
 
 #include "materialize/materialized_view/journal.h"
-#include "materialize/materialized_view/site.h"
+#include "materialize/materialized_view/server.h"
 
 // The slow half of a change: reading the sources' history into the draft, while the old pipeline still serves.
 namespace flowstone::views {
@@ -11,16 +11,16 @@ inline constexpr std::string_view kStartColumn = "_flowstone_start";
 inline constexpr std::string_view kInsertColumn = "_flowstone_insert";
 
 /// Decides which feeds need a tap and which inserts are waited for. Refuses what cannot be made exact.
-void prepare(Site& site, const Deployment& deployment, Change& change);
+void prepare(Server& server, const Deployment& deployment, Change& change);
 
 /// Taps the feeds that need it, and reads the history of those that have it. Afterwards each row of a tapped source is
 /// either in the draft or among the slot's unread rows, and never in both.
-void fill(Site& site, Journal& journal, Change& change);
+void fill(Server& server, Journal& journal, Change& change);
 
-bool can_see_inserts(Site& site);
+bool can_see_inserts(Server& server);
 
 /// How many rows the feeds' sources hold, as far as their engines keep count.
-std::string count_sources(Site& site, const Change& change);
+std::string count_sources(Server& server, const Change& change);
 
 /// A refreshable view is made `empty`, since its first rows are ours to write.
 std::string create_sql(const View& view, const TableName& target);
@@ -30,7 +30,7 @@ std::string narrowed(const Feed& feed, std::string_view query);
 std::string in_target_types(const Dialect& dialect, const Feed& feed, std::string_view query);
 /// What to end a temporary view with that has this query in a subquery. ClickHouse 26.7 can fail to plan such a view
 /// when it reorders its joins, which would fail the writers' inserts.
-std::string join_setting(Site& site, std::string_view query);
+std::string join_setting(Server& server, std::string_view query);
 /// The columns' names in quotes, with commas between.
 std::string name_list(const Columns& columns);
 

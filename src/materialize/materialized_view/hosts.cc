@@ -11,19 +11,19 @@ namespace {
 /// A forwarded insert has its start time from the host that first got it. The gates allow for this much.
 constexpr double kMostSkewSeconds = 0.1;
 
-bool has_replicated_engine(Site& site, const TableName& target) {
-  const Node* owner = site.node_at(target);
+bool has_replicated_engine(Server& server, const TableName& target) {
+  const Node* owner = server.node_at(target);
   if (owner != nullptr && trim(jinja::to_string(owner->config["engine"])).starts_with("Replicated")) return true;
-  return site.table(target).value_or(Table{}).is_replicated();
+  return server.table(target).value_or(Table{}).is_replicated();
 }
 
-void check_clocks(Site& site, const Cluster& cluster) {
-  const double before = site.clock();
+void check_clocks(Server& server, const Cluster& cluster) {
+  const double before = server.clock();
   const jinja::Values row =
-      site.db
+      server.db
           .lookup("select min(at), max(at) from " + cluster.everywhere("select toUnixTimestamp64Milli(now64(3)) as at"))
           .at(0);
-  const double after = site.clock();
+  const double after = server.clock();
   const double skew = std::max(before - (static_cast<double>(row[0].as_int()) / 1000),
                                (static_cast<double>(row[1].as_int()) / 1000) - after);
   if (skew <= kMostSkewSeconds) return;
@@ -32,10 +32,10 @@ void check_clocks(Site& site, const Cluster& cluster) {
       .hint("Synchronise them. Or pause the inserts and set cutover='window'.");
 }
 
-void refuse_distributed(Site& site, const Deployment& deployment, const Change& change) {
+void refuse_distributed(Server& server, const Deployment& deployment, const Change& change) {
   const auto is_distributed = [&](const TableName& name) {
     const Table* known = deployment.find(name);
-    return (known != nullptr ? *known : site.table(name).value_or(Table{})).engine == "Distributed";
+    return (known != nullptr ? *known : server.table(name).value_or(Table{})).engine == "Distributed";
   };
   for (const Feed& feed : change.feeds) {
     if (is_distributed(change.target)) {
@@ -52,11 +52,13 @@ void refuse_distributed(Site& site, const Deployment& deployment, const Change& 
 }
 
 /// The history is read on one host, so it must be whole there, and must reach the others by replication.
-void check_replicas(Site& site, const Change& change) {
-  const std::vector<Host> hosts = site.db.reach().cluster->hosts(site.db);
-  const auto is_replicated = [&](const TableName& name) { return site.table(name).value_or(Table{}).is_replicated(); };
+void check_replicas(Server& server, const Change& change) {
+  const std::vector<Host> hosts = server.db.reach().cluster->hosts(server.db);
+  const auto is_replicated = [&](const TableName& name) {
+    return server.table(name).value_or(Table{}).is_replicated();
+  };
   for (const Feed& feed : change.feeds) {
-    const bool is_whole = hosts.back().shard == 1 && has_replicated_engine(site, change.target) &&
+    const bool is_whole = hosts.back().shard == 1 && has_replicated_engine(server, change.target) &&
                           std::ranges::all_of(feed.sources, is_replicated);
     if (feed.history && !is_whole) {
       throw runtime_error(
@@ -76,48 +78,49 @@ void check_replicas(Site& site, const Change& change) {
 
 }  // namespace
 
-void on_each_shard(Site& site, const TableName& target, const std::function<void(bool first)>& work) {
-  const Cluster* cluster = site.db.reach().cluster;
+void on_each_shard(Server& server, const TableName& target, const std::function<void(bool first)>& work) {
+  const Cluster* cluster = server.db.reach().cluster;
   if (cluster == nullptr) return work(true);
-  if (cluster->replicates_ddl() || has_replicas(cluster->hosts(site.db)) || has_replicated_engine(site, target)) {
+  if (cluster->replicates_ddl() || has_replicas(cluster->hosts(server.db)) || has_replicated_engine(server, target)) {
     // Its entries are on the host that the run reached which made it.
-    if (const TableName journal = work_name(target, "journal"); site.table(journal))
-      cluster->check_whole(site.db, site.relation(journal));
+    if (const TableName journal = work_name(target, "journal"); server.table(journal))
+      cluster->check_whole(server.db, server.relation(journal));
     return work(true);
   }
-  site.shards = cluster->addresses(site.db);
-  for (const std::string& address : site.shards) {
-    const Reaching reaching(site.db, {.host = address});
-    work(address == site.shards.front());
+  server.shards = cluster->addresses(server.db);
+  for (const std::string& address : server.shards) {
+    const Reaching reaching(server.db, {.host = address});
+    work(address == server.shards.front());
   }
 }
 
-void check_hosts(Site& site, const Deployment& deployment, const Change& change) {
-  if (!is_on_cluster(site) && !is_on_shard(site)) return;
-  refuse_distributed(site, deployment, change);
-  if (is_on_cluster(site)) return check_replicas(site, change);
-  if (std::ranges::any_of(change.feeds, &Feed::tapped)) check_clocks(site, *site.db.runtime().engine.cluster());
+void check_hosts(Server& server, const Deployment& deployment, const Change& change) {
+  if (!is_on_cluster(server) && !is_on_shard(server)) return;
+  refuse_distributed(server, deployment, change);
+  if (is_on_cluster(server)) return check_replicas(server, change);
+  if (std::ranges::any_of(change.feeds, &Feed::tapped)) check_clocks(server, *server.db.runtime().engine.cluster());
 }
 
-void await_forwarded(Site& site, const Strings& tables) {
-  if (!is_on_shard(site)) return;
+void await_forwarded(Server& server, const Strings& tables) {
+  if (!is_on_shard(server)) return;
   Strings mentions;
   for (const std::string& table : tables)
-    mentions.push_back(fmt::format("position(engine_full, {}) > 0", site.dialect.literal(site.dialect.literal(table))));
-  for (const std::string& address : site.shards) {
-    const Reaching reaching(site.db, {.host = address});
+    mentions.push_back(
+        fmt::format("position(engine_full, {}) > 0", server.dialect.literal(server.dialect.literal(table))));
+  for (const std::string& address : server.shards) {
+    const Reaching reaching(server.db, {.host = address});
     TableNames fronts;
     Strings names = tables;
-    for (const auto& row : site.db.lookup(fmt::format(
+    for (const auto& row : server.db.lookup(fmt::format(
              "select database, name from system.tables where database in (select name from system.databases where "
              "engine in ('Atomic', 'Ordinary')) and engine = 'Distributed' and ({})",
              join(mentions, " or ")))) {
       fronts.push_back({jinja::to_string(row[0]), jinja::to_string(row[1])});
       names.push_back(fronts.back().table);
     }
-    site.await_inserts(names);
+    server.await_inserts(names);
     // An insert that has ended may have left its rows in a queue.
-    for (const TableName& front : fronts) site.db.run("system flush distributed " + front.sql());
+    for (const TableName& front : fronts) server.db.run("system flush distributed " + front.sql());
   }
 }
 

@@ -10,31 +10,31 @@ namespace {
 
 class Implicit {
  public:
-  Implicit(Site& site, const Deployment& deployment, const Model& model)
-      : site_(site),
-        node_(site.build.node),
+  Implicit(Server& server, const Deployment& deployment, const Model& model)
+      : server_(server),
+        node_(server.build.node),
         deployment_(deployment),
         model_(model),
         table_(deployment.find(model.target)),
-        own_(implicit_views(deployment, model.target, model.names(), project_names(site))),
+        own_(implicit_views(deployment, model.target, model.names(), project_names(server))),
         change_{.target = model.target, .settings = node_.config["query_settings"]} {}
 
   void run() {
     check_names();
     const bool has_table = table_ != nullptr && table_->is_table();
-    if (site_.db.runtime().invocation.empty) {
+    if (server_.db.runtime().invocation.empty) {
       // The query reads nothing under --empty, and a view must not be left so.
       if (!has_table) replace_target();
       return;
     }
-    const bool unused = has_table && deployment_.writers(model_.target).empty() && site_.is_empty(model_.target);
-    !has_table || unused || site_.build.full_refresh() ? rebuild() : change_in_place();
+    const bool unused = has_table && deployment_.writers(model_.target).empty() && server_.is_empty(model_.target);
+    !has_table || unused || server_.build.full_refresh() ? rebuild() : change_in_place();
   }
 
  private:
   void check_names() const {
     for (const View& view : model_.views) {
-      const Node* other = site_.node_at(view.name);
+      const Node* other = server_.node_at(view.name);
       const Table* found = deployment_.find(view.name);
       if (other == nullptr && (found == nullptr || found->view.target == model_.target)) continue;
       throw compilation_error("This model needs the name {} for its view, but {} has it.", view.name.display(),
@@ -46,28 +46,28 @@ class Implicit {
   void replace_target() {
     change_.rebuilds = true;
     if (table_ != nullptr && table_->is_view()) change_.retired.push_back(retire(deployment_, *table_));
-    apply(site_, deployment_, change_, [&](const Relation& table) {
-      site_.db.run(site_.build.macro_sql("create_empty_table", {relation_value(table), site_.build.query()}));
+    apply(server_, deployment_, change_, [&](const Relation& table) {
+      server_.db.run(server_.build.macro_sql("create_empty_table", {relation_value(table), server_.build.query()}));
       if (change_.feeds.size() > 1) check_sections({table.schema, table.identifier});
     });
   }
 
   void check_sections(const TableName& table) {
     for (const View& view : model_.views)
-      check_columns(site_, view, table, "Give the columns the same names in every section.");
+      check_columns(server_, view, table, "Give the columns the same names in every section.");
   }
 
   void rebuild() {
     for (const Table* view : own_) change_.retired.push_back(retire(deployment_, *view));
     for (const View& view : model_.views) {
       Feed& feed =
-          change_.feeds.emplace_back(make_feed(site_, node_, view, catches_up(node_) || !view.refresh.empty()));
+          change_.feeds.emplace_back(make_feed(server_, node_, view, catches_up(node_) || !view.refresh.empty()));
       feed.succeeds = find_forerunner(feed);
     }
-    add_contributors(site_, deployment_, change_);
+    add_contributors(server_, deployment_, change_);
     claim_names();
     replace_target();
-    site_.note_rebuilt(model_.target);
+    server_.note_rebuilt(model_.target);
     disown_removed();
   }
 
@@ -77,24 +77,25 @@ class Implicit {
     }
     for (const View& view : model_.views) {
       if (const Table* deployed = deployment_.find(view.name)) {
-        check_update(site_, *deployed, view, node_.name);
+        check_update(server_, *deployed, view, node_.name);
         continue;
       }
-      Feed& feed = change_.feeds.emplace_back(make_feed(site_, node_, view, false));
+      Feed& feed = change_.feeds.emplace_back(make_feed(server_, node_, view, false));
       feed.succeeds = find_forerunner(feed);
       if (!feed.succeeds && catches_up(node_) && view.refresh.empty()) {
-        site_.build.warn(
+        server_.build.warn(
             fmt::format("The view {} is new, but {} is not, so it gets no history. Run with --full-refresh for that.",
                         view.name.display(), model_.target.display()));
       }
     }
     check_sharing(deployment_, model_.target, model_.views, change_.retired);
-    for (const Table* view : possible_sections(deployment_, model_.target, model_.names(), project_names(site_))) {
+    for (const Table* view : possible_sections(deployment_, model_.target, model_.names(), project_names(server_))) {
       if (std::ranges::count(change_.retired, view->name, &Retired::name) > 0) continue;
-      site_.build.warn(fmt::format("The view {} writes to {}, but is no section of the model. If it once was, drop it.",
-                                   view->name.display(), model_.target.display()));
+      server_.build.warn(
+          fmt::format("The view {} writes to {}, but is no section of the model. If it once was, drop it.",
+                      view->name.display(), model_.target.display()));
     }
-    conform_table(site_, "on_schema_change", [&] { change_views(); });
+    conform_table(server_, "on_schema_change", [&] { change_views(); });
   }
 
   void change_views() {
@@ -102,11 +103,11 @@ class Implicit {
       check_sections(model_.target);
     if (!change_.feeds.empty() || !change_.retired.empty()) {
       claim_names();
-      apply(site_, deployment_, change_);
+      apply(server_, deployment_, change_);
       disown_removed();
     }
     for (const View& view : model_.views) {
-      if (const Table* deployed = deployment_.find(view.name)) update(site_, *deployed, view);
+      if (const Table* deployed = deployment_.find(view.name)) update(server_, *deployed, view);
     }
   }
 
@@ -117,8 +118,8 @@ class Implicit {
     if (std::ranges::any_of(change_.retired, same_source, &Retired::source)) return true;
     if (deployment_.find(feed.view.name) != nullptr) return false;
     const Table* rival = nullptr;
-    for (const Table* view : possible_sections(deployment_, model_.target, model_.names(), project_names(site_))) {
-      if (does_the_same(site_, *view, feed.view)) {
+    for (const Table* view : possible_sections(deployment_, model_.target, model_.names(), project_names(server_))) {
+      if (does_the_same(server_, *view, feed.view)) {
         change_.retired.push_back(retire(deployment_, *view));
         return true;
       }
@@ -145,7 +146,7 @@ class Implicit {
       const Record* known = deployment_.record(name, model_.target);
       if (known == nullptr || !known->implicit) records.push_back({name, model_.target, true, "", "unchecked"});
     }
-    write_records(site_.db, site_.dialect, deployment_, records);
+    write_records(server_.db, server_.dialect, deployment_, records);
   }
 
   void disown_removed() {
@@ -153,10 +154,10 @@ class Implicit {
     for (const Table* view : own_) {
       if (!is_wanted(view->name)) records.push_back({view->name, model_.target});
     }
-    write_records(site_.db, site_.dialect, deployment_, records);
+    write_records(server_.db, server_.dialect, deployment_, records);
   }
 
-  Site& site_;
+  Server& server_;
   const Node& node_;
   const Deployment& deployment_;
   const Model& model_;
@@ -167,8 +168,8 @@ class Implicit {
 
 }  // namespace
 
-void deploy_implicit(Site& site, const Deployment& deployment, const Model& model) {
-  Implicit(site, deployment, model).run();
+void deploy_implicit(Server& server, const Deployment& deployment, const Model& model) {
+  Implicit(server, deployment, model).run();
 }
 
 }  // namespace flowstone::views

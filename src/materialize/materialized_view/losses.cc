@@ -35,22 +35,22 @@ Strings measures(const Dialect& dialect, const Columns& columns, bool merged) {
 }
 
 /// Whether the deployed queries, run over their sources now, can be shown to give all that the target holds.
-bool sources_cover(Site& site, const Deployment& deployment, const Table& target) {
-  Columns columns = site.dialect.describe(site.db, target.name.sql());
+bool sources_cover(Server& server, const Deployment& deployment, const Table& target) {
+  Columns columns = server.dialect.describe(server.db, target.name.sql());
   Strings queries;
   bool groups = false;
   for (const Table* view : deployment.writers(target.name)) {
     const Table* source = deployment.find(deployment.source_of(view->name));
     if (source != nullptr && !source->keeps_history()) continue;
-    const Columns given = site.describe(view->query);
+    const Columns given = server.describe(view->query);
     std::erase_if(columns,
-                  [&](const Column& column) { return site.dialect.find_column(given, column.name) == nullptr; });
+                  [&](const Column& column) { return server.dialect.find_column(given, column.name) == nullptr; });
     groups |= has_words(view->query, {"group", "by"}, std::numeric_limits<int>::max());
     queries.push_back(view->query);
   }
   const bool merges = target.is_merge_tree() && target.engine != "MergeTree" &&
                       target.engine != "ReplicatedMergeTree" && target.engine != "SharedMergeTree";
-  Strings wanted = measures(site.dialect, columns, merges || !groups);
+  Strings wanted = measures(server.dialect, columns, merges || !groups);
   if (wanted.empty() || columns.empty() || queries.empty()) return false;
   for (std::string& measure : wanted) measure = fmt::format("ifNull(toFloat64({}), -1e300)", measure);
   for (std::string& query : queries) query = fmt::format("select {} from (\n{}\n)", name_list(columns), query);
@@ -58,8 +58,8 @@ bool sources_cover(Site& site, const Deployment& deployment, const Table& target
   // The target first: rows that arrive between the two reads then count for the sources.
   const std::string select = "select " + join(wanted, ", ");
   const jinja::Values held =
-      site.db.lookup(fmt::format("{} from {}{}", select, target.name.sql(), merges ? " final" : "")).at(0);
-  const jinja::Values given = site.db.lookup(fmt::format("{} from ({})", select, join(queries, " union all "))).at(0);
+      server.db.lookup(fmt::format("{} from {}{}", select, target.name.sql(), merges ? " final" : "")).at(0);
+  const jinja::Values given = server.db.lookup(fmt::format("{} from ({})", select, join(queries, " union all "))).at(0);
   constexpr double kRounding = 1e-11;
   for (std::size_t i = 0; i < held.size(); ++i) {
     if (held[i].as_float() - given[i].as_float() > kRounding * std::abs(held[i].as_float())) return false;
@@ -81,11 +81,11 @@ bool reads_indirectly(const Deployment& deployment, const View& view, const Tabl
 
 }  // namespace
 
-void check_history(Site& site, const Deployment& deployment, Change& change) {
+void check_history(Server& server, const Deployment& deployment, Change& change) {
   const Table* target = deployment.find(change.target);
   const bool replaces_rows = change.rebuilds && target != nullptr && !deployment.writers(change.target).empty();
   const auto refuse = [&](std::string_view why) {
-    if (site.is_empty(change.target)) return;
+    if (server.is_empty(change.target)) return;
     throw runtime_error("A full refresh would lose history of {}: {}. Nothing was changed.", change.target.display(),
                         why)
         .hint(
@@ -101,21 +101,21 @@ void check_history(Site& site, const Deployment& deployment, Change& change) {
       const Table* deployed = deployment.find(feed.view.name);
       if (deployed != nullptr && names_table(deployed->query, change.target, feed.view.name.database) &&
           names_table(feed.view.query, change.target, feed.view.name.database) &&
-          compare_rows(site, change.target, deployed_queries(deployment, change.target)) == Likeness::kDifferent) {
+          compare_rows(server, change.target, deployed_queries(deployment, change.target)) == Likeness::kDifferent) {
         refuse(fmt::format(
             "the view {} reads it, and gave other rows insert by insert than it gives for the whole history at once",
             name));
       }
     }
     for (const TableName& name : feed.history ? feed.sources : TableNames{}) {
-      const Table source = site.table(name).value_or(Table{});
+      const Table source = server.table(name).value_or(Table{});
       const bool at_risk = replaces_rows && !feed.accepts_loss;
       if (!source.keeps_history()) {
         if (at_risk)
           refuse(fmt::format("its source {} is a {} table, which keeps no rows", name.display(), source.engine));
         feed.history = false;
       } else if (at_risk && !covered && has_words(source.definition, {"ttl"}, 0)) {
-        covered = sources_cover(site, deployment, *target);
+        covered = sources_cover(server, deployment, *target);
         if (!covered)
           refuse(fmt::format("its source {} has a TTL, and no longer accounts for all that the target holds",
                              name.display()));
@@ -124,19 +124,20 @@ void check_history(Site& site, const Deployment& deployment, Change& change) {
   }
 }
 
-std::vector<const Table*> outdated_readers(Site& site, const Deployment& deployment, const Change& change) {
+std::vector<const Table*> outdated_readers(Server& server, const Deployment& deployment, const Change& change) {
   const Table* target = deployment.find(change.target);
   std::vector<const Table*> outdated;
   for (const TableName& name : change.rebuilds&& target != nullptr ? target->readers : TableNames{}) {
     const Table* reader = deployment.find(name);
     if (reader == nullptr) continue;
     try {
-      site.describe(with_table(reader->query, change.target, change.draft().sql(), name.database));
+      server.describe(with_table(reader->query, change.target, change.draft().sql(), name.database));
     } catch (const Error& error) {
       if (!is_refusal(error)) throw;
-      const Node* rebuilder = site.node_at(reader->view.target);
-      const Node* own = site.node_at(name);
-      if (rebuilder == nullptr || !site.is_fully_refreshed(*rebuilder) || (own != nullptr && !site.is_selected(*own))) {
+      const Node* rebuilder = server.node_at(reader->view.target);
+      const Node* own = server.node_at(name);
+      if (rebuilder == nullptr || !server.is_fully_refreshed(*rebuilder) ||
+          (own != nullptr && !server.is_selected(*own))) {
         throw runtime_error(
             "The view {} could not read the new {}, so every insert would fail. Nothing was changed.\n{}",
             name.display(), change.target.display(), error.cause)

@@ -3,17 +3,17 @@
 #include <vector>
 
 #include "materialize/materialized_view/change.h"
-#include "materialize/materialized_view/site.h"
+#include "materialize/materialized_view/server.h"
 
 // What a new table in a target's place would cost, found out before anything is changed.
 namespace flowstone::views {
 
 /// Refuses to rebuild a target from sources that no longer hold what it counts. Where a source holds no rows at all,
 /// the feed gets no history.
-void check_history(Site& site, const Deployment& deployment, Change& change);
+void check_history(Server& server, const Deployment& deployment, Change& change);
 
 /// The views that read the target and could not read the draft, and so would fail every insert. It refuses the change
 /// unless this run is about to rebuild them.
-std::vector<const Table*> outdated_readers(Site& site, const Deployment& deployment, const Change& change);
+std::vector<const Table*> outdated_readers(Server& server, const Deployment& deployment, const Change& change);
 
 }  // namespace flowstone::views

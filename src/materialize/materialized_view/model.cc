@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "compile/compile.h"
 #include "engine/server_codes.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
 #include "manifest/views.h"
-#include "materialize/compile.h"
 
 namespace flowstone::views {
 namespace {
@@ -16,8 +16,8 @@ constexpr std::int64_t kUsualLag = 10;
 constexpr std::int64_t kLongestLag = 600;
 
 /// The refreshable views that an entry of `depends_on` means, as SQL.
-Strings resolve_parent(Site& site, const Node& node, const Deployment& deployment, const std::string& entry) {
-  const Node* model = refresh_parent(site.db.runtime().manifest, node, entry);
+Strings resolve_parent(Server& server, const Node& node, const Deployment& deployment, const std::string& entry) {
+  const Node* model = refresh_parent(server.db.runtime().manifest, node, entry);
   const TableName written = parse_name(entry, node.schema).value_or(TableName{});
   const Table* named = deployment.find(written);
   const bool means_model = model != nullptr && (named == nullptr || !named->is_view());
@@ -31,7 +31,7 @@ Strings resolve_parent(Site& site, const Node& node, const Deployment& deploymen
   return found;
 }
 
-std::string refresh_clause(Site& site, const Node& node, const Deployment& deployment, Strings& unknown) {
+std::string refresh_clause(Server& server, const Node& node, const Deployment& deployment, Strings& unknown) {
   const Value& config = node.config["refreshable"];
   if (config.is_nothing() || (config.is_bool() && !config.as_bool())) return "";
   if (!config.is_dict() || !config["interval"].truthy()) {
@@ -49,7 +49,7 @@ std::string refresh_clause(Site& site, const Node& node, const Deployment& deplo
   if (config["randomize"].truthy()) clause += " randomize for " + jinja::to_string(config["randomize"]);
   Strings parents;
   for (const std::string& entry : text_list(config["depends_on"], "depends_on")) {
-    const Strings found = resolve_parent(site, node, deployment, entry);
+    const Strings found = resolve_parent(server, node, deployment, entry);
     parents.insert(parents.end(), found.begin(), found.end());
     if (!found.empty()) continue;
     const std::optional<TableName> name = parse_name(entry, node.schema);
@@ -62,30 +62,30 @@ std::string refresh_clause(Site& site, const Node& node, const Deployment& deplo
 }
 
 /// Tries it on tables of its own: a server that feeds a view from every branch lists the view under each table.
-bool feeds_every_branch(Site& site, const TableName& view) {
+bool feeds_every_branch(Server& server, const TableName& view) {
   const TableName first = work_name(view, "clone1");
   const TableName second = work_name(view, "clone2");
   const TableName target = work_name(view, "slot");
   const TableName probe = work_name(view, "tap");
   for (const TableName& table : {first, second, target})
-    site.db.run(fmt::format("create table if not exists {} (a UInt8) engine = Null", table.sql()));
+    server.db.run(fmt::format("create table if not exists {} (a UInt8) engine = Null", table.sql()));
   bool feeds = false;
   try {
-    site.db.run(
+    server.db.run(
         fmt::format("create materialized view if not exists {} to {} as select a from {} union all select a from {}",
                     probe.sql(), target.sql(), first.sql(), second.sql()));
-    feeds = !site.table(second).value_or(Table{}).readers.empty();
+    feeds = !server.table(second).value_or(Table{}).readers.empty();
   } catch (const Error& error) {
     if (!is_refusal(error)) throw;
   }
-  for (const TableName& table : {probe, first, second, target}) site.db.run("drop table if exists " + table.sql());
+  for (const TableName& table : {probe, first, second, target}) server.db.run("drop table if exists " + table.sql());
   return feeds;
 }
 
-TableNames checked_sources(Site& site, const View& view) {
-  site.describe(view.query);
-  const Sources sources = find_sources(view.query, site.default_database());
-  if ((sources.outer_union || sources.tables.size() > 1) && !feeds_every_branch(site, view.name)) {
+TableNames checked_sources(Server& server, const View& view) {
+  server.describe(view.query);
+  const Sources sources = find_sources(view.query, server.default_database());
+  if ((sources.outer_union || sources.tables.size() > 1) && !feeds_every_branch(server, view.name)) {
     throw compilation_error(
         "The query of {} is a union, and ClickHouse would feed the view from its first branch alone.",
         view.name.display())
@@ -94,7 +94,7 @@ TableNames checked_sources(Site& site, const View& view) {
             "make each a model.");
   }
   for (const TableName& name : sources.tables) {
-    const std::optional<Table> source = name.table.empty() ? std::nullopt : site.table(name);
+    const std::optional<Table> source = name.table.empty() ? std::nullopt : server.table(name);
     if (source && source->is_table() && source->engine != "Merge") continue;
     throw compilation_error("The view {} would never fire: {}.", view.name.display(),
                             source
@@ -110,7 +110,7 @@ TableNames checked_sources(Site& site, const View& view) {
 
 /// The settings that give a query another meaning, as the profile and the model's own `set` statements leave them. The
 /// run's connection has those, and the writers' have not.
-Value session_meanings(const Site& site, const Node& node) {
+Value session_meanings(const Server& server, const Node& node) {
   static const Strings kMeanings = {"aggregate_functions_null_for_empty",
                                     "cast_keep_nullable",
                                     "count_distinct_implementation",
@@ -121,7 +121,7 @@ Value session_meanings(const Site& site, const Node& node) {
                                     "prefer_column_name_to_alias",
                                     "transform_null_in"};
   Value settings = Value::dict();
-  const Value& profile = site.db.runtime().target.settings["custom_settings"];
+  const Value& profile = server.db.runtime().target.settings["custom_settings"];
   for (const std::string& name : kMeanings) {
     if (!profile[name].is_nothing()) settings.as_dict().set(name, profile[name]);
   }
@@ -170,13 +170,13 @@ TableNames Model::names() const {
   return found;
 }
 
-Model read_model(Site& site, const Node& node, const Deployment& deployment) {
+Model read_model(Server& server, const Node& node, const Deployment& deployment) {
   Model model{.target = name_of(node)};
-  const std::string refresh = refresh_clause(site, node, deployment, model.unknown_parents);
+  const std::string refresh = refresh_clause(server, node, deployment, model.unknown_parents);
   const auto add = [&](const TableName& name, const std::string& body) {
-    const std::string code = with_ctes(site.db.runtime(), {.body = body, .ephemeral = node.compiled.ephemeral});
-    const std::string query(trim(site.dialect.trim_query(code)));
-    model.views.push_back({name, under_settings(query, view_settings(site, node)), refresh, query});
+    const std::string code = with_ctes(server.db.runtime(), {.body = body, .ephemeral = node.compiled.ephemeral});
+    const std::string query(trim(server.dialect.trim_query(code)));
+    model.views.push_back({name, under_settings(query, view_settings(server, node)), refresh, query});
     if (model.views.back().query.empty())
       throw compilation_error("The query of {} is empty once it is rendered.", name.display())
           .hint("Write a `select` there.");
@@ -198,13 +198,13 @@ Model read_model(Site& site, const Node& node, const Deployment& deployment) {
   return model;
 }
 
-std::string view_settings(const Site& site, const Node& node) {
+std::string view_settings(const Server& server, const Node& node) {
   const Value& own = node.config["query_settings"];
   if (own.truthy() && !own.is_dict())
     throw compilation_error("`query_settings` must be a dictionary of names and values, but is {}.", jinja::repr(own));
-  const Value settings = session_meanings(site, node);
+  const Value settings = session_meanings(server, node);
   if (own.is_dict()) settings.as_dict().update(own.as_dict());
-  return assignments_of(site.dialect, settings);
+  return assignments_of(server.dialect, settings);
 }
 
 std::optional<bool> read_flag(const Node& node, std::string_view name) {
@@ -216,11 +216,11 @@ std::optional<bool> read_flag(const Node& node, std::string_view name) {
 
 bool catches_up(const Node& node) { return read_flag(node, "catchup").value_or(true); }
 
-Feed make_feed(Site& site, const Node& node, const View& view, bool history) {
+Feed make_feed(Server& server, const Node& node, const View& view, bool history) {
   // The node being built is the view's own, or the target's. The configs of either count.
-  const Node& built = site.build.node;
+  const Node& built = server.build.node;
   return {.view = view,
-          .sources = view.refresh.empty() ? checked_sources(site, view) : TableNames{},
+          .sources = view.refresh.empty() ? checked_sources(server, view) : TableNames{},
           .history = history,
           .window = accepts_window(node) || accepts_window(built),
           .boundary = read_boundary(node.config["cutover_column"].is_nothing() ? built : node),
@@ -228,8 +228,8 @@ Feed make_feed(Site& site, const Node& node, const View& view, bool history) {
                           read_flag(built, "accept_history_loss").value_or(false)};
 }
 
-IsModel project_names(const Site& site) {
-  return [&site](const TableName& name) { return site.node_at(name) != nullptr; };
+IsModel project_names(const Server& server) {
+  return [&server](const TableName& name) { return server.node_at(name) != nullptr; };
 }
 
 }  // namespace flowstone::views

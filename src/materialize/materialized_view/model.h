@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "materialize/materialized_view/ownership.h"
-#include "materialize/materialized_view/site.h"
+#include "materialize/materialized_view/server.h"
 
 namespace flowstone::views {
 
@@ -17,11 +17,11 @@ struct Model {
   TableNames names() const;
 };
 
-Model read_model(Site& site, const Node& node, const Deployment& deployment);
+Model read_model(Server& server, const Node& node, const Deployment& deployment);
 
 /// The assignments for the `settings` of the model's views. They are a part of each query, so that its history and its
 /// live rows are computed alike.
-std::string view_settings(const Site& site, const Node& node);
+std::string view_settings(const Server& server, const Node& node);
 
 /// A config that must be true or false; nothing if it is unset.
 std::optional<bool> read_flag(const Node& node, std::string_view name);
@@ -29,8 +29,8 @@ bool catches_up(const Node& node);
 
 /// A view of the node that is to be created, with the node's configs. Refuses one that would never fire, or not for
 /// all its tables.
-Feed make_feed(Site& site, const Node& node, const View& view, bool history);
+Feed make_feed(Server& server, const Node& node, const View& view, bool history);
 
-IsModel project_names(const Site& site);
+IsModel project_names(const Server& server);
 
 }  // namespace flowstone::views

@@ -4,9 +4,9 @@
 
 namespace flowstone::views {
 
-Progress::Progress(Site& site, TableName view, TableName work)
-    : site_(site), view_(std::move(view)), work_(std::move(work)) {
-  thread_.emplace([this, host = site.db.reach().host] { watch(host); });
+Progress::Progress(Server& server, TableName view, TableName work)
+    : server_(server), view_(std::move(view)), work_(std::move(work)) {
+  thread_.emplace([this, host = server.db.reach().host] { watch(host); });
 }
 
 Progress::~Progress() {
@@ -25,15 +25,15 @@ void Progress::watch(const std::string& host) {
   for (std::chrono::seconds gap{2}; !wake_.wait_for(lock, gap, [this] { return done_; });
        gap = std::min(gap * 2, kLongestGap)) {
     try {
-      if (!db) db = site_.db.runtime().engine.connect();
+      if (!db) db = server_.db.runtime().engine.connect();
       db->set_reach({.host = host});
       for (const auto& row : db->lookup(fmt::format("select toInt64(read_rows), toInt64(total_rows_approx) from "
                                                     "system.processes where query_kind != 'Select' and "
                                                     "position(query, {}) > 0 limit 1",
-                                                    site_.dialect.literal(work_.sql())))) {
+                                                    server_.dialect.literal(work_.sql())))) {
         const std::string total =
             row[1].as_int() >= row[0].as_int() ? fmt::format(" of about {}", row[1].as_int()) : "";
-        site_.build.inform(fmt::format("Backfilling {}: {}{} rows read.", view_.display(), row[0].as_int(), total));
+        server_.build.inform(fmt::format("Backfilling {}: {}{} rows read.", view_.display(), row[0].as_int(), total));
       }
     } catch (const Error&) {
       return;  // The backfill does not depend on being watched.

@@ -5,20 +5,20 @@
 #include <optional>
 
 #include "base/threads.h"
-#include "materialize/materialized_view/site.h"
+#include "materialize/materialized_view/server.h"
 
 namespace flowstone::views {
 
 /// While it lives, logs every few seconds how many rows the statement that names `work` has read for the view.
 class Progress {
  public:
-  Progress(Site& site, TableName view, TableName work);
+  Progress(Server& server, TableName view, TableName work);
   ~Progress();
 
  private:
   void watch(const std::string& host);
 
-  Site& site_;
+  Server& server_;
   const TableName view_;
   const TableName work_;
   std::mutex mutex_;

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/error.h"
-#include "engine/sql_text.h"
 #include "manifest/relation.h"
+#include "sql/tokens.h"
 
 namespace flowstone::views {
 namespace {

@@ -3,16 +3,16 @@
 #include <cstdint>
 #include <string_view>
 
-#include "materialize/materialized_view/site.h"
+#include "materialize/materialized_view/server.h"
 
 // Which of the project's deployed views a change to a table reaches. Nothing here sends a statement.
 namespace flowstone::views {
 
 /// The model that a deployed view is, or is a part of; null if the project has none.
-const Node* model_of(const Site& site, const Deployment& deployment, const Table& view);
+const Node* model_of(const Server& server, const Deployment& deployment, const Table& view);
 
 /// Whether a view of the project writes to the table.
-bool is_fed_by_project(const Site& site, const Deployment& deployment, const TableName& table);
+bool is_fed_by_project(const Server& server, const Deployment& deployment, const TableName& table);
 
 enum class Reading : std::uint8_t {
   kFired,   ///< Inserts into the table fire the view.
@@ -22,6 +22,6 @@ enum class Reading : std::uint8_t {
 
 /// The targets of the project's views that read the table in this way, and the targets below those. Each comes before
 /// those that it feeds.
-TableNames targets_below(const Site& site, const Deployment& deployment, const TableName& table, Reading reading);
+TableNames targets_below(const Server& server, const Deployment& deployment, const TableName& table, Reading reading);
 
 }  // namespace flowstone::views

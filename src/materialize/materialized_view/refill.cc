@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
+#include "compile/compile.h"
 #include "engine/server_codes.h"
-#include "materialize/compile.h"
 #include "materialize/materialized_view/cutover.h"
 #include "materialize/materialized_view/equality.h"
 #include "materialize/materialized_view/fill.h"
@@ -34,33 +34,33 @@ bool is_noted(const Deployment& deployment, const Table& target) {
 }
 
 /// The query of the target's `table` model; "" if it has none, or gives no row.
-std::string own_rows(Site& site, const TableName& target) {
-  const Node* owner = site.node_at(target);
+std::string own_rows(Server& server, const TableName& target) {
+  const Node* owner = server.node_at(target);
   if (owner == nullptr || owner->materialized() != "table") return "";
-  if (is_on_shard(site) && site.db.reach().host != site.shards.front()) return "";
-  const Session::TemplateScope scope(&site.db);
+  if (is_on_shard(server) && server.db.reach().host != server.shards.front()) return "";
+  const Session::TemplateScope scope(&server.db);
   Node copy = *owner;
-  render_node(site.db, copy);
-  const std::string query(site.dialect.trim_query(copy.compiled.code));
-  return site.db.lookup(fmt::format("select 1 from (\n{}\n) limit 1", query)).empty() ? "" : query;
+  render_node(server.db, copy);
+  const std::string query(server.dialect.trim_query(copy.compiled.code));
+  return server.db.lookup(fmt::format("select 1 from (\n{}\n) limit 1", query)).empty() ? "" : query;
 }
 
 /// A new table for the target, with its deployed views.
 class Refill {
  public:
-  Refill(Site& site, const Deployment& deployment, const TableName& target)
-      : site_(site), deployment_(deployment), change_{.target = target, .rebuilds = true} {}
+  Refill(Server& server, const Deployment& deployment, const TableName& target)
+      : server_(server), deployment_(deployment), change_{.target = target, .rebuilds = true} {}
 
   /// Why the views cannot give the target all its rows again; "" if they can. Call it first.
   std::string obstacle() {
     for (const Table* view : deployment_.writers(change_.target)) {
-      const Node* node = model_of(site_, deployment_, *view);
+      const Node* node = model_of(server_, deployment_, *view);
       if (node == nullptr) return fmt::format("the view {} writes to it too", view->name.display());
       if (!view->view.refresh.empty()) return fmt::format("the refreshable {} writes to it", view->name.display());
       const Table* source = deployment_.find(deployment_.source_of(view->name));
       if (source == nullptr || !source->keeps_history())
         return fmt::format("the source of {} keeps no rows", view->name.display());
-      Feed& feed = change_.feeds.emplace_back(make_feed(site_, *node, view_of(*view), true));
+      Feed& feed = change_.feeds.emplace_back(make_feed(server_, *node, view_of(*view), true));
       feed.succeeds = true;
       feed.comment = view->comment;
       // The sources were shown to account for the target before they were rewritten.
@@ -69,69 +69,69 @@ class Refill {
       if (!change_.settings.truthy()) change_.settings = node->config["query_settings"];
     }
     if (change_.feeds.empty()) return "its views are missing";
-    own_rows_ = own_rows(site_, change_.target);
+    own_rows_ = own_rows(server_, change_.target);
     Change trial = change_;
-    prepare(site_, deployment_, trial);
+    prepare(server_, deployment_, trial);
     return "";
   }
 
   Likeness compare() {
     Strings queries = deployed_queries(deployment_, change_.target);
     if (!own_rows_.empty()) queries.insert(queries.begin(), own_rows_);
-    const bool can_wait = !site_.is_embedded() && can_see_inserts(site_);
+    const bool can_wait = !server_.is_embedded() && can_see_inserts(server_);
     const Strings entrances = can_wait ? deployment_.entrances({change_.target}) : Strings{};
     for (int tries = 1;; ++tries) {
-      const std::string rows = count_sources(site_, change_);
-      site_.await_inserts(entrances);
+      const std::string rows = count_sources(server_, change_);
+      server_.await_inserts(entrances);
       Likeness likeness = Likeness::kDifferent;
-      site_.with_settings(limits_in(change_.settings),
-                          [&] { likeness = compare_rows(site_, change_.target, queries); });
+      server_.with_settings(limits_in(change_.settings),
+                            [&] { likeness = compare_rows(server_, change_.target, queries); });
       if (likeness != Likeness::kDifferent || tries == kTries) return likeness;
-      site_.await_inserts(entrances);
-      if (count_sources(site_, change_) == rows) return likeness;
+      server_.await_inserts(entrances);
+      if (count_sources(server_, change_) == rows) return likeness;
     }
   }
 
   void run(const Columns& retyped) {
     const TableName& target = change_.target;
-    apply(site_, deployment_, change_, [&](const Relation& draft) {
-      site_.db.run(fmt::format("create table {} as {}", draft.render(), target.sql()));
-      if (!retyped.empty()) site_.dialect.alter_columns(site_.db, draft, {.retype = retyped});
+    apply(server_, deployment_, change_, [&](const Relation& draft) {
+      server_.db.run(fmt::format("create table {} as {}", draft.render(), target.sql()));
+      if (!retyped.empty()) server_.dialect.alter_columns(server_.db, draft, {.retype = retyped});
       if (!own_rows_.empty()) {
-        site_.db.run(fmt::format("insert into {0} ({1}) select {1} from (\n{2}\n)", draft.render(),
-                                 name_list(site_.describe(own_rows_)), own_rows_));
+        server_.db.run(fmt::format("insert into {0} ({1}) select {1} from (\n{2}\n)", draft.render(),
+                                   name_list(server_.describe(own_rows_)), own_rows_));
       }
     });
-    const std::string uuid = site_.table(target).value_or(Table{}).uuid;
+    const std::string uuid = server_.table(target).value_or(Table{}).uuid;
     for (const Feed& feed : change_.feeds) {
       const Record* known = deployment_.record(feed.view.name, target);
       if (known == nullptr) continue;
       Record record = *known;
       record.filled = uuid;
-      write_records(site_.db, site_.dialect, deployment_, {record});
+      write_records(server_.db, server_.dialect, deployment_, {record});
     }
   }
 
  private:
-  Site& site_;
+  Server& server_;
   const Deployment& deployment_;
   Change change_;
   std::string own_rows_;
 };
 
 /// Notes that the target is owed a refill, or says why it can have none.
-std::string try_to_owe(Site& site, const TableName& target) {
-  if (site.debt(target) == Debt::kOwed) return "";
-  const Deployment deployment = site.read({target});
+std::string try_to_owe(Server& server, const TableName& target) {
+  if (server.debt(target) == Debt::kOwed) return "";
+  const Deployment deployment = server.read({target});
   const Table* table = deployment.find(target);
   if (table == nullptr) return "it is missing";
   if (is_noted(deployment, *table)) {
-    site.note_debt(target, Debt::kOwed);
+    server.note_debt(target, Debt::kOwed);
     return "";
   }
   try {
     if (!deployment.work_of(target).empty()) return "a change to its views is unfinished";
-    Refill refill(site, deployment, target);
+    Refill refill(server, deployment, target);
     if (std::string why = refill.obstacle(); !why.empty()) return why;
     if (refill.compare() == Likeness::kDifferent)
       return "its rows are not those that its views' queries give, so a refill would lose history";
@@ -139,7 +139,7 @@ std::string try_to_owe(Site& site, const TableName& target) {
     if (error.kind == ErrorKind::kInterrupted || (error.kind == ErrorKind::kDatabase && !is_refusal(error))) throw;
     return fmt::format("it cannot be refilled ({})", trim(error.cause));
   }
-  owe_refill(site, *table);
+  owe_refill(server, *table);
   return "";
 }
 
@@ -151,120 +151,121 @@ bool has_unfinished_source(const Deployment& deployment, const TableName& target
   });
 }
 
-void pay(Site& site, const TableName& target) {
-  const Deployment deployment = settle(site, target, {target}, false);
+void pay(Server& server, const TableName& target) {
+  const Deployment deployment = settle(server, target, {target}, false);
   const Table* table = deployment.find(target);
-  const bool owed = table != nullptr &&
-                    (is_noted(deployment, *table) || (site.debt(target) == Debt::kOwed && !site.was_rebuilt(target)));
+  const bool owed = table != nullptr && (is_noted(deployment, *table) ||
+                                         (server.debt(target) == Debt::kOwed && !server.was_rebuilt(target)));
   if (owed) {
-    Refill refill(site, deployment, target);
+    Refill refill(server, deployment, target);
     if (const std::string why = refill.obstacle(); !why.empty()) {
       throw runtime_error("It cannot be refilled, because {}.", why)
           .hint(
               fmt::format("Rebuild it with --full-refresh. To keep it as it is, drop {}.", note_of(target).display()));
     }
     if (refill.compare() != Likeness::kSame) {
-      expect_rewrite(site, targets_below(site, deployment, target, Reading::kAny), Rewrite::kUnseen);
-      site.build.inform(
+      expect_rewrite(server, targets_below(server, deployment, target, Reading::kAny), Rewrite::kUnseen);
+      server.build.inform(
           fmt::format("Refilling {}, since a table that its views read was rewritten.", target.display()));
       refill.run({});
     }
-    if (has_unfinished_source(deployment, target)) return owe_refill(site, site.table(target).value_or(*table));
+    if (has_unfinished_source(deployment, target)) return owe_refill(server, server.table(target).value_or(*table));
   }
   if (deployment.find(note_of(target)) != nullptr) {
-    site.db.run("drop table if exists " + note_of(target).sql());
-    site.forget();
+    server.db.run("drop table if exists " + note_of(target).sql());
+    server.forget();
   }
-  site.note_debt(target, owed ? Debt::kPaid : Debt::kNone);
+  server.note_debt(target, owed ? Debt::kPaid : Debt::kNone);
 }
 
 }  // namespace
 
-void owe_refill(Site& site, const Table& target) {
+void owe_refill(Server& server, const Table& target) {
   const std::string note = note_of(target.name).sql();
-  const std::string comment = site.dialect.literal(std::string(kNote) + target.uuid);
-  site.db.run(
-      site.table(note_of(target.name))
+  const std::string comment = server.dialect.literal(std::string(kNote) + target.uuid);
+  server.db.run(
+      server.table(note_of(target.name))
           ? fmt::format("alter table {} modify comment {}", note, comment)
           : fmt::format("create table if not exists {} (a UInt8) engine = MergeTree order by tuple() comment {}", note,
                         comment));
-  site.note_debt(target.name, Debt::kOwed);
-  site.forget();
+  server.note_debt(target.name, Debt::kOwed);
+  server.forget();
 }
 
-void expect_rewrite(Site& site, const TableNames& targets, Rewrite rewrite) {
+void expect_rewrite(Server& server, const TableNames& targets, Rewrite rewrite) {
   for (const TableName& target : targets) {
-    on_each_shard(site, target, [&](bool /*first*/) {
-      if (site.debt(target) == Debt::kForgone && rewrite != Rewrite::kCountedTwice) return;
-      const std::string why = try_to_owe(site, target);
+    on_each_shard(server, target, [&](bool /*first*/) {
+      if (server.debt(target) == Debt::kForgone && rewrite != Rewrite::kCountedTwice) return;
+      const std::string why = try_to_owe(server, target);
       if (why.empty()) return;
-      const Node* owner = site.node_at(target);
+      const Node* owner = server.node_at(target);
       if (rewrite == Rewrite::kUnlikely ||
-          (owner != nullptr && site.is_fully_refreshed(*owner) && !site.was_built(*owner)))
+          (owner != nullptr && server.is_fully_refreshed(*owner) && !server.was_built(*owner)))
         return;
       const std::string remedy =
           owner == nullptr ? "Empty it, and make its views again."
                            : fmt::format("To give it what its queries give: flowstone run --full-refresh --select {}+1",
                                          owner->name);
       // An engine that replaces rows keeps one of the two.
-      const std::optional<Table> table = rewrite == Rewrite::kCountedTwice ? site.table(target) : std::nullopt;
-      if (table && !contains(table->engine, "Replacing") && table->engine != "Null" && !site.is_empty(target)) {
+      const std::optional<Table> table = rewrite == Rewrite::kCountedTwice ? server.table(target) : std::nullopt;
+      if (table && !contains(table->engine, "Replacing") && table->engine != "Null" && !server.is_empty(target)) {
         throw runtime_error(
             "This batch replaces rows of {}, which {} would then count twice. That table is kept as it is, because {}. "
             "No row was changed.",
-            site.build.relation.display(), target.display(), why)
+            server.build.relation.display(), target.display(), why)
             .hint(remedy + "\nOr make its views `refreshable`, or give it a ReplacingMergeTree engine.");
       }
-      if (site.debt(target) == Debt::kForgone || rewrite == Rewrite::kCountedTwice) return;
-      site.note_debt(target, Debt::kForgone);
-      site.build.warn(
+      if (server.debt(target) == Debt::kForgone || rewrite == Rewrite::kCountedTwice) return;
+      server.note_debt(target, Debt::kForgone);
+      server.build.warn(
           fmt::format("{} does not get the rows that this run rewrites in {}. It is kept as it is, because {}. {}",
-                      target.display(), site.build.relation.display(), why, remedy));
+                      target.display(), server.build.relation.display(), why, remedy));
     });
   }
 }
 
-bool may_owe_refill(Site& site, const TableName& target) {
+bool may_owe_refill(Server& server, const TableName& target) {
   // What the run has read is of one host.
-  return is_on_cluster(site) || site.debt(target) == Debt::kOwed || site.known()->find(note_of(target)) != nullptr;
+  return is_on_cluster(server) || server.debt(target) == Debt::kOwed ||
+         server.known()->find(note_of(target)) != nullptr;
 }
 
-void pay_refill(Site& site, const TableName& target) {
-  with_each_copy(site, target, [&] {
-    if (site.debt(target) == Debt::kOwed || site.table(note_of(target))) pay(site, target);
+void pay_refill(Server& server, const TableName& target) {
+  with_each_copy(server, target, [&] {
+    if (server.debt(target) == Debt::kOwed || server.table(note_of(target))) pay(server, target);
   });
 }
 
-bool refill_with_types(Site& site, const TableName& target, const Columns& retyped) {
-  if (!try_to_owe(site, target).empty()) return false;
-  const Deployment deployment = site.read({target});
-  Refill refill(site, deployment, target);
+bool refill_with_types(Server& server, const TableName& target, const Columns& retyped) {
+  if (!try_to_owe(server, target).empty()) return false;
+  const Deployment deployment = server.read({target});
+  Refill refill(server, deployment, target);
   if (!refill.obstacle().empty()) return false;
-  expect_rewrite(site, targets_below(site, deployment, target, Reading::kAny), Rewrite::kUnlikely);
+  expect_rewrite(server, targets_below(server, deployment, target, Reading::kAny), Rewrite::kUnlikely);
   refill.run(retyped);
-  owe_refill(site, site.table(target).value_or(Table{target}));
+  owe_refill(server, server.table(target).value_or(Table{target}));
   return true;
 }
 
-void finish_refills(Site& site) {
-  const std::shared_ptr<const Deployment> known = site.known();
+void finish_refills(Server& server) {
+  const std::shared_ptr<const Deployment> known = server.known();
   for (const TableName& target : known->with_work(kPurpose)) {
-    if (known->work_of(target).empty() || site.debt(target) != Debt::kNone) continue;
+    if (known->work_of(target).empty() || server.debt(target) != Debt::kNone) continue;
     try {
-      with_each_copy(site, target, [&] { settle(site, target, {target}, false); });
+      with_each_copy(server, target, [&] { settle(server, target, {target}, false); });
     } catch (const Error& error) {
       // It is for the target's own nodes to report.
       if (error.kind == ErrorKind::kInterrupted) throw;
     }
-    site.db.release(false);
-    site.forget();
+    server.db.release(false);
+    server.forget();
   }
 }
 
-void with_each_copy(Site& site, const TableName& target, const std::function<void()>& work) {
-  // Claimed here, since Site::with_target would end the node's own claim together with one that it took.
-  site.db.claim(site.relation(target));
-  site.with_target(target, [&] { on_each_shard(site, target, [&](bool /*first*/) { work(); }); });
+void with_each_copy(Server& server, const TableName& target, const std::function<void()>& work) {
+  // Claimed here, since Server::with_target would end the node's own claim together with one that it took.
+  server.db.claim(server.relation(target));
+  server.with_target(target, [&] { on_each_shard(server, target, [&](bool /*first*/) { work(); }); });
 }
 
 }  // namespace flowstone::views

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "materialize/materialized_view/site.h"
+#include "materialize/materialized_view/server.h"
 
 // Filling a target again after a table that its views read has been rewritten. That is done only if the target equalled
 // its views' queries before, so that it loses no history. The table `_flowstone_refill_<target>` says that it did, from
@@ -18,22 +18,22 @@ enum class Rewrite : std::uint8_t {
 };
 
 /// Before a rewrite: notes which of the targets are owed a refill.
-void expect_rewrite(Site& site, const TableNames& targets, Rewrite rewrite);
+void expect_rewrite(Server& server, const TableNames& targets, Rewrite rewrite);
 /// Notes it with no comparison, for a target that is known to equal its queries.
-void owe_refill(Site& site, const Table& target);
+void owe_refill(Server& server, const Table& target);
 
 /// False if pay_refill() would have nothing to do. It goes by what the run has already read.
-bool may_owe_refill(Site& site, const TableName& target);
+bool may_owe_refill(Server& server, const TableName& target);
 /// Refills the target if that is owed, and its rows now differ from those of its queries.
-void pay_refill(Site& site, const TableName& target);
+void pay_refill(Server& server, const TableName& target);
 /// Refills the target at once, into a table where these columns have other types. False if it would lose history.
 /// Call it inside with_each_copy().
-bool refill_with_types(Site& site, const TableName& target, const Columns& retyped);
+bool refill_with_types(Server& server, const TableName& target, const Columns& retyped);
 
 /// Finishes or undoes the refills that a killed run was in the middle of. Their views may be missing until then.
-void finish_refills(Site& site);
+void finish_refills(Server& server);
 
 /// Runs `work` for the target on each shard, while no other run can change it. The claim lasts as long as the node's.
-void with_each_copy(Site& site, const TableName& target, const std::function<void()>& work);
+void with_each_copy(Server& server, const TableName& target, const std::function<void()>& work);
 
 }  // namespace flowstone::views

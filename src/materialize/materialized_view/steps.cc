@@ -38,8 +38,8 @@ struct Period {
 
 class Stepper {
  public:
-  Stepper(Site& site, Journal& journal, const Change& change, bool resumed)
-      : site_(site), db_(site.db), journal_(journal), change_(change), resumed_(resumed) {}
+  Stepper(Server& server, Journal& journal, const Change& change, bool resumed)
+      : server_(server), db_(server.db), journal_(journal), change_(change), resumed_(resumed) {}
 
   std::optional<std::string> run() {
     for (const Step& step : plan_steps(change_)) take(step);
@@ -65,11 +65,11 @@ class Stepper {
       case Step::Kind::kOpen:
         return open(step.index);
       case Step::Kind::kAddHistory:
-        return site_.with_source(change_.target, [&] { add_history(); });
+        return server_.with_source(change_.target, [&] { add_history(); });
       case Step::Kind::kUngate:
         return ungate(step.index);
       case Step::Kind::kDrain:
-        return site_.drain(change_.watched);
+        return server_.drain(change_.watched);
       case Step::Kind::kCatchUp:
         return catch_up(step.index);
     }
@@ -79,7 +79,7 @@ class Stepper {
   void doubt(const std::string& why) { journal_.note("doubt", why); }
 
   std::optional<Table> still_there(const Retired& view) const {
-    std::optional<Table> found = site_.table(view.name);
+    std::optional<Table> found = server_.table(view.name);
     // Where the database gives no UUIDs, the successor is known by the fact that the retiring was done.
     return found && found->uuid == view.uuid && !journal_.facts().contains("retired") ? found : std::nullopt;
   }
@@ -95,11 +95,11 @@ class Stepper {
     // An insert that has already picked its views can go on giving its rows later times for as long as the lag.
     const double slack =
         (change_.idle || change_.can_repeat() ? kShortSlack : kLongSlack) + static_cast<double>(feed.boundary.lag);
-    const std::string ending = join_setting(site_, query);
-    site_.with_settings(Value::dict({{"log_comment", kGateComment}}), [&] {
+    const std::string ending = join_setting(server_, query);
+    server_.with_settings(Value::dict({{"log_comment", kGateComment}}), [&] {
       for (int tries = 1;; ++tries) {
         const auto time =
-            static_cast<std::int64_t>(std::ceil(site_.clock() + slack + std::ldexp(kFirstLead, tries - 1)));
+            static_cast<std::int64_t>(std::ceil(server_.clock() + slack + std::ldexp(kFirstLead, tries - 1)));
         journal_.note(gate, std::to_string(time));
         // The server works out constants as it checks a view. So the division fails this statement if it comes too
         // late, and no other, since no other has this comment.
@@ -107,7 +107,7 @@ class Stepper {
             fmt::format("intDiv(1, getSetting('log_comment') != '{}' or toFloat64(now64(3)) < {:.3f}){}", kGateComment,
                         static_cast<double>(time) - slack, ending);
         const std::string sql = feed.boundary
-                                    ? statement(beyond(site_, feed, query, comparison, time), in_time)
+                                    ? statement(beyond(server_, feed, query, comparison, time), in_time)
                                     : statement(query, fmt::format("initialQueryStartTime() {} toDateTime({}) and {}",
                                                                    comparison, time, in_time));
         try {
@@ -131,9 +131,9 @@ class Stepper {
   void supply_receipt(const std::string& gate, const TableName& view) {
     if (journal_.facts().contains(gate + " set")) return;
     journal_.note(gate + " set",
-                  std::to_string(site_.number(fmt::format(
+                  std::to_string(server_.number(fmt::format(
                       "select toInt64(metadata_modification_time) from system.tables where database = {} and name = {}",
-                      site_.dialect.literal(view.database), site_.dialect.literal(view.table)))));
+                      server_.dialect.literal(view.database), server_.dialect.literal(view.table)))));
   }
 
   void close(std::size_t index) {
@@ -162,24 +162,24 @@ class Stepper {
     std::int64_t last = 0;
     for (std::size_t i = 0; i < std::max(change_.feeds.size(), change_.retired.size()); ++i)
       last = std::max({last, journal_.number(key("close", i)), journal_.number(key("open", i))});
-    for (double left = 0; (left = static_cast<double>(last + change_.lag()) + kGraceSeconds - site_.clock()) > 0;)
+    for (double left = 0; (left = static_cast<double>(last + change_.lag()) + kGraceSeconds - server_.clock()) > 0;)
       pause(std::min(left, 1.0));
-    site_.drain(change_.watched);
+    server_.drain(change_.watched);
   }
 
   void retire() {
     for (const Retired& view : change_.retired) {
       if (!still_there(view)) continue;
       // The views come first. A table among them is their old target, which running inserts may still need.
-      if (view.query.empty()) site_.drain(change_.watched);
+      if (view.query.empty()) server_.drain(change_.watched);
       db_.run("drop table if exists " + view.name.sql());
-      db_.note(site_.relation(view.name), "");
+      db_.note(server_.relation(view.name), "");
     }
     if (change_.retired.front().uuid.find_first_not_of("0-") == std::string::npos) journal_.note("retired", "");
   }
 
   bool is_swapped() const {
-    const std::optional<Table> draft = site_.table(change_.draft());
+    const std::optional<Table> draft = server_.table(change_.draft());
     return !draft || draft->uuid != change_.draft_uuid;
   }
 
@@ -194,23 +194,23 @@ class Stepper {
     const std::string draft = change_.draft().sql();
     const std::string target = change_.target.sql();
     // What had the target's name may have been a view of another target, and so be retired by now.
-    if (change_.target_uuid.empty() || !site_.table(change_.target)) {
+    if (change_.target_uuid.empty() || !server_.table(change_.target)) {
       db_.run(fmt::format("rename table {} to {}", draft, target));
-    } else if (!site_.exchange(change_.draft(), change_.target)) {
+    } else if (!server_.exchange(change_.draft(), change_.target)) {
       db_.run(
           fmt::format("rename table {0} to {1}, {2} to {0}", target, work_name(change_.target, "old").sql(), draft));
     }
-    db_.note(site_.relation(change_.target), "table");
+    db_.note(server_.relation(change_.target), "table");
   }
 
   void open(std::size_t index) {
     const Feed& feed = change_.feeds[index];
     const View& view = feed.view;
     const std::string gate = key("open", index);
-    const bool gated = feed.tapped && !change_.hasty;
-    if (const std::optional<Table> deployed = resumed_ ? site_.table(view.name) : std::nullopt) {
+    const bool gated = feed.tapped && !change_.skips_gate;
+    if (const std::optional<Table> deployed = resumed_ ? server_.table(view.name) : std::nullopt) {
       if (gated && has_gate(*deployed, gate)) return supply_receipt(gate, view.name);
-      if (!gated || journal_.facts().contains(key("early", index)) || !site_.table(change_.tap(index))) return;
+      if (!gated || journal_.facts().contains(key("early", index)) || !server_.table(change_.tap(index))) return;
       return doubt(fmt::format("something else changed {} while the change was unfinished", view.name.display()));
     }
     if (gated) {
@@ -222,13 +222,13 @@ class Stepper {
                          change_.target));
     }
     if (!feed.comment.empty())
-      db_.run(fmt::format("alter table {} modify comment {}", view.name.sql(), site_.dialect.literal(feed.comment)));
-    db_.note(site_.relation(view.name), "materialized_view");
+      db_.run(fmt::format("alter table {} modify comment {}", view.name.sql(), server_.dialect.literal(feed.comment)));
+    db_.note(server_.relation(view.name), "materialized_view");
   }
 
   void add_history() {
-    const std::optional<Table> draft = site_.table(change_.draft());
-    const std::optional<Table> target = site_.table(change_.target);
+    const std::optional<Table> draft = server_.table(change_.draft());
+    const std::optional<Table> target = server_.table(change_.target);
     if (!draft || !target) return;
     // A partition that is moved arrives whole and only once, but fires no view.
     if (!target->readers.empty() || !target->is_merge_tree() || target->engine != draft->engine ||
@@ -239,7 +239,7 @@ class Stepper {
     Strings moves;
     for (std::size_t i = 0; i < partitions.size(); ++i) {
       moves.push_back(fmt::format("move partition id {} to table {}",
-                                  site_.dialect.literal(partitions[i][0].as_string()), target->name.sql()));
+                                  server_.dialect.literal(partitions[i][0].as_string()), target->name.sql()));
       if (moves.size() == kPartitionsAtOnce || i + 1 == partitions.size())
         db_.run(fmt::format("alter table {} {}", draft->name.sql(), join(std::exchange(moves, {}), ", ")));
     }
@@ -250,10 +250,10 @@ class Stepper {
   void ungate(std::size_t index) {
     const Feed& feed = change_.feeds[index];
     const std::string early = key("early", index);
-    if (feed.tapped && !feed.boundary && !change_.hasty && !journal_.facts().contains(early) &&
-        (!resumed_ || site_.table(change_.tap(index))))
+    if (feed.tapped && !feed.boundary && !change_.skips_gate && !journal_.facts().contains(early) &&
+        (!resumed_ || server_.table(change_.tap(index))))
       journal_.note(early, std::to_string(count_early(index)));
-    if (feed.has_more || !change_.hasty)
+    if (feed.has_more || !change_.skips_gate)
       db_.run(fmt::format("alter table {} modify query\n{}", feed.view.name.sql(), feed.view.query));
     if (feed.tapped) db_.run("drop table if exists " + change_.tap(index).sql());
   }
@@ -262,8 +262,8 @@ class Stepper {
   std::int64_t count_early(std::size_t index) { return count(index, {0, journal_.number(key("open", index))}); }
 
   void catch_up(std::size_t index) {
-    if (resumed_ && !site_.table(change_.slot(index))) return;
-    if (change_.hasty) {
+    if (resumed_ && !server_.table(change_.slot(index))) return;
+    if (change_.skips_gate) {
       if (count(index, {}) > 0) doubt("rows began to arrive during the change");
       return;
     }
@@ -278,11 +278,11 @@ class Stepper {
     const Feed& feed = change_.feeds[index];
     // The tap did not show one insert the rows of another, as the target would have.
     if (feed.reads_target && !feed.boundary &&
-        site_.number(fmt::format("select toInt64(uniqExact({})) from {}", kInsertColumn, change_.slot(index).sql())) >
+        server_.number(fmt::format("select toInt64(uniqExact({})) from {}", kInsertColumn, change_.slot(index).sql())) >
             1)
       doubt("its view reads it, and several inserts arrived during the change");
     const Boundary& boundary = feed.boundary;
-    if (boundary && feed.history && count_between(site_, feed, 0, boundary.history_end) > boundary.history_rows)
+    if (boundary && feed.history && count_between(server_, feed, 0, boundary.history_end) > boundary.history_rows)
       doubt(fmt::format("rows arrived more than `cutover_lag` ({} s) after their {}", boundary.lag, boundary.column));
   }
 
@@ -290,8 +290,8 @@ class Stepper {
   std::string unread_rows(std::size_t index, Period period) const {
     const Feed& feed = change_.feeds[index];
     if (feed.boundary) {
-      const std::string query = between(site_, feed, std::max(period.from, feed.boundary.history_end), period.until);
-      return "(" + in_target_types(site_.dialect, feed, query) + ")";
+      const std::string query = between(server_, feed, std::max(period.from, feed.boundary.history_end), period.until);
+      return "(" + in_target_types(server_.dialect, feed, query) + ")";
     }
     return fmt::format("{0} where {1} and {2} >= {3} and {2} < {4}", change_.slot(index).sql(), feed.unread,
                        kStartColumn, period.from, period.until);
@@ -299,8 +299,8 @@ class Stepper {
 
   std::int64_t count(std::size_t index, Period period) {
     const Feed& feed = change_.feeds[index];
-    if (!feed.boundary) return site_.number("select count() from " + unread_rows(index, period));
-    return count_between(site_, feed, std::max(period.from, feed.boundary.history_end), period.until);
+    if (!feed.boundary) return server_.number("select count() from " + unread_rows(index, period));
+    return count_between(server_, feed, std::max(period.from, feed.boundary.history_end), period.until);
   }
 
   void deliver(const std::string& receipt, std::size_t feed, const TableName& to, Period period) {
@@ -311,7 +311,7 @@ class Stepper {
     const std::string cut_off = fmt::format("an insert into {} was cut off", to.display());
     if (journal_.facts().contains(receipt)) {
       // A server goes on with what a dead client began. Embedded, the insert died with us.
-      if (site_.is_embedded() ? !journal_.facts().contains(receipt + " done") : journal_.was_cut_off(receipt))
+      if (server_.is_embedded() ? !journal_.facts().contains(receipt + " done") : journal_.was_cut_off(receipt))
         doubt(cut_off);
       return;
     }
@@ -323,10 +323,10 @@ class Stepper {
       if (!is_refusal(error) || !journal_.reread(receipt)) throw;
       return doubt(fmt::format("{} ({})", cut_off, trim(error.cause)));
     }
-    if (site_.is_embedded()) journal_.note(receipt + " done", "");
+    if (server_.is_embedded()) journal_.note(receipt + " done", "");
   }
 
-  Site& site_;
+  Server& server_;
   Session& db_;
   Journal& journal_;
   const Change& change_;
@@ -335,8 +335,8 @@ class Stepper {
 
 }  // namespace
 
-std::optional<std::string> take_steps(Site& site, Journal& journal, const Change& change, bool resumed) {
-  return Stepper(site, journal, change, resumed).run();
+std::optional<std::string> take_steps(Server& server, Journal& journal, const Change& change, bool resumed) {
+  return Stepper(server, journal, change, resumed).run();
 }
 
 }  // namespace flowstone::views

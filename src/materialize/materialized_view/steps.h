@@ -4,12 +4,12 @@
 #include <string>
 
 #include "materialize/materialized_view/journal.h"
-#include "materialize/materialized_view/site.h"
+#include "materialize/materialized_view/server.h"
 
 namespace flowstone::views {
 
 /// The quick half of a change: does plan_steps(), or what an earlier run left of them. Returns why the target may
 /// nevertheless have lost or doubled rows; nothing if it is exact.
-std::optional<std::string> take_steps(Site& site, Journal& journal, const Change& change, bool resumed);
+std::optional<std::string> take_steps(Server& server, Journal& journal, const Change& change, bool resumed);
 
 }  // namespace flowstone::views

@@ -4,11 +4,11 @@
 #include <exception>
 #include <memory>
 
+#include "compile/errors.h"
 #include "engine/cluster.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
 #include "manifest/views.h"
-#include "materialize/errors.h"
 #include "materialize/materialized_view/hosts.h"
 #include "materialize/materialized_view/readers.h"
 #include "materialize/materialized_view/refill.h"
@@ -36,26 +36,27 @@ bool deletes_to_replace(const Node& node) {
 }
 
 /// Whether the batch takes the place of any row of the table.
-bool replaces_rows(Site& site, const Relation& batch, const Fit& fit, std::string_view strategy, const Value& config) {
+bool replaces_rows(Server& server, const Relation& batch, const Fit& fit, std::string_view strategy,
+                   const Value& config) {
   Strings conditions =
       text_list(config[config["predicates"].truthy() ? "predicates" : "incremental_predicates"], "predicates");
-  std::string rows = fmt::format("select * from {} where (1\n)", site.build.relation.render());
+  std::string rows = fmt::format("select * from {} where (1\n)", server.build.relation.render());
   for (const std::string& condition : conditions) rows += fmt::format(" and ({}\n)", condition);
-  if (strategy == "microbatch") return !site.db.lookup(fmt::format("select 1 from ({}) limit 1", rows)).empty();
+  if (strategy == "microbatch") return !server.db.lookup(fmt::format("select 1 from ({}) limit 1", rows)).empty();
 
-  const Key key = parse_key(config["unique_key"], fit.written, site.dialect);
+  const Key key = parse_key(config["unique_key"], fit.written, server.dialect);
   Strings cells;
   for (const Column& column : fit.written) {
-    if (site.dialect.find_column(fit.changes.add, column.name) != nullptr) {
+    if (server.dialect.find_column(fit.changes.add, column.name) != nullptr) {
       const auto reads_it = [&](const KeyPart& part) { return std::ranges::count(part.reads, column.name) > 0; };
       if (std::ranges::any_of(key, reads_it)) return true;
       continue;
     }
     cells.push_back(
-        fmt::format("cast({0}, {1}) as {0}", site.dialect.quote(column.name), site.dialect.literal(column.type)));
+        fmt::format("cast({0}, {1}) as {0}", server.dialect.quote(column.name), server.dialect.literal(column.type)));
   }
   // As text, NULL matches NULL.
-  return !site.db
+  return !server.db
               .lookup(fmt::format("select 1 from (select {0} from ({1})) where toString(tuple({2})) global in (select "
                                   "toString(tuple({2})) from (select {0} from {3})) limit 1",
                                   join(cells, ", "), rows, key_sql(key), batch.render()))
@@ -85,53 +86,53 @@ class Upkeep {
   }
 
  private:
-  void step(void (Upkeep::*part)(Site&)) {
+  void step(void (Upkeep::*part)(Server&)) {
     on_node(session_, node_, [&] {
       Build own(session_, node_);
-      Site site(own);
-      (this->*part)(site);
+      Server server(own);
+      (this->*part)(server);
     });
   }
 
-  void before(Site& site) {
+  void before(Server& server) {
     const Session::Bookkeeping unrecorded(session_);
-    finish_refills(site);
-    const std::shared_ptr<const Deployment> known = site.known();
-    table_ = is_view_model(node_) ? target_of(node_) : table_of(site.build);
-    const bool is_target = is_view_model(node_) || is_fed_by_project(site, *known, table_);
-    const bool rebuilds = site.is_fully_refreshed(node_);
+    finish_refills(server);
+    const std::shared_ptr<const Deployment> known = server.known();
+    table_ = is_view_model(node_) ? target_of(node_) : table_of(server.build);
+    const bool is_target = is_view_model(node_) || is_fed_by_project(server, *known, table_);
+    const bool rebuilds = server.is_fully_refreshed(node_);
     if (is_target && !is_view_model(node_) && node_.materialized() == "table" && !rebuilds) return;
-    const TableNames below = targets_below(site, *known, table_, Reading::kAny);
+    const TableNames below = targets_below(server, *known, table_, Reading::kAny);
     if (is_target) targets_ = {table_};
     targets_.insert(targets_.end(), below.begin(), below.end());
-    locks_ = site.hold(targets_);
+    locks_ = server.hold(targets_);
     if (below.empty()) return;
     if (const Table* table = known->find(table_)) definition_ = table->definition;
 
     if (is_view_model(node_) && !rebuilds) return;
     take_over(session_, node_);
-    if (is_repair_) return expect_rewrite(site, below, Rewrite::kUnlikely);
+    if (is_repair_) return expect_rewrite(server, below, Rewrite::kUnlikely);
     const bool adds = node_.is_incremental() && !rebuilds && !deletes_to_replace(node_) &&
                       find_custom(session_.runtime(), node_) == nullptr;
-    if (!adds) return expect_rewrite(site, below, Rewrite::kUnseen);
+    if (!adds) return expect_rewrite(server, below, Rewrite::kUnseen);
     // An incremental table that has never had a row is built whole.
-    if (known->find(table_) != nullptr && site.is_empty(table_)) expect_rewrite(site, below, Rewrite::kUnlikely);
+    if (known->find(table_) != nullptr && server.is_empty(table_)) expect_rewrite(server, below, Rewrite::kUnlikely);
   }
 
-  void after(Site& site) {
-    site.note_built(node_);
+  void after(Server& server) {
+    server.note_built(node_);
     if (targets_.empty() || session_.runtime().invocation.empty) return;
-    const bool retyped = definition_ && site.table(table_).value_or(Table{}).definition != *definition_;
-    if (retyped) site.forget();
+    const bool retyped = definition_ && server.table(table_).value_or(Table{}).definition != *definition_;
+    if (retyped) server.forget();
     bool fresh = false;
     for (const TableName& target : targets_) {
-      if (!retyped && !may_owe_refill(site, target)) continue;
+      if (!retyped && !may_owe_refill(server, target)) continue;
       // What the node's hooks and header have set must not reach the views' queries.
       if (!std::exchange(fresh, true)) {
         session_.start_node(nullptr);
         session_.start_node(&node_);
       }
-      catch_up(site, target);
+      catch_up(server, target);
     }
     session_.release(false);
   }
@@ -141,21 +142,21 @@ class Upkeep {
     return written ? parse_name(*written, view.schema).value_or(name_of(view)) : name_of(view);
   }
 
-  void catch_up(Site& site, const TableName& target) const {
-    const std::shared_ptr<const Deployment> known = site.known();
+  void catch_up(Server& server, const TableName& target) const {
+    const std::shared_ptr<const Deployment> known = server.known();
     const auto is_to_come = [&](const Node* node) {
-      return node != nullptr && site.is_selected(*node) && !site.was_built(*node);
+      return node != nullptr && server.is_selected(*node) && !server.was_built(*node);
     };
     try {
-      with_each_copy(site, target, [&] { follow_sources(site, target); });
-      const Node* owner = site.node_at(target);
-      if (is_to_come(owner) && site.is_fully_refreshed(*owner)) return;
-      pay_refill(site, target);
+      with_each_copy(server, target, [&] { follow_sources(server, target); });
+      const Node* owner = server.node_at(target);
+      if (is_to_come(owner) && server.is_fully_refreshed(*owner)) return;
+      pay_refill(server, target);
     } catch (Error& error) {
       if (error.kind == ErrorKind::kInterrupted) throw;
       // The view may need its new query to read the new table. Its own turn tries again.
       if (std::ranges::any_of(known->writers(target),
-                              [&](const Table* view) { return is_to_come(model_of(site, *known, *view)); }))
+                              [&](const Table* view) { return is_to_come(model_of(server, *known, *view)); }))
         return;
       error.cause = fmt::format("{} could not be brought in line with the tables that its views read: {}",
                                 target.display(), error.cause);
@@ -171,7 +172,7 @@ class Upkeep {
   TableName table_;
   TableNames targets_;                     ///< Each before those that it feeds.
   std::optional<std::string> definition_;  ///< Of the table before the build, if views read it.
-  Site::Locks locks_;
+  Server::Locks locks_;
 };
 
 }  // namespace
@@ -191,28 +192,28 @@ std::string prepare_views(Build& build, const Relation& batch, const Fit& fit, s
   using namespace views;
   if (!has_view_models(build.session) && fit.changes.retype.empty()) return std::string(strategy);
   const Session::Bookkeeping unrecorded(build.session);
-  Site site(build);
-  const std::shared_ptr<const Deployment> known = site.known();
+  Server server(build);
+  const std::shared_ptr<const Deployment> known = server.known();
   const TableName table = table_of(build);
-  const TableNames below = targets_below(site, *known, table, Reading::kAny);
+  const TableNames below = targets_below(server, *known, table, Reading::kAny);
   if (below.empty()) {
-    widen_below(site, table, fit.changes.retype);
+    widen_below(server, table, fit.changes.retype);
     return std::string(strategy);
   }
 
   const bool by_key = strategy == "legacy" || strategy == "delete_insert";
-  const bool replaces = (by_key || strategy == "microbatch") && replaces_rows(site, batch, fit, strategy, config);
-  const auto has_rows = [&] { return !site.is_empty({batch.schema, batch.identifier}); };
+  const bool replaces = (by_key || strategy == "microbatch") && replaces_rows(server, batch, fit, strategy, config);
+  const auto has_rows = [&] { return !server.is_empty({batch.schema, batch.identifier}); };
   if (replaces && strategy != "legacy") {
-    expect_rewrite(site, targets_below(site, *known, table, Reading::kFired), Rewrite::kCountedTwice);
-    expect_rewrite(site, below, Rewrite::kUnlikely);
+    expect_rewrite(server, targets_below(server, *known, table, Reading::kFired), Rewrite::kCountedTwice);
+    expect_rewrite(server, below, Rewrite::kUnlikely);
   } else if (replaces || (strategy == "insert_overwrite" && has_rows())) {
-    expect_rewrite(site, below, Rewrite::kUnseen);
-  } else if (const TableNames joining = targets_below(site, *known, table, Reading::kJoined);
+    expect_rewrite(server, below, Rewrite::kUnseen);
+  } else if (const TableNames joining = targets_below(server, *known, table, Reading::kJoined);
              !joining.empty() && has_rows()) {
-    expect_rewrite(site, joining, Rewrite::kUnlikely);
+    expect_rewrite(server, joining, Rewrite::kUnlikely);
   }
-  widen_below(site, table, fit.changes.retype);
+  widen_below(server, table, fit.changes.retype);
   return strategy == "legacy" && !replaces ? "append" : std::string(strategy);
 }
 

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string_view>
 
+#include "compile/advice.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
-#include "materialize/advice.h"
 
 namespace flowstone::microbatch {
 namespace {

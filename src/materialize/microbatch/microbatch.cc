@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "compile/compile.h"
+#include "compile/errors.h"
 #include "context/draft_reading.h"
 #include "context/node_files.h"
 #include "engine/cluster.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
-#include "materialize/compile.h"
-#include "materialize/errors.h"
 #include "materialize/microbatch/batch_log.h"
 #include "materialize/microbatch/batches.h"
 #include "materialize/microbatch/foreign_rows.h"

@@ -59,7 +59,7 @@ TEST(ViewChange, InAChainTheOldViewStopsAtAGate) {
 
 TEST(ViewChange, AnIdleOrUntappedSourceIsNotWaitedFor) {
   Change change = full_refresh();
-  change.hasty = true;
+  change.skips_gate = true;
   EXPECT_EQ(plan_steps(change),
             (Steps{{kRetire}, {kDrain}, {kSwap}, {kOpen}, {kDrain}, {kUngate}, {kDrain}, {kCatchUp}}));
   change.feeds[0].tapped = false;

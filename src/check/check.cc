@@ -1,0 +1,220 @@
+#include "check/check.h"
+
+#include <algorithm>
+#include <iterator>
+#include <optional>
+
+#include "check/deletes.h"
+#include "check/describe.h"
+#include "check/screen.h"
+#include "check/trace.h"
+#include "compile/advice.h"
+#include "compile/compile.h"
+#include "compile/dry_render.h"
+#include "compile/stand_ins.h"
+#include "engine/unique_key.h"
+#include "materialize/build.h"
+#include "materialize/microbatch/microbatch.h"
+#include "materialize/sql_change.h"
+
+namespace flowstone::check {
+namespace {
+
+Rehearsal rehearse_query(Session& session, const Node& node, bool incremental) {
+  return rehearse(session.dialect().traits().syntax,
+                  [&](const auto& prepare) { return dry_render(session, node, incremental, prepare); });
+}
+
+/// Judges the queries of one model.
+class Examiner {
+ public:
+  Examiner(Session& session, const Node& node)
+      : session_(session),
+        dialect_(session.dialect()),
+        node_(node),
+        model_(describe(session, node)),
+        rehearsal_(rehearse_query(session, node, true)) {}
+
+  const Model& model() const { return model_; }
+  /// The query for an increment, rendered with no database.
+  const std::string& rehearsed() const { return rehearsal_.sql; }
+  bool has_stand_ins() const { return rehearsal_.has_stand_ins; }
+
+  /// Judges the first of the two queries that parses. A rendered one does not tell where a time or a watermark in it
+  /// came from, and a rehearsed one lacks the columns that macros list from the database.
+  Report examine(std::string_view rendered) {
+    const bool prefers_rehearsed = has_stand_ins() || rendered.empty();
+    Report first = prefers_rehearsed ? judge_rehearsed() : judge_rendered(rendered);
+    if (first.obstacle.empty() || rendered.empty()) return first;
+    Report second = prefers_rehearsed ? judge_rendered(rendered) : judge_rehearsed();
+    return second.obstacle.empty() || prefers_rehearsed ? second : first;
+  }
+
+ private:
+  Report judge_rehearsed() { return judge(rehearsal_.sql, rehearse_query(session_, whole(), false).sql); }
+  Report judge_rendered(std::string_view query) { return judge(query, dry_render(session_, whole(), false)); }
+
+  /// The model without the batch that a copy of it stands for.
+  const Node& whole() const { return *session_.runtime().manifest.find(node_.unique_id); }
+
+  Report judge(std::string_view increment, const std::string& full_text) {
+    const std::optional<outline::Query> query = parse(dialect_.trim_query(increment));
+    if (!query) return {.obstacle = obstacle_};
+    const std::optional<outline::Query> full = parse(full_text);
+    Model model = model_;
+    add_probes(model);
+    model.is_date = [&](const std::string& column) { return is_date(column, full_text); };
+    Report report{find_drift(*query, full ? &*full : nullptr, model)};
+    std::erase_if(report.findings, [&](const Finding& finding) { return is_silenced(node_, finding.rule); });
+    return report;
+  }
+
+  std::optional<outline::Query> parse(std::string_view query) {
+    try {
+      if (query.empty()) throw compilation_error("It cannot be rendered as for an increment, or is empty then.");
+      return dialect_.outline_of(session_, query);
+    } catch (const Error& error) {
+      if (error.kind == ErrorKind::kInterrupted) throw;
+      obstacle_ = error.cause;
+      return std::nullopt;
+    }
+  }
+
+  std::optional<outline::Query> parse_probe(std::string_view sql) {
+    std::optional<outline::Query> probe = parse(sql);
+    const bool has_value =
+        probe && probe->columns.size() == 1 && probe->columns[0].kind != outline::Expression::Kind::kStar;
+    return has_value ? probe : std::nullopt;
+  }
+
+  void add_probes(Model& model) {
+    if (model.overwrites_partitions) {
+      model.partition = parse_probe(fmt::format(
+          "select tuple({}) from {}", join(text_list(node_.config["partition_by"], "partition_by"), ", "), kResult));
+    }
+    Strings statements = rehearse_hooks(session_, node_);
+    add_missing(statements, rehearsal_.statements);
+    const bool is_default_schema = equal_ignoring_case(node_.schema, session_.runtime().engine.schema());
+    for (const std::string& sql : statements) {
+      for (const std::string& text : delete_probes(sql, dialect_.traits().syntax, model.table, is_default_schema)) {
+        if (std::optional<outline::Query> probe = parse_probe(text)) model.deletes.push_back(std::move(*probe));
+      }
+    }
+  }
+
+  /// By the columns of the tables that the model refers to, or else by those that its query gives.
+  std::optional<bool> is_date(const std::string& name, std::string_view query) {
+    if (!columns_) {
+      columns_.emplace();
+      for (const std::string& id : node_.depends_on) {
+        const Node* parent = session_.runtime().manifest.find(id);
+        if (parent != nullptr && !parent->is_ephemeral())
+          add_columns(*columns_, session_.runtime().relation_of(*parent).render());
+      }
+      add_columns(*columns_, fmt::format("(\n{}\n)", query));
+    }
+    const auto found =
+        std::ranges::find_if(*columns_, [&](const Column& column) { return lower(column.name) == name; });
+    if (found == columns_->end()) return std::nullopt;
+    const std::string type = lower(found->type);
+    return contains(type, "date") && !contains(type, "time");
+  }
+
+  /// Adds none for a table that does not exist yet.
+  void add_columns(Columns& columns, std::string_view source) {
+    try {
+      std::ranges::move(dialect_.describe(session_, source), std::back_inserter(columns));
+    } catch (const Error& error) {
+      if (error.kind == ErrorKind::kInterrupted) throw;
+    }
+  }
+
+  Session& session_;
+  const Dialect& dialect_;
+  const Node& node_;
+  Model model_;
+  Rehearsal rehearsal_;
+  std::string obstacle_;            ///< Why the last query did not parse.
+  std::optional<Columns> columns_;  ///< Asked for once, when a rule first needs them.
+};
+
+/// A microbatch model is judged by its latest batch.
+Node increment_of(Session& session, const Node& node) {
+  if (!node.is_microbatch()) {
+    const Session::TemplateScope scope(&session);
+    return node;
+  }
+  const Instant start = truncate(session.runtime().invocation.started_at, batch_grain(node));
+  return with_batch(session, node, {start, shift(start, batch_grain(node), 1)});
+}
+
+/// The template is told that there is a table. The result is "" if it asks the table itself, and there is none.
+std::string render_increment(Session& session, Node node) {
+  const Relation relation = session.runtime().relation_of(node);
+  const std::string type = session.type_of(relation);
+  session.note(relation, "table");
+  std::string query;
+  std::optional<Error> failure;
+  try {
+    render_node(session, node);
+    query = node.compiled.code;
+  } catch (const Error& error) {
+    failure = error;
+  }
+  session.rollback();
+  session.note(relation, type);
+  if (failure && (failure->kind != ErrorKind::kDatabase || rehearse_query(session, node, true).sql.empty()))
+    throw std::move(*failure);
+  return query;
+}
+
+void check_silenced(const Node& node) {
+  const Strings rules = {std::string(kWindowOverHistory), std::string(kOrderWithoutLimit),
+                         std::string(kDedupeWithoutKey),  std::string(kSelfJoin),
+                         std::string(kOverlapWithoutKey), std::string(kPartialOverwrite),
+                         std::string(kSqlChanged)};
+  for (const std::string& name : silenced_rules(node)) {
+    if (std::ranges::count(rules, name) > 0) continue;
+    throw compilation_error("`flowstone_ignore` names '{}', which is no rule. The rules are {}.", name,
+                            join(rules, ", "))
+        .hint(suggest(name, rules));
+  }
+}
+
+}  // namespace
+
+bool applies_to(const Node& node) {
+  return node.type == ResourceType::kModel && node.is_incremental() && node.is_template &&
+         (!node.config["full_refresh"].truthy() || node.is_microbatch());
+}
+
+Report check_model(Session& session, Node& node) {
+  check_silenced(node);
+  const Node increment = increment_of(session, node);
+  return Examiner(session, increment).examine(render_increment(session, increment));
+}
+
+void warn_of_drift(Build& build) {
+  const Node& node = build.node;
+  Session& session = build.session;
+  const Invocation& invocation = build.context.invocation();
+  // A statement that fails would end the transaction.
+  if (!applies_to(node) || session.in_transaction()) return;
+  const bool is_rendered = node.compiled.done && session.type_of(build.relation) == "table" && !build.full_refresh() &&
+                           !invocation.empty && !invocation.args["sample"].truthy();
+  const Node increment = increment_of(session, node);
+  Examiner examiner(session, increment);
+  const std::string_view rendered = is_rendered ? std::string_view(node.compiled.code) : "";
+  const std::string_view query = is_rendered && !examiner.has_stand_ins() ? rendered : examiner.rehearsed();
+  if (!is_worth_parsing(query, build.dialect.traits().syntax, examiner.model())) return;
+  for (const Finding& finding : examiner.examine(rendered).findings) report(build.context.events(), node, finding);
+}
+
+void report(Events& events, const Node& node, const Finding& finding) {
+  const std::string text =
+      fmt::format("{} in {}\n  {}\n  Fix: {}", finding.rule, node.describe(), finding.why, finding.fix);
+  if (finding.is_note()) return events.emit({"IncrementalNote", Level::kInfo, "Note: " + text, &node});
+  advise(events, node, "IncrementalDrift", text);
+}
+
+}  // namespace flowstone::check

@@ -1,0 +1,105 @@
+#include "check/describe.h"
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "check/spelling.h"
+#include "compile/dry_render.h"
+#include "compile/stand_ins.h"
+#include "engine/unique_key.h"
+#include "jinja/ops.h"
+
+namespace flowstone::check {
+namespace {
+
+/// The columns that a config such as `unique_key` names, alone or in expressions.
+Strings names_in(const Value& config, std::string_view name, const Dialect& dialect) {
+  Strings names;
+  for (const std::string& text : text_list(config, name)) {
+    const std::vector<SqlToken> tokens = tokenize_sql(text, dialect.traits().syntax);
+    for (std::size_t i = 0; i < tokens.size(); ++i) {
+      const bool is_name = tokens[i].kind == SqlToken::Kind::kQuotedName || is_plain_name(tokens[i].text);
+      const bool is_type = i > 0 && (tokens[i - 1].is_symbol(':') || tokens[i - 1].is_word("as"));
+      const bool is_function = i + 1 < tokens.size() && tokens[i + 1].is_symbol('(');
+      if (is_name && !is_type && !is_function && !tokens[i].is_word("as")) names.push_back(lower(tokens[i].name()));
+    }
+  }
+  return names;
+}
+
+/// Of the text that `render` gives in the model's context for an increment.
+Rehearsal rehearse_text(Session& session, const Node& node, const std::function<std::string(Context&)>& render) {
+  return rehearse(session.dialect().traits().syntax, [&](const auto& prepare) {
+    DryContext context(session.runtime(), node, true);
+    prepare(context);
+    try {
+      // A macro may give no text at all, which is not a failure.
+      return render(context) + "\n";
+    } catch (const Error& error) {
+      if (error.kind == ErrorKind::kInterrupted) throw;
+      return std::string();
+    }
+  });
+}
+
+/// Whether the project's own macro for the strategy gives nothing but inserts. False if that cannot be told.
+bool only_inserts(Session& session, const Node& node, std::string_view strategy) {
+  const Session::TemplateScope scope(&session);
+  const Value table = relation_value(session.runtime().relation_of(node));
+  const Value arguments = Value::dict(
+      {{"target_relation", table},
+       {"temp_relation", table},
+       {"unique_key", jinja::deep_copy(node.config["unique_key"].truthy() ? node.config["unique_key"] : Value())},
+       {"dest_columns", Value::list()},
+       {"incremental_predicates", Value()}});
+  const Rehearsal found = rehearse_text(session, node, [&](Context& context) {
+    return jinja::to_string(context.call_macro(fmt::format("get_incremental_{}_sql", strategy), {arguments}));
+  });
+  const std::vector<SqlToken> tokens = tokenize_sql(found.sql, session.dialect().traits().syntax);
+  const auto keeps_rows_out = [](const SqlToken& token) {
+    return is_one_of(lower(token.text), {";", "or", "conflict", "where", "join", "except"});
+  };
+  return found.statements.empty() && !tokens.empty() && tokens[0].is_word("insert") &&
+         std::none_of(tokens.begin(), tokens.end() - 1, keeps_rows_out);
+}
+
+}  // namespace
+
+Model describe(Session& session, const Node& node) {
+  const Dialect& dialect = session.dialect();
+  std::string strategy = dialect.strategy(node.config);
+  const Strings by_key = {"default", "append", "delete+insert", "delete_insert", "merge", "legacy"};
+  if (std::ranges::count(by_key, strategy) == 0 && !node.is_microbatch() && only_inserts(session, node, strategy))
+    strategy = "append";
+  const std::string engine = jinja::to_string(node.config["engine"]);
+  const Value& partition = node.config["partition_by"];
+  Model model{.table = {lower(node.schema), lower(node.alias)},
+              .key = names_in(dialect.key(strategy, node.config), "unique_key", dialect),
+              .replaces = std::ranges::count(by_key, strategy) == 0,
+              .overwrites_partitions = strategy == "insert_overwrite" && (partition.is_string() || partition.is_list()),
+              .sums = contains(engine, "Summing") || contains(engine, "Aggregating")};
+  model.deletes_by_key = !model.key.empty() && strategy != "merge";
+  if (node.is_microbatch())
+    model.batch = Grid::of(unit_in(jinja::to_string(node.config["batch_size"])).value_or(Amount()));
+  if (model.key.empty() && contains(engine, "Replacing"))
+    model.key = names_in(node.config["order_by"], "order_by", dialect);
+  return model;
+}
+
+Strings rehearse_hooks(Session& session, const Node& node) {
+  const Session::TemplateScope scope(&session);
+  Strings statements;
+  for (const Value& hook : node.config["pre-hook"].is_list() ? node.config["pre-hook"].as_list() : jinja::Values()) {
+    const Rehearsal found = rehearse_text(session, node, [&](Context& context) {
+      return context.render_text(jinja::to_string(hook["sql"]), "a pre-hook");
+    });
+    add_missing(statements, found.statements);
+    statements.push_back(found.sql);
+  }
+  return statements;
+}
+
+}  // namespace flowstone::check

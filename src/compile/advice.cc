@@ -1,0 +1,19 @@
+#include "compile/advice.h"
+
+#include <algorithm>
+
+#include "engine/unique_key.h"
+
+namespace flowstone {
+
+Strings silenced_rules(const Node& node) {
+  return text_list(node.config["meta"]["flowstone_ignore"], "meta.flowstone_ignore");
+}
+
+bool is_silenced(const Node& node, std::string_view rule) { return std::ranges::count(silenced_rules(node), rule) > 0; }
+
+void advise(Events& events, const Node& node, std::string_view event, std::string_view message) {
+  events.emit({event, Level::kWarn, fmt::format("[WARNING]: {}", message), &node});
+}
+
+}  // namespace flowstone

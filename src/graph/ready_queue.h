@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace flowstone {
+
+/// Decides which selected node may start next, and does nothing itself. Not thread-safe.
+///
+/// A node is ready when all selected nodes above it have finished, also those that it reaches only through nodes that
+/// are not selected. Of the ready ones, that with the longest chain of work below it goes first, then the lowest unique
+/// id.
+class ReadyQueue {
+ public:
+  struct Step {
+    NodeId id = 0;
+    /// A node above this one that failed, an ephemeral model if there is one. If set, the step is to be skipped.
+    const Node* blocked_by = nullptr;
+  };
+
+  /// With `tests_gate`, nodes also wait for tests, as gates.h says.
+  ReadyQueue(const Graph& graph, const NodeSet& selected, bool tests_gate);
+
+  /// Nothing if no node is ready, which may change with the next finish().
+  std::optional<Step> next();
+  /// Call it once for each step, also for a skipped one.
+  void finish(NodeId id, bool failed);
+  /// Whether every step has finished.
+  bool done() const { return unfinished_ == 0; }
+
+ private:
+  static constexpr std::uint32_t kNoWork = std::numeric_limits<std::uint32_t>::max();
+
+  void rank(const NodeSet& selected);
+  /// Takes vertices that wait for nothing more: work becomes ready, and the rest is passed through.
+  void open(NodeIds vertices);
+  void release(NodeId vertex, NodeIds& freed);
+
+  const Graph& graph_;
+  std::vector<NodeIds> edges_;
+  std::vector<std::uint32_t> waiting_;
+  std::vector<const Node*> blocked_by_;
+  std::vector<std::uint32_t> ranks_;  ///< Of each vertex, its position in `ranked_`, or kNoWork.
+  NodeIds ranked_;                    ///< The selected nodes, the most urgent first.
+  std::set<std::uint32_t> ready_;
+  std::size_t unfinished_ = 0;
+};
+
+}  // namespace flowstone

@@ -1,0 +1,162 @@
+#include "verify/restraint.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "compile/dry_render.h"
+#include "jinja/ops.h"
+#include "verify/sums.h"
+
+namespace flowstone::verify {
+namespace {
+
+void excuse(Verdict& verdict, std::string reason) {
+  verdict.status = Status::kUnverifiable;
+  verdict.reason = std::move(reason);
+}
+
+void keep_extra(const Subject& subject, Verdict& verdict, std::string_view why) {
+  if (std::exchange(verdict.keeps_extra, true) || !subject.repair.delete_extra || verdict.extra == 0) return;
+  verdict.notes.push_back(fmt::format("No extra row is deleted, since {}.", why));
+}
+
+/// The merge config that may have turned down the rows that differ; "" if there is none.
+std::string_view selective_config(const Value& config, const Verdict& verdict) {
+  for (const auto& [name, rows] :
+       {std::pair("merge_clauses", verdict.missing + verdict.different + verdict.extra),
+        std::pair("merge_update_condition", verdict.different), std::pair("merge_insert_condition", verdict.missing)}) {
+    if (config[name].truthy() && rows > 0) return name;
+  }
+  return "";
+}
+
+bool is_built_in(const std::string& strategy) {
+  return contains(" default append merge delete+insert delete_insert legacy insert_overwrite microbatch ",
+                  " " + strategy + " ");
+}
+
+/// Whether a row of the query adds up rows of its source, so that it shrinks when the source drops some.
+bool totals_groups(const Subject& subject) {
+  const std::vector<SqlToken> tokens = tokenize_sql(subject.query, subject.dialect.traits().syntax);
+  const auto has = [&](auto is_pair) { return std::ranges::adjacent_find(tokens, is_pair) != tokens.end(); };
+  return has([](const SqlToken& a, const SqlToken& b) { return a.is_word("group") && b.is_word("by"); }) &&
+         has([](const SqlToken& a, const SqlToken& b) {
+           return b.is_symbol('(') && (lower(a.text).starts_with("sum") || lower(a.text).starts_with("count"));
+         });
+}
+
+/// A column that differs, and that a run computes from what the table already holds; "" if there is none.
+std::string carried_column(const Subject& subject, const Verdict& verdict) {
+  const std::string query = verdict.columns.empty() ? "" : dry_render(subject.session, subject.model, true);
+  if (query.empty()) return "";
+  Unfolding unfolding(subject.session, *subject.comparer, subject.dialect.traits().syntax);
+  const Sums carried = find_carried(subject.session, unfolding, query, subject.build.relation);
+  const auto found =
+      std::ranges::find_if(verdict.columns, [&](const Verdict::Tally& tally) { return carried.has(tally.column); });
+  return found == verdict.columns.end() ? "" : found->column;
+}
+
+}  // namespace
+
+bool forbids_full_refresh(const Node& model) {
+  const Value& declared = model.config["full_refresh"];
+  return !declared.is_nothing() && !declared.truthy();
+}
+
+void protect_unmerged(Layout& layout, const Value& config) {
+  if (layout.dialect.strategy(config) != "merge" || layout.key.empty()) return;
+  const auto named = [&](const Strings& texts) {
+    Columns columns;
+    for (const KeyPart& part : parse_key(Value::list_of(texts), layout.columns, layout.dialect))
+      columns.push_back({part.name, ""});
+    return columns;
+  };
+  const Columns included = named(text_list(config["merge_update_columns"], "merge_update_columns"));
+  const Columns excluded = named(text_list(config["merge_exclude_columns"], "merge_exclude_columns"));
+  Strings assigned;
+  if (const Value& expressions = config["merge_update_set_expressions"]; expressions.is_dict()) {
+    for (const auto& entry : expressions.as_dict()) assigned.push_back(jinja::to_string(entry.key));
+  }
+  const Columns computed = named(assigned);
+  for (const Column& column : layout.columns) {
+    const auto is_in = [&](const Columns& list) { return layout.dialect.find_column(list, column.name) != nullptr; };
+    const auto reads_it = [&](const KeyPart& part) { return std::ranges::count(part.reads, column.name) > 0; };
+    if (std::ranges::any_of(layout.key, reads_it)) continue;
+    if (is_in(computed)) {
+      layout.protect(column.name, "is in merge_update_set_expressions");
+    } else if (is_in(excluded) || (!included.empty() && !is_in(included))) {
+      layout.protect(column.name, "the merge does not update");
+    }
+  }
+}
+
+bool is_hooked(const Subject& subject, const Relation& table, Verdict& verdict) {
+  const std::string hook = subject.writers->of(subject.session, subject.model, table);
+  if (!hook.empty()) excuse(verdict, hook + " writes to the table, so the rows that differ may be as they should");
+  return !hook.empty();
+}
+
+void keep_one_version(const Subject& subject, const Layout& layout, const Diff& diff, std::string_view expected,
+                      const Key& declared, Verdict& verdict) {
+  if (verdict.extra > 0 && subject.repair.delete_extra && verdict.missing + verdict.different == 0 &&
+      layout.db.lookup(fmt::format("select 1 from {} limit 1", expected)).empty()) {
+    keep_extra(subject, verdict, "the query gives no row at all, and the table would be emptied");
+  }
+  if (verdict.deletes(subject.repair) || verdict.missing + verdict.different == 0) return;
+  verdict.could_double = diff.could_double(declared, verdict.keeps_extra);
+  if (!verdict.could_double) return;
+  verdict.refusal = fmt::format(
+      "An extra row may be history, or the old version of a row that the query now gives, which would then be there "
+      "twice. {} would tell them apart.",
+      subject.model.is_incremental() ? "A `unique_key` that names one row" : "An engine that merges rows by a key");
+}
+
+bool keep_totals(const Subject& subject, Verdict& verdict) {
+  const bool holds_history =
+      forbids_full_refresh(subject.model) || (verdict.extra > 0 && !verdict.deletes(subject.repair));
+  if (verdict.different == 0 || !holds_history) return false;
+  verdict.refusal =
+      "The table may hold history that its source has dropped, so a total that differs may count rows that the query "
+      "no longer sees. If the source has all the history that is wanted, a full refresh would settle it.";
+  return true;
+}
+
+void restrain(const Subject& subject, const Layout& layout, const Diff& diff, Verdict& verdict) {
+  if (is_hooked(subject, subject.build.relation, verdict)) return;
+  if (const std::string read = subject.writers->consumed_by(subject.session, subject.model, subject.query);
+      !read.empty())
+    return excuse(verdict, fmt::format("its post-hook changes {}, so the query no longer reads what it did", read));
+  const Value& config = subject.model.config;
+  const std::string strategy = subject.dialect.strategy(config);
+  if (const std::string_view name = strategy == "merge" ? selective_config(config, verdict) : ""; !name.empty())
+    return excuse(verdict, fmt::format("its `{}` may have left the rows that differ as they are", name));
+  if (!is_built_in(strategy)) {
+    verdict.refusal = fmt::format(
+        "Only the project's own strategy '{}' knows which rows belong in the table. Run with --full-refresh to build "
+        "it from the query.",
+        strategy);
+    return;
+  }
+  if (forbids_full_refresh(subject.model)) {
+    keep_extra(subject, verdict, "the model has `full_refresh: false`");
+    if (verdict.different > 0 && diff.differs_in_a_group()) {
+      verdict.refusal =
+          "Several rows share a key, so replacing one may delete history, which `full_refresh: false` forbids. A "
+          "`unique_key` that names one row would settle it.";
+      return;
+    }
+  }
+  if (totals_groups(subject) && keep_totals(subject, verdict)) return;
+  if (const std::string column = carried_column(subject, verdict); !column.empty()) {
+    verdict.refusal = fmt::format(
+        "A run computes {} from what the table already holds, so it may have history that the query cannot give again. "
+        "List it in `verify_ignore` to keep its values, or run with --full-refresh to give them up.",
+        column);
+    return;
+  }
+  keep_one_version(subject, layout, diff, in_brackets(subject.query),
+                   parse_key(config["unique_key"], layout.columns, subject.dialect), verdict);
+}
+
+}  // namespace flowstone::verify

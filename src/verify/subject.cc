@@ -1,0 +1,127 @@
+#include "verify/subject.h"
+
+#include <algorithm>
+
+#include "compile/compile.h"
+#include "context/node_files.h"
+#include "context/record.h"
+#include "jinja/modules.h"
+#include "jinja/ops.h"
+#include "manifest/views.h"
+#include "materialize/materialized_view/server.h"
+#include "materialize/microbatch/microbatch.h"
+#include "materialize/schema_change.h"
+#include "verify/variants.h"
+
+namespace flowstone::verify {
+namespace {
+
+/// Of a model that is rendered for each. They go into one statement.
+constexpr std::size_t kMostBatches = 400;
+
+bool only_sets(std::string_view sql, SqlSyntax syntax) {
+  const std::vector<std::string_view> statements = split_statements(sql, syntax);
+  return !statements.empty() && std::ranges::all_of(statements, [&](std::string_view statement) {
+    return tokenize_sql(statement, syntax).front().is_word("set");
+  });
+}
+
+/// For the templates that ask `flags` and not should_full_refresh().
+Value refresh_names(Session& session, const Node& node) {
+  const Session::TemplateScope scope(&session);
+  const Value flags = Context(session, &node, node.package_name).lookup(Value::interned("flags"));
+  if (const Value fields = record_attributes(flags); fields.is_dict()) fields.as_dict().set("FULL_REFRESH", true);
+  return Value::dict({{"flags", flags}});
+}
+
+}  // namespace
+
+Subject::Subject(Session& session, const Node& model, Node& whole, Repair repair, std::shared_ptr<Writers> writers)
+    : session(session),
+      dialect(session.dialect()),
+      model(model),
+      build(session, whole),
+      comparer(make_comparer(session.runtime().target, dialect)),
+      repair(repair),
+      writers(std::move(writers)) {}
+
+void Subject::prepare() {
+  // A view's query carries the settings that decide its rows.
+  const Value& settings = model.config["query_settings"];
+  comparer->prepare(session, is_view_model(model) ? views::limits_in(settings) : settings, !repair.wanted);
+  session.begin();
+  if (model.is_microbatch()) {
+    query = over_all_batches(refresh_names(session, build.node));
+  } else {
+    render_node(session, build.node, refresh_names(session, build.node));
+    query = build.query();
+  }
+  const SqlSyntax syntax = dialect.traits().syntax;
+  for (const Value& hook : model.config["pre-hook"].is_list() ? model.config["pre-hook"].as_list() : jinja::Values{}) {
+    // Rendering a hook can write too, so its text decides first.
+    const std::string text = jinja::to_string(hook["sql"]);
+    if (!only_sets(text, syntax)) continue;
+    const std::string sql = build.context.render_text(text, fmt::format("a pre-hook of {}", model.place.path));
+    if (only_sets(sql, syntax)) session.run(sql);
+  }
+  if (const std::string header = build.macro_sql("_sql_header", {}); !trim(header).empty()) session.run(header);
+}
+
+std::string Subject::render(Node copy, const Value& names) const {
+  render_node(session, copy, names);
+  // Errors point into the file of the query that is compared.
+  if (copy.unique_id == model.unique_id && build.node.compiled.done)
+    write_node_file(session.runtime(), build.node, "compiled", build.node.compiled.code);
+  return std::string(dialect.trim_query(copy.compiled.code));
+}
+
+std::string Subject::later(std::int64_t seconds) const {
+  if (seconds == 0) return query;
+  const Invocation& invocation = session.runtime().invocation;
+  const Value names = refresh_names(session, build.node);
+  names.as_dict().set("invocation_id", "00000000-0000-4000-8000-000000000000");
+  names.as_dict().set("run_started_at", jinja::make_datetime(invocation.started_at + (seconds * 1'000'000), "UTC"));
+  return in_later_run(model.is_microbatch() ? over_all_batches(names) : render(build.node, names), invocation, seconds,
+                      dialect.traits().syntax);
+}
+
+/// As one batch, which shows a query whose rows depend on where the batches are cut. But a model that reads its batch
+/// means them to.
+std::string Subject::over_all_batches(const Value& names) const {
+  std::vector<Window> batches = all_batches(build);
+  if (batches.empty()) {
+    const Instant begin = read_instant(model.config["begin"]).value_or(0);
+    batches.push_back({begin, begin + 1});
+  }
+  if (!contains(model.source->text, "model.batch")) batches = {{batches.front().start, batches.back().end}};
+  if (batches.size() > kMostBatches) {
+    throw runtime_error("The model reads `model.batch`, and has {} batches. At most {} can be verified.",
+                        batches.size(), kMostBatches)
+        .hint("Leave it out with --exclude, or let the `event_time` of its inputs filter them.");
+  }
+  Strings parts;
+  for (const Window& batch : batches) {
+    parts.push_back(fmt::format("select * from {} where {}",
+                                in_brackets(render(with_batch(session, build.node, batch), names)),
+                                dialect.within(event_time_sql(model, dialect), batch.start, batch.end)));
+  }
+  return join(parts, "\nunion all\n");
+}
+
+Node fully_refreshed(Session& session, const Node& model) {
+  const Session::TemplateScope scope(&session);
+  Node copy = model;
+  copy.config = jinja::deep_copy(model.config);
+  copy.config.as_dict().set("full_refresh", true);
+  return copy;
+}
+
+std::string schema_obstacle(const Dialect& dialect, const Columns& query, const Columns& table) {
+  const ColumnChanges changes = plan_columns(OnSchemaChange::kSyncAllColumns, table, query, dialect);
+  Strings parts;
+  if (!changes.add.empty()) parts.push_back("the table lacks " + join(column_names(changes.add), ", "));
+  if (!changes.drop.empty()) parts.push_back("the model no longer has " + join(column_names(changes.drop), ", "));
+  return parts.empty() ? "" : "its columns have changed: " + join(parts, ", and ");
+}
+
+}  // namespace flowstone::verify

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "engine/comparer.h"
+#include "materialize/build.h"
+#include "verify/verdict.h"
+#include "verify/writers.h"
+
+namespace flowstone::verify {
+
+/// A model that is being verified, on a connection that is set up for its query.
+struct Subject {
+  /// `whole` is a copy of the model, as fully_refreshed() gives it.
+  Subject(Session& session, const Node& model, Node& whole, Repair repair,
+          std::shared_ptr<Writers> writers = std::make_shared<Writers>());
+
+  /// Renders `query`, and runs what it may need: its `sql_header`, and the pre-hooks that only `set`.
+  void prepare();
+  /// The query of a copy of some model. `names` is a dict of what the context gets besides.
+  std::string render(Node copy, const Value& names = Value::dict()) const;
+  /// The query for a full refresh, as a run would send it that started so many seconds later.
+  std::string later(std::int64_t seconds) const;
+
+  Session& session;
+  const Dialect& dialect;
+  const Node& model;
+  Build build;
+  const std::unique_ptr<Comparer> comparer;
+  const Repair repair;
+  const std::shared_ptr<Writers> writers;
+  std::string query;      ///< For a full refresh.
+  bool may_write = true;  ///< If not, a table that needs a repair is left as it is.
+
+ private:
+  std::string over_all_batches(const Value& names) const;
+};
+
+/// A copy that renders as for a full refresh, whatever its config says.
+Node fully_refreshed(Session& session, const Node& model);
+/// Why the columns of a query and a table cannot be compared; "" if they have the same names.
+std::string schema_obstacle(const Dialect& dialect, const Columns& query, const Columns& table);
+
+inline std::string in_brackets(std::string_view query) { return fmt::format("(\n{}\n)", query); }
+
+}  // namespace flowstone::verify

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "context/session.h"
+#include "verify/unfolding.h"
+
+namespace flowstone::verify {
+
+/// The columns of a query whose values were added up, and so have last digits that depend on the order of rows.
+struct Sums {
+  std::set<std::string> names;  ///< In lower case.
+  std::set<std::string> plain;  ///< Those that are known to be no sums.
+  bool has_unnamed = false;     ///< Whether there are sums whose names only the database knows.
+
+  bool has(std::string_view column) const;
+};
+
+/// Follows the columns through CTEs, subqueries, views, and the models of the project whose tables the query reads.
+Sums find_sums(Session& session, Unfolding& unfolding, std::string_view query);
+/// Likewise the columns into which the query carries values that it reads from this table.
+Sums find_carried(Session& session, Unfolding& unfolding, std::string_view query, const Relation& table);
+
+}  // namespace flowstone::verify

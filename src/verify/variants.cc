@@ -1,0 +1,275 @@
+#include "verify/variants.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "base/clock.h"
+
+namespace flowstone::verify {
+namespace {
+
+using Tokens = std::vector<SqlToken>;
+
+constexpr std::int64_t kDay = 86400;
+
+bool is_one_of(const SqlToken& token, std::string_view words) {
+  return token.kind == SqlToken::Kind::kWord && contains(words, "|" + lower(token.text) + "|");
+}
+
+/// The index of the last token of a reading of the clock that starts at `at`; nothing if none does.
+std::optional<std::size_t> clock_end(const Tokens& tokens, std::size_t at) {
+  constexpr std::string_view kKeywords = "|current_timestamp|current_date|current_time|localtimestamp|localtime|";
+  constexpr std::string_view kFunctions =
+      "|now|now64|nowinblock|today|yesterday|curdate|utc_timestamp|utctimestamp|get_current_timestamp|get_current_time|"
+      "current_localtimestamp|current_localtime|transaction_timestamp|";
+  if (at > 0 && (tokens[at - 1].is_symbol('.') || tokens[at - 1].is_word("as"))) return std::nullopt;
+  const bool called = at + 1 < tokens.size() && tokens[at + 1].is_symbol('(');
+  if (!is_one_of(tokens[at], kKeywords) && !(called && is_one_of(tokens[at], kFunctions))) return std::nullopt;
+  std::size_t end = called ? at + 2 : at;
+  while (end < tokens.size() && tokens[end].depth > tokens[at].depth) ++end;
+  return end < tokens.size() ? std::optional(end) : std::nullopt;
+}
+
+/// A clock in a filter chooses rows, and moving it would say nothing about columns.
+std::string with_clock_moved(std::string_view query, std::int64_t seconds, SqlSyntax syntax) {
+  const Tokens tokens = tokenize_sql(query, syntax);
+  std::map<int, bool> selecting;  // For the depth of each open query.
+  std::string result;
+  const char* copied = query.data();
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const SqlToken& token = tokens[i];
+    selecting.erase(selecting.upper_bound(token.depth), selecting.end());
+    if (token.is_word("select") || token.is_word("with")) selecting[token.depth] = true;
+    if (is_one_of(token, "|from|where|") && selecting.contains(token.depth) && !tokens[i - 1].is_word("distinct"))
+      selecting[token.depth] = false;
+    const std::optional<std::size_t> end = clock_end(tokens, i);
+    if (!end || selecting.empty() || !selecting.rbegin()->second) continue;
+    const std::string_view call(token.text.data(), tokens[*end].text.data() + tokens[*end].text.size());
+    result.append(copied, call.data());
+    result += is_one_of(token, "|current_date|today|yesterday|curdate|")
+                  ? fmt::format("({} + {})", call, seconds / kDay)
+                  : fmt::format("({} + interval {} second)", call, seconds);
+    copied = call.data() + call.size();
+    i = *end;
+  }
+  return result.append(copied, query.data() + query.size());
+}
+
+bool is_call(const Tokens& tokens, std::size_t at) {
+  return tokens[at].kind == SqlToken::Kind::kWord && at + 1 < tokens.size() && tokens[at + 1].is_symbol('(');
+}
+
+/// The index of the bracket that closes the one at `open`; that of the last token if none does.
+std::size_t closing(const Tokens& tokens, std::size_t open) {
+  std::size_t end = open + 1;
+  while (end < tokens.size() && tokens[end].depth > tokens[open].depth) ++end;
+  return std::min(end, tokens.size() - 1);
+}
+
+std::string_view text_of(const Tokens& tokens, std::size_t first, std::size_t last) {
+  return {tokens[first].text.data(), tokens[last].text.data() + tokens[last].text.size()};
+}
+
+/// The call that starts at `at`, which is moved to its last bracket. Nothing if it has no argument or is a window's.
+std::optional<AggregateCall> read_call(const Tokens& tokens, std::size_t& at) {
+  AggregateCall call{.name = lower(tokens[at].text)};
+  std::size_t open = at + 1;
+  if (const std::size_t next = closing(tokens, open) + 1; next < tokens.size() && tokens[next].is_symbol('(')) {
+    open = next;
+    call.has_parameters = true;
+  }
+  const std::size_t close = closing(tokens, open);
+  if (close <= open + 1) return std::nullopt;
+  const std::size_t first = open + (tokens[open + 1].is_word("distinct") ? 2 : 1);
+  // `= any (...)` is no aggregate.
+  if (is_one_of(tokens[first], "|select|with|from|") ||
+      (at > 0 && contains("=<>", tokens[at - 1].text) && call.name == "any"))
+    return std::nullopt;
+  std::size_t subject_end = close;
+  for (std::size_t i = close - 1; i > first; --i) {
+    if (tokens[i].depth != tokens[open].depth + 1) continue;
+    call.has_order |= tokens[i].is_word("order");
+    if (tokens[i].is_symbol(',') || tokens[i].is_word("order")) subject_end = i;
+  }
+  std::size_t after = close + 1;
+  if (after + 1 < tokens.size() && tokens[after].is_word("filter")) after = closing(tokens, after + 1) + 1;
+  if (first >= close || (after < tokens.size() && is_one_of(tokens[after], "|over|within|respect|ignore|")))
+    return std::nullopt;
+  call.text = text_of(tokens, at, close);
+  call.inside = text_of(tokens, open + 1, close - 1);
+  call.subject = text_of(tokens, first, subject_end - 1);
+  at = close;
+  return call;
+}
+
+/// The index of the first of these words from `at` on, in the same query or bracket; else that of its end.
+std::size_t next_of(const Tokens& tokens, std::size_t at, int depth, std::string_view words) {
+  for (; at < tokens.size() && tokens[at].depth >= depth; ++at) {
+    if (tokens[at].depth > depth || tokens[at - 1].is_symbol('.')) continue;
+    const bool unites = is_one_of(tokens[at], "|union|intersect|except|") && !tokens[at - 1].is_symbol('*');
+    if (unites || is_one_of(tokens[at], words)) break;
+  }
+  return at;
+}
+
+/// The index of the bracket that opens the window of the call at `at`, wherever it is defined. Nothing if it has none.
+std::optional<std::size_t> window_of(const Tokens& tokens, std::size_t at) {
+  std::size_t over = closing(tokens, at + 1) + 1;
+  if (over < tokens.size() && is_one_of(tokens[over], "|ignore|respect|")) over += 2;
+  if (over + 1 >= tokens.size() || !tokens[over].is_word("over")) return std::nullopt;
+  if (tokens[over + 1].is_symbol('(')) return over + 1;
+  for (std::size_t i = over + 2; i + 2 < tokens.size(); ++i) {
+    if (tokens[i].is_word(tokens[over + 1].text) && tokens[i + 1].is_word("as") && tokens[i + 2].is_symbol('('))
+      return i + 2;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string in_later_run(std::string_view query, const Invocation& invocation, std::int64_t seconds, SqlSyntax syntax) {
+  if (seconds == 0) return std::string(query);
+  std::string sql = replace_all(query, invocation.id, std::string(invocation.id.rbegin(), invocation.id.rend()));
+  const auto spelled = [&](std::int64_t later, std::string_view gap) {
+    const std::string text = iso_timestamp(invocation.started_at + (later * 1'000'000));
+    return replace_all(text.substr(0, text.find('.')), "T", gap);
+  };
+  for (const std::string_view gap : {" ", "T"}) sql = replace_all(sql, spelled(0, gap), spelled(seconds, gap));
+  return with_clock_moved(sql, seconds, syntax);
+}
+
+bool draws(std::string_view query, SqlSyntax syntax) {
+  const Strings starts = {"rand", "uuid", "gen_random_uuid", "generateuuid", "generateulid", "generatesnowflake"};
+  const Tokens tokens = tokenize_sql(query, syntax);
+  const auto is_draw = [&](const SqlToken& name, const SqlToken& next) {
+    return next.is_symbol('(') &&
+           std::ranges::any_of(starts, [&](const std::string& start) { return lower(name.text).starts_with(start); });
+  };
+  return std::ranges::adjacent_find(tokens, is_draw) != tokens.end();
+}
+
+std::string with_draws_at(End end, std::string_view query, SqlSyntax syntax) {
+  const Tokens tokens = tokenize_sql(query, syntax);
+  std::string result;
+  const char* copied = query.data();
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const bool is_fraction = is_one_of(tokens[i], "|random|randcanonical|");
+    if (!is_call(tokens, i) || (!is_fraction && !is_one_of(tokens[i], "|rand|rand32|rand64|"))) continue;
+    const std::string_view call = text_of(tokens, i, closing(tokens, i + 1));
+    // The high whole numbers are primes, so that no remainder is 0 as well.
+    const std::string_view high = is_fraction                   ? "0.999999999e0"
+                                  : tokens[i].is_word("rand64") ? "18446744073709551557"
+                                                                : "4294967291";
+    result.append(copied, call.data());
+    result += fmt::format("(case when {} >= 0 then {:d} * {} else {} end)", call, end == End::kHigh, high, call);
+    copied = call.data() + call.size();
+    i = closing(tokens, i + 1);
+  }
+  return result.append(copied, query.data() + query.size());
+}
+
+std::string with_aggregates_at(End end, bool only_gathering, std::string_view query, const Comparer& comparer,
+                               SqlSyntax syntax) {
+  const Tokens tokens = tokenize_sql(query, syntax);
+  std::string result;
+  const char* copied = query.data();
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    std::size_t last = i;
+    const std::optional<AggregateCall> call = is_call(tokens, i) ? read_call(tokens, last) : std::nullopt;
+    const std::optional<Extremes> ends = call ? comparer.extremes(*call) : std::nullopt;
+    if (!call || !ends || (only_gathering && !ends->gathers)) continue;
+    result.append(copied, call->text.data()).append(end == End::kLow ? ends->low : ends->high);
+    copied = call->text.data() + call->text.size();
+    i = last;
+  }
+  return result.append(copied, query.data() + query.size());
+}
+
+std::string with_row_numbers_at(End end, std::string_view query, SqlSyntax syntax) {
+  const Tokens tokens = tokenize_sql(query, syntax);
+  std::string result;
+  const char* copied = query.data();
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (!is_call(tokens, i) || !tokens[i].is_word("row_number")) continue;
+    const std::string_view call = text_of(tokens, i, closing(tokens, i + 1));
+    // A window's count runs up to the last row that ties with the current one.
+    result.append(copied, call.data()).append(end == End::kLow ? "rank()" : "count(*)");
+    copied = call.data() + call.size();
+  }
+  return result.append(copied, query.data() + query.size());
+}
+
+std::string with_ties_broken(std::string_view last, std::string_view query, SqlSyntax syntax) {
+  constexpr std::string_view kByPlace =
+      "|lag|lead|laginframe|leadinframe|ntile|first_value|last_value|nth_value|first|last|any|anylast|any_value|list|"
+      "array_agg|string_agg|grouparray|";
+  const Tokens tokens = tokenize_sql(query, syntax);
+  const auto is_at = [&](std::size_t i, std::string_view words) {
+    return i < tokens.size() && is_one_of(tokens[i], words);
+  };
+  std::map<std::size_t, std::string> additions;  // By the index of the token that each follows.
+  // Gives the index of the token that ends the sort keys, and whether there are any.
+  const auto sort_keys = [&](std::size_t from, int depth, std::string_view ends) {
+    const std::size_t end = next_of(tokens, from, depth, ends);
+    return std::pair(end, next_of(tokens, from, depth, "|order|") < end);
+  };
+  const auto key = [&](bool is_sorted) { return fmt::format("{} {} ", is_sorted ? "," : " order by", last); };
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (tokens[i].is_word("select")) {
+      const auto [end, is_sorted] = sort_keys(i + 1, tokens[i].depth, "|limit|fetch|settings|");
+      if (is_at(end, "|limit|fetch|") || (is_at(i + 1, "|distinct|") && is_at(i + 2, "|on|")))
+        additions[end - 1] = key(is_sorted);
+    } else if (const auto open = is_call(tokens, i) ? window_of(tokens, i) : std::nullopt) {
+      const auto [end, is_sorted] = sort_keys(*open + 1, tokens[*open].depth + 1, "|rows|range|groups|");
+      if (is_at(end, "|rows|") || (is_at(i, kByPlace) && !is_at(end, "|range|groups|"))) {
+        const bool is_whole = !is_sorted && !is_at(end, "|rows|");
+        additions[end - 1] =
+            key(is_sorted) + (is_whole ? "rows between unbounded preceding and unbounded following" : "");
+      }
+    }
+  }
+  std::string result;
+  const char* copied = query.data();
+  for (const auto& [after, text] : additions) {
+    const char* const place = tokens[after].text.data() + tokens[after].text.size();
+    result.append(copied, place).append(text);
+    copied = place;
+  }
+  return result.append(copied, query.data() + query.size());
+}
+
+Strings separators_in(std::string_view query, SqlSyntax syntax) {
+  const Tokens tokens = tokenize_sql(query, syntax);
+  Strings found = {"','"};
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (!is_call(tokens, i) ||
+        !is_one_of(tokens[i],
+                   "|string_agg|group_concat|groupconcat|listagg|array_to_string|arraystringconcat|"
+                   "list_aggregate|list_aggr|array_aggregate|")) {
+      continue;
+    }
+    for (std::size_t k = i + 2, close = closing(tokens, i + 1); k < close; ++k) {
+      // With no separator, 'ab' and 'c' cannot be told from 'a' and 'bc'.
+      if (tokens[k].kind == SqlToken::Kind::kString && tokens[k].depth == tokens[i].depth + 1 && tokens[k].text != "''")
+        add_missing(found, {std::string(tokens[k].text)});
+    }
+  }
+  return found;
+}
+
+bool orders_a_subquery(std::string_view query, SqlSyntax syntax) {
+  std::set<int> queries;  // The depths of those that are open.
+  for (const SqlToken& token : tokenize_sql(query, syntax)) {
+    queries.erase(queries.upper_bound(token.depth), queries.end());
+    if (token.is_word("select")) queries.insert(token.depth);
+    if (token.is_word("order") && token.depth > 0 && queries.contains(token.depth)) return true;
+  }
+  return false;
+}
+
+}  // namespace flowstone::verify

@@ -1,0 +1,85 @@
+#include "verify/verify.h"
+
+#include "compile/errors.h"
+#include "jinja/ops.h"
+#include "manifest/views.h"
+#include "materialize/materialized_view/server.h"
+#include "materialize/materialized_view/upkeep.h"
+#include "verify/subject.h"
+#include "verify/table.h"
+#include "verify/target.h"
+
+namespace flowstone::verify {
+
+bool can_drift(const Node& node) {
+  return node.type == ResourceType::kModel && (node.is_incremental() || is_view_model(node));
+}
+
+Verdict Verifier::verify(Session& session, const Node& node) {
+  if (jinja::to_string(node.fields["language"]) == "python") return unverifiable("it is a Python model");
+  if (is_view_model(node) && !session.dialect().traits().insert_triggers)
+    return unverifiable("this engine has no materialized views");
+  // The targets below a table are compared before it is written, and that is worth it only if it will be.
+  const bool may_have_views = repair_.wanted && !is_view_model(node) && views::has_view_models(session);
+  Verdict verdict = attempt(session, node, !may_have_views);
+  if (!may_have_views || !verdict.needs(repair_)) return verdict;
+  Node copy = node;
+  keep_views_right_in_repair(session, copy, [&] {
+    session.start_node(nullptr);
+    verdict = attempt(session, node, true);
+  });
+  session.start_node(nullptr);
+  return verdict;
+}
+
+Verdict Verifier::attempt(Session& session, const Node& node, bool may_write) {
+  Node whole = fully_refreshed(session, node);
+  Verdict verdict;
+  const auto work = [&] {
+    // Rendering such a model would send its statement, and a repair would commit it.
+    if (writers_->writes_while_rendering(session, node)) {
+      verdict = unverifiable(
+          "its template or `sql_header` writes to the table, so the query alone does not say what belongs there");
+      return;
+    }
+    if (repair_.wanted) take_over(session, node);
+    Subject subject(session, node, whole, repair_, writers_);
+    subject.may_write = may_write;
+    if (!is_view_model(node)) {
+      verdict = counted(verify_table(subject));
+      return;
+    }
+    subject.prepare();
+    verdict = of_target(subject);
+  };
+  // Leaving the node rolls back, ends its claims and closes its connection, with every temporary table.
+  try {
+    on_node(session, whole, work);
+  } catch (...) {
+    session.start_node(nullptr);
+    throw;
+  }
+  session.start_node(nullptr);
+  return verdict;
+}
+
+Verdict Verifier::of_target(Subject& subject) {
+  const std::string name = target_name(subject);
+  std::unique_lock all(mutex_);
+  Target& target = targets_[name];
+  all.unlock();
+  const std::lock_guard lock(target.mutex);
+  if (target.verdict && target.repairs == repairs_) return *target.verdict;
+  const int before = repairs_;
+  Verdict verdict = counted(verify_target(subject));
+  target.repairs = before + (verdict.was_written ? 1 : 0);
+  target.verdict = verdict;
+  return verdict;
+}
+
+Verdict Verifier::counted(Verdict verdict) {
+  if (verdict.was_written) ++repairs_;
+  return verdict;
+}
+
+}  // namespace flowstone::verify
