@@ -12,6 +12,7 @@
 #include "compile/compile.h"
 #include "compile/dry_render.h"
 #include "compile/stand_ins.h"
+#include "engine/inspector.h"
 #include "engine/unique_key.h"
 #include "materialize/build.h"
 #include "materialize/microbatch/microbatch.h"
@@ -72,7 +73,7 @@ class Examiner {
   std::optional<outline::Query> parse(std::string_view query) {
     try {
       if (query.empty()) throw compilation_error("It cannot be rendered as for an increment, or is empty then.");
-      return dialect_.outline_of(session_, query);
+      return dialect_.inspector().outline_of(session_, query);
     } catch (const Error& error) {
       if (error.kind == ErrorKind::kInterrupted) throw;
       obstacle_ = error.cause;
@@ -123,7 +124,7 @@ class Examiner {
   /// Adds none for a table that does not exist yet.
   void add_columns(Columns& columns, std::string_view source) {
     try {
-      std::ranges::move(dialect_.describe(session_, source), std::back_inserter(columns));
+      std::ranges::move(dialect_.inspector().describe(session_, source), std::back_inserter(columns));
     } catch (const Error& error) {
       if (error.kind == ErrorKind::kInterrupted) throw;
     }

@@ -13,6 +13,7 @@
 #include "context/results.h"
 #include "context/session.h"
 #include "context/table/frame.h"
+#include "engine/inspector.h"
 #include "engine/ledger_store.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
@@ -95,7 +96,7 @@ Value list_relations(Context& context, Session& session, const Args& args) {
   const auto [given] = args.bind("list_relations_without_caching", {"schema_relation"});
   const Relation& schema = expect_relation(given, "list_relations_without_caching");
   jinja::Values relations;
-  for (const Relation& found : session.dialect().list_relations(session, schema.database, schema.schema)) {
+  for (const Relation& found : session.inspector().list_relations(session, schema.database, schema.schema)) {
     // A macro that drops what no model builds would otherwise drop it.
     if (found.identifier == kLedgerName) continue;
     Relation relation = context.runtime().make_relation(schema.database, schema.schema, found.identifier);
@@ -107,13 +108,13 @@ Value list_relations(Context& context, Session& session, const Args& args) {
 
 Value list_schemas(Context& /*context*/, Session& session, const Args& args) {
   return Value::list_of(
-      session.dialect().list_schemas(session, argument_text(args.bind("list_schemas", {"database"})[0])));
+      session.inspector().list_schemas(session, argument_text(args.bind("list_schemas", {"database"})[0])));
 }
 
 Value check_schema_exists(Context& /*context*/, Session& session, const Args& args) {
   const auto bound = args.bind("check_schema_exists", {"database", "schema"});
   return std::ranges::any_of(
-      session.dialect().list_schemas(session, argument_text(bound[0])),
+      session.inspector().list_schemas(session, argument_text(bound[0])),
       [&](const std::string& name) { return equal_ignoring_case(name, argument_text(bound[1])); });
 }
 
@@ -141,8 +142,9 @@ Value describe_query(Context& context, Session& session, const Args& args) {
   const auto [query, settings] = args.bind("get_column_schema_from_query", {"sql", "query_settings"}, 1);
   const std::string sql =
       argument_text(settings.truthy() ? context.call_macro("_with_settings", {query, settings}) : query);
-  return columns_value(session.dialect().describe(session, fmt::format("(\n{}\n)", session.dialect().trim_query(sql))),
-                       session.dialect());
+  return columns_value(
+      session.inspector().describe(session, fmt::format("(\n{}\n)", session.dialect().trim_query(sql))),
+      session.dialect());
 }
 
 Value alter_columns(Context& /*context*/, Session& session, const Args& args) {

@@ -7,6 +7,7 @@
 #include "base/secrets.h"
 #include "context/query_comment.h"
 #include "engine/authorship.h"
+#include "engine/inspector.h"
 #include "jinja/ops.h"
 
 namespace flowstone {
@@ -170,8 +171,8 @@ void Session::rollback() noexcept {
 }
 
 std::string Session::type_of(const Relation& relation) {
-  return runtime_.catalog.type_of(relation,
-                                  [&] { return dialect().list_relations(*this, relation.database, relation.schema); });
+  return runtime_.catalog.type_of(
+      relation, [&] { return dialect().inspector().list_relations(*this, relation.database, relation.schema); });
 }
 
 void Session::note(const Relation& relation, std::string type) {
@@ -241,11 +242,11 @@ void Session::release(bool failed) noexcept {
 }
 
 Columns Session::columns_of(const Relation& relation) {
-  if (in_transaction() && !dialect().exists(*this, relation)) return {};
+  if (in_transaction() && !dialect().inspector().exists(*this, relation)) return {};
   try {
-    return dialect().describe(*this, relation.render());
+    return dialect().inspector().describe(*this, relation.render());
   } catch (const Error& error) {
-    if (error.kind != ErrorKind::kDatabase || in_transaction() || dialect().exists(*this, relation)) throw;
+    if (error.kind != ErrorKind::kDatabase || in_transaction() || dialect().inspector().exists(*this, relation)) throw;
     return {};
   }
 }

@@ -8,49 +8,43 @@
 #include <vector>
 
 #include "context/runtime.h"
+#include "engine/database.h"
 
 namespace flowstone {
 
 /// One worker's line to the database. It connects at the first statement, logs each one, and keeps Runtime::catalog
 /// true. One thread uses it at a time, but any thread may call cancel().
-class Session final : public Executor {
+class Session final : public Database {
  public:
   explicit Session(Runtime& runtime);
   ~Session() override;
 
   Runtime& runtime() const { return runtime_; }
-  const Dialect& dialect() const { return runtime_.engine.dialect(); }
-  Connection& connection();
+  const Dialect& dialect() const override { return runtime_.engine.dialect(); }
+  Connection& connection() override;
   QueryResult execute(std::string_view sql, Fetch fetch) override;
-  /// Runs a statement that holds a secret. The log and the transcript get `shown` in its place.
-  void run_secret(std::string_view sql, std::string_view shown);
+  void run_secret(std::string_view sql, std::string_view shown) override;
   void shield(bool shielded) override;
   /// Each node starts with the one that its configs ask for.
   Reach reach() const override { return reach_; }
   void set_reach(const Reach& reach) override { reach_ = reach; }
 
-  /// Each does nothing if there is nothing to do.
-  void begin();
-  void commit();
-  void rollback() noexcept;
-  bool in_transaction() const { return connection_ && connection_->in_transaction(); }
+  void begin() override;
+  void commit() override;
+  void rollback() noexcept override;
+  bool in_transaction() const override { return connection_ && connection_->in_transaction(); }
 
-  /// The type of the table or view of this name, or "" if there is none.
-  std::string type_of(const Relation& relation);
-  /// Tells the catalog that the relation now has this type, or none. A rollback takes that back.
-  void note(const Relation& relation, std::string type);
-  /// Drops the table or view of this name, if there is one.
-  void drop(const Relation& relation);
-  void rename(const Relation& from, const Relation& to);
+  std::string type_of(const Relation& relation) override;
+  void note(const Relation& relation, std::string type) override;
+  void drop(const Relation& relation) override;
+  void rename(const Relation& from, const Relation& to) override;
   /// Puts the draft, which has its type, in the place of whatever has the target's name, if anything has.
   void swap(const Relation& draft, const Relation& target);
   /// None if there is no such relation.
   Columns columns_of(const Relation& relation);
 
-  /// Waits until no other run is writing the relation, and keeps them out until release(). False if it is held already.
-  bool claim(const Relation& relation);
-  /// Ends all claims. After a failure, it first drops their work tables, as far as the database can be reached.
-  void release(bool failed) noexcept;
+  bool claim(const Relation& relation) override;
+  void release(bool failed) noexcept override;
 
   /// Says whose statements follow, and starts a new transcript. Each node gets a fresh connection, or the settings and
   /// temporary tables of one model's hooks would reach whichever model this worker takes next.

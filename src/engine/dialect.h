@@ -15,11 +15,9 @@ namespace flowstone {
 
 class Engine;
 class Events;
+class Inspector;
 class LedgerStore;
 struct Node;
-namespace outline {
-struct Query;
-}
 
 struct Column {
   std::string name;
@@ -105,6 +103,7 @@ class Dialect {
   virtual ~Dialect() = default;
 
   virtual const Traits& traits() const = 0;
+  virtual const Inspector& inspector() const = 0;
   std::string quote(std::string_view name) const { return quote_name(name, traits().quote_character); }
   /// The query without a final semicolon or comment.
   std::string_view trim_query(std::string_view sql) const { return without_terminator(sql, traits().syntax); }
@@ -129,14 +128,6 @@ class Dialect {
   /// The SQL that reads a source which lives outside the database, or "" for an ordinary table.
   virtual std::string external_source(const Node& source) const = 0;
 
-  virtual Strings list_schemas(Executor& db, std::string_view database) const = 0;
-  /// Each with its identifier and type.
-  virtual std::vector<Relation> list_relations(Executor& db, std::string_view database,
-                                               std::string_view schema) const = 0;
-  /// Asks without failing, since a failed statement can end a transaction.
-  virtual bool exists(Executor& db, const Relation& relation) const = 0;
-  /// The columns of a relation's name, or of a query in parentheses.
-  virtual Columns describe(Executor& db, std::string_view source) const = 0;
   /// Makes a work table with text columns of these plain names, for Connection::append. It is one that recover() drops
   /// for `owner`, or a temporary one, as it always is if there is no owner.
   virtual Relation text_table(Executor& db, const Relation* owner, const Strings& names) const = 0;
@@ -146,12 +137,6 @@ class Dialect {
   /// Puts the draft in the place of the target, which is dropped. Readers see one or the other.
   virtual void swap(Executor& db, const Relation& draft, const Relation& target) const = 0;
   virtual void alter_columns(Executor& db, const Relation& table, const ColumnChanges& changes) const = 0;
-
-  /// One value of the column that would not be the same in the other type, as text; nothing if all would be.
-  virtual std::optional<std::string> changed_value(Executor& db, const Relation& table, const Column& column,
-                                                   std::string_view type) const = 0;
-  /// The types to try, narrowest first, for a column that must hold values of both types.
-  virtual Strings wider_types(Executor& db, std::string_view a, std::string_view b) const = 0;
 
   /// The name of the model's incremental strategy, with the default filled in. Throws for configs that do not go
   /// together.
@@ -166,8 +151,6 @@ class Dialect {
   /// holds whatever the session's time zone: a date, or a timestamp with no zone, counts as UTC.
   virtual std::string within(std::string_view time, std::int64_t start, std::int64_t end) const = 0;
   virtual const LedgerStore& ledger_store() const = 0;
-  /// From the engine's own parse, for which no table need exist. Throws for what it cannot parse.
-  virtual outline::Query outline_of(Executor& db, std::string_view query) const = 0;
 
   // The rest is for engines without transactions.
 

@@ -1,6 +1,7 @@
 #include "materialize/build.h"
 
 #include "compile/errors.h"
+#include "context/column_object.h"
 #include "context/node_files.h"
 #include "engine/cluster.h"
 #include "jinja/ops.h"
@@ -10,11 +11,9 @@
 namespace flowstone {
 
 Build::Build(Session& session, Node& node)
-    : session(session),
-      node(node),
-      dialect(session.dialect()),
-      context(session, &node, node.package_name),
-      relation(session.runtime().relation_of(node)) {}
+    : NodeBuild(session, node, session.runtime().relation_of(node)),
+      session(session),
+      context(session, &node, node.package_name) {}
 
 Response Build::run(std::string_view type, const std::function<Response()>& main) {
   // A hook that commits can leave these behind a kill, even with transactions.
@@ -122,17 +121,15 @@ std::string_view Build::query() const {
 
 bool Build::full_refresh() { return context.call_macro("should_full_refresh", {}).truthy(); }
 
-std::string Build::macro_sql(std::string_view name, std::initializer_list<Value> arguments) {
-  return jinja::to_string(context.call_macro(name, arguments));
+bool Build::has_macro(std::string_view name) { return !context.lookup(Value::interned(name)).is_absent(); }
+
+Value Build::call_macro(std::string_view name, std::initializer_list<Value> arguments) {
+  return context.call_macro(name, arguments);
 }
 
-void Build::warn(std::string message) const {
-  context.events().warn({"AdapterEventWarning", Level::kWarn, std::move(message), &node});
-}
-
-void Build::inform(std::string message) const {
-  context.events().emit({"AdapterEventInfo", Level::kInfo, std::move(message), &node});
-}
+Value Build::value_of(const Relation& table) const { return relation_value(table); }
+Value Build::value_of(const Columns& columns) const { return columns_value(columns, dialect); }
+const Relation* Build::relation_in(const Value& value) const { return as_relation(value); }
 
 void take_over(Session& session, const Node& node) {
   if (session.dialect().traits().transactions || !writes_relation(session.runtime(), node)) return;

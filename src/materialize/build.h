@@ -8,37 +8,33 @@
 namespace flowstone {
 
 /// One node being materialized, and the steps that the built-in materializations share.
-class Build {
+class Build final : public NodeBuild {
  public:
   Build(Session& session, Node& node);
 
-  /// The life cycle of every built-in materialization. `main` makes or changes the relation. It runs in one transaction
-  /// with the hooks that ask for one, and with the indexes, grants and comments.
-  Response run(std::string_view type, const std::function<Response()>& main);
+  const Invocation& invocation() const override { return session.runtime().invocation; }
+  const Manifest& manifest() const override { return session.runtime().manifest; }
+  Events& events() const override { return session.runtime().events; }
+  std::string_view query() const override;
+  bool full_refresh() override;
 
-  /// Has `create` make a relation of this type under a name that is free, then puts it in the place of what is there.
-  /// Until the commit, and for good if anything fails, readers have the old one.
-  void replace(std::string_view type, const std::function<void(const Relation&)>& create);
-  /// Each runs the macro that projects may override. The first returns how many rows it wrote.
-  std::int64_t create_table(const Relation& table, std::string_view sql, bool temporary = false);
-  void create_view(const Relation& view, std::string_view sql);
+  bool has_macro(std::string_view name) override;
+  Value call_macro(std::string_view name, std::initializer_list<Value> arguments) override;
+  Value value_of(const Relation& table) const override;
+  Value value_of(const Columns& columns) const override;
+  const Relation* relation_in(const Value& value) const override;
+
+  Response run(std::string_view type, const std::function<Response()>& main) override;
+  void replace(std::string_view type, const std::function<void(const Relation&)>& create) override;
+  std::int64_t create_table(const Relation& table, std::string_view sql, bool temporary = false) override;
+  void create_view(const Relation& view, std::string_view sql) override;
 
   /// A name for a table that only this connection sees.
   Relation temporary(std::string_view purpose) const;
   std::int64_t count_rows(const Relation& table);
-  /// The compiled query, fit to stand inside a statement.
-  std::string_view query() const;
-  bool full_refresh();
-  /// The text that a macro gives.
-  std::string macro_sql(std::string_view name, std::initializer_list<Value> arguments);
-  void warn(std::string message) const;
-  void inform(std::string message) const;
 
   Session& session;
-  Node& node;
-  const Dialect& dialect;
   Context context;
-  const Relation relation;
   /// What a project's materialization put in the place of the compiled query before it called a built-in one, or "".
   std::string rewritten;
 

@@ -5,6 +5,7 @@
 #include "compile/compile.h"
 #include "context/column_object.h"
 #include "engine/cluster.h"
+#include "engine/inspector.h"
 #include "engine/unique_key.h"
 #include "engine/write_settings.h"
 #include "jinja/ops.h"
@@ -120,7 +121,7 @@ class Incremental {
       // A kill just after the swap must not leave an empty table with no record, which no later run would fill.
       if (rows == 0 && is_first && !transactions_) record.note_built(table, false);
       if (!key_config().truthy()) return;
-      const Columns columns = build_.dialect.describe(session_, table.render());
+      const Columns columns = build_.dialect.inspector().describe(session_, table.render());
       const Key key = parse_key(key_config(), columns, build_.dialect);
       // dbt builds such a table and fails on the next run, and projects whose runs are all full ones rely on that.
       if (const std::optional<Error> error = missing_key(key, columns))
@@ -169,14 +170,14 @@ class Incremental {
 
   /// Whether the query has a column that the table lacks, as after an edit of a model that has given no row so far.
   bool has_new_columns() const {
-    const Columns stored = build_.dialect.describe(session_, build_.relation.render());
+    const Columns stored = build_.dialect.inspector().describe(session_, build_.relation.render());
     return std::ranges::any_of(
-        build_.dialect.describe(session_, fmt::format("(\n{}\n)", build_.query())),
+        build_.dialect.inspector().describe(session_, fmt::format("(\n{}\n)", build_.query())),
         [&](const Column& column) { return build_.dialect.find_column(stored, column.name) == nullptr; });
   }
 
   std::int64_t apply(const Relation& batch, std::int64_t staged, std::string_view strategy) {
-    const Columns batch_columns = build_.dialect.describe(session_, batch.render());
+    const Columns batch_columns = build_.dialect.inspector().describe(session_, batch.render());
     const Fit fit = fit_table(build_, batch, batch_columns, policy_);
     const Key key = parse_key(key_config(), fit.written, build_.dialect);
     if (!transactions_ || strategy_ == "default" || strategy_ == "delete+insert" || strategy_ == "merge")
@@ -275,7 +276,7 @@ class Incremental {
     if (std::optional<Error> error = missing_key(key, columns)) throw std::move(*error);
     if (std::ranges::all_of(key, &KeyPart::is_column)) return;
     try {
-      build_.dialect.describe(session_, fmt::format("(select {} from {})", key_sql(key), batch.render()));
+      build_.dialect.inspector().describe(session_, fmt::format("(select {} from {})", key_sql(key), batch.render()));
     } catch (Error& error) {
       error.cause = "In the unique_key: " + error.cause;
       throw;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "engine/inspector.h"
 #include "engine/ledger_store.h"
 #include "jinja/json.h"
 #include "jinja/ops.h"
@@ -101,7 +102,7 @@ std::optional<LedgerEntry> Ledger::find(bool fresh) const {
 
 bool Ledger::exists() const {
   if (cache_.existing.contains(ledger_.render())) return true;
-  if (!session_.dialect().exists(session_, ledger_)) return false;
+  if (!session_.inspector().exists(session_, ledger_)) return false;
   cache_.existing.insert(ledger_.render());
   return true;
 }

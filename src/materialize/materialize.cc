@@ -9,6 +9,7 @@
 #include "compile/errors.h"
 #include "context/event_time.h"
 #include "context/results.h"
+#include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
 #include "materialize/external/external.h"
@@ -84,7 +85,7 @@ void create_schemas(Session& session, std::span<const Node* const> nodes) {
   for (const Node* node : nodes) {
     if (!writes_relation(runtime, *node)) continue;
     const auto [schemas, first] = existing.try_emplace(lower(node->database));
-    for (const std::string& name : first ? session.dialect().list_schemas(session, node->database) : Strings{})
+    for (const std::string& name : first ? session.inspector().list_schemas(session, node->database) : Strings{})
       schemas->second.insert(lower(name));
     if (!schemas->second.insert(lower(node->schema)).second) continue;
     on_node(session, *node, [&] {

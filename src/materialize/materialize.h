@@ -7,21 +7,11 @@
 
 #include "context/context.h"
 #include "context/session.h"
+#include "engine/node_build.h"
 
 // All that a run does to one node. Each function throws Error, with the node as its subject, and leaves no
 // transaction open. Different nodes may be handled at once, each with a session of its own.
 namespace flowstone {
-
-/// What the database said of a node's main statement: `adapter_response` in run_results.json.
-struct Response {
-  std::string message;              ///< For the log line: "INSERT 3", "OK".
-  std::string code;                 ///< "" if there is none.
-  std::int64_t rows_affected = -1;  ///< Negative if unknown.
-  std::string query_id;             ///< The server's, or "".
-  // Of a microbatch model.
-  Value batches;               ///< `batch_results`.
-  std::optional<Error> error;  ///< Set if no batch succeeded, or the run was interrupted.
-};
 
 struct TestOutcome {
   Response response;

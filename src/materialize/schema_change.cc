@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
 
@@ -62,11 +63,12 @@ class TypeFitter {
       // A column that can hold NULL goes on doing so.
       std::string taken = dialect_.nullable(old_.type) == old_.type ? dialect_.nullable(fresh_.type) : fresh_.type;
       if (sync && !is_narrowing() && !changed_in_table(taken)) return taken;
-      misfit_ = dialect_.changed_value(build_.session, batch_, fresh_, old_.type);
+      misfit_ = dialect_.inspector().changed_value(build_.session, batch_, fresh_, old_.type);
       if (!misfit_) return old_.type;
       if (table_has_only_nulls() && !changed_in_table(taken)) return taken;
-      for (const std::string& type : dialect_.wider_types(build_.session, old_.type, fresh_.type)) {
-        if (!dialect_.changed_value(build_.session, batch_, fresh_, type) && !changed_in_table(type)) return type;
+      for (const std::string& type : dialect_.inspector().wider_types(build_.session, old_.type, fresh_.type)) {
+        if (!dialect_.inspector().changed_value(build_.session, batch_, fresh_, type) && !changed_in_table(type))
+          return type;
       }
     } catch (const Error& error) {
       // The database has no cast between the two types at all.
@@ -82,19 +84,19 @@ class TypeFitter {
     const bool plain_text = dialect_.bare_type(old_.type) == dialect_.type_name(SeedType::kText);
     const bool sized_text =
         dialect_.family(fresh_.type) == TypeFamily::kText && dialect_.bare_type(fresh_.type).ends_with(')');
-    if (plain_text && sized_text && !dialect_.changed_value(build_.session, batch_, fresh_, old_.type))
+    if (plain_text && sized_text && !dialect_.inspector().changed_value(build_.session, batch_, fresh_, old_.type))
       return old_.type;
-    misfit_ = dialect_.changed_value(build_.session, build_.relation, old_, fresh_.type);
+    misfit_ = dialect_.inspector().changed_value(build_.session, build_.relation, old_, fresh_.type);
     if (misfit_) throw refusal("The enforced contract fixes the type.");
     return fresh_.type;
   }
 
   bool changed_in_table(const std::string& type) const {
-    return dialect_.changed_value(build_.session, build_.relation, old_, type).has_value();
+    return dialect_.inspector().changed_value(build_.session, build_.relation, old_, type).has_value();
   }
 
   bool is_narrowing() const {
-    const Strings wider = dialect_.wider_types(build_.session, old_.type, fresh_.type);
+    const Strings wider = dialect_.inspector().wider_types(build_.session, old_.type, fresh_.type);
     return !wider.empty() && wider.front() == old_.type;
   }
 
@@ -163,7 +165,7 @@ ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Co
 
 Fit fit_table(Build& build, const Relation& batch, const Columns& batch_columns, OnSchemaChange policy) {
   const Dialect& dialect = build.dialect;
-  const Columns table_columns = dialect.describe(build.session, build.relation.render());
+  const Columns table_columns = dialect.inspector().describe(build.session, build.relation.render());
   Fit fit{plan_columns(policy, table_columns, batch_columns, dialect)};
   for (const Column& old : table_columns) {
     const Column* fresh = dialect.find_column(batch_columns, old.name);

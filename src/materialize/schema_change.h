@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "engine/dialect.h"
+#include "engine/writer.h"
 
 namespace flowstone {
 
@@ -17,11 +17,6 @@ OnSchemaChange parse_on_schema_change(const jinja::Value& config);
 /// this `kind`.
 ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch, const Dialect& dialect,
                            std::string_view kind = "incremental");
-
-struct Fit {
-  ColumnChanges changes;
-  Columns written;  ///< The batch's columns that go into the table, with the types that they have after the changes.
-};
 
 /// What lets the model's table hold the batch with no value changed. It changes nothing; where nothing would do, it
 /// throws and names the column.

@@ -1,6 +1,7 @@
 #include "verify/forecast.h"
 
 #include "context/column_object.h"
+#include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "materialize/microbatch/microbatch.h"
 #include "materialize/microbatch/schedule.h"
@@ -30,7 +31,8 @@ std::string Forecast::table(const std::string& expected, Strings& notes) {
   if (subject_.model.is_microbatch()) return by_batches(expected);
   const Dialect& dialect = subject_.dialect;
   const std::string query = in_brackets(subject_.render(subject_.model));
-  if (const std::string why = schema_obstacle(dialect, dialect.describe(db_, query), store_.columns); !why.empty()) {
+  if (const std::string why = schema_obstacle(dialect, dialect.inspector().describe(db_, query), store_.columns);
+      !why.empty()) {
     notes.push_back(fmt::format("No row counts as pending, since under is_incremental() {}.", why));
     return "";
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "engine/inspector.h"
 
 namespace flowstone::verify {
 namespace {
@@ -43,11 +44,11 @@ bool Layout::add(const Column& in_table, const Column& in_query, std::string_vie
   }
   Column value{*content, column.type};
   if (*content != dialect.quote(column.name)) {
-    value.type = dialect.describe(db, fmt::format("(select {} from {})", *content, source)).at(0).type;
+    value.type = dialect.inspector().describe(db, fmt::format("(select {} from {})", *content, source)).at(0).type;
   } else if (dialect.family(in_query.type) == TypeFamily::kNull) {
     value.type = column.type = dialect.nullable(column.type);
   } else if (in_query.type != in_table.type) {
-    const Strings wider = dialect.wider_types(db, in_table.type, in_query.type);
+    const Strings wider = dialect.inspector().wider_types(db, in_table.type, in_query.type);
     if (wider.empty()) return false;
     value.type = column.type = wider.front();
   }

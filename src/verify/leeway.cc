@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "verify/subject.h"
 #include "verify/sums.h"
@@ -298,7 +299,7 @@ std::string Leeway::source(const Rewrite& rewrite) {
   const Dialect& dialect = layout_.dialect;
   Strings parts;
   for (std::size_t i = 0; i < queries_.size(); ++i) {
-    if (given_.size() == i) given_.push_back(dialect.describe(layout_.db, in_brackets(queries_[i](0))));
+    if (given_.size() == i) given_.push_back(dialect.inspector().describe(layout_.db, in_brackets(queries_[i](0))));
     Strings cells;
     for (const Column& column : layout_.columns) {
       const Column* own = dialect.find_column(given_[i], column.name);

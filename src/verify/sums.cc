@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "compile/dry_render.h"
+#include "engine/inspector.h"
 #include "engine/outline.h"
 
 namespace flowstone::verify {
@@ -62,7 +63,7 @@ class Finder {
     const std::string text = unfolding_.unfold(query);
     const std::vector<SqlToken> tokens = tokenize_sql(text, session_.dialect().traits().syntax);
     try {
-      Rows rows = of_query(session_.dialect().outline_of(session_, text), nullptr);
+      Rows rows = of_query(session_.inspector().outline_of(session_, text), nullptr);
       // These make columns that the outline does not name.
       const auto reshapes = [](const SqlToken& t) {
         return t.is_word("pivot") || t.is_word("unpivot") || t.is_word("apply") || t.is_word("rename");

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/cluster.h"
+#include "engine/inspector.h"
 #include "materialize/repeated_keys.h"
 #include "materialize/schema_change.h"
 #include "materialize/sql_change.h"
@@ -59,7 +60,8 @@ class Comparison {
     Relation added = relation_;
     added.external = in_brackets(diff_.added(scope));
     const Columns wider =
-        fit_table(subject_.build, added, dialect_.describe(db_, added.render()), OnSchemaChange::kFail).changes.retype;
+        fit_table(subject_.build, added, dialect_.inspector().describe(db_, added.render()), OnSchemaChange::kFail)
+            .changes.retype;
     for (const Column& column : wider)
       verdict.notes.push_back(fmt::format("The column {} is now {}; no value changed.", column.name, column.type));
     if (!wider.empty()) dialect_.alter_columns(db_, relation_, {.retype = wider});
@@ -105,7 +107,7 @@ class Comparison {
       Relation rows = relation_;
       if (in_query) rows.external = in_brackets(query_);
       const std::string& type = dialect_.find_column(layout_.columns, own.name)->type;
-      if (const std::optional<std::string> value = dialect_.changed_value(db_, rows, own, type)) {
+      if (const std::optional<std::string> value = dialect_.inspector().changed_value(db_, rows, own, type)) {
         return unverifiable(fmt::format("the column {} must be compared as {}, which does not hold its value {}",
                                         own.name, type, *value));
       }
@@ -116,7 +118,7 @@ class Comparison {
   /// Gives the reason if the two cannot be compared.
   std::string lay_out() {
     if (!store_->obstacle.empty()) return store_->obstacle;
-    const Columns given = dialect_.describe(db_, in_brackets(query_));
+    const Columns given = dialect_.inspector().describe(db_, in_brackets(query_));
     if (std::string why = schema_obstacle(dialect_, given, store_->columns); !why.empty()) return why;
     for (const Column& column : store_->columns) {
       const Column& own = *dialect_.find_column(given, column.name);
@@ -151,7 +153,7 @@ class Comparison {
     if (own.type == column.type || subject_.comparer->content(column) != dialect_.quote(column.name)) return true;
     Relation rows = relation_;
     rows.external = in_brackets(query_);
-    return !dialect_.changed_value(db_, rows, own, column.type);
+    return !dialect_.inspector().changed_value(db_, rows, own, column.type);
   }
 
   std::string expected(const Store::Favourites& favourites) const {

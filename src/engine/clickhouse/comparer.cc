@@ -6,6 +6,7 @@
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/store.h"
 #include "engine/clickhouse/types.h"
+#include "engine/inspector.h"
 #include "engine/server_codes.h"
 
 namespace flowstone::clickhouse {
@@ -190,7 +191,7 @@ class HouseComparer final : public Comparer {
 
   bool accepts(Executor& db, std::string_view query) const override {
     try {
-      dialect_.describe(db, fmt::format("(\n{}\n)", query));
+      dialect_.inspector().describe(db, fmt::format("(\n{}\n)", query));
       return true;
     } catch (const Error& error) {
       if (!is_refusal(error)) throw;

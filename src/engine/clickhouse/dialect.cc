@@ -13,6 +13,7 @@
 #include "engine/clickhouse/recovery.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
+#include "engine/inspector.h"
 #include "jinja/modules.h"
 #include "jinja/modules/calendar.h"
 #include "jinja/ops.h"
@@ -22,12 +23,13 @@ namespace {
 
 using jinja::Value;
 
-class ClickHouseDialect final : public Dialect {
+class ClickHouseDialect final : public Dialect, public Inspector {
  public:
   explicit ClickHouseDialect(DialectOptions options)
       : options_(std::move(options)), ledger_store_(make_ledger_store(options_.cluster)) {}
 
   const Traits& traits() const override { return traits_; }
+  const Inspector& inspector() const override { return *this; }
   std::string literal(std::string_view text) const override { return clickhouse::literal(text); }
   std::string to_text(std::string_view expression) const override { return fmt::format("toString({})", expression); }
   std::string nullable(std::string_view type) const override { return nullable_type(type); }

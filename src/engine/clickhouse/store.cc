@@ -9,6 +9,7 @@
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
 #include "engine/cluster.h"
+#include "engine/inspector.h"
 #include "engine/server_codes.h"
 #include "engine/unique_key.h"
 
@@ -83,7 +84,7 @@ class HouseStore final : public Store {
     allows_delete_ = db.reach().cluster == nullptr && engine_.ends_with("MergeTree") &&
                      !contains(row[3].as_string(), " PROJECTION ");
     imitated = merges || !expired_.empty();
-    if (dialect.exists(db, stage_table(table)))
+    if (dialect.inspector().exists(db, stage_table(table)))
       obstacle = "a run is writing the table, or was cut off while it did, and the next run completes that";
     if (is_sharded(db, table)) unmerged = on_this_host(table_.render());
     stored_ = is_sharded(db, table) && obstacle.empty() ? gather(db) : read(table_.render());

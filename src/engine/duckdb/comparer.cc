@@ -6,6 +6,7 @@
 
 #include "engine/duckdb/row_hash.h"
 #include "engine/duckdb/strategies.h"
+#include "engine/inspector.h"
 
 namespace flowstone::duckdb {
 namespace {
@@ -135,7 +136,7 @@ class DuckComparer final : public Comparer {
 
   std::unique_ptr<Store> open(Executor& db, const Relation& table) const override {
     auto store = std::make_unique<DuckStore>(table.render());
-    store->columns = dialect_.describe(db, table.render());
+    store->columns = dialect_.inspector().describe(db, table.render());
     return store;
   }
 

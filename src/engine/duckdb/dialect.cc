@@ -8,6 +8,7 @@
 #include "engine/duckdb/ledger_store.h"
 #include "engine/duckdb/outline.h"
 #include "engine/duckdb/strategies.h"
+#include "engine/inspector.h"
 #include "jinja/modules.h"
 #include "jinja/modules/calendar.h"
 #include "jinja/ops.h"
@@ -50,9 +51,10 @@ std::string relations_in(std::string_view database, std::string_view schema) {
       located(database, schema));
 }
 
-class DuckDialect final : public Dialect {
+class DuckDialect final : public Dialect, public Inspector {
  public:
   const Traits& traits() const override { return traits_; }
+  const Inspector& inspector() const override { return *this; }
   std::string literal(std::string_view text) const override { return duckdb::literal(text); }
 
   std::string parse_cell(std::string_view cell, std::string_view type) const override {

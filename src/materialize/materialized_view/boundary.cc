@@ -1,4 +1,5 @@
 #include "materialize/materialized_view/boundary.h"
+#include "engine/inspector.h"
 
 namespace flowstone::views {
 namespace {
@@ -35,7 +36,7 @@ void check_boundary(Server& server, const Feed& feed) {
   };
   if (feed.sources.size() > 1 || !server.table(source).value_or(Table{}).is_merge_tree())
     throw refuse("the view must have one source, of the MergeTree family");
-  const Columns columns = server.dialect.describe(server.db, rows_of(source, "1"));
+  const Columns columns = server.dialect.inspector().describe(server.db, rows_of(source, "1"));
   const Column* column = server.dialect.find_column(columns, feed.boundary.column);
   if (column == nullptr) throw refuse("there is no such column");
   if (!column->type.starts_with("DateTime")) throw refuse("its type is " + column->type);

@@ -1,5 +1,6 @@
 #include "materialize/materialized_view/columns.h"
 
+#include "engine/inspector.h"
 #include "engine/server_codes.h"
 #include "manifest/views.h"
 #include "materialize/materialized_view/model.h"
@@ -19,7 +20,7 @@ Columns declared_columns(Server& server) {
         under_settings(build.query(), is_view_model(build.node) ? view_settings(server, build.node) : ""));
   const Relation sample = server.relation(work_name(name_of(build.node), "fill")).as("table");
   server.db.run(build.macro_sql("create_empty_table", {relation_value(sample), build.query()}));
-  Columns columns = server.dialect.describe(server.db, sample.render());
+  Columns columns = server.dialect.inspector().describe(server.db, sample.render());
   server.db.run(server.dialect.drop_sql(sample));
   return columns;
 }
@@ -53,7 +54,7 @@ std::optional<Column> widened(Server& server, const Column& old, const Column& f
 }
 
 ColumnChanges plan_changes(Server& server, OnSchemaChange policy) {
-  const Columns held = server.dialect.describe(server.db, server.build.relation.render());
+  const Columns held = server.dialect.inspector().describe(server.db, server.build.relation.render());
   const Columns declared = declared_columns(server);
   ColumnChanges changes = plan_columns(policy, held, declared, server.dialect, server.build.node.materialized());
   for (const Column& old : held) {
@@ -91,14 +92,14 @@ void conform_table(Server& server, std::string_view setting, const std::function
 
 bool holds_type(Server& server, const std::string& held, const std::string& given) {
   if (value_type(held) == value_type(given)) return true;
-  const Strings wider = server.dialect.wider_types(server.db, value_type(held), value_type(given));
+  const Strings wider = server.dialect.inspector().wider_types(server.db, value_type(held), value_type(given));
   return !wider.empty() && wider.front() == value_type(held);
 }
 
 std::optional<Column> wider_column(Server& server, const Relation& table, const Column& old, const std::string& given) {
   if (value_type(old.type) != old.type) return std::nullopt;
-  for (const std::string& type : server.dialect.wider_types(server.db, old.type, value_type(given))) {
-    if (!server.dialect.changed_value(server.db, table, old, type)) return Column{old.name, type};
+  for (const std::string& type : server.dialect.inspector().wider_types(server.db, old.type, value_type(given))) {
+    if (!server.dialect.inspector().changed_value(server.db, table, old, type)) return Column{old.name, type};
   }
   return std::nullopt;
 }
@@ -118,7 +119,7 @@ bool retype_in_place(Server& server, const Relation& table, const Column& column
 }
 
 void check_columns(Server& server, const View& view, const TableName& target, std::string_view hint) {
-  const Columns held = server.dialect.describe(server.db, target.sql());
+  const Columns held = server.dialect.inspector().describe(server.db, target.sql());
   for (const Column& column : server.describe(view.query)) {
     if (server.dialect.find_column(held, column.name) != nullptr) continue;
     throw compilation_error(

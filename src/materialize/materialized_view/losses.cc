@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/inspector.h"
 #include "engine/server_codes.h"
 #include "materialize/materialized_view/equality.h"
 #include "materialize/materialized_view/fill.h"
@@ -36,7 +37,7 @@ Strings measures(const Dialect& dialect, const Columns& columns, bool merged) {
 
 /// Whether the deployed queries, run over their sources now, can be shown to give all that the target holds.
 bool sources_cover(Server& server, const Deployment& deployment, const Table& target) {
-  Columns columns = server.dialect.describe(server.db, target.name.sql());
+  Columns columns = server.dialect.inspector().describe(server.db, target.name.sql());
   Strings queries;
   bool groups = false;
   for (const Table* view : deployment.writers(target.name)) {

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "base/clock.h"
+#include "engine/inspector.h"
 #include "engine/server_codes.h"
 #include "jinja/ops.h"
 #include "manifest/views.h"
@@ -248,7 +249,9 @@ Columns Server::columns(const TableName& table, std::string_view condition) {
   return found;
 }
 
-Columns Server::describe(std::string_view query) const { return dialect.describe(db, fmt::format("(\n{}\n)", query)); }
+Columns Server::describe(std::string_view query) const {
+  return dialect.inspector().describe(db, fmt::format("(\n{}\n)", query));
+}
 Relation Server::relation(const TableName& name) const {
   return db.runtime().make_relation("", name.database, name.table);
 }

@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "context/adapter.h"
 #include "context/results.h"
+#include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
 #include "materialize/seed/plan.h"
@@ -126,7 +127,7 @@ class StagedSeed {
     run_macro("_create_seed_table", {temporary, relation_value(table), Value::list_of(definitions)});
 
     // A declaration may hold more than a type, such as `not null`.
-    const Columns columns = dialect_.describe(session_, table.render());
+    const Columns columns = dialect_.inspector().describe(session_, table.render());
     if (columns.size() != plan_.columns.size()) {
       throw compilation_error("`column_types` declares a column that takes no value of its own from the seed.")
           .hint("Give each column a plain type, and compute the others in a model.");
@@ -286,7 +287,7 @@ Response load_through_macros(Build& build) {
     build.context.call_macro("_load_seed", {table});
     // A project's own `load_csv_rows` may read the cells in any way that it likes.
     if (!has_override(build.session.runtime(), "load_csv_rows", build.node.package_name))
-      seed.refuse_rounding(build.dialect.describe(build.session, build.relation.render()));
+      seed.refuse_rounding(build.dialect.inspector().describe(build.session, build.relation.render()));
     return loaded(build, seed.rows());
   });
 }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "context/column_object.h"
+#include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "materialize/repeated_keys.h"
 #include "materialize/schema_change.h"
@@ -62,11 +63,14 @@ class Snapshot {
 
  private:
   std::string name() const { return build_.relation.display(); }
-  Columns describe(const Relation& table) const { return dialect_.describe(session_, table.render()); }
+  Columns describe(const Relation& table) const { return dialect_.inspector().describe(session_, table.render()); }
   History history() const { return {dialect_, strategy_, build_.relation, describe(build_.relation)}; }
 
   std::string type_of(std::string_view expression) const {
-    return dialect_.describe(session_, fmt::format("(select {} as _flowstone_value)", expression)).at(0).type;
+    return dialect_.inspector()
+        .describe(session_, fmt::format("(select {} as _flowstone_value)", expression))
+        .at(0)
+        .type;
   }
 
   /// Rows that are left out would pass for deleted, and what is computed from the rest for changed.
@@ -100,7 +104,7 @@ class Snapshot {
 
   /// The database would rename ours, and the query's would pass for it.
   void refuse_meta_names() const {
-    const Columns columns = dialect_.describe(session_, fmt::format("(\n{}\n)", build_.query()));
+    const Columns columns = dialect_.inspector().describe(session_, fmt::format("(\n{}\n)", build_.query()));
     Strings names = {meta_.scd_id, meta_.updated_at, meta_.valid_from, meta_.valid_to};
     if (strategy_.hard_deletes == HardDeletes::kNewRecord) names.push_back(meta_.is_deleted);
     for (const std::string& name : names) {
@@ -183,12 +187,12 @@ class Snapshot {
     const Column* start = dialect_.find_column(fit.changes.retype, meta_.valid_from);
     if (start == nullptr) return;
     Column& end = fit.written.at(dialect_.find_column(fit.written, meta_.valid_to) - fit.written.data());
-    const Strings wider = dialect_.wider_types(session_, end.type, start->type);
+    const Strings wider = dialect_.inspector().wider_types(session_, end.type, start->type);
     const std::string type = wider.empty() ? dialect_.nullable(start->type) : wider.front();
     if (type == end.type) return;
     const Columns stored = describe(build_.relation);
-    if (const auto value =
-            dialect_.changed_value(session_, build_.relation, *dialect_.find_column(stored, end.name), type)) {
+    if (const auto value = dialect_.inspector().changed_value(session_, build_.relation,
+                                                              *dialect_.find_column(stored, end.name), type)) {
       throw compilation_error("`updated_at` now needs the type {}, in which the value {} of {} would change. {}", type,
                               *value, end.name, kIntact)
           .hint("Cast it in the snapshot's query to the type that it had.");
@@ -241,7 +245,7 @@ class Snapshot {
   /// own can call for a wider column.
   Columns staged_columns(const Relation& staging) const {
     const Columns stored = describe(build_.relation);
-    const Columns given = dialect_.describe(session_, fmt::format("(\n{}\n)", first_versions()));
+    const Columns given = dialect_.inspector().describe(session_, fmt::format("(\n{}\n)", first_versions()));
     Columns columns = describe(staging);
     std::erase_if(columns, [](const Column& column) {
       return lower(column.name) == "dbt_change_type" || lower(column.name).starts_with("dbt_unique_key");

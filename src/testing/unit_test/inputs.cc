@@ -11,6 +11,7 @@
 #include "context/column_object.h"
 #include "context/defer.h"
 #include "context/session.h"
+#include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "materialize/materialized_view/query.h"
 #include "sql/tokens.h"
@@ -135,8 +136,8 @@ Columns Inputs::columns_of(const Node& node) const {
   Node copy = node;
   render_node(session_, copy);
   try {
-    return session_.dialect().describe(session_,
-                                       fmt::format("(\n{}\n)", session_.dialect().trim_query(copy.compiled.code)));
+    return session_.inspector().describe(session_,
+                                         fmt::format("(\n{}\n)", session_.dialect().trim_query(copy.compiled.code)));
   } catch (const Error& error) {
     if (error.kind != ErrorKind::kDatabase) throw;
     throw compilation_error("{}, and its query fails: {}", failure, error.cause).hint(advice);

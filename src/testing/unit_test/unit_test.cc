@@ -10,6 +10,7 @@
 #include "context/adapter.h"
 #include "context/node_files.h"
 #include "context/table.h"
+#include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
 #include "materialize/materialized_view/query.h"
@@ -55,7 +56,7 @@ void allow_size(Build& build, std::size_t size) {
 
 Columns describe(Build& build, std::string_view query) {
   allow_size(build, query.size());
-  return build.dialect.describe(build.session, fmt::format("(\n{}\n)", query));
+  return build.dialect.inspector().describe(build.session, fmt::format("(\n{}\n)", query));
 }
 
 /// The views of one model write to their target by name, and each may leave columns out.

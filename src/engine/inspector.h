@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/dialect.h"
+
+namespace flowstone {
+
+namespace outline {
+struct Query;
+}
+
+/// The questions that shared code asks of a database. None of them writes, so all work for a read-only user. An
+/// inspector holds no connection, and all threads share it.
+class Inspector {
+ public:
+  virtual ~Inspector() = default;
+
+  virtual Strings list_schemas(Executor& db, std::string_view database) const = 0;
+  /// The tables and views of a schema, each with its identifier and type.
+  virtual std::vector<Relation> list_relations(Executor& db, std::string_view database,
+                                               std::string_view schema) const = 0;
+  /// Asks without failing, since a failed statement can end a transaction.
+  virtual bool exists(Executor& db, const Relation& relation) const = 0;
+  /// The columns of a relation's name, or of a query in parentheses.
+  virtual Columns describe(Executor& db, std::string_view source) const = 0;
+
+  /// One value of the column that would not be the same in the other type, as text; nothing if all would be.
+  virtual std::optional<std::string> changed_value(Executor& db, const Relation& table, const Column& column,
+                                                   std::string_view type) const = 0;
+  /// The types to try, narrowest first, for a column that must hold values of both types.
+  virtual Strings wider_types(Executor& db, std::string_view a, std::string_view b) const = 0;
+
+  /// From the engine's own parse, for which no table need exist. Throws for what it cannot parse.
+  virtual outline::Query outline_of(Executor& db, std::string_view query) const = 0;
+};
+
+/// Whether a relation's name, or a query in parentheses, gives a row. It reads no more than one.
+inline bool has_rows(Executor& db, std::string_view source) {
+  return !db.lookup(std::string("select 1 from ").append(source).append(" limit 1")).empty();
+}
+
+inline std::int64_t count_rows(Executor& db, std::string_view source) {
+  return db.lookup(std::string("select count(*) from ").append(source)).at(0).at(0).as_int();
+}
+
+}  // namespace flowstone

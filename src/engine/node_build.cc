@@ -1,0 +1,20 @@
+#include "engine/node_build.h"
+
+#include "jinja/ops.h"
+#include "manifest/events.h"
+
+namespace flowstone {
+
+std::string NodeBuild::macro_sql(std::string_view name, std::initializer_list<Value> arguments) {
+  return jinja::to_string(call_macro(name, arguments));
+}
+
+void NodeBuild::warn(std::string message) const {
+  events().warn({"AdapterEventWarning", Level::kWarn, std::move(message), &node});
+}
+
+void NodeBuild::inform(std::string message) const {
+  events().emit({"AdapterEventInfo", Level::kInfo, std::move(message), &node});
+}
+
+}  // namespace flowstone
