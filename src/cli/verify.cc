@@ -16,8 +16,8 @@
 namespace flowstone {
 namespace {
 
-using verify::Status;
-using verify::Verdict;
+using compare::Status;
+using compare::Verdict;
 
 bool passes(const Verdict& verdict) { return verdict.status == Status::kMatch || verdict.status == Status::kRepaired; }
 
@@ -45,7 +45,7 @@ std::string counts_of(const Verdict& verdict) {
   return join(parts, ", ");
 }
 
-Strings details_of(const Verdict& verdict, const Node& node, verify::Repair repair) {
+Strings details_of(const Verdict& verdict, const Node& node, compare::Repair repair) {
   Strings lines;
   if (verdict.status == Status::kUnverifiable) lines.push_back(fmt::format("Cannot be verified: {}.", verdict.reason));
   for (const Verdict::Sample& sample : verdict.samples) lines.push_back(fmt::format("{}: {}", sample.kind, sample.key));
@@ -103,9 +103,9 @@ class Audit final : public RunProgress {
     const Level level = passes(verdict) ? Level::kInfo : Level::kError;
     job_.log.emit({"VerifyResult", level,
                    fmt::format("{} of {} {} {}.{}{}{} [{:.2f}s]", ordinal.index, ordinal.total,
-                               paint(upper(verify::status_name(verdict.status)), colour), node.schema, node.alias,
+                               paint(upper(compare::status_name(verdict.status)), colour), node.schema, node.alias,
                                counts.empty() ? "" : ": ", counts, result.seconds()),
-                   &node, verify::verdict_value(verdict)});
+                   &node, compare::verdict_value(verdict)});
     for (const std::string& line :
          verdict.status == Status::kError ? split(verdict.reason, '\n') : details_of(verdict, node, repair_))
       job_.log.emit({"VerifyDetail", level, "  " + line, &node});
@@ -119,13 +119,13 @@ class Audit final : public RunProgress {
       const Verdict verdict = verdict_of(*node);
       ++totals[verdict.status];
       const Value row = Value::dict({{"unique_id", node->unique_id}});
-      row.as_dict().update(verify::verdict_value(verdict).as_dict());
+      row.as_dict().update(compare::verdict_value(verdict).as_dict());
       results.as_list().push_back(row);
     }
     std::string line = "Done.";
     for (const Status status :
          {Status::kMatch, Status::kDrift, Status::kRepaired, Status::kUnverifiable, Status::kError})
-      line += fmt::format(" {}={}", upper(verify::status_name(status)), totals[status]);
+      line += fmt::format(" {}={}", upper(compare::status_name(status)), totals[status]);
     job_.say("Formatting", "");
     job_.say("StatsLine", fmt::format("{} TOTAL={}", line, nodes.size()));
     if (job_.is_on("write_json")) {
@@ -144,11 +144,11 @@ class Audit final : public RunProgress {
   Verdict verdict_of(const Node& node) {
     const std::lock_guard lock(mutex_);
     const auto found = verdicts_.find(&node);
-    return found != verdicts_.end() ? found->second : verify::unverifiable("the command was stopped before its turn");
+    return found != verdicts_.end() ? found->second : compare::unverifiable("the command was stopped before its turn");
   }
 
   const Job& job_;
-  const verify::Repair repair_;
+  const compare::Repair repair_;
   verify::Verifier verifier_;
   LiveRun live_;
   std::mutex mutex_;

@@ -16,29 +16,29 @@ const Value& predicates_of(const Value& config) {
 
 }  // namespace
 
-Forecast::Forecast(Subject& subject, const Store& store, const Layout& layout)
-    : subject_(subject),
-      db_(subject.session),
+Forecast::Forecast(VerifiedModel& verified, const Store& store, const Layout& layout)
+    : verified_(verified),
+      db_(verified.session),
       store_(store),
       layout_(layout),
-      config_(subject.model.config),
-      strategy_(subject.dialect.strategy(config_)),
-      key_(parse_key(subject.dialect.key(strategy_, config_), store.columns, subject.dialect)) {}
+      config_(verified.model.config),
+      strategy_(verified.dialect.strategy(config_)),
+      key_(parse_key(verified.dialect.key(strategy_, config_), store.columns, verified.dialect)) {}
 
 std::string Forecast::table(const std::string& expected, Strings& notes) {
   rebuilds_ = config_["full_refresh"].truthy();
   if (rebuilds_) return expected;
-  if (subject_.model.is_microbatch()) return by_batches(expected);
-  const Dialect& dialect = subject_.dialect;
-  const std::string query = in_brackets(subject_.render(subject_.model));
+  if (verified_.model.is_microbatch()) return by_batches(expected);
+  const Dialect& dialect = verified_.dialect;
+  const std::string query = in_brackets(verified_.render(verified_.model));
   if (const std::string why = schema_obstacle(dialect, dialect.inspector().describe(db_, query), store_.columns);
       !why.empty()) {
     notes.push_back(fmt::format("No row counts as pending, since under is_incremental() {}.", why));
     return "";
   }
-  const std::string batch = subject_.comparer->hold(db_, "_flowstone_batch", layout_.select_cast(query));
+  const std::string batch = verified_.comparer->hold(db_, "_flowstone_batch", layout_.select_cast(query));
   if (is_empty(batch)) {
-    rebuilds_ = config_["full_refresh"].is_nothing() && is_empty(subject_.build.relation.render());
+    rebuilds_ = config_["full_refresh"].is_nothing() && is_empty(verified_.build.relation.render());
     if (rebuilds_) return expected;
   }
   if (strategy_ == "merge" && !key_.empty() && !repeated_keys(db_, dialect, batch, key_).empty()) {
@@ -50,11 +50,11 @@ std::string Forecast::table(const std::string& expected, Strings& notes) {
 
 /// Only the strategy's own SQL knows what it does. The copy has the table's name, as predicates may use that.
 std::string Forecast::by_strategy_macro() {
-  Build& build = subject_.build;
+  Build& build = verified_.build;
   Relation copy = build.temporary("");
   copy.identifier = build.relation.identifier;
   copy_ = copy.render();
-  subject_.comparer->keep(db_, copy_, layout_.select_cast(store_.rows()));
+  verified_.comparer->keep(db_, copy_, layout_.select_cast(store_.rows()));
   const auto own = [](const Value& value) { return value.truthy() ? jinja::deep_copy(value) : Value(); };
   const Value arguments = Value::dict({{"target_relation", relation_value(copy)},
                                        {"temp_relation", relation_value(build.temporary("batch"))},
@@ -68,7 +68,7 @@ std::string Forecast::by_strategy_macro() {
 /// An engine that applies batches itself has only strategies that take rows out and put the batch in.
 std::string Forecast::by_rule(std::string_view batch) const {
   const Key group =
-      strategy_ == "insert_overwrite" ? parse_key(config_["partition_by"], store_.columns, subject_.dialect) : key_;
+      strategy_ == "insert_overwrite" ? parse_key(config_["partition_by"], store_.columns, verified_.dialect) : key_;
   std::string replaced =
       group.empty() ? "false" : fmt::format("{0} in (select {0} from {1})", layout_.hash_of(group), batch);
   for (const std::string& predicate : text_list(predicates_of(config_), "incremental_predicates"))
@@ -78,17 +78,17 @@ std::string Forecast::by_rule(std::string_view batch) const {
 
 std::string Forecast::by_batches(const std::string& expected) const {
   microbatch::Windows spans;
-  for (const Window& batch : due_batches(subject_.build)) microbatch::add(spans, batch);
-  const std::string time = event_time_sql(subject_.model, subject_.dialect);
+  for (const Window& batch : due_batches(verified_.build)) microbatch::add(spans, batch);
+  const std::string time = event_time_sql(verified_.model, verified_.dialect);
   std::string due = "false";
   for (const Window& span : spans)
-    due += fmt::format(" or coalesce({}, false)", subject_.dialect.within(time, span.start, span.end));
+    due += fmt::format(" or coalesce({}, false)", verified_.dialect.within(time, span.start, span.end));
   return combined(due, fmt::format("(select * from {} where {})", expected, due));
 }
 
 /// The table with the batch in place of the rows that meet the condition.
 std::string Forecast::combined(const std::string& replaced, std::string_view batch) const {
-  const std::string table = store_.unmerged.empty() ? subject_.build.relation.render() : store_.unmerged;
+  const std::string table = store_.unmerged.empty() ? verified_.build.relation.render() : store_.unmerged;
   const Strings parts = {layout_.select_cast(fmt::format("(select * from {} where not ({}))", table, replaced)),
                          layout_.select_cast(batch)};
   return store_.imitated ? store_.imitate(db_, "_flowstone_next", parts, {})
@@ -101,12 +101,12 @@ void Forecast::clear() {
 
 bool Forecast::still_loads(const Diff& diff, const std::string& repaired) const {
   // A repair writes only to batches that are finished, and those stay so.
-  if (subject_.model.is_microbatch()) return true;
+  if (verified_.model.is_microbatch()) return true;
   if (rebuilds_) return config_["full_refresh"].truthy();
-  Relation table = subject_.build.relation;
+  Relation table = verified_.build.relation;
   table.external = repaired;
   try {
-    const std::string query = subject_.render(subject_.model, Value::dict({{"this", relation_value(table)}}));
+    const std::string query = verified_.render(verified_.model, Value::dict({{"this", relation_value(table)}}));
     return diff.pending_outside(in_brackets(query)) == 0;
   } catch (const Error& error) {
     // The model uses `this` where only a name will do.

@@ -2,15 +2,15 @@
 
 #include <string>
 
-#include "verify/diff.h"
-#include "verify/subject.h"
+#include "compare/diff.h"
+#include "verify/verified_model.h"
 
 namespace flowstone::verify {
 
 /// What the next run would make of an incremental model's table. It works on temporary tables.
 class Forecast {
  public:
-  Forecast(Subject& subject, const Store& store, const Layout& layout);
+  Forecast(VerifiedModel& verified, const Store& store, const Layout& layout);
 
   /// The table after that run, as a source. "" if the run would fail, and `notes` then says why. `expected` is the
   /// source for a full refresh.
@@ -27,7 +27,7 @@ class Forecast {
   std::string by_batches(const std::string& expected) const;
   std::string combined(const std::string& replaced, std::string_view batch) const;
 
-  Subject& subject_;
+  VerifiedModel& verified_;
   Session& db_;
   const Store& store_;
   const Layout& layout_;

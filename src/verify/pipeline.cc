@@ -8,7 +8,7 @@
 #include "materialize/materialized_view/deploy.h"
 #include "materialize/materialized_view/fill.h"
 #include "materialize/materialized_view/hosts.h"
-#include "verify/restraint.h"
+#include "verify/repair_rules.h"
 
 namespace flowstone::verify {
 
@@ -31,18 +31,18 @@ bool sees_merges(const Table& source, const Table& target, std::string_view quer
 
 }  // namespace
 
-Pipeline::Pipeline(Subject& subject, views::Server& server)
+Pipeline::Pipeline(VerifiedModel& verified, views::Server& server)
     : server(server),
-      target(views::read_model(server, subject.build.node, {}).target),
+      target(views::read_model(server, verified.build.node, {}).target),
       deployment(server.read({target})) {
   const Node* owner = server.node_at(target);
   for (const Node* node : server.view_models()) {
     const Table* deployed = deployment.find(views::name_of(*node));
     const bool writes =
-        node == &subject.model || node == owner || (deployed != nullptr && deployed->view.target == target);
+        node == &verified.model || node == owner || (deployed != nullptr && deployed->view.target == target);
     if (!writes) continue;
-    Node copy = node == &subject.model ? subject.build.node : fully_refreshed(server.db, *node);
-    if (node != &subject.model) render_node(server.db, copy);
+    Node copy = node == &verified.model ? verified.build.node : fully_refreshed(server.db, *node);
+    if (node != &verified.model) render_node(server.db, copy);
     const views::Model model = views::read_model(server, copy, deployment);
     for (const views::View& view : model.target == target ? model.views : std::vector<views::View>{}) {
       writers.push_back({node, view,
@@ -52,7 +52,7 @@ Pipeline::Pipeline(Subject& subject, views::Server& server)
   }
   const bool is_first = !views::is_on_shard(server) || server.db.reach().host == server.shards.front();
   if (owner != nullptr && owner->materialized() == "table" && !is_refreshed() && is_first)
-    own_rows = subject.render(fully_refreshed(server.db, *owner));
+    own_rows = verified.render(fully_refreshed(server.db, *owner));
 }
 
 std::string Pipeline::obstacle() const {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "materialize/materialized_view/model.h"
-#include "verify/subject.h"
+#include "verify/verified_model.h"
 
 namespace flowstone::verify {
 
@@ -16,7 +16,7 @@ struct Pipeline {
     views::TableNames sources;
   };
 
-  Pipeline(Subject& subject, views::Server& server);
+  Pipeline(VerifiedModel& verified, views::Server& server);
 
   /// Why the target cannot be compared at all; "" if it can.
   std::string obstacle() const;

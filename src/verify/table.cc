@@ -4,14 +4,14 @@
 #include <utility>
 #include <vector>
 
+#include "compare/nondeterminism.h"
 #include "engine/cluster.h"
 #include "engine/inspector.h"
 #include "materialize/repeated_keys.h"
 #include "materialize/schema_change.h"
 #include "materialize/sql_change.h"
 #include "verify/forecast.h"
-#include "verify/leeway.h"
-#include "verify/restraint.h"
+#include "verify/repair_rules.h"
 
 namespace flowstone::verify {
 namespace {
@@ -22,31 +22,31 @@ constexpr std::string_view kPendingWritten =
 /// One comparison of an incremental model's table with its query, and the repair of what it found.
 class Comparison {
  public:
-  explicit Comparison(Subject& subject)
-      : subject_(subject),
-        db_(subject.session),
-        dialect_(subject.dialect),
-        relation_(subject.build.relation),
-        query_(subject.query),
-        store_(subject.comparer->open(db_, relation_)),
-        layout_(db_, dialect_, *subject.comparer),
-        leeway_(db_, layout_, *store_, {[&subject](std::int64_t seconds) { return subject.later(seconds); }}),
+  explicit Comparison(VerifiedModel& verified)
+      : verified_(verified),
+        db_(verified.session),
+        dialect_(verified.dialect),
+        relation_(verified.build.relation),
+        query_(verified.query),
+        store_(verified.comparer->open(db_, relation_)),
+        layout_(db_, dialect_, *verified.comparer),
+        nondeterminism_(db_, layout_, *store_, {[&verified](std::int64_t seconds) { return verified.later(seconds); }}),
         diff_(layout_),
-        forecast_(subject, *store_, layout_) {}
+        forecast_(verified, *store_, layout_) {}
 
   Verdict run() {
     Verdict verdict = compare();
     if (verdict.status == Status::kMatch) verdict = unless_blurred(std::move(verdict));
-    if (verdict.status == Status::kDrift) restrain(subject_, layout_, diff_, verdict);
+    if (verdict.status == Status::kDrift) apply_repair_rules(verified_, layout_, diff_, verdict);
     verdict.left_out = layout_.left_out;
-    add_missing(verdict.notes, leeway_.notes());
+    add_missing(verdict.notes, nondeterminism_.notes());
     return verdict;
   }
 
   /// Pending rows are the next run's, unless the rows written here would make it pass them over.
   void repair(Verdict& verdict) {
     refuse_repeated_keys();
-    Diff::Scope scope{.extra = verdict.deletes(subject_.repair)};
+    Diff::Scope scope{.extra = verdict.deletes(verified_.repair)};
     if (verdict.missing > 0 && layout_.key.empty() && diff_.has_pending_extra()) {
       scope.pending = true;
       verdict.notes.emplace_back(
@@ -60,7 +60,7 @@ class Comparison {
     Relation added = relation_;
     added.external = in_brackets(diff_.added(scope));
     const Columns wider =
-        fit_table(subject_.build, added, dialect_.inspector().describe(db_, added.render()), OnSchemaChange::kFail)
+        fit_table(verified_.build, added, dialect_.inspector().describe(db_, added.render()), OnSchemaChange::kFail)
             .changes.retype;
     for (const Column& column : wider)
       verdict.notes.push_back(fmt::format("The column {} is now {}; no value changed.", column.name, column.type));
@@ -81,7 +81,7 @@ class Comparison {
     if (std::string why = lay_out(); !why.empty()) return unverifiable(std::move(why));
     const std::string actual = store_->rows();
     std::string expected = this->expected({});
-    if (std::optional<Verdict> verdict = leeway_.settle(diff_, expected, actual)) return *verdict;
+    if (std::optional<Verdict> verdict = nondeterminism_.settle(diff_, expected, actual)) return *verdict;
 
     const auto measure = [&] {
       if (store_->merges && !store_->adds_up) expected = this->expected({actual, layout_.field_names()});
@@ -94,7 +94,7 @@ class Comparison {
       return verdict;
     };
     const Verdict verdict =
-        leeway_.beyond_ties(measure(), [&] { return diff_.suspect(expected, actual) ? measure() : Verdict{}; });
+        nondeterminism_.beyond_ties(measure(), [&] { return diff_.suspect(expected, actual) ? measure() : Verdict{}; });
     return verdict.status == Status::kDrift && was_written() ? unverifiable("the table was being written meanwhile")
                                                              : verdict;
   }
@@ -138,10 +138,10 @@ class Comparison {
       if (own.type != column.type && (family == TypeFamily::kNull || family == TypeFamily::kOther))
         casts_.push_back(fmt::format("cast({0} as {1}) as {0}", dialect_.quote(own.name), layout_.columns.back().type));
     }
-    const Value& config = subject_.model.config;
-    const Value key = store_->merges                   ? Value::list_of(store_->key)
-                      : subject_.model.is_microbatch() ? config["unique_key"]
-                                                       : dialect_.key(dialect_.strategy(config), config);
+    const Value& config = verified_.model.config;
+    const Value key = store_->merges                    ? Value::list_of(store_->key)
+                      : verified_.model.is_microbatch() ? config["unique_key"]
+                                                        : dialect_.key(dialect_.strategy(config), config);
     layout_.key = parse_key(key, store_->columns, dialect_);
     layout_.leave_out_listed(*store_, config);
     protect_unmerged(layout_, config);
@@ -150,7 +150,7 @@ class Comparison {
 
   /// An imitation has the table's types, which must not hide a difference by changing a value.
   bool fits(const Column& own, const Column& column) const {
-    if (own.type == column.type || subject_.comparer->content(column) != dialect_.quote(column.name)) return true;
+    if (own.type == column.type || verified_.comparer->content(column) != dialect_.quote(column.name)) return true;
     Relation rows = relation_;
     rows.external = in_brackets(query_);
     return !dialect_.inspector().changed_value(db_, rows, own, column.type);
@@ -164,7 +164,7 @@ class Comparison {
 
   /// A full refresh of a merge would refuse them too.
   void refuse_repeated_keys() const {
-    if (dialect_.strategy(subject_.model.config) != "merge" || layout_.key.empty()) return;
+    if (dialect_.strategy(verified_.model.config) != "merge" || layout_.key.empty()) return;
     const std::string samples = repeated_keys(db_, dialect_, in_brackets(query_), layout_.key);
     if (samples.empty()) return;
     throw runtime_error("The query gives duplicate values of the unique_key, so nothing was repaired. For example:{}",
@@ -174,8 +174,8 @@ class Comparison {
 
   /// Only a transaction or a claim keeps a run from changing the table between two statements.
   bool was_written() const {
-    if (dialect_.traits().transactions || subject_.repair.wanted) return false;
-    return !diff_.is_current(store_->rows()) || !subject_.comparer->open(db_, relation_)->obstacle.empty();
+    if (dialect_.traits().transactions || verified_.repair.wanted) return false;
+    return !diff_.is_current(store_->rows()) || !verified_.comparer->open(db_, relation_)->obstacle.empty();
   }
 
   std::string repaired(Diff::Scope scope) const {
@@ -186,14 +186,14 @@ class Comparison {
     return in_brackets(join(parts, "\nunion all\n"));
   }
 
-  Subject& subject_;
+  VerifiedModel& verified_;
   Session& db_;
   const Dialect& dialect_;
   const Relation& relation_;
   const std::string query_;
   const std::unique_ptr<Store> store_;
   Layout layout_;
-  Leeway leeway_;
+  Nondeterminism nondeterminism_;
   Diff diff_;
   Forecast forecast_;
   Strings casts_;
@@ -201,58 +201,59 @@ class Comparison {
 };
 
 /// A table that is `proved` to follow the model's SQL counts as built by it, so runs stop saying that it has changed.
-void keep_entry(Subject& subject, std::optional<LedgerEntry> entry, bool proved) {
+void keep_entry(VerifiedModel& verified, std::optional<LedgerEntry> entry, bool proved) {
   if (!entry) return;
   if (proved) {
-    const LedgerEntry fresh = new_entry(subject.build);
+    const LedgerEntry fresh = new_entry(verified.build);
     entry->files = fresh.files;
     entry->logic = fresh.logic;
   }
-  const Ledger ledger(subject.session, subject.build.relation);
+  const Ledger ledger(verified.session, verified.build.relation);
   const std::optional<LedgerEntry> stored = ledger.read();
   if (!stored || stored->files != entry->files) ledger.write(*entry);
 }
 
-void repair_table(Subject& subject, Comparison& first, const std::optional<LedgerEntry>& entry, Verdict& verdict) {
+void repair_table(VerifiedModel& verified, Comparison& first, const std::optional<LedgerEntry>& entry,
+                  Verdict& verdict) {
   const auto write = [&](Comparison& comparison, Verdict& found) {
     comparison.repair(found);
     // The table may be a new one now.
-    keep_entry(subject, entry, false);
+    keep_entry(verified, entry, false);
   };
   write(first, verdict);
-  Comparison second(subject);
+  Comparison second(verified);
   Verdict after = second.run();
   // Extra rows that were pending before the repair are those that the next run would have deleted.
   if (verdict.pending > after.pending && verdict.extra == 0 && after.could_double && !after.keeps_extra) {
     after.refusal.clear();
     after.deletes_extra = true;
   }
-  if (verdict.pending > after.pending && after.needs(subject.repair)) {
+  if (verdict.pending > after.pending && after.needs(verified.repair)) {
     write(second, after);
     verdict.notes.emplace_back(kPendingWritten);
-    after = Comparison(subject).run();
+    after = Comparison(verified).run();
   }
-  verdict.confirm(after, subject.repair);
+  verdict.confirm(after, verified.repair);
 }
 
 }  // namespace
 
-Verdict verify_table(Subject& subject) {
-  Session& session = subject.session;
-  const Repair repair = subject.repair;
-  if (const std::string type = session.type_of(subject.build.relation); type != "table") {
-    return unverifiable(fmt::format("{} {}", subject.build.relation.display(),
+Verdict verify_table(VerifiedModel& verified) {
+  Session& session = verified.session;
+  const Repair repair = verified.repair;
+  if (const std::string type = session.type_of(verified.build.relation); type != "table") {
+    return unverifiable(fmt::format("{} {}", verified.build.relation.display(),
                                     type.empty() ? "does not exist yet" : "is a " + type + ", and not yet a table"));
   }
-  if (const Cluster* cluster = session.reach().cluster) cluster->check_whole(session, subject.build.relation);
-  subject.prepare();
-  Comparison comparison(subject);
+  if (const Cluster* cluster = session.reach().cluster) cluster->check_whole(session, verified.build.relation);
+  verified.prepare();
+  Comparison comparison(verified);
   Verdict verdict = comparison.run();
   const bool is_right = verdict.status == Status::kMatch;
-  if (!(verdict.needs(repair) && subject.may_write) && !(repair.wanted && is_right)) return verdict;
-  const std::optional<LedgerEntry> entry = Ledger(session, subject.build.relation).read();
-  if (!is_right) repair_table(subject, comparison, entry, verdict);
-  if (is_right || verdict.status == Status::kRepaired) keep_entry(subject, entry, true);
+  if (!(verdict.needs(repair) && verified.may_write) && !(repair.wanted && is_right)) return verdict;
+  const std::optional<LedgerEntry> entry = Ledger(session, verified.build.relation).read();
+  if (!is_right) repair_table(verified, comparison, entry, verdict);
+  if (is_right || verdict.status == Status::kRepaired) keep_entry(verified, entry, true);
   session.commit();
   return verdict;
 }

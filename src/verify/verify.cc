@@ -5,9 +5,9 @@
 #include "manifest/views.h"
 #include "materialize/materialized_view/server.h"
 #include "materialize/materialized_view/upkeep.h"
-#include "verify/subject.h"
 #include "verify/table.h"
-#include "verify/target.h"
+#include "verify/verified_model.h"
+#include "verify/view_target.h"
 
 namespace flowstone::verify {
 
@@ -37,20 +37,20 @@ Verdict Verifier::attempt(Session& session, const Node& node, bool may_write) {
   Verdict verdict;
   const auto work = [&] {
     // Rendering such a model would send its statement, and a repair would commit it.
-    if (writers_->writes_while_rendering(session, node)) {
+    if (hook_writes_->writes_while_rendering(session, node)) {
       verdict = unverifiable(
           "its template or `sql_header` writes to the table, so the query alone does not say what belongs there");
       return;
     }
     if (repair_.wanted) take_over(session, node);
-    Subject subject(session, node, whole, repair_, writers_);
-    subject.may_write = may_write;
+    VerifiedModel verified(session, node, whole, repair_, hook_writes_);
+    verified.may_write = may_write;
     if (!is_view_model(node)) {
-      verdict = counted(verify_table(subject));
+      verdict = counted(verify_table(verified));
       return;
     }
-    subject.prepare();
-    verdict = of_target(subject);
+    verified.prepare();
+    verdict = of_target(verified);
   };
   // Leaving the node rolls back, ends its claims and closes its connection, with every temporary table.
   try {
@@ -63,15 +63,15 @@ Verdict Verifier::attempt(Session& session, const Node& node, bool may_write) {
   return verdict;
 }
 
-Verdict Verifier::of_target(Subject& subject) {
-  const std::string name = target_name(subject);
+Verdict Verifier::of_target(VerifiedModel& verified) {
+  const std::string name = target_name(verified);
   std::unique_lock all(mutex_);
   Target& target = targets_[name];
   all.unlock();
   const std::lock_guard lock(target.mutex);
   if (target.verdict && target.repairs == repairs_) return *target.verdict;
   const int before = repairs_;
-  Verdict verdict = counted(verify_target(subject));
+  Verdict verdict = counted(verify_target(verified));
   target.repairs = before + (verdict.was_written ? 1 : 0);
   target.verdict = verdict;
   return verdict;

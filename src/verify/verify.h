@@ -8,13 +8,10 @@
 #include <string>
 
 #include "context/session.h"
-#include "verify/verdict.h"
-#include "verify/writers.h"
+#include "verify/verified_model.h"
 
 // Comparing a table with what its SQL gives. docs/verify.md has the rules.
 namespace flowstone::verify {
-
-struct Subject;
 
 /// An incremental model or a materialized view.
 bool can_drift(const Node& node);
@@ -35,11 +32,11 @@ class Verifier {
   };
 
   Verdict attempt(Session& session, const Node& node, bool may_write);
-  Verdict of_target(Subject& subject);
+  Verdict of_target(VerifiedModel& verified);
   Verdict counted(Verdict verdict);
 
   const Repair repair_;
-  const std::shared_ptr<Writers> writers_ = std::make_shared<Writers>();
+  const std::shared_ptr<HookWrites> hook_writes_ = std::make_shared<HookWrites>();
   std::atomic<int> repairs_ = 0;
   std::mutex mutex_;
   std::map<std::string, Target> targets_;  ///< Views that share a table share its verdict.

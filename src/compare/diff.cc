@@ -1,4 +1,4 @@
-#include "verify/diff.h"
+#include "compare/diff.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include "base/secrets.h"
 #include "jinja/ops.h"
 
-namespace flowstone::verify {
+namespace flowstone::compare {
 namespace {
 
 /// Rows are summed up in so many buckets, and only those of the buckets that differ are looked at one by one.
@@ -337,4 +337,4 @@ std::string Diff::extra() const {
   return fmt::format("select {} from {}", layout_.column_list(), rows_of(actual_, kTable, "kind = 'extra'"));
 }
 
-}  // namespace flowstone::verify
+}  // namespace flowstone::compare

@@ -9,7 +9,7 @@
 
 // Rewriting a query into others that it could just as well have been: at a later time, with other random numbers, or
 // with its rows in another order.
-namespace flowstone::verify {
+namespace flowstone::compare {
 
 /// So many seconds change every part of a date and a time.
 inline constexpr std::int64_t kFarAhead = (400 * 86400) + 3661;
@@ -37,4 +37,4 @@ Strings separators_in(std::string_view query, SqlSyntax syntax);
 /// Whether a subquery or a CTE has an `order by`, which may be meant for an aggregate that reads it.
 bool orders_a_subquery(std::string_view query, SqlSyntax syntax);
 
-}  // namespace flowstone::verify
+}  // namespace flowstone::compare

@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
+#include "compare/view_inliner.h"
 #include "context/session.h"
-#include "verify/unfolding.h"
 
-namespace flowstone::verify {
+namespace flowstone::compare {
 
 /// The columns of a query whose values were added up, and so have last digits that depend on the order of rows.
 struct Sums {
@@ -19,8 +19,8 @@ struct Sums {
 };
 
 /// Follows the columns through CTEs, subqueries, views, and the models of the project whose tables the query reads.
-Sums find_sums(Session& session, Unfolding& unfolding, std::string_view query);
+Sums find_sums(Session& session, ViewInliner& inliner, std::string_view query);
 /// Likewise the columns into which the query carries values that it reads from this table.
-Sums find_carried(Session& session, Unfolding& unfolding, std::string_view query, const Relation& table);
+Sums find_carried(Session& session, ViewInliner& inliner, std::string_view query, const Relation& table);
 
-}  // namespace flowstone::verify
+}  // namespace flowstone::compare

@@ -8,11 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "compare/diff.h"
+#include "compare/view_inliner.h"
 #include "context/session.h"
-#include "verify/diff.h"
-#include "verify/unfolding.h"
 
-namespace flowstone::verify {
+namespace flowstone::compare {
 
 /// A query as a run would send it that started so many seconds later, under another id. With 0 it is as it was given.
 using Variant = std::function<std::string(std::int64_t seconds)>;
@@ -21,10 +21,10 @@ std::vector<Variant> variants_of(const Session& session, const Strings& queries)
 
 /// Finds where two evaluations of the same queries may differ, and loosens the layout by that much and no more. It
 /// evaluates variants of the queries side by side, and so needs to understand none of them.
-class Leeway {
+class Nondeterminism {
  public:
   /// The rows of all the `queries` belong in the table.
-  Leeway(Session& session, Layout& layout, const Store& store, std::vector<Variant> queries);
+  Nondeterminism(Session& session, Layout& layout, const Store& store, std::vector<Variant> queries);
 
   /// Allows for sums, volatile cells and lists with no order. Gives the verdict if the two sources then hold the same
   /// rows, or cannot be compared. Otherwise the diff has its suspects.
@@ -79,7 +79,7 @@ class Leeway {
   const Comparer& comparer_;
   const SqlSyntax syntax_;
   const std::vector<Variant> queries_;
-  Unfolding unfolding_;
+  ViewInliner inliner_;
   std::vector<std::optional<bool>> unfolds_;        ///< For each query, whether the engine takes it with its views.
   std::vector<Columns> given_;                      ///< The columns of each query, once they are needed.
   std::array<std::optional<Strings>, 2> extremes_;  ///< What extremes() gave, by its argument.
@@ -89,4 +89,4 @@ class Leeway {
   Strings notes_;
 };
 
-}  // namespace flowstone::verify
+}  // namespace flowstone::compare

@@ -1,4 +1,4 @@
-#include "verify/leeway.h"
+#include "compare/nondeterminism.h"
 
 #include <algorithm>
 #include <chrono>
@@ -7,13 +7,12 @@
 #include <thread>
 #include <utility>
 
+#include "compare/sums.h"
+#include "compare/variants.h"
 #include "engine/inspector.h"
 #include "jinja/ops.h"
-#include "verify/subject.h"
-#include "verify/sums.h"
-#include "verify/variants.h"
 
-namespace flowstone::verify {
+namespace flowstone::compare {
 namespace {
 
 constexpr std::string_view kVolatile = "changes on each evaluation";
@@ -35,17 +34,17 @@ std::vector<Variant> variants_of(const Session& session, const Strings& queries)
   return variants;
 }
 
-Leeway::Leeway(Session& session, Layout& layout, const Store& store, std::vector<Variant> queries)
+Nondeterminism::Nondeterminism(Session& session, Layout& layout, const Store& store, std::vector<Variant> queries)
     : session_(session),
       layout_(layout),
       store_(store),
       comparer_(layout.comparer),
       syntax_(layout.dialect.traits().syntax),
       queries_(std::move(queries)),
-      unfolding_(session, comparer_, syntax_),
+      inliner_(session, comparer_, syntax_),
       unfolds_(queries_.size()) {}
 
-std::optional<Verdict> Leeway::settle(Diff& diff, std::string_view expected, std::string_view actual) {
+std::optional<Verdict> Nondeterminism::settle(Diff& diff, std::string_view expected, std::string_view actual) {
   allow_rounding();
   // The rest costs more evaluations, which a table that matches can do without.
   const std::string strict = looks_volatile() ? "" : layout_.digest();
@@ -58,13 +57,13 @@ std::optional<Verdict> Leeway::settle(Diff& diff, std::string_view expected, std
   return std::nullopt;
 }
 
-Verdict Leeway::beyond_ties(Verdict verdict, const std::function<Verdict()>& measure) {
+Verdict Nondeterminism::beyond_ties(Verdict verdict, const std::function<Verdict()>& measure) {
   if (verdict.has_drift()) verdict = beyond_tied_rows(std::move(verdict), measure);
   if (!verdict.has_drift() || verdict.status == Status::kUnverifiable) return verdict;
   return beyond_tied_values(std::move(verdict), measure);
 }
 
-Verdict Leeway::beyond_tied_rows(Verdict verdict, const std::function<Verdict()>& measure) {
+Verdict Nondeterminism::beyond_tied_rows(Verdict verdict, const std::function<Verdict()>& measure) {
   Strings sources = {source([&](std::size_t i) { return unfolded(i, 0); })};
   const auto add = [&](std::string variant) {
     if (variant != sources[0] && comparer_.accepts(layout_.db, "select * from " + variant))
@@ -109,7 +108,7 @@ Verdict Leeway::beyond_tied_rows(Verdict verdict, const std::function<Verdict()>
   return verdict;
 }
 
-Verdict Leeway::beyond_tied_values(Verdict verdict, const std::function<Verdict()>& measure) {
+Verdict Nondeterminism::beyond_tied_values(Verdict verdict, const std::function<Verdict()>& measure) {
   const Strings ends = extremes(false);
   if (ends.empty()) return verdict;
   const std::string strict = layout_.digest();
@@ -128,10 +127,10 @@ Verdict Leeway::beyond_tied_values(Verdict verdict, const std::function<Verdict(
   return verdict;
 }
 
-void Leeway::allow_rounding() {
+void Nondeterminism::allow_rounding() {
   if (!layout_.has_floats()) return;
   std::vector<Sums> sums;
-  for (const Variant& query : queries_) sums.push_back(find_sums(session_, unfolding_, query(0)));
+  for (const Variant& query : queries_) sums.push_back(find_sums(session_, inliner_, query(0)));
   for (Field& field : layout_.fields) {
     const bool by_engine = std::ranges::count(store_.summed, field.name) > 0;
     if (by_engine || std::ranges::any_of(sums, [&](const Sums& found) { return found.has(field.name); }))
@@ -139,12 +138,12 @@ void Leeway::allow_rounding() {
   }
 }
 
-bool Leeway::looks_volatile() const {
+bool Nondeterminism::looks_volatile() const {
   return std::ranges::any_of(
       queries_, [&](const Variant& query) { return draws(query(0), syntax_) || query(kFarAhead) != query(0); });
 }
 
-std::string Leeway::allow_volatile() {
+std::string Nondeterminism::allow_volatile() {
   const std::string now = source([&](std::size_t i) { return unfolded(i, 0); });
   // Where the time also chooses rows, a smaller step may leave them the same.
   for (const std::int64_t seconds : {kFarAhead, std::int64_t{1}, std::int64_t{0}}) {
@@ -170,7 +169,7 @@ std::string Leeway::allow_volatile() {
 }
 
 /// A list or a text has no order of its own if the two ends differ in it, and agree once it is sorted.
-void Leeway::allow_any_order() {
+void Nondeterminism::allow_any_order() {
   const Strings ends = extremes(true);
   if (ends.empty()) return;
   Strings separators = separators_in(ends[0], syntax_);
@@ -195,7 +194,7 @@ void Leeway::allow_any_order() {
 }
 
 /// What tells the rows apart, whatever these columns hold.
-std::string Leeway::anchor(const Strings& names) const {
+std::string Nondeterminism::anchor(const Strings& names) const {
   const auto is_steady = [&](const Field& field) {
     return !field.is_masked && !field.is_rounded() && std::ranges::count(names, field.name) == 0;
   };
@@ -218,7 +217,7 @@ std::string Leeway::anchor(const Strings& names) const {
 
 /// Leaves out the cells of these columns that are not the same in all the sources. A temporary table marks what is
 /// still compared: an anchor whose cells are all steady, or else each steady value under it.
-std::string Leeway::mask(const Unsteady& found, const Strings& sources, std::string_view why) {
+std::string Nondeterminism::mask(const Unsteady& found, const Strings& sources, std::string_view why) {
   for (const std::string& name : found.uniform) layout_.leave_out(name, why);
   Strings names = found.names;
   std::erase_if(names, [&](const std::string& name) { return std::ranges::count(found.uniform, name) > 0; });
@@ -274,7 +273,7 @@ std::string Leeway::mask(const Unsteady& found, const Strings& sources, std::str
   return layout_.obstacle();
 }
 
-void Leeway::compare_where(Field& field, std::string_view condition) const {
+void Nondeterminism::compare_where(Field& field, std::string_view condition) const {
   field.value = field.is_rounded()
                     ? Column{fmt::format("case when {} then {} end", condition, field.value.name),
                              layout_.dialect.nullable(field.value.type)}
@@ -283,9 +282,9 @@ void Leeway::compare_where(Field& field, std::string_view condition) const {
   field.is_masked = true;
 }
 
-std::string Leeway::unfolded(std::size_t query, std::int64_t seconds) {
+std::string Nondeterminism::unfolded(std::size_t query, std::int64_t seconds) {
   const auto unfold = [&](std::int64_t later) {
-    return unfolding_.unfold(queries_[query](later), [&](std::string_view view) {
+    return inliner_.inline_views(queries_[query](later), [&](std::string_view view) {
       return in_later_run(view, session_.runtime().invocation, later, syntax_);
     });
   };
@@ -295,7 +294,7 @@ std::string Leeway::unfolded(std::size_t query, std::int64_t seconds) {
   return *unfolds ? unfold(seconds) : queries_[query](seconds);
 }
 
-std::string Leeway::source(const Rewrite& rewrite) {
+std::string Nondeterminism::source(const Rewrite& rewrite) {
   const Dialect& dialect = layout_.dialect;
   Strings parts;
   for (std::size_t i = 0; i < queries_.size(); ++i) {
@@ -314,7 +313,7 @@ std::string Leeway::source(const Rewrite& rewrite) {
   return in_brackets(join(parts, "\nunion all\n"));
 }
 
-Strings Leeway::extremes(bool only_gathering) {
+Strings Nondeterminism::extremes(bool only_gathering) {
   std::optional<Strings>& known = extremes_.at(only_gathering ? 1 : 0);
   if (known) return *known;
   Strings ends;
@@ -326,7 +325,7 @@ Strings Leeway::extremes(bool only_gathering) {
   return known.emplace(usable ? std::move(ends) : Strings{});
 }
 
-bool Leeway::are_equal(const Strings& sources) const {
+bool Nondeterminism::are_equal(const Strings& sources) const {
   Strings sides;
   for (const std::string& source : sources)
     sides.push_back(fmt::format("select count(*), sum({}) from {}", layout_.digest(), source));
@@ -336,7 +335,8 @@ bool Leeway::are_equal(const Strings& sources) const {
   });
 }
 
-std::optional<Leeway::Unsteady> Leeway::unsteady(const std::vector<Field>& fields, const Strings& sources) const {
+std::optional<Nondeterminism::Unsteady> Nondeterminism::unsteady(const std::vector<Field>& fields,
+                                                                 const Strings& sources) const {
   Unsteady found;
   if (fields.empty()) return found;
   // Floats that were added up are compared as such, since hashes of them would differ by rounding.
@@ -383,7 +383,7 @@ std::optional<Leeway::Unsteady> Leeway::unsteady(const std::vector<Field>& field
 }
 
 /// A clock inside a function of the database cannot be moved, so it is known by its time.
-Strings Leeway::clock_fields(const std::string& source) const {
+Strings Nondeterminism::clock_fields(const std::string& source) const {
   Strings names;
   Strings tests;
   for (const Field& field : layout_.fields) {
@@ -406,4 +406,4 @@ Strings Leeway::clock_fields(const std::string& source) const {
   return read();
 }
 
-}  // namespace flowstone::verify
+}  // namespace flowstone::compare

@@ -1,15 +1,15 @@
-#include "verify/target.h"
+#include "verify/view_target.h"
 
 #include <algorithm>
 
+#include "compare/diff.h"
+#include "compare/nondeterminism.h"
 #include "engine/cluster.h"
 #include "jinja/ops.h"
 #include "materialize/materialized_view/cutover.h"
 #include "materialize/materialized_view/hosts.h"
-#include "verify/diff.h"
-#include "verify/leeway.h"
 #include "verify/pipeline.h"
-#include "verify/restraint.h"
+#include "verify/repair_rules.h"
 
 namespace flowstone::verify {
 namespace {
@@ -22,23 +22,23 @@ constexpr std::string_view kAfter = "_flowstone_after";
 /// One comparison of a target with the queries of its views, and the repair of what it found.
 class Comparison {
  public:
-  Comparison(Subject& subject, const Pipeline& pipeline)
-      : subject_(subject),
-        db_(subject.session),
-        dialect_(subject.dialect),
+  Comparison(VerifiedModel& verified, const Pipeline& pipeline)
+      : verified_(verified),
+        db_(verified.session),
+        dialect_(verified.dialect),
         pipeline_(pipeline),
         server_(pipeline.server),
-        store_(subject.comparer->open(db_, server_.relation(pipeline.target))),
-        layout_(db_, dialect_, *subject.comparer),
-        leeway_(db_, layout_, *store_, variants_of(db_, pipeline.queries())),
+        store_(verified.comparer->open(db_, server_.relation(pipeline.target))),
+        layout_(db_, dialect_, *verified.comparer),
+        nondeterminism_(db_, layout_, *store_, compare::variants_of(db_, pipeline.queries())),
         diff_(layout_) {}
 
   Verdict run() {
     std::string why = lay_out();
     Verdict verdict = why.empty() ? compare() : unverifiable(std::move(why));
-    if (verdict.status == Status::kDrift) restrain(verdict);
+    if (verdict.status == Status::kDrift) apply_repair_rules(verdict);
     verdict.left_out = layout_.left_out;
-    add_missing(verdict.notes, leeway_.notes());
+    add_missing(verdict.notes, nondeterminism_.notes());
     return verdict;
   }
 
@@ -46,7 +46,7 @@ class Comparison {
   /// refresh, and starts with the rows that are to stay.
   void repair(Verdict& verdict) const {
     views::Change change{
-        .target = pipeline_.target, .rebuilds = true, .settings = subject_.model.config["query_settings"]};
+        .target = pipeline_.target, .rebuilds = true, .settings = verified_.model.config["query_settings"]};
     for (const Pipeline::Writer& writer : pipeline_.writers) {
       const views::Table& deployed = *pipeline_.deployment.find(writer.view.name);
       views::Feed& feed = change.feeds.emplace_back(views::make_feed(server_, *writer.node, writer.view, true));
@@ -57,7 +57,7 @@ class Comparison {
       change.retired.push_back(views::retire(pipeline_.deployment, deployed));
     }
     Strings first = pipeline_.own_rows.empty() ? Strings{} : Strings{pipeline_.own_rows};
-    if (verdict.extra > 0 && !verdict.deletes(subject_.repair)) first.push_back(diff_.extra());
+    if (verdict.extra > 0 && !verdict.deletes(verified_.repair)) first.push_back(diff_.extra());
     views::apply(server_, pipeline_.deployment, change, [&](const Relation& draft) {
       db_.run(fmt::format("create table {} as {}", draft.render(), pipeline_.target.sql()));
       for (const std::string& query : first) {
@@ -104,19 +104,19 @@ class Comparison {
   }
 
   /// A repair fills the table again, and so must not do what only a run or a full refresh may.
-  void restrain(Verdict& verdict) const {
-    if (is_hooked(subject_, server_.relation(pipeline_.target), verdict)) return;
+  void apply_repair_rules(Verdict& verdict) const {
+    if (is_hooked(verified_, server_.relation(pipeline_.target), verdict)) return;
     verdict.refusal = pipeline_.refusal();
     if (verdict.refusal.empty()) verdict.refusal = loss_of_own_values();
-    if (verdict.refusal.empty() && store_->adds_up) keep_totals(subject_, verdict);
-    if (verdict.refusal.empty()) keep_one_version(subject_, layout_, diff_, "_flowstone_rebuild", {}, verdict);
+    if (verdict.refusal.empty() && store_->adds_up) keep_totals(verified_, verdict);
+    if (verdict.refusal.empty()) keep_one_version(verified_, layout_, diff_, "_flowstone_rebuild", {}, verdict);
   }
 
   /// Why the values of a column that is left out forbid it; "" if none do.
   std::string loss_of_own_values() const {
     for (const std::string& name : layout_.protected_columns) {
       const Column& column = *dialect_.find_column(store_->columns, name);
-      const std::string cell = subject_.comparer->hash({{dialect_.quote(name), column.type}});
+      const std::string cell = verified_.comparer->hash({{dialect_.quote(name), column.type}});
       if (db_.lookup(fmt::format("select 1 from {1} where {0} not in (select {0} from _flowstone_rebuild) limit 1",
                                  cell, kBefore))
               .empty()) {
@@ -132,9 +132,10 @@ class Comparison {
 
   Verdict compare() {
     const std::string rebuilt = expected("");
-    if (std::optional<Verdict> verdict = leeway_.settle(diff_, rebuilt, store_->rows())) return *verdict;
+    if (std::optional<Verdict> verdict = nondeterminism_.settle(diff_, rebuilt, store_->rows())) return *verdict;
     const auto measure = [&] { return between_inserts(); };
-    Verdict verdict = pipeline_.is_refreshed() ? until_refresh(rebuilt) : leeway_.beyond_ties(measure(), measure);
+    Verdict verdict =
+        pipeline_.is_refreshed() ? until_refresh(rebuilt) : nondeterminism_.beyond_ties(measure(), measure);
     if (verdict.status == Status::kUnverifiable) return verdict;
     if (!verdict.has_drift() && !pipeline_.is_refreshed()) return verdict;
     verdict.reason = pipeline_.excuse(*store_);
@@ -159,11 +160,11 @@ class Comparison {
     const Strings entrances = pipeline_.entrances();
     const std::string copy = "select * from " + store_->rows();
     for (int tries = 1;; ++tries) {
-      subject_.comparer->keep(db_, kBefore, copy);
+      verified_.comparer->keep(db_, kBefore, copy);
       server_.await_inserts(entrances);
       const std::string rebuilt = expected(std::string(kBefore));
       server_.await_inserts(entrances);
-      subject_.comparer->keep(db_, kAfter, copy);
+      verified_.comparer->keep(db_, kAfter, copy);
       if (!diff_.suspect(rebuilt, kBefore)) return {};
       diff_.gather(rebuilt, kBefore);
       store_->merges ? diff_.classify("", moving(rebuilt)) : diff_.classify(kAfter);
@@ -213,35 +214,35 @@ class Comparison {
     }
   }
 
-  Subject& subject_;
+  VerifiedModel& verified_;
   Session& db_;
   const Dialect& dialect_;
   const Pipeline& pipeline_;
   views::Server& server_;
   const std::unique_ptr<Store> store_;
   Layout layout_;
-  Leeway leeway_;
+  Nondeterminism nondeterminism_;
   Diff diff_;
 };
 
-Verdict compare_and_repair(Subject& subject, views::Server& server, Repair repair) {
-  const Pipeline pipeline(subject, server);
+Verdict compare_and_repair(VerifiedModel& verified, views::Server& server, Repair repair) {
+  const Pipeline pipeline(verified, server);
   if (std::string why = pipeline.obstacle(); !why.empty()) return unverifiable(std::move(why));
-  Comparison comparison(subject, pipeline);
+  Comparison comparison(verified, pipeline);
   Verdict verdict = comparison.run();
   if (!verdict.needs(repair)) return verdict;
   comparison.repair(verdict);
-  verdict.confirm(compare_and_repair(subject, server, {}), repair);
+  verdict.confirm(compare_and_repair(verified, server, {}), repair);
   return verdict;
 }
 
-Verdict verify_shards(Subject& subject, views::Server& server, const views::TableName& target) {
+Verdict verify_shards(VerifiedModel& verified, views::Server& server, const views::TableName& target) {
   Verdict all;
   views::on_each_shard(server, target, [&](bool /*first*/) {
     if (views::is_on_cluster(server) && server.db.reach().cluster->hosts(server.db).back().shard > 1)
       return all.add(unverifiable("views cannot be verified on several shards that have replicas"));
-    if (subject.repair.wanted) views::settle(server, target, {target}, false);
-    Verdict verdict = compare_and_repair(subject, server, subject.repair);
+    if (verified.repair.wanted) views::settle(server, target, {target}, false);
+    Verdict verdict = compare_and_repair(verified, server, verified.repair);
     if (views::is_on_shard(server) && verdict.status != Status::kMatch) {
       verdict.notes.push_back(fmt::format("On the host {}: {}, with {} missing, {} extra and {} different rows.",
                                           server.db.reach().host, status_name(verdict.status), verdict.missing,
@@ -256,17 +257,17 @@ views::TableName target_of(views::Server& server) { return views::read_model(ser
 
 }  // namespace
 
-std::string target_name(Subject& subject) {
-  views::Server server(subject.build);
+std::string target_name(VerifiedModel& verified) {
+  views::Server server(verified.build);
   return target_of(server).sql();
 }
 
-Verdict verify_target(Subject& subject) {
-  views::Server server(subject.build);
+Verdict verify_target(VerifiedModel& verified) {
+  views::Server server(verified.build);
   const views::TableName target = target_of(server);
-  if (!subject.repair.wanted) return verify_shards(subject, server, target);
+  if (!verified.repair.wanted) return verify_shards(verified, server, target);
   Verdict verdict;
-  server.with_target(target, [&] { verdict = verify_shards(subject, server, target); });
+  server.with_target(target, [&] { verdict = verify_shards(verified, server, target); });
   return verdict;
 }
 

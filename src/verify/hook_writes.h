@@ -13,7 +13,7 @@ namespace flowstone::verify {
 
 /// Which tables the project's hooks write to, and the statements that its templates send. They are rendered with no
 /// database, so none of them runs. All threads share one.
-class Writers {
+class HookWrites {
  public:
   /// Names one that changes the rows of the model's table, as in "a post-hook of orders"; "" if none does.
   std::string of(Session& session, const Node& model, const Relation& table);
@@ -34,7 +34,7 @@ class Writers {
   };
 
   /// One piece of the project's code that writes.
-  struct Writer {
+  struct Code {
     std::string name;
     std::vector<Strings> tables;  ///< The parts of each name, in lower case.
     /// If not all that it writes to could be seen, its text. A model that the text names may be among that.
@@ -45,13 +45,13 @@ class Writers {
   };
 
   /// `is_sql` says that the rendered text is sent too, as a hook's is.
-  Writer examine(Runtime& runtime, const Node& node, const std::string& code, bool is_sql);
-  std::vector<Writer> in_template(Runtime& runtime, const Node& node);
+  Code examine(Runtime& runtime, const Node& node, const std::string& code, bool is_sql);
+  std::vector<Code> in_template(Runtime& runtime, const Node& node);
   Text text_of(const Runtime& runtime, const std::string& code);
 
   std::mutex mutex_;
   bool has_examined_ = false;
-  std::vector<Writer> all_;
+  std::vector<Code> all_;
   std::multimap<std::string, const Macro*> macros_;  ///< By the name that a call spells.
 };
 

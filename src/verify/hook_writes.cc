@@ -1,4 +1,4 @@
-#include "verify/writers.h"
+#include "verify/hook_writes.h"
 
 #include <algorithm>
 #include <cctype>
@@ -9,7 +9,7 @@
 #include "context/context.h"
 #include "context/record.h"
 #include "jinja/ops.h"
-#include "verify/written.h"
+#include "verify/written_tables.h"
 
 namespace flowstone::verify {
 namespace {
@@ -122,7 +122,7 @@ void rehearse(Runtime& runtime, const Node& node, const std::string& code, bool 
 
 }  // namespace
 
-bool Writers::Writer::writes(const Node& model, const Relation& table) const {
+bool HookWrites::Code::writes(const Node& model, const Relation& table) const {
   const std::string own = lower(table.identifier);
   // A package's macros have many words, and know the names of its own models only.
   const auto is_named = [&](const std::string& word) {
@@ -138,7 +138,7 @@ bool Writers::Writer::writes(const Node& model, const Relation& table) const {
          });
 }
 
-Writers::Text Writers::text_of(const Runtime& runtime, const std::string& code) {
+HookWrites::Text HookWrites::text_of(const Runtime& runtime, const std::string& code) {
   if (macros_.empty()) {
     for (const Macro& macro : runtime.manifest.macros) {
       if (macro.package_name == kBuiltinPackage) continue;
@@ -174,21 +174,21 @@ Writers::Text Writers::text_of(const Runtime& runtime, const std::string& code) 
   return text;
 }
 
-Writers::Writer Writers::examine(Runtime& runtime, const Node& node, const std::string& code, bool is_sql) {
-  Writer writer;
+HookWrites::Code HookWrites::examine(Runtime& runtime, const Node& node, const std::string& code, bool is_sql) {
+  Code piece;
   Text text = text_of(runtime, code);
   const Strings& words = text.words;
   const bool sends = has(words, "run_query") || has(words, "statement") || has(words, "execute");
-  if (!is_sql && !sends) return writer;
+  if (!is_sql && !sends) return piece;
   Rehearsal rehearsal;
   rehearse(runtime, node, code, is_sql, true, rehearsal);
   if (has(words, "is_incremental")) rehearse(runtime, node, code, is_sql, false, rehearsal);
   for (const std::string& sql : rehearsal.statements)
-    std::ranges::move(tables_written(sql, runtime.engine.dialect().traits().syntax), std::back_inserter(writer.tables));
+    std::ranges::move(tables_written(sql, runtime.engine.dialect().traits().syntax), std::back_inserter(piece.tables));
   // The hooks that a template configures are examined by themselves.
   if (is_sql ? rehearsal.is_whole && !text.branches && !sends : has(words, "pre_hook") || has(words, "post_hook"))
-    return writer;
-  const bool was_seen = !writer.tables.empty() && rehearsal.is_whole && !rehearsal.has_asked;
+    return piece;
+  const bool was_seen = !piece.tables.empty() && rehearsal.is_whole && !rehearsal.has_asked;
 
   // A branch that is not taken today may have been on another day.
   const Strings own = {lower(node.schema), lower(node.alias)};
@@ -198,18 +198,18 @@ Writers::Writer Writers::examine(Runtime& runtime, const Node& node, const std::
     // `{{ this }}_log` and `{{ this.schema }}.log` are other tables.
     if (words[at] == "this" && !next.starts_with('_') &&
         !contains(" schema database name identifier table ", " " + next + " "))
-      writer.tables.push_back(own);
-    if (words[at] == "ref" && !next.empty()) writer.tables.push_back({next});
+      piece.tables.push_back(own);
+    if (words[at] == "ref" && !next.empty()) piece.tables.push_back({next});
   }
-  if (places.empty() || was_seen || !is_sql) return writer;
-  writer.may_write_any = text.sweeps && text.own_words.contains("endfor") && !text.own_words.contains("this");
-  if (text.own_words.contains("this")) writer.tables.push_back(own);
-  writer.unseen = std::move(text);
-  return writer;
+  if (places.empty() || was_seen || !is_sql) return piece;
+  piece.may_write_any = text.sweeps && text.own_words.contains("endfor") && !text.own_words.contains("this");
+  if (text.own_words.contains("this")) piece.tables.push_back(own);
+  piece.unseen = std::move(text);
+  return piece;
 }
 
-std::vector<Writers::Writer> Writers::in_template(Runtime& runtime, const Node& node) {
-  std::vector<Writer> found;
+std::vector<HookWrites::Code> HookWrites::in_template(Runtime& runtime, const Node& node) {
+  std::vector<Code> found;
   if (node.type == ResourceType::kModel && node.is_template) {
     found.push_back(examine(runtime, node, node.source->text, false));
     found.back().name = "the template of " + node.name;
@@ -221,15 +221,15 @@ std::vector<Writers::Writer> Writers::in_template(Runtime& runtime, const Node& 
   return found;
 }
 
-bool Writers::writes_while_rendering(Session& session, const Node& model) {
+bool HookWrites::writes_while_rendering(Session& session, const Node& model) {
   const std::lock_guard lock(mutex_);
   const Session::TemplateScope scope(&session);
-  return std::ranges::any_of(in_template(session.runtime(), model), [&](const Writer& writer) {
-    return writer.writes(model, session.runtime().relation_of(model));
+  return std::ranges::any_of(in_template(session.runtime(), model), [&](const Code& piece) {
+    return piece.writes(model, session.runtime().relation_of(model));
   });
 }
 
-std::string Writers::consumed_by(Session& session, const Node& model, std::string_view query) {
+std::string HookWrites::consumed_by(Session& session, const Node& model, std::string_view query) {
   const Value& hooks = model.config["post-hook"];
   if (!hooks.is_list()) return "";
   const std::lock_guard lock(mutex_);
@@ -240,15 +240,15 @@ std::string Writers::consumed_by(Session& session, const Node& model, std::strin
       names.insert(lower(token.name()));
   }
   for (const Value& hook : hooks.as_list()) {
-    const Writer writer = examine(session.runtime(), model, jinja::to_string(hook["sql"]), true);
-    for (const Strings& path : writer.tables) {
+    const Code piece = examine(session.runtime(), model, jinja::to_string(hook["sql"]), true);
+    for (const Strings& path : piece.tables) {
       if (names.contains(path.back())) return path.back();
     }
   }
   return "";
 }
 
-std::string Writers::of(Session& session, const Node& model, const Relation& table) {
+std::string HookWrites::of(Session& session, const Node& model, const Relation& table) {
   const std::lock_guard lock(mutex_);
   Runtime& runtime = session.runtime();
   if (!std::exchange(has_examined_, true)) {
@@ -266,9 +266,9 @@ std::string Writers::of(Session& session, const Node& model, const Relation& tab
       }
       std::ranges::move(in_template(runtime, node), std::back_inserter(all_));
     }
-    std::erase_if(all_, [](const Writer& writer) { return writer.tables.empty() && !writer.unseen; });
+    std::erase_if(all_, [](const Code& piece) { return piece.tables.empty() && !piece.unseen; });
   }
-  const auto found = std::ranges::find_if(all_, [&](const Writer& writer) { return writer.writes(model, table); });
+  const auto found = std::ranges::find_if(all_, [&](const Code& piece) { return piece.writes(model, table); });
   return found == all_.end() ? "" : found->name;
 }
 

@@ -1,12 +1,12 @@
-#include "verify/restraint.h"
+#include "verify/repair_rules.h"
 
 #include <algorithm>
 #include <string>
 #include <utility>
 
+#include "compare/sums.h"
 #include "compile/dry_render.h"
 #include "jinja/ops.h"
-#include "verify/sums.h"
 
 namespace flowstone::verify {
 namespace {
@@ -16,8 +16,8 @@ void excuse(Verdict& verdict, std::string reason) {
   verdict.reason = std::move(reason);
 }
 
-void keep_extra(const Subject& subject, Verdict& verdict, std::string_view why) {
-  if (std::exchange(verdict.keeps_extra, true) || !subject.repair.delete_extra || verdict.extra == 0) return;
+void keep_extra(const VerifiedModel& verified, Verdict& verdict, std::string_view why) {
+  if (std::exchange(verdict.keeps_extra, true) || !verified.repair.delete_extra || verdict.extra == 0) return;
   verdict.notes.push_back(fmt::format("No extra row is deleted, since {}.", why));
 }
 
@@ -37,8 +37,8 @@ bool is_built_in(const std::string& strategy) {
 }
 
 /// Whether a row of the query adds up rows of its source, so that it shrinks when the source drops some.
-bool totals_groups(const Subject& subject) {
-  const std::vector<SqlToken> tokens = tokenize_sql(subject.query, subject.dialect.traits().syntax);
+bool totals_groups(const VerifiedModel& verified) {
+  const std::vector<SqlToken> tokens = tokenize_sql(verified.query, verified.dialect.traits().syntax);
   const auto has = [&](auto is_pair) { return std::ranges::adjacent_find(tokens, is_pair) != tokens.end(); };
   return has([](const SqlToken& a, const SqlToken& b) { return a.is_word("group") && b.is_word("by"); }) &&
          has([](const SqlToken& a, const SqlToken& b) {
@@ -47,11 +47,11 @@ bool totals_groups(const Subject& subject) {
 }
 
 /// A column that differs, and that a run computes from what the table already holds; "" if there is none.
-std::string carried_column(const Subject& subject, const Verdict& verdict) {
-  const std::string query = verdict.columns.empty() ? "" : dry_render(subject.session, subject.model, true);
+std::string carried_column(const VerifiedModel& verified, const Verdict& verdict) {
+  const std::string query = verdict.columns.empty() ? "" : dry_render(verified.session, verified.model, true);
   if (query.empty()) return "";
-  Unfolding unfolding(subject.session, *subject.comparer, subject.dialect.traits().syntax);
-  const Sums carried = find_carried(subject.session, unfolding, query, subject.build.relation);
+  compare::ViewInliner inliner(verified.session, *verified.comparer, verified.dialect.traits().syntax);
+  const compare::Sums carried = compare::find_carried(verified.session, inliner, query, verified.build.relation);
   const auto found =
       std::ranges::find_if(verdict.columns, [&](const Verdict::Tally& tally) { return carried.has(tally.column); });
   return found == verdict.columns.end() ? "" : found->column;
@@ -91,30 +91,30 @@ void protect_unmerged(Layout& layout, const Value& config) {
   }
 }
 
-bool is_hooked(const Subject& subject, const Relation& table, Verdict& verdict) {
-  const std::string hook = subject.writers->of(subject.session, subject.model, table);
+bool is_hooked(const VerifiedModel& verified, const Relation& table, Verdict& verdict) {
+  const std::string hook = verified.hook_writes->of(verified.session, verified.model, table);
   if (!hook.empty()) excuse(verdict, hook + " writes to the table, so the rows that differ may be as they should");
   return !hook.empty();
 }
 
-void keep_one_version(const Subject& subject, const Layout& layout, const Diff& diff, std::string_view expected,
+void keep_one_version(const VerifiedModel& verified, const Layout& layout, const Diff& diff, std::string_view expected,
                       const Key& declared, Verdict& verdict) {
-  if (verdict.extra > 0 && subject.repair.delete_extra && verdict.missing + verdict.different == 0 &&
+  if (verdict.extra > 0 && verified.repair.delete_extra && verdict.missing + verdict.different == 0 &&
       layout.db.lookup(fmt::format("select 1 from {} limit 1", expected)).empty()) {
-    keep_extra(subject, verdict, "the query gives no row at all, and the table would be emptied");
+    keep_extra(verified, verdict, "the query gives no row at all, and the table would be emptied");
   }
-  if (verdict.deletes(subject.repair) || verdict.missing + verdict.different == 0) return;
+  if (verdict.deletes(verified.repair) || verdict.missing + verdict.different == 0) return;
   verdict.could_double = diff.could_double(declared, verdict.keeps_extra);
   if (!verdict.could_double) return;
   verdict.refusal = fmt::format(
       "An extra row may be history, or the old version of a row that the query now gives, which would then be there "
       "twice. {} would tell them apart.",
-      subject.model.is_incremental() ? "A `unique_key` that names one row" : "An engine that merges rows by a key");
+      verified.model.is_incremental() ? "A `unique_key` that names one row" : "An engine that merges rows by a key");
 }
 
-bool keep_totals(const Subject& subject, Verdict& verdict) {
+bool keep_totals(const VerifiedModel& verified, Verdict& verdict) {
   const bool holds_history =
-      forbids_full_refresh(subject.model) || (verdict.extra > 0 && !verdict.deletes(subject.repair));
+      forbids_full_refresh(verified.model) || (verdict.extra > 0 && !verdict.deletes(verified.repair));
   if (verdict.different == 0 || !holds_history) return false;
   verdict.refusal =
       "The table may hold history that its source has dropped, so a total that differs may count rows that the query "
@@ -122,13 +122,13 @@ bool keep_totals(const Subject& subject, Verdict& verdict) {
   return true;
 }
 
-void restrain(const Subject& subject, const Layout& layout, const Diff& diff, Verdict& verdict) {
-  if (is_hooked(subject, subject.build.relation, verdict)) return;
-  if (const std::string read = subject.writers->consumed_by(subject.session, subject.model, subject.query);
+void apply_repair_rules(const VerifiedModel& verified, const Layout& layout, const Diff& diff, Verdict& verdict) {
+  if (is_hooked(verified, verified.build.relation, verdict)) return;
+  if (const std::string read = verified.hook_writes->consumed_by(verified.session, verified.model, verified.query);
       !read.empty())
     return excuse(verdict, fmt::format("its post-hook changes {}, so the query no longer reads what it did", read));
-  const Value& config = subject.model.config;
-  const std::string strategy = subject.dialect.strategy(config);
+  const Value& config = verified.model.config;
+  const std::string strategy = verified.dialect.strategy(config);
   if (const std::string_view name = strategy == "merge" ? selective_config(config, verdict) : ""; !name.empty())
     return excuse(verdict, fmt::format("its `{}` may have left the rows that differ as they are", name));
   if (!is_built_in(strategy)) {
@@ -138,8 +138,8 @@ void restrain(const Subject& subject, const Layout& layout, const Diff& diff, Ve
         strategy);
     return;
   }
-  if (forbids_full_refresh(subject.model)) {
-    keep_extra(subject, verdict, "the model has `full_refresh: false`");
+  if (forbids_full_refresh(verified.model)) {
+    keep_extra(verified, verdict, "the model has `full_refresh: false`");
     if (verdict.different > 0 && diff.differs_in_a_group()) {
       verdict.refusal =
           "Several rows share a key, so replacing one may delete history, which `full_refresh: false` forbids. A "
@@ -147,16 +147,16 @@ void restrain(const Subject& subject, const Layout& layout, const Diff& diff, Ve
       return;
     }
   }
-  if (totals_groups(subject) && keep_totals(subject, verdict)) return;
-  if (const std::string column = carried_column(subject, verdict); !column.empty()) {
+  if (totals_groups(verified) && keep_totals(verified, verdict)) return;
+  if (const std::string column = carried_column(verified, verdict); !column.empty()) {
     verdict.refusal = fmt::format(
         "A run computes {} from what the table already holds, so it may have history that the query cannot give again. "
         "List it in `verify_ignore` to keep its values, or run with --full-refresh to give them up.",
         column);
     return;
   }
-  keep_one_version(subject, layout, diff, in_brackets(subject.query),
-                   parse_key(config["unique_key"], layout.columns, subject.dialect), verdict);
+  keep_one_version(verified, layout, diff, in_brackets(verified.query),
+                   parse_key(config["unique_key"], layout.columns, verified.dialect), verdict);
 }
 
 }  // namespace flowstone::verify

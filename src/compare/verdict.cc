@@ -1,11 +1,11 @@
-#include "verify/verdict.h"
+#include "compare/verdict.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-namespace flowstone::verify {
+namespace flowstone::compare {
 
 using jinja::Value;
 
@@ -85,4 +85,4 @@ Value verdict_value(const Verdict& verdict) {
                       {"notes", Value::list_of(verdict.notes)}});
 }
 
-}  // namespace flowstone::verify
+}  // namespace flowstone::compare

@@ -3,18 +3,28 @@
 #include <memory>
 #include <string>
 
+#include "compare/nondeterminism.h"
 #include "engine/comparer.h"
 #include "materialize/build.h"
-#include "verify/verdict.h"
-#include "verify/writers.h"
+#include "verify/hook_writes.h"
 
 namespace flowstone::verify {
 
+using compare::Diff;
+using compare::Field;
+using compare::in_brackets;
+using compare::Layout;
+using compare::Nondeterminism;
+using compare::Repair;
+using compare::Status;
+using compare::unverifiable;
+using compare::Verdict;
+
 /// A model that is being verified, on a connection that is set up for its query.
-struct Subject {
+struct VerifiedModel {
   /// `whole` is a copy of the model, as fully_refreshed() gives it.
-  Subject(Session& session, const Node& model, Node& whole, Repair repair,
-          std::shared_ptr<Writers> writers = std::make_shared<Writers>());
+  VerifiedModel(Session& session, const Node& model, Node& whole, Repair repair,
+                std::shared_ptr<HookWrites> hook_writes = std::make_shared<HookWrites>());
 
   /// Renders `query`, and runs what it may need: its `sql_header`, and the pre-hooks that only `set`.
   void prepare();
@@ -29,7 +39,7 @@ struct Subject {
   Build build;
   const std::unique_ptr<Comparer> comparer;
   const Repair repair;
-  const std::shared_ptr<Writers> writers;
+  const std::shared_ptr<HookWrites> hook_writes;
   std::string query;      ///< For a full refresh.
   bool may_write = true;  ///< If not, a table that needs a repair is left as it is.
 
@@ -41,7 +51,5 @@ struct Subject {
 Node fully_refreshed(Session& session, const Node& model);
 /// Why the columns of a query and a table cannot be compared; "" if they have the same names.
 std::string schema_obstacle(const Dialect& dialect, const Columns& query, const Columns& table);
-
-inline std::string in_brackets(std::string_view query) { return fmt::format("(\n{}\n)", query); }
 
 }  // namespace flowstone::verify

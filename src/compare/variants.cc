@@ -1,4 +1,4 @@
-#include "verify/variants.h"
+#include "compare/variants.h"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 
-namespace flowstone::verify {
+namespace flowstone::compare {
 namespace {
 
 using Tokens = std::vector<SqlToken>;
@@ -272,4 +272,4 @@ bool orders_a_subquery(std::string_view query, SqlSyntax syntax) {
   return false;
 }
 
-}  // namespace flowstone::verify
+}  // namespace flowstone::compare

@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "verify/layout.h"
+#include "compare/layout.h"
 
-namespace flowstone::verify {
+namespace flowstone::compare {
 
 /// The rows in which a table and its query differ. They stay in the database, in temporary tables if the user may make
 /// any.
@@ -74,4 +74,4 @@ class Diff {
   std::string unmatched_;
 };
 
-}  // namespace flowstone::verify
+}  // namespace flowstone::compare

@@ -7,17 +7,18 @@
 
 #include "engine/comparer.h"
 
-namespace flowstone::verify {
+namespace flowstone::compare {
 
 /// Writes the views that a query reads into it, as CTEs, so that what they do can be seen and varied.
-class Unfolding {
+class ViewInliner {
  public:
   using Rewrite = std::function<std::string(std::string_view query)>;
 
-  Unfolding(Executor& db, const Comparer& comparer, SqlSyntax syntax) : db_(db), comparer_(comparer), syntax_(syntax) {}
+  ViewInliner(Executor& db, const Comparer& comparer, SqlSyntax syntax)
+      : db_(db), comparer_(comparer), syntax_(syntax) {}
 
   /// The query as it is if it reads no view. `rewrite`, if given, is applied to the query of each view.
-  std::string unfold(std::string_view query, const Rewrite& rewrite = {});
+  std::string inline_views(std::string_view query, const Rewrite& rewrite = {});
 
  private:
   /// The query with a CTE's name for each view. Those CTEs are added to `ctes`, each after the ones that it reads.
@@ -31,4 +32,4 @@ class Unfolding {
   std::vector<StoredView> views_;
 };
 
-}  // namespace flowstone::verify
+}  // namespace flowstone::compare

@@ -1,4 +1,4 @@
-#include "verify/layout.h"
+#include "compare/layout.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "engine/inspector.h"
 
-namespace flowstone::verify {
+namespace flowstone::compare {
 namespace {
 
 // The relative differences that count as rounding.
@@ -20,6 +20,8 @@ std::string rounded(const Strings& at) {
 }
 
 }  // namespace
+
+std::string in_brackets(std::string_view query) { return fmt::format("(\n{}\n)", query); }
 
 std::string numbers(std::size_t first, std::size_t count) {
   Strings all;
@@ -211,4 +213,4 @@ Strings Layout::field_names() const {
   return names;
 }
 
-}  // namespace flowstone::verify
+}  // namespace flowstone::compare

@@ -1,11 +1,11 @@
-#include "verify/unfolding.h"
+#include "compare/view_inliner.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
-namespace flowstone::verify {
+namespace flowstone::compare {
 namespace {
 
 using Tokens = std::vector<SqlToken>;
@@ -68,15 +68,15 @@ bool is_named(const StoredView& view, const Strings& path) {
 
 }  // namespace
 
-std::string Unfolding::unfold(std::string_view query, const Rewrite& rewrite) {
+std::string ViewInliner::inline_views(std::string_view query, const Rewrite& rewrite) {
   std::vector<std::size_t> seen;
   Strings ctes;
   const std::string body = replace_views(query, rewrite, seen, ctes);
   return ctes.empty() ? body : prepend_ctes(body, join(ctes, ",\n"), syntax_);
 }
 
-std::string Unfolding::replace_views(std::string_view query, const Rewrite& rewrite, std::vector<std::size_t>& seen,
-                                     Strings& ctes) {
+std::string ViewInliner::replace_views(std::string_view query, const Rewrite& rewrite, std::vector<std::size_t>& seen,
+                                       Strings& ctes) {
   const std::vector<Reference> references = references_in(tokenize_sql(query, syntax_));
   const std::size_t known = asked_.size();
   for (const Reference& reference : references) add_missing(asked_, {reference.path.back()});
@@ -105,4 +105,4 @@ std::string Unfolding::replace_views(std::string_view query, const Rewrite& rewr
   return result.append(copied, query.data() + query.size());
 }
 
-}  // namespace flowstone::verify
+}  // namespace flowstone::compare

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "jinja/value.h"
 
-namespace flowstone::verify {
+namespace flowstone::compare {
 
 enum class Status : std::uint8_t { kMatch, kDrift, kRepaired, kUnverifiable, kError };
 
@@ -68,4 +68,4 @@ Verdict unverifiable(std::string reason);
 /// A new dict, as verify.json has it.
 jinja::Value verdict_value(const Verdict& verdict);
 
-}  // namespace flowstone::verify
+}  // namespace flowstone::compare

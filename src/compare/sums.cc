@@ -1,4 +1,4 @@
-#include "verify/sums.h"
+#include "compare/sums.h"
 
 #include <algorithm>
 #include <array>
@@ -11,7 +11,7 @@
 #include "engine/inspector.h"
 #include "engine/outline.h"
 
-namespace flowstone::verify {
+namespace flowstone::compare {
 namespace {
 
 using outline::Expression;
@@ -56,11 +56,11 @@ struct Scope {
 class Finder {
  public:
   /// Given a `table`, it follows the values that are read from that table, in place of sums.
-  Finder(Session& session, Unfolding& unfolding, const Relation* table = nullptr)
-      : session_(session), unfolding_(unfolding), table_(table) {}
+  Finder(Session& session, ViewInliner& inliner, const Relation* table = nullptr)
+      : session_(session), inliner_(inliner), table_(table) {}
 
   Rows of_text(std::string_view query) {
-    const std::string text = unfolding_.unfold(query);
+    const std::string text = inliner_.inline_views(query);
     const std::vector<SqlToken> tokens = tokenize_sql(text, session_.dialect().traits().syntax);
     try {
       Rows rows = of_query(session_.inspector().outline_of(session_, text), nullptr);
@@ -194,7 +194,7 @@ class Finder {
   }
 
   Session& session_;
-  Unfolding& unfolding_;
+  ViewInliner& inliner_;
   const Relation* table_;
   std::map<const Node*, Rows> models_;
 };
@@ -212,12 +212,12 @@ bool Sums::has(std::string_view column) const {
   return names.contains(name) || (has_unnamed && !plain.contains(name));
 }
 
-Sums find_sums(Session& session, Unfolding& unfolding, std::string_view query) {
-  return by_name(Finder(session, unfolding).of_text(query));
+Sums find_sums(Session& session, ViewInliner& inliner, std::string_view query) {
+  return by_name(Finder(session, inliner).of_text(query));
 }
 
-Sums find_carried(Session& session, Unfolding& unfolding, std::string_view query, const Relation& table) {
-  return by_name(Finder(session, unfolding, &table).of_text(query));
+Sums find_carried(Session& session, ViewInliner& inliner, std::string_view query, const Relation& table) {
+  return by_name(Finder(session, inliner, &table).of_text(query));
 }
 
-}  // namespace flowstone::verify
+}  // namespace flowstone::compare

@@ -1,7 +1,8 @@
-#include "verify/subject.h"
+#include "verify/verified_model.h"
 
 #include <algorithm>
 
+#include "compare/variants.h"
 #include "compile/compile.h"
 #include "context/node_files.h"
 #include "context/record.h"
@@ -11,7 +12,6 @@
 #include "materialize/materialized_view/server.h"
 #include "materialize/microbatch/microbatch.h"
 #include "materialize/schema_change.h"
-#include "verify/variants.h"
 
 namespace flowstone::verify {
 namespace {
@@ -36,16 +36,17 @@ Value refresh_names(Session& session, const Node& node) {
 
 }  // namespace
 
-Subject::Subject(Session& session, const Node& model, Node& whole, Repair repair, std::shared_ptr<Writers> writers)
+VerifiedModel::VerifiedModel(Session& session, const Node& model, Node& whole, Repair repair,
+                             std::shared_ptr<HookWrites> hook_writes)
     : session(session),
       dialect(session.dialect()),
       model(model),
       build(session, whole),
       comparer(make_comparer(session.runtime().target, dialect)),
       repair(repair),
-      writers(std::move(writers)) {}
+      hook_writes(std::move(hook_writes)) {}
 
-void Subject::prepare() {
+void VerifiedModel::prepare() {
   // A view's query carries the settings that decide its rows.
   const Value& settings = model.config["query_settings"];
   comparer->prepare(session, is_view_model(model) ? views::limits_in(settings) : settings, !repair.wanted);
@@ -67,7 +68,7 @@ void Subject::prepare() {
   if (const std::string header = build.macro_sql("_sql_header", {}); !trim(header).empty()) session.run(header);
 }
 
-std::string Subject::render(Node copy, const Value& names) const {
+std::string VerifiedModel::render(Node copy, const Value& names) const {
   render_node(session, copy, names);
   // Errors point into the file of the query that is compared.
   if (copy.unique_id == model.unique_id && build.node.compiled.done)
@@ -75,19 +76,19 @@ std::string Subject::render(Node copy, const Value& names) const {
   return std::string(dialect.trim_query(copy.compiled.code));
 }
 
-std::string Subject::later(std::int64_t seconds) const {
+std::string VerifiedModel::later(std::int64_t seconds) const {
   if (seconds == 0) return query;
   const Invocation& invocation = session.runtime().invocation;
   const Value names = refresh_names(session, build.node);
   names.as_dict().set("invocation_id", "00000000-0000-4000-8000-000000000000");
   names.as_dict().set("run_started_at", jinja::make_datetime(invocation.started_at + (seconds * 1'000'000), "UTC"));
-  return in_later_run(model.is_microbatch() ? over_all_batches(names) : render(build.node, names), invocation, seconds,
-                      dialect.traits().syntax);
+  return compare::in_later_run(model.is_microbatch() ? over_all_batches(names) : render(build.node, names), invocation,
+                               seconds, dialect.traits().syntax);
 }
 
 /// As one batch, which shows a query whose rows depend on where the batches are cut. But a model that reads its batch
 /// means them to.
-std::string Subject::over_all_batches(const Value& names) const {
+std::string VerifiedModel::over_all_batches(const Value& names) const {
   std::vector<Window> batches = all_batches(build);
   if (batches.empty()) {
     const Instant begin = read_instant(model.config["begin"]).value_or(0);

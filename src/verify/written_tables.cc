@@ -1,4 +1,4 @@
-#include "verify/written.h"
+#include "verify/written_tables.h"
 
 #include <algorithm>
 #include <span>

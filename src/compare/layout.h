@@ -4,11 +4,11 @@
 #include <string_view>
 #include <vector>
 
+#include "compare/verdict.h"
 #include "engine/comparer.h"
 #include "engine/unique_key.h"
-#include "verify/verdict.h"
 
-namespace flowstone::verify {
+namespace flowstone::compare {
 
 /// A column that is compared.
 struct Field {
@@ -83,9 +83,11 @@ class Layout {
   Strings singles_;  ///< The columns that have single precision on either side.
 };
 
+/// A query as a source.
+std::string in_brackets(std::string_view query);
 /// A list of so many whole numbers in a row, as SQL.
 std::string numbers(std::size_t first, std::size_t count);
 /// The condition that two floats differ by no more than rounding. `tolerance` is SQL.
 std::string near(std::string_view a, std::string_view b, std::string_view tolerance);
 
-}  // namespace flowstone::verify
+}  // namespace flowstone::compare
