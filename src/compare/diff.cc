@@ -50,6 +50,11 @@ std::string Diff::unequal(const std::string& group, std::string_view a, std::str
       totals(a), totals(b));
 }
 
+std::string Diff::checksum(std::string_view source) const {
+  const jinja::Values row = db_.lookup(fmt::format("select count(*), sum({}) from {}", layout_.digest(), source)).at(0);
+  return fmt::format("{} {}", jinja::to_string(row[0]), jinja::to_string(row[1]));
+}
+
 std::string Diff::changed_between(std::string_view a, std::string_view b) const {
   return unequal(layout_.identity(), a, b);
 }

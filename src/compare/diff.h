@@ -30,6 +30,8 @@ class Diff {
   void classify(std::string_view next, std::string_view excused = "");
   Verdict verdict() const;
 
+  /// A text that is the same for two sources if they hold the same rows.
+  std::string checksum(std::string_view source) const;
   /// A query for the identities whose rows are not the same in the two sources.
   std::string changed_between(std::string_view a, std::string_view b) const;
   /// How many of the pending rows have an identity that the source lacks.

@@ -51,6 +51,13 @@ class Store {
   Strings readers;        ///< The materialized views that an insert fires.
 };
 
+/// How a table compares with the rows of some queries.
+enum class Likeness : std::uint8_t {
+  kDifferent,  ///< Or they cannot be compared.
+  kAlike,      ///< The same but for values that two evaluations need not agree on, such as those of `now()`.
+  kSame,
+};
+
 /// A view, as the database has it.
 struct StoredView {
   Strings path;              ///< The parts of its full name.

@@ -1,10 +1,12 @@
 #include "verify/verify.h"
 
+#include "compile/compile.h"
 #include "compile/errors.h"
 #include "jinja/ops.h"
 #include "manifest/views.h"
 #include "materialize/materialized_view/server.h"
 #include "materialize/materialized_view/upkeep.h"
+#include "verify/pipeline.h"
 #include "verify/table.h"
 #include "verify/verified_model.h"
 #include "verify/view_target.h"
@@ -20,10 +22,12 @@ Verdict Verifier::verify(Session& session, const Node& node) {
   if (is_view_model(node) && !session.dialect().traits().insert_triggers)
     return unverifiable("this engine has no materialized views");
   // The targets below a table are compared before it is written, and that is worth it only if it will be.
-  const bool may_have_views = repair_.wanted && !is_view_model(node) && views::has_view_models(session);
+  const bool may_have_views = repair_.wanted && views::has_view_models(session);
   Verdict verdict = attempt(session, node, !may_have_views);
-  if (!may_have_views || !verdict.needs(repair_)) return verdict;
+  if (!may_have_views || !verdict.needs(repair_) || verdict.was_written) return verdict;
   Node copy = node;
+  // A view's model names its target only once it is rendered.
+  if (is_view_model(node)) on_node(session, copy, [&] { render_node(session, copy); });
   keep_views_right_in_repair(session, copy, [&] {
     session.start_node(nullptr);
     verdict = attempt(session, node, true);
@@ -64,14 +68,23 @@ Verdict Verifier::attempt(Session& session, const Node& node, bool may_write) {
 }
 
 Verdict Verifier::of_target(VerifiedModel& verified) {
-  const std::string name = target_name(verified);
+  const std::unique_ptr<ViewTarget> table =
+      views::make_view_target(verified.build, verified.model, [&](const Node& model) {
+        Node copy = fully_refreshed(verified.session, model);
+        render_node(verified.session, copy);
+        return copy;
+      });
+  const std::string name = table->name();
   std::unique_lock all(mutex_);
   Target& target = targets_[name];
   all.unlock();
   const std::lock_guard lock(target.mutex);
-  if (target.verdict && target.repairs == repairs_) return *target.verdict;
+  // A verdict that still needs its repair is from the look that comes before one.
+  const bool is_due =
+      target.verdict && verified.may_write && target.verdict->needs(repair_) && !target.verdict->was_written;
+  if (target.verdict && target.repairs == repairs_ && !is_due) return *target.verdict;
   const int before = repairs_;
-  Verdict verdict = counted(verify_target(verified));
+  Verdict verdict = counted(verify_target(verified, *table));
   target.repairs = before + (verdict.was_written ? 1 : 0);
   target.verdict = verdict;
   return verdict;

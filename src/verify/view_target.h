@@ -1,14 +1,11 @@
 #pragma once
 
-#include <string>
-
+#include "engine/view_target.h"
 #include "verify/verified_model.h"
 
 namespace flowstone::verify {
 
-/// Of the table that a prepared materialized view writes to.
-std::string target_name(VerifiedModel& verified);
-/// Compares that table with the queries of all the views that write to it.
-Verdict verify_target(VerifiedModel& verified);
+/// Compares the table that a prepared materialized view writes to with the queries of all the views that write to it.
+Verdict verify_target(VerifiedModel& verified, ViewTarget& target);
 
 }  // namespace flowstone::verify

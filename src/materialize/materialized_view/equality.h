@@ -1,16 +1,9 @@
 #pragma once
 
-#include <cstdint>
-
+#include "engine/comparer.h"
 #include "materialize/materialized_view/server.h"
 
 namespace flowstone::views {
-
-enum class Likeness : std::uint8_t {
-  kDifferent,  ///< Or they cannot be compared.
-  kAlike,      ///< The same but for values that two evaluations need not agree on, such as those of `now()`.
-  kSame,
-};
 
 /// How the table compares with what it would hold if it had been given the rows of these queries. It writes only
 /// temporary tables.

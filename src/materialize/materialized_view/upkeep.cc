@@ -109,7 +109,7 @@ class Upkeep {
     if (below.empty()) return;
     if (const Table* table = known->find(table_)) definition_ = table->definition;
 
-    if (is_view_model(node_) && !rebuilds) return;
+    if (is_view_model(node_) && !rebuilds && !is_repair_) return;
     take_over(session_, node_);
     if (is_repair_) return expect_rewrite(server, below, Rewrite::kUnlikely);
     const bool adds = node_.is_incremental() && !rebuilds && !deletes_to_replace(node_) &&
