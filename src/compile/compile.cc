@@ -73,7 +73,7 @@ void compile_node(Session& session, Node& node) {
     if (const Session::TemplateScope scope(&session); node.compiled.done || !node.is_template) return;
     const std::string& command = session.runtime().invocation.command;
     const bool only_looks = command != "run" && command != "build" && command != "snapshot" && command != "test";
-    if (!only_looks) take_over(session, node);
+    if (!only_looks) open_write(session, node);
     // It is rendered for each of its batches.
     if ((command == "run" || command == "build") && node.is_microbatch()) return;
     render_node(session, node);

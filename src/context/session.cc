@@ -204,15 +204,6 @@ void Session::rename(const Relation& from, const Relation& to) {
   note(to, type);
 }
 
-void Session::swap(const Relation& draft, const Relation& target) {
-  const std::string type = type_of(target);
-  // On a cluster, what this host lacks may be on another.
-  if (type.empty() && reach_.cluster == nullptr) return rename(draft, target);
-  dialect().swap(*this, draft, target.as(type));
-  note(draft, "");
-  note(target, draft.type);
-}
-
 bool Session::claim(const Relation& relation) {
   if (std::ranges::any_of(claims_, [&](const auto& held) { return held.first.display() == relation.display(); }))
     return false;

@@ -38,8 +38,6 @@ class Session final : public Database {
   void note(const Relation& relation, std::string type) override;
   void drop(const Relation& relation) override;
   void rename(const Relation& from, const Relation& to) override;
-  /// Puts the draft, which has its type, in the place of whatever has the target's name, if anything has.
-  void swap(const Relation& draft, const Relation& target);
   /// None if there is no such relation.
   Columns columns_of(const Relation& relation);
 

@@ -23,11 +23,6 @@ Relation Dialect::stage(Executor& /*db*/, const Relation& /*target*/, std::strin
   throw internal_error("An engine without transactions must define stage().");
 }
 
-void Dialect::apply(Executor& /*db*/, std::string_view /*strategy*/, const Relation& /*target*/,
-                    const Columns& /*columns*/, const jinja::Value& /*config*/) const {
-  throw internal_error("An engine without transactions must define apply().");
-}
-
 void Dialect::rewrite(Executor& /*db*/, const Relation& /*table*/, const FillDraft& /*fill*/) const {
   throw internal_error("An engine without transactions must define rewrite().");
 }

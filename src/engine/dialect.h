@@ -72,7 +72,7 @@ struct Traits {
   bool databases = true;        ///< Whether there is a level above schemas.
   bool case_sensitive = false;  ///< Of names.
   /// Whether DDL and writes can be rolled back together. Without that, work tables are ordinary tables, a relation is
-  /// replaced by one atomic swap, and Dialect::apply keeps a journal.
+  /// replaced by one atomic swap, and the Writer keeps a journal.
   bool transactions = false;
   bool insert_triggers = false;  ///< Whether a materialized view runs on each block inserted into its source.
   bool dictionaries = false;
@@ -134,8 +134,6 @@ class Dialect {
   /// Each relation has its type.
   virtual std::string drop_sql(const Relation& relation) const = 0;
   virtual std::string rename_sql(const Relation& from, const Relation& to) const = 0;
-  /// Puts the draft in the place of the target, which is dropped. Readers see one or the other.
-  virtual void swap(Executor& db, const Relation& draft, const Relation& target) const = 0;
   virtual void alter_columns(Executor& db, const Relation& table, const ColumnChanges& changes) const = 0;
 
   /// The name of the model's incremental strategy, with the default filled in. Throws for configs that do not go
@@ -157,9 +155,6 @@ class Dialect {
   /// Makes a work table for the query's rows, and fills it.
   virtual Relation stage(Executor& db, const Relation& target, std::string_view query,
                          const jinja::Value& config) const;
-  /// Applies what stage() holds, such that recover() can finish it from any point. `columns` are those to write.
-  virtual void apply(Executor& db, std::string_view strategy, const Relation& target, const Columns& columns,
-                     const jinja::Value& config) const;
   /// Puts a table like this one, which `fill` has filled, in its place. Rows that others insert meanwhile are kept.
   virtual void rewrite(Executor& db, const Relation& table, const FillDraft& fill) const;
   /// Drops the relation's work tables, and returns the type that it has now, if that was looked up. Needs the claim.

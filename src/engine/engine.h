@@ -2,7 +2,7 @@
 
 #include <memory>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "engine/connection.h"
 #include "engine/dialect.h"
@@ -10,6 +10,10 @@
 #include "manifest/target.h"
 
 namespace flowstone {
+
+class NodeBuild;
+class Writer;
+struct Materialization;
 
 /// A database, as a profile's target names it. Nothing is opened before the first connect().
 class Engine {
@@ -28,8 +32,11 @@ class Engine {
 
   /// Says that connect() will be called, so that a library can be loaded meanwhile. It opens no database.
   virtual void expect_use() {}
-  /// Throws if relations cannot be built safely in this database.
-  virtual void check_writable(std::string_view /*database*/) const {}
+
+  /// The writer for one node. The build must outlive it.
+  virtual std::unique_ptr<Writer> writer(NodeBuild& build) = 0;
+  /// The materializations that this engine builds in its own way. They come before the shared ones of the same name.
+  virtual std::vector<Materialization> materializations() const = 0;
 
   /// Any thread may call it. Connections must be destroyed before the engine.
   virtual std::unique_ptr<Connection> connect() = 0;

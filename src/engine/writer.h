@@ -4,7 +4,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -14,18 +13,24 @@
 // audit, which shared code does between stage() and publish().
 namespace flowstone {
 
+/// Makes a relation under the name that it is given.
+using Create = std::function<void(const Relation&)>;
+
+/// What the audit decided: how the table must change to hold a batch with no value changed.
+struct Fit {
+  ColumnChanges changes;
+  Columns written;    ///< The batch's columns that go into the table, with the types that they have after the changes.
+  Columns converted;  ///< The table's columns that have another type in the batch, with the table's types.
+};
+
 /// Rows to add to a table that exists. It is plain data: making one sends no statement.
 struct Write {
   Relation target;
   std::string_view query;
   std::string strategy;  ///< As Dialect::strategy names it.
   std::string window;    ///< The condition for the rows that a microbatch replaces, or "".
-};
-
-/// What the audit decided: how the table must change to hold a batch with no value changed.
-struct Fit {
-  ColumnChanges changes;
-  Columns written;  ///< The batch's columns that go into the table, with the types that they have after the changes.
+  /// Readies the views that read the table, and gives the strategy that keeps them right.
+  std::function<std::string(const Relation& batch, const Fit& fit, const Value& config)> prepare_views;
 };
 
 /// A write that is ready and that no reader sees, not even as a new column. If it is never published, the end of the
@@ -34,12 +39,6 @@ class Staged {
  public:
   virtual ~Staged() = default;
 
-  /// The work table with the query's rows, which the query gave once.
-  virtual const Relation& batch() const = 0;
-  virtual std::int64_t rows() const = 0;
-  /// Takes out of the batch the rows that do not meet the condition.
-  virtual void keep_only(std::string_view condition) = 0;
-
   /// A relation with the table as publish() would leave it, at a cost that does not grow with the table's rows. Nothing
   /// where publish() joins a transaction: the table itself is then the preview, until the commit.
   virtual std::optional<Relation> preview(const Fit& fit) = 0;
@@ -47,6 +46,9 @@ class Staged {
   virtual std::int64_t publish(const Fit& fit) = 0;
   /// Drops the work tables, and leaves the table as it is.
   virtual void discard() = 0;
+
+  Relation batch;         ///< The work table with the query's rows, which the query gave once.
+  std::int64_t rows = 0;  ///< How many rows that has. An audit that takes rows out of it corrects this.
 };
 
 /// A materialization that only one engine has, or that engine's own way of building a shared one.
@@ -64,12 +66,13 @@ class Writer {
   /// rendered, since the query may read that relation. A second call does nothing.
   virtual void open() = 0;
 
-  /// Throws if the engine has no such strategy. It comes before the node's transaction, and before stage().
+  /// Throws if the engine has no such strategy for increments. It comes before the node's transaction, and before
+  /// stage().
   virtual void prepare(std::string_view strategy) = 0;
   virtual std::unique_ptr<Staged> stage(const Write& write) = 0;
-  /// Stages a whole new relation of the target's type, which `create` makes under the name that it is given.
-  virtual std::unique_ptr<Staged> stage_whole(const Relation& target,
-                                              const std::function<void(const Relation&)>& create) = 0;
+  /// Stages a whole new relation of the target's type. `create` makes it under the name that it is given, and must
+  /// outlive the result. Its preview and its publishing take an empty Fit.
+  virtual std::unique_ptr<Staged> stage_whole(const Relation& target, const Create& create) = 0;
 };
 
 }  // namespace flowstone

@@ -1,5 +1,7 @@
 #include "materialize/build.h"
 
+#include <utility>
+
 #include "compile/errors.h"
 #include "context/column_object.h"
 #include "context/node_files.h"
@@ -39,6 +41,10 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
       {target, jinja::deep_copy(node.config["grants"].is_dict() ? node.config["grants"] : Value()), !replaced_});
   context.call_macro("persist_docs", {target, context.lookup(Value::interned("model"))});
   run_hooks("post-hook", true);
+  if (audit && session.in_transaction()) {
+    session.note(relation, std::string(type));
+    std::exchange(audit, {})(relation.as(type));
+  }
   session.commit();
   try {
     run_hooks("post-hook", false);
@@ -75,18 +81,27 @@ void Build::run_hooks(std::string_view config, bool in_transaction) {
 
 void Build::replace(std::string_view type, const std::function<void(const Relation&)>& create) {
   replaced_ = true;
-  const bool transactions = dialect.traits().transactions;
   release_dependents(*this);
   if (type == "table" && has_foreign_key(*this)) session.drop(relation);
-  const std::string existing = session.type_of(relation);
-  // Without transactions, a view is made or replaced by one statement, but a table is seen while it is being filled.
-  if (transactions ? existing.empty() : type == "view" && (existing.empty() || existing == "view"))
-    return create(relation.as(type));
-  const Relation draft = relation.suffixed(kDraftSuffix).as(type);
-  create(draft);
-  session.swap(draft, relation);
-  if (existing.empty()) session.note(relation, "");  // run() notes it, at the moment that the hooks expect.
-  if (existing == "table") dialect.recover(session, relation, Unfinished::kDrop);
+  const std::unique_ptr<Staged> staged = writer().stage_whole(relation.as(type), create);
+  run_audit(*staged, {});
+  staged->publish({});
+}
+
+Writer& Build::writer() {
+  if (!writer_) writer_ = session.runtime().engine.writer(*this);
+  return *writer_;
+}
+
+void Build::run_audit(Staged& staged, const Fit& fit) {
+  const std::optional<Relation> preview = audit ? staged.preview(fit) : std::nullopt;
+  if (!preview) return;
+  try {
+    std::exchange(audit, {})(*preview);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kInterrupted) staged.discard();
+    throw;
+  }
 }
 
 std::int64_t Build::create_table(const Relation& table, std::string_view sql, bool temporary) {
@@ -95,7 +110,7 @@ std::int64_t Build::create_table(const Relation& table, std::string_view sql, bo
       session.execute(macro_sql("create_table_as", {temporary, relation_value(table), sql}), Fetch::kNothing)
           .rows_affected;
   fill_id_ = session.query_id();
-  return rows >= 0 ? rows : count_rows(table);
+  return rows >= 0 ? rows : count_rows(session, table.render());
 }
 
 void Build::create_view(const Relation& view, std::string_view sql) {
@@ -106,10 +121,6 @@ Relation Build::temporary(std::string_view purpose) const {
   Relation table = session.runtime().make_relation("", "", fmt::format("_flowstone_{}", purpose)).as("table");
   table.quote.identifier = true;
   return table;
-}
-
-std::int64_t Build::count_rows(const Relation& table) {
-  return session.lookup("select count(*) from " + table.render()).at(0).at(0).as_int();
 }
 
 std::string_view Build::query() const {
@@ -131,24 +142,10 @@ Value Build::value_of(const Relation& table) const { return relation_value(table
 Value Build::value_of(const Columns& columns) const { return columns_value(columns, dialect); }
 const Relation* Build::relation_in(const Value& value) const { return as_relation(value); }
 
-void take_over(Session& session, const Node& node) {
-  if (session.dialect().traits().transactions || !writes_relation(session.runtime(), node)) return;
-  const Cluster* cluster = session.reach().cluster;
+void open_write(Session& session, Node& node) {
+  if (!writes_relation(session.runtime(), node)) return;
   if (!session.reach().sharded.empty()) check_sharded(session, node);
-  if (cluster != nullptr) cluster->check_config(session, node.config);
-  // It claims its target, and only if there is something to change.
-  if (node.materialized() == "materialized_view") return;
-  const Relation relation = session.runtime().relation_of(node);
-  const std::string known = session.type_of(relation);
-  if (node.materialized() == "view" && (known.empty() || known == "view")) return;
-  if (!session.claim(relation)) return;
-  // A rebuild leaves the batch alone until its new table is in place, since it may yet fail.
-  const bool continues = node.type == ResourceType::kSnapshot ||
-                         (node.is_incremental() &&
-                          !Context(session, &node, node.package_name).call_macro("should_full_refresh", {}).truthy());
-  const auto type = session.dialect().recover(session, relation, continues ? Unfinished::kFinish : Unfinished::kKeep);
-  if (type) session.note(relation, *type);
-  if (cluster != nullptr && type == "table" && continues) cluster->check_whole(session, relation);
+  Build(session, node).writer().open();
 }
 
 bool writes_relation(const Runtime& runtime, const Node& node) {
@@ -166,8 +163,7 @@ void on_build(Session& session, Node& node, const std::function<void(Build&)>& w
   };
   on_node(session, node, [&] {
     try {
-      if (writes_relation(session.runtime(), node)) session.runtime().engine.check_writable(node.database);
-      take_over(session, node);
+      open_write(session, node);
       Build build(session, node);
       work(build);
     } catch (const Error&) {

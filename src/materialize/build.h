@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 
+#include "engine/writer.h"
 #include "materialize/materialize.h"
 
 namespace flowstone {
@@ -31,16 +33,22 @@ class Build final : public NodeBuild {
 
   /// A name for a table that only this connection sees.
   Relation temporary(std::string_view purpose) const;
-  std::int64_t count_rows(const Relation& table);
+
+  Writer& writer();
+  /// Has the audit look at the preview, if there is an audit, and discards the write if that throws. Where the engine
+  /// gives no preview, run() calls the audit just before the commit.
+  void run_audit(Staged& staged, const Fit& fit);
 
   Session& session;
   Context context;
   /// What a project's materialization put in the place of the compiled query before it called a built-in one, or "".
   std::string rewritten;
+  Audit audit;  ///< Empty if there is none, or it has been called.
 
  private:
   void run_hooks(std::string_view config, bool in_transaction);
 
+  std::unique_ptr<Writer> writer_;
   bool replaced_ = false;
   std::string fill_id_;  ///< Of the statement that filled a new table.
 };
@@ -63,9 +71,6 @@ const Macro* find_custom(const Runtime& runtime, const Node& node);
 Response to_response(const Value& response);
 
 bool writes_relation(const Runtime& runtime, const Node& node);
-/// On an engine without transactions: claims the node's relation, and finishes or clears up what an earlier run left.
-/// It comes before the node is rendered, since the query may read that relation. The second call does nothing.
-void take_over(Session& session, const Node& node);
 
 /// Runs `work` as on_node does, then writes the statements that were sent under target/run, also if it failed.
 void on_build(Session& session, Node& node, const std::function<void(Build&)>& work);

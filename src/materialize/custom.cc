@@ -37,10 +37,6 @@ Value call_builtin(Build& build, std::string_view name) {
   Value table;
   Value relations = Value::list();
   build.session.outside_templates([&] {
-    // take_over() could not know that a materialization of another name would add to the table.
-    if (name == "incremental" && build.node.materialized() != name && !build.dialect.traits().transactions &&
-        !build.full_refresh())
-      build.dialect.recover(build.session, build.relation, Unfinished::kFinish);
     if (is_test) table = run_builtin_test(build);
     if (!is_test) response = build_builtin(build, name);
     if (!writes_relation(build.session.runtime(), build.node)) return;

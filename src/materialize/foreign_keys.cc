@@ -151,7 +151,8 @@ void release_dependents(Build& build) {
     const Relation copy = table.suffixed(kBackupSuffix);
     build.session.drop(copy);
     build.session.run(fmt::format("create table {} as select * from {}", copy.render(), table.render()));
-    build.dialect.swap(build.session, copy, table);
+    build.session.run(build.dialect.drop_sql(table));
+    build.session.run(build.dialect.rename_sql(copy, table));
   }
 }
 

@@ -62,6 +62,9 @@ Response build_builtin(Build& build, std::string_view name) {
   if (node.type == ResourceType::kSeed) return build_seed(build);
   if (name == "snapshot" && node.type == ResourceType::kSnapshot) return build_snapshot(build);
 
+  for (const Materialization& own : build.session.runtime().engine.materializations()) {
+    if (own.name == name) return own.build(build);
+  }
   const auto* builtin = std::ranges::find(kModelBuiltins, name, &Builtin::name);
   if (builtin != kModelBuiltins.end()) return builtin->build(build);
   if (name == "dictionary" && build.dialect.traits().dictionaries) return build_dictionary(build);
@@ -96,10 +99,11 @@ void create_schemas(Session& session, std::span<const Node* const> nodes) {
   }
 }
 
-Response materialize(Session& session, Node& node) {
+Response materialize(Session& session, Node& node, const Audit& audit) {
   Response response;
   keep_views_right(session, node, [&] {
     on_build(session, node, [&](Build& build) {
+      build.audit = audit;
       const auto lock = lock_foreign_keys(build);
       response = build_node(build);
       point_to_latest(build);

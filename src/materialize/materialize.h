@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -27,8 +27,17 @@ void compile_node(Session& session, Node& node);
 /// Makes the schemas that these nodes will write to.
 void create_schemas(Session& session, std::span<const Node* const> nodes);
 
-/// Builds a compiled model, or loads a seed, with its hooks. Refuses by name what is not supported.
-Response materialize(Session& session, Node& node);
+/// Claims the node's relation, and finishes or clears up what a killed run left. It comes before the node is rendered,
+/// since the query may read that relation. It does nothing for a node that writes no relation, or the second time.
+void open_write(Session& session, Node& node);
+
+/// Looks at a relation as it would be once its write is published, and throws to keep that from happening. `preview` is
+/// a work table, or the relation itself inside the node's transaction.
+using Audit = std::function<void(const Relation& preview)>;
+
+/// Builds a compiled model, or loads a seed, with its hooks. Refuses by name what is not supported. The audit is called
+/// at most once, and not at all by a materialization that does not stage its write.
+Response materialize(Session& session, Node& node, const Audit& audit = {});
 
 /// Runs a compiled data test.
 TestOutcome run_data_test(Session& session, Node& node);

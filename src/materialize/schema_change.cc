@@ -174,6 +174,7 @@ Fit fit_table(Build& build, const Relation& batch, const Columns& batch_columns,
     if (fresh->type != old.type)
       column.type = TypeFitter(build, batch, old, *fresh).choose(policy == OnSchemaChange::kSyncAllColumns);
     if (column.type != old.type) fit.changes.retype.push_back(column);
+    if (column.type != fresh->type) fit.converted.push_back(column);
   }
   for (Column& column : fit.changes.add) {
     // Old rows get NULL, unless a contract says what the column is.

@@ -67,7 +67,7 @@ std::int64_t fill_shards(Build& build, const Relation& draft, std::string_view s
   reach.cluster->make_front(session, draft, local, reach.sharding_key);
   session.run(build.macro_sql("_insert_query", {relation_value(draft), sql}));
   // The server's own count has some rows twice: as they are sent, and as they are stored.
-  return build.count_rows(draft);
+  return count_rows(session, draft.render());
 }
 
 }  // namespace flowstone

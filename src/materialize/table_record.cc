@@ -18,7 +18,7 @@ TableRecord::TableRecord(Build& build) : build_(build), ledger_(build.session, b
     entry_ = ledger_.recall();
     const auto has_changed = [&] { return entry_ && sql_has_changed(build, *entry_); };
     // Where runs share a server, another may have written the table since this one first looked.
-    if (!build.dialect.traits().transactions && (was_never_filled() || has_changed())) entry_ = ledger_.read();
+    if (was_never_filled() || has_changed()) entry_ = ledger_.read();
     if (has_changed()) report_sql_change(build);
     writable_ = entry_.has_value();
     if (entry_ && renew_hashes(build, *entry_)) ledger_.write(*entry_);

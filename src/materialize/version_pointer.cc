@@ -62,7 +62,7 @@ void point_to_latest(Build& build) {
   check_name_is_free(build, name);
   Node node = pointer_node(build, name);
   const Reaching unsharded(session, {session.reach().cluster});
-  take_over(session, node);
+  open_write(session, node);
   Build pointer(session, node);
   if (const Macro* custom = find_custom(session.runtime(), node)) {
     run_custom(pointer, *custom);

@@ -46,7 +46,7 @@ Verdict Verifier::attempt(Session& session, const Node& node, bool may_write) {
           "its template or `sql_header` writes to the table, so the query alone does not say what belongs there");
       return;
     }
-    if (repair_.wanted) take_over(session, node);
+    if (Node own = node; repair_.wanted) open_write(session, own);
     VerifiedModel verified(session, node, whole, repair_, hook_writes_);
     verified.may_write = may_write;
     if (!is_view_model(node)) {

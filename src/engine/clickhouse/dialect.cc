@@ -87,9 +87,6 @@ class ClickHouseDialect final : public Dialect, public Inspector {
     return fmt::format("rename table {} to {}", from.render(), to.render());
   }
 
-  void swap(Executor& db, const Relation& draft, const Relation& target) const override {
-    swap_relations(db, draft, target);
-  }
   void alter_columns(Executor& db, const Relation& table, const ColumnChanges& changes) const override {
     change_columns(db, table, changes);
   }
@@ -130,11 +127,6 @@ class ClickHouseDialect final : public Dialect, public Inspector {
 
   Relation stage(Executor& db, const Relation& target, std::string_view query, const Value& config) const override {
     return stage_batch(db, target, query, config);
-  }
-
-  void apply(Executor& db, std::string_view strategy, const Relation& target, const Columns& columns,
-             const Value& config) const override {
-    apply_batch(db, *this, strategy, target, columns, config);
   }
 
   void rewrite(Executor& db, const Relation& table, const FillDraft& fill) const override {

@@ -11,6 +11,7 @@
 #include "engine/clickhouse/embedded.h"
 #include "engine/clickhouse/http.h"
 #include "engine/clickhouse/pin_table.h"
+#include "engine/clickhouse/writer.h"
 #include "jinja/ops.h"
 
 namespace flowstone::clickhouse {
@@ -33,6 +34,9 @@ class ClickHouseEngine final : public Engine {
   const std::string& schema() const override { return profile_.schema; }
   jinja::Value public_settings() const override { return clickhouse::public_settings(target_, profile_); }
   const Cluster* cluster() const override { return cluster_.get(); }
+
+  std::unique_ptr<Writer> writer(NodeBuild& build) override { return make_writer(build); }
+  std::vector<Materialization> materializations() const override { return {}; }
 
   std::unique_ptr<Connection> connect() override {
     const std::lock_guard lock(mutex_);

@@ -136,11 +136,6 @@ class DuckDialect final : public Dialect, public Inspector {
     return fmt::format("alter {} {} rename to {}", from.type, from.render(), name.render());
   }
 
-  void swap(Executor& db, const Relation& draft, const Relation& target) const override {
-    db.run(drop_sql(target));
-    db.run(rename_sql(draft, target));
-  }
-
   void alter_columns(Executor& db, const Relation& table, const ColumnChanges& changes) const override {
     const std::string rows = fmt::format("{} and lower(table_name) = lower({})", located(table.database, table.schema),
                                          literal(table.identifier));
@@ -165,7 +160,8 @@ class DuckDialect final : public Dialect, public Inspector {
       db.run(fmt::format("create table {} {}", draft.render(), after_name(stored.as_string())));
       db.run(fmt::format("insert into {} select * from {}", draft.render(), table.render()));
       alter_in_place(db, draft, changes);
-      swap(db, draft, table.as("table"));
+      db.run(drop_sql(table.as("table")));
+      db.run(rename_sql(draft, table));
     } else {
       for (const auto& index : indexes) {
         db.run(fmt::format("drop index {}{}.{}", table.database.empty() ? "" : duckdb::quote(table.database) + ".",

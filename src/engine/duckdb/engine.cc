@@ -8,14 +8,15 @@
 #include "engine/duckdb/dialect.h"
 #include "engine/duckdb/profile.h"
 #include "engine/duckdb/row_hash.h"
+#include "engine/duckdb/writer.h"
 #include "engine/locked_database.h"
 
 namespace flowstone::duckdb {
 namespace {
 
-using Database = Owned<&Api::close>;
+using OpenFile = Owned<&Api::close>;
 
-Database open_file(const Profile& profile) {
+OpenFile open_file(const Profile& profile) {
   Handle config = nullptr;
   if (api().create_config(&config) != 0) throw Error(ErrorKind::kDatabase, "DuckDB cannot start.");
   const Owned<&Api::destroy_config> guard(config);
@@ -29,7 +30,7 @@ Database open_file(const Profile& profile) {
   if (api().open_ext(profile.path.c_str(), &database, config, &message) != 0) {
     throw Error(ErrorKind::kDatabase, take_text(message));
   }
-  return Database(database);
+  return OpenFile(database);
 }
 
 void run_steps(Connection& connection, const std::vector<SetupStep>& steps) {
@@ -64,13 +65,8 @@ class DuckEngine final : public Engine {
     });
   }
 
-  void check_writable(std::string_view database) const override {
-    const auto found = profile_.lacks.find(lower(database));
-    if (found == profile_.lacks.end() || found->second.empty()) return;
-    throw runtime_error("Building in the database '{}' is not supported, as its `capabilities` have `{}: false`.",
-                        database, found->second)
-        .hint("A failed run could lose rows there. Build this node in another database, or with dbt.");
-  }
+  std::unique_ptr<Writer> writer(NodeBuild& build) override { return make_writer(build, profile_); }
+  std::vector<Materialization> materializations() const override { return {}; }
 
   std::unique_ptr<Connection> connect() override {
     const std::lock_guard lock(mutex_);
@@ -93,7 +89,7 @@ class DuckEngine final : public Engine {
   /// Attached files can be locked too. All is closed between tries, so two runs never hold a file each and wait.
   std::optional<std::string> try_open() {
     try {
-      Database database = open_file(profile_);
+      OpenFile database = open_file(profile_);
       register_row_hash(database.get());
       run_steps(*duckdb::connect(database.get()), profile_.database_setup);
       database_ = std::move(database);
@@ -109,7 +105,7 @@ class DuckEngine final : public Engine {
   std::unique_ptr<Dialect> dialect_;
   Events& events_;
   std::mutex mutex_;
-  Database database_;
+  OpenFile database_;
   std::optional<Error> failure_;
   std::optional<Thread> loader_;
 };

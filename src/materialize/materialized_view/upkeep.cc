@@ -110,7 +110,7 @@ class Upkeep {
     if (const Table* table = known->find(table_)) definition_ = table->definition;
 
     if (is_view_model(node_) && !rebuilds && !is_repair_) return;
-    take_over(session_, node_);
+    open_write(session_, node_);
     if (is_repair_) return expect_rewrite(server, below, Rewrite::kUnlikely);
     const bool adds = node_.is_incremental() && !rebuilds && !deletes_to_replace(node_) &&
                       find_custom(session_.runtime(), node_) == nullptr;

@@ -289,7 +289,7 @@ class Microbatch {
     session_.start_node(nullptr);
     session_.start_node(&build_.node);
     header_has_run_ = false;
-    take_over(session_, build_.node);
+    open_write(session_, build_.node);
     drop_draft_work();
   }
 

@@ -1,0 +1,155 @@
+#include "engine/duckdb/writer.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "jinja/ops.h"
+#include "manifest/invocation.h"
+
+namespace flowstone::duckdb {
+namespace {
+
+/// Each strategy is a macro that gives SQL, and a project may override one or add its own.
+std::string strategy_macro(std::string_view strategy) {
+  return fmt::format("get_incremental_{}_sql", replace_all(strategy, "+", "_"));
+}
+
+/// A batch in a temporary table, which the strategy's SQL writes to the target.
+class StagedBatch final : public Staged {
+ public:
+  StagedBatch(NodeBuild& build, Write write, const std::optional<Relation>& remote)
+      : build_(build), write_(std::move(write)) {
+    batch = remote.value_or(Relation{.identifier = "_flowstone_batch", .type = "table"});
+    rows = build.create_table(batch, write_.query, !remote);
+  }
+
+  std::optional<Relation> preview(const Fit& /*fit*/) override { return std::nullopt; }
+
+  std::int64_t publish(const Fit& fit) override {
+    alter(write_.target, fit.changes);
+    // A merge may delete the rows that the batch lacks, and under --empty it lacks them all.
+    const std::int64_t written = rows == 0 && build_.invocation().empty ? 0 : run_strategy(fit);
+    discard();
+    return written;
+  }
+
+  void discard() override { build_.db.run(build_.dialect.drop_sql(batch)); }
+
+ private:
+  void alter(const Relation& table, const ColumnChanges& changes) const {
+    if (!changes.empty()) build_.dialect.alter_columns(build_.db, table, changes);
+  }
+
+  std::int64_t run_strategy(const Fit& fit) const {
+    // The batch takes the table's types, so that keys are compared in one type, and a project's own strategy casts
+    // nothing.
+    alter(batch, {.retype = fit.converted});
+    const auto copy = [&](std::string_view name) {
+      const Value& value = build_.node.config[name];
+      return value.truthy() ? jinja::deep_copy(value) : Value();
+    };
+    const Value predicates = copy("predicates");
+    const Value arguments = Value::dict({
+        {"target_relation", build_.value_of(write_.target.as("table"))},
+        {"temp_relation", build_.value_of(batch)},
+        {"unique_key", copy("unique_key")},
+        {"dest_columns", build_.value_of(fit.written)},
+        {"incremental_predicates", predicates.truthy() ? predicates : copy("incremental_predicates")},
+    });
+    if (!write_.window.empty()) arguments.as_dict().set("window", write_.window);
+    const std::int64_t written =
+        build_.db.execute(build_.macro_sql(strategy_macro(write_.strategy), {arguments}), Fetch::kNothing)
+            .rows_affected;
+    return written >= 0 ? written : rows;
+  }
+
+  NodeBuild& build_;
+  Write write_;
+};
+
+/// A new relation. It is made under its final name if that is free, since a table with a foreign key cannot be renamed.
+class StagedWhole final : public Staged {
+ public:
+  StagedWhole(Database& db, const Relation& target, const Create& create)
+      : db_(db), target_(target), is_first_(db.type_of(target).empty()) {
+    batch = is_first_ ? target : target.suffixed(kDraftSuffix).as(target.type);
+    create(batch);
+  }
+
+  std::optional<Relation> preview(const Fit& /*fit*/) override { return std::nullopt; }
+
+  std::int64_t publish(const Fit& /*fit*/) override {
+    if (is_first_) return rows;
+    // Not through Database::drop, which would tell the other workers' catalog for a moment that the name is free.
+    db_.run(db_.dialect().drop_sql(target_.as(db_.type_of(target_))));
+    db_.rename(batch, target_);
+    return rows;
+  }
+
+  void discard() override { db_.run(db_.dialect().drop_sql(batch)); }
+
+ private:
+  Database& db_;
+  Relation target_;
+  bool is_first_;
+};
+
+class DuckWriter final : public Writer {
+ public:
+  DuckWriter(NodeBuild& build, const Profile& profile) : build_(build), profile_(profile) {}
+
+  void open() override {
+    const auto lacking = profile_.lacks.find(lower(build_.node.database));
+    if (lacking == profile_.lacks.end() || lacking->second.empty()) return;
+    throw runtime_error("Building in the database '{}' is not supported, as its `capabilities` have `{}: false`.",
+                        build_.node.database, lacking->second)
+        .hint("A failed run could lose rows there. Build this node in another database, or with dbt.");
+  }
+
+  void prepare(std::string_view strategy) override {
+    if (!build_.has_macro(strategy_macro(strategy))) {
+      throw compilation_error(
+          "The incremental strategy '{}' is not valid for this adapter: dbt could not find an incremental strategy "
+          "macro with the name \"{}\".",
+          strategy, strategy_macro(strategy))
+          .hint("Use 'delete+insert', 'append' or 'merge', or define that macro.");
+    }
+    find_remote_batch();
+  }
+
+  std::unique_ptr<Staged> stage(const Write& write) override {
+    return std::make_unique<StagedBatch>(build_, write, remote_batch_);
+  }
+
+  std::unique_ptr<Staged> stage_whole(const Relation& target, const Create& create) override {
+    return std::make_unique<StagedWhole>(build_.db, target, create);
+  }
+
+ private:
+  /// A catalog that cannot read temporary tables gets the batch in a schema of its own, which the macro makes.
+  void find_remote_batch() {
+    Value batch;
+    try {
+      batch = build_.call_macro("_remote_batch", {});
+    } catch (const Error& error) {
+      // Another worker was making the schema at that moment.
+      if (error.kind != ErrorKind::kDatabase) throw;
+      build_.db.rollback();
+      batch = build_.call_macro("_remote_batch", {});
+    }
+    if (const Relation* remote = build_.relation_in(batch)) remote_batch_ = *remote;
+  }
+
+  NodeBuild& build_;
+  const Profile& profile_;
+  std::optional<Relation> remote_batch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> make_writer(NodeBuild& build, const Profile& profile) {
+  return std::make_unique<DuckWriter>(build, profile);
+}
+
+}  // namespace flowstone::duckdb
