@@ -73,9 +73,9 @@ Strings details_of(const Verdict& verdict, const Node& node, compare::Repair rep
 }
 
 /// Verifies each node, and prints and keeps its verdict.
-class Audit final : public RunProgress {
+class Verification final : public RunProgress {
  public:
-  explicit Audit(const Job& job)
+  explicit Verification(const Job& job)
       : job_(job), repair_{job.is_on("repair"), job.is_on("delete_extra")}, verifier_(repair_), live_(job.log, false) {}
 
   NodeResult step(Session& session, const Node& node) {
@@ -164,19 +164,19 @@ Exit verify_command(const Job& job) {
     const NodeSet selected = worth_verifying(workspace, workspace.select({ResourceType::kModel}));
     std::vector<const Node*> nodes;
     for (const NodeId id : workspace.graph().sorted(selected)) nodes.push_back(&workspace.graph().node(id));
-    Audit audit(job);
+    Verification verification(job);
     RunOptions options = workspace.options(Goal::kCompile);
     options.fail_fast = job.is_on("fail_fast");
-    options.step = [&](Session& session, Node& node) { return audit.step(session, node); };
+    options.step = [&](Session& session, Node& node) { return verification.step(session, node); };
     RunOutcome outcome;
     if (nodes.empty()) {
       job.log.warn(
           {"NothingToDo", Level::kWarn, "Nothing to do. No incremental model or materialized view is selected."});
     } else {
       report_concurrency(job.log, options.threads, workspace.project().target.name, nodes.size());
-      outcome = run_nodes(*workspace.project().runtime, workspace.graph(), selected, options, audit);
+      outcome = run_nodes(*workspace.project().runtime, workspace.graph(), selected, options, verification);
     }
-    const bool passed = audit.conclude(workspace.project(), nodes, outcome.seconds);
+    const bool passed = verification.conclude(workspace.project(), nodes, outcome.seconds);
     if (outcome.fatal) throw Error(*outcome.fatal);
     return passed ? Exit::kSuccess : Exit::kFailure;
   });
