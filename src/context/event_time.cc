@@ -16,7 +16,6 @@ namespace {
 
 namespace calendar = jinja::calendar;
 
-constexpr std::array<std::string_view, 4> kGrainNames = {"hour", "day", "month", "year"};
 constexpr Instant kEarliest = calendar::kFirstDay * calendar::kDay;
 constexpr Instant kLatest = calendar::kLastDay * calendar::kDay;
 
@@ -52,12 +51,6 @@ Window relative_window(std::string_view text, Instant end) {
 }
 
 }  // namespace
-
-std::optional<Grain> parse_grain(std::string_view name) {
-  const auto* found = std::ranges::find(kGrainNames, name);
-  if (found == kGrainNames.end()) return std::nullopt;
-  return static_cast<Grain>(found - kGrainNames.begin());
-}
 
 Instant truncate(Instant instant, Grain grain) {
   const calendar::Fields fields = calendar::to_fields(instant);

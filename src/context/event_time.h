@@ -7,11 +7,10 @@
 
 #include "base/clock.h"
 #include "context/runtime.h"
+#include "manifest/model_config.h"
 
 // Windows of event time, for microbatch models and `--sample`. Everything is in UTC.
 namespace flowstone {
-
-enum class Grain : std::uint8_t { kHour, kDay, kMonth, kYear };
 
 /// From `start` to just before `end`.
 struct Window {
@@ -21,7 +20,6 @@ struct Window {
   bool operator==(const Window&) const = default;
 };
 
-std::optional<Grain> parse_grain(std::string_view name);
 /// The start of the hour, day, month or year.
 Instant truncate(Instant instant, Grain grain);
 /// So many grains later, within the years 1 to 9999. A day that the month lacks becomes its last.

@@ -2,8 +2,14 @@
 
 #include "jinja/ops.h"
 #include "manifest/events.h"
+#include "manifest/model_config.h"
 
 namespace flowstone {
+
+const ModelConfig& NodeBuild::config() const {
+  if (!config_) config_ = std::make_shared<const ModelConfig>(node);
+  return *config_;
+}
 
 std::string NodeBuild::macro_sql(std::string_view name, std::initializer_list<Value> arguments) {
   return jinja::to_string(call_macro(name, arguments));

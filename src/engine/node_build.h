@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +16,8 @@ namespace flowstone {
 
 struct Invocation;
 class Manifest;
+struct ModelConfig;
+class SharedState;
 
 /// What the database said of a node's main statement: `adapter_response` in run_results.json.
 struct Response {
@@ -39,6 +42,10 @@ class NodeBuild {
   virtual const Invocation& invocation() const = 0;
   virtual const Manifest& manifest() const = 0;
   virtual Events& events() const = 0;
+  /// What the workers of this run share.
+  virtual SharedState& shared() const = 0;
+  /// The node's configs, typed at the first call.
+  const ModelConfig& config() const;
 
   /// The compiled query, fit to stand inside a statement.
   virtual std::string_view query() const = 0;
@@ -72,6 +79,9 @@ class NodeBuild {
   Node& node;
   const Dialect& dialect;
   const Relation relation;  ///< The node's table or view.
+
+ private:
+  mutable std::shared_ptr<const ModelConfig> config_;
 };
 
 }  // namespace flowstone

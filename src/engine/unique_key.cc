@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/error.h"
-#include "jinja/ops.h"
 #include "sql/tokens.h"
 
 namespace flowstone {
@@ -49,9 +47,13 @@ KeyPart parse_part(const std::string& text, const Columns& columns, const Dialec
 }  // namespace
 
 Key parse_key(const jinja::Value& config, const Columns& columns, const Dialect& dialect) {
+  return parse_key(text_list(config, "unique_key"), columns, dialect);
+}
+
+Key parse_key(const Strings& entries, const Columns& columns, const Dialect& dialect) {
   const SqlSyntax syntax = dialect.traits().syntax;
   Key key;
-  for (const std::string& entry : text_list(config, "unique_key")) {
+  for (const std::string& entry : entries) {
     const bool one_name = dialect.find_column(columns, entry) != nullptr;
     for (const std::string& text : one_name ? Strings{entry} : split_list(without_parentheses(entry, syntax), syntax)) {
       key.push_back(parse_part(text, columns, dialect));
@@ -64,19 +66,6 @@ std::string key_sql(const Key& key) {
   Strings parts;
   for (const KeyPart& part : key) parts.push_back(part.sql);
   return join(parts, ", ");
-}
-
-Strings text_list(const jinja::Value& config, std::string_view name) {
-  if (config.is_nothing()) return {};
-  Strings texts;
-  for (const jinja::Value& item : config.is_list_or_tuple() ? config.as_list() : jinja::Values{config}) {
-    if (!item.is_string()) {
-      throw compilation_error("The config `{}` must be a string or a list of strings, but is {}.", name,
-                              jinja::repr(config));
-    }
-    if (!trim(item.as_string()).empty()) texts.emplace_back(item.as_string());
-  }
-  return texts;
 }
 
 }  // namespace flowstone

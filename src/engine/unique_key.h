@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/dialect.h"
+#include "manifest/model_config.h"
 
 namespace flowstone {
 
@@ -20,11 +21,9 @@ struct KeyPart {
 using Key = std::vector<KeyPart>;
 
 /// Reads `unique_key`: a column, an expression, several of them with commas between, or a list of any of these.
+Key parse_key(const Strings& entries, const Columns& columns, const Dialect& dialect);
 Key parse_key(const jinja::Value& config, const Columns& columns, const Dialect& dialect);
 /// The parts with commas between.
 std::string key_sql(const Key& key);
-
-/// A config that is one text or a list of them. `name` is for the error.
-Strings text_list(const jinja::Value& config, std::string_view name);
 
 }  // namespace flowstone

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/writer.h"
+#include "manifest/model_config.h"
 #include "materialize/materialize.h"
 
 namespace flowstone {
@@ -17,6 +18,7 @@ class Build final : public NodeBuild {
   const Invocation& invocation() const override { return session.runtime().invocation; }
   const Manifest& manifest() const override { return session.runtime().manifest; }
   Events& events() const override { return session.runtime().events; }
+  SharedState& shared() const override { return session.runtime().shared; }
   std::string_view query() const override;
   bool full_refresh() override;
 

@@ -27,7 +27,7 @@ class Incremental {
       : build_(build),
         session_(build.session),
         config_(build.node.config),
-        policy_(parse_on_schema_change(config_["on_schema_change"])),
+        policy_(*build.config().on_schema_change),
         strategy_(build.dialect.strategy(config_)) {
     build.writer().prepare(strategy_);
     text_list(config_["unique_key"], "unique_key");

@@ -11,8 +11,6 @@
 namespace flowstone {
 namespace {
 
-constexpr std::array<std::string_view, 4> kPolicyNames = {"fail", "ignore", "append_new_columns", "sync_all_columns"};
-
 Columns missing_from(Columns columns, const Columns& other, const Dialect& dialect) {
   std::erase_if(columns, [&](const Column& column) { return dialect.find_column(other, column.name) != nullptr; });
   return columns;
@@ -128,16 +126,6 @@ class TypeFitter {
 };
 
 }  // namespace
-
-OnSchemaChange parse_on_schema_change(const Value& config) {
-  if (config.is_nothing()) return OnSchemaChange::kFail;
-  const std::string name = jinja::to_string(config);
-  const auto* found = std::ranges::find(kPolicyNames, name);
-  if (found != kPolicyNames.end()) return static_cast<OnSchemaChange>(found - kPolicyNames.begin());
-  const Strings names(kPolicyNames.begin(), kPolicyNames.end());
-  throw compilation_error("`on_schema_change` is '{}', but must be one of: {}.", name, join(names, ", "))
-      .hint(suggest(name, names));
-}
 
 ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch, const Dialect& dialect,
                            std::string_view kind) {

@@ -1,17 +1,11 @@
 #pragma once
 
-#include <cstdint>
-
 #include "engine/writer.h"
+#include "manifest/model_config.h"
 
 namespace flowstone {
 
 class Build;
-
-enum class OnSchemaChange : std::uint8_t { kFail, kIgnore, kAppendNewColumns, kSyncAllColumns };
-
-/// Reads the config. Unset is kFail.
-OnSchemaChange parse_on_schema_change(const jinja::Value& config);
 
 /// The columns to add to the table and to drop from it. Throws where the policy is to fail, calling the model one of
 /// this `kind`.

@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
-#include "materialize/schema_change.h"
 
 namespace flowstone {
 namespace {
@@ -20,7 +19,7 @@ void expect_one_of(const Node& node, std::string_view key, const Strings& names)
 }
 
 void check_incremental(const Runtime& runtime, const Node& node) {
-  static_cast<void>(parse_on_schema_change(node.config["on_schema_change"]));
+  ModelConfig(node).on_schema_change.check();
   const Dialect& dialect = runtime.engine.dialect();
   const std::string strategy = dialect.strategy(node.config);
   // With transactions each strategy is a macro, which a project may supply. Without, the dialect has refused it.

@@ -68,9 +68,13 @@ ColumnChanges plan_changes(Server& server, OnSchemaChange policy) {
 }  // namespace
 
 void conform_table(Server& server, std::string_view setting, const std::function<void()>& meanwhile) {
+  const ModelConfig& config = server.build.config();
+  const OnSchemaChange policy = setting == "on_schema_change"
+                                    ? *config.on_schema_change
+                                    : config.view.on_schema_change->value_or(OnSchemaChange::kFail);
   ColumnChanges changes;
   try {
-    changes = plan_changes(server, parse_on_schema_change(server.build.node.config[setting]));
+    changes = plan_changes(server, policy);
   } catch (Error& error) {
     if (error.kind != ErrorKind::kCompilation) throw;
     error.cause = replace_all(error.cause, "on_schema_change", setting);

@@ -99,7 +99,7 @@ class Implicit {
   }
 
   void change_views() {
-    if (parse_on_schema_change(node_.config["on_schema_change"]) != OnSchemaChange::kIgnore && model_.views.size() > 1)
+    if (*server_.build.config().on_schema_change != OnSchemaChange::kIgnore && model_.views.size() > 1)
       check_sections(model_.target);
     if (!change_.feeds.empty() || !change_.retired.empty()) {
       claim_names();
