@@ -1,10 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <memory>
 #include <mutex>
 #include <string>
 
+#include "base/shared_state.h"
 #include "context/macros.h"
 #include "engine/catalog.h"
 #include "engine/engine.h"
@@ -12,12 +12,6 @@
 #include "manifest/manifest.h"
 
 namespace flowstone {
-
-struct ForeignKeys;
-struct LedgerCache;
-namespace views {
-struct Shared;
-}
 
 /// What all renders of one invocation share. Make it once the manifest has its packages and macros; nodes may follow.
 class Runtime {
@@ -55,15 +49,8 @@ class Runtime {
   /// The lock is released while a statement runs. Parsing shares nothing that changes, and does not take it.
   std::mutex template_lock;
 
-  /// What the threads share of their work on materialized views. The first that needs it makes it.
-  std::once_flag views_made;
-  std::shared_ptr<views::Shared> views;
-  /// Likewise of the tables that foreign keys tie together.
-  std::once_flag foreign_keys_made;
-  std::shared_ptr<ForeignKeys> foreign_keys;
-  /// Likewise of incremental models.
-  std::once_flag ledgers_made;
-  std::shared_ptr<LedgerCache> ledgers;
+  /// What the workers of this run share for one feature, such as the ledger rows that they have read.
+  SharedState shared;
 
  private:
   Value graph_;

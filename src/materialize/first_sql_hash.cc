@@ -9,7 +9,7 @@
 #include "base/hash.h"
 #include "compile/dry_render.h"
 #include "jinja/ops.h"
-#include "materialize/ledger.h"
+#include "materialize/sql_hash.h"
 
 namespace flowstone {
 namespace {
@@ -39,12 +39,11 @@ std::string vars_text(const Runtime& runtime, const Node& model) {
 }
 
 struct Sources {
-  explicit Sources(Build& build)
-      : cache(LedgerCache::of(build.session.runtime())),
-        text(own_text(build.session.runtime(), build.node) + vars_text(build.session.runtime(), build.node)) {}
+  explicit Sources(Runtime& runtime, const Node& model)
+      : macros(ProjectMacros::of(runtime)), text(own_text(runtime, model) + vars_text(runtime, model)) {}
 
-  std::string hash() const { return sha256(text + cache.macros_hash); }
-  bool spell(std::string_view word) const { return has_word(text, word) || has_word(cache.macros, word); }
+  std::string hash() const { return sha256(text + macros.hash); }
+  bool spell(std::string_view word) const { return has_word(text, word) || has_word(macros.text, word); }
 
   static bool has_word(std::string_view text, std::string_view word) {
     const auto apart = [&](std::size_t at) {
@@ -56,22 +55,22 @@ struct Sources {
     return false;
   }
 
-  const LedgerCache& cache;
+  const ProjectMacros& macros;
   std::string text;
 };
 
 }  // namespace
 
-std::string first_files_hash(Build& build) { return Sources(build).hash(); }
+std::string first_files_hash(Session& session, const Node& model) { return Sources(session.runtime(), model).hash(); }
 
 // A token that has a digit and is spelled in no file, as a time or an id would be, does not count.
-std::string first_logic_hash(Build& build) {
-  const Sources sources(build);
-  const std::string query = dry_render(build.session, build.node, false);
+std::string first_logic_hash(Session& session, const Node& model) {
+  const Sources sources(session.runtime(), model);
+  const std::string query = dry_render(session, model, false);
   if (query.empty()) return "";
   std::string tokens;
   std::map<std::string_view, bool> counts;
-  for (const SqlToken& token : tokenize_sql(query, build.dialect.traits().syntax)) {
+  for (const SqlToken& token : tokenize_sql(query, session.dialect().traits().syntax)) {
     const bool quoted = token.kind == SqlToken::Kind::kString || token.kind == SqlToken::Kind::kQuotedName;
     const std::string_view inner = quoted ? token.text.substr(1, token.text.size() - 2) : token.text;
     const auto [known, first] = counts.try_emplace(inner);

@@ -1,7 +1,6 @@
 #include "materialize/foreign_keys.h"
 
 #include <algorithm>
-#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -10,13 +9,6 @@
 #include "jinja/ops.h"
 
 namespace flowstone {
-
-struct ForeignKeys {
-  std::mutex building;
-  /// At either end of a key when the run first looked. Listing the keys reads the whole catalog, so only these look
-  /// again.
-  std::set<std::string> tables;
-};
 
 namespace {
 
@@ -48,16 +40,20 @@ std::vector<Reference> list_references(Build& build) {
   return references;
 }
 
-ForeignKeys& shared_keys(Build& build) {
-  Runtime& runtime = build.session.runtime();
-  std::call_once(runtime.foreign_keys_made, [&] {
-    auto keys = std::make_shared<ForeignKeys>();
+/// What the workers of a run share of the tables that foreign keys tie together.
+struct ForeignKeys {
+  explicit ForeignKeys(Build& build) {
     for (const Reference& key : list_references(build))
-      keys->tables.insert({key_of(key.database, key.schema, key.from), key_of(key.database, key.schema, key.to)});
-    runtime.foreign_keys = std::move(keys);
-  });
-  return *runtime.foreign_keys;
-}
+      tables.insert({key_of(key.database, key.schema, key.from), key_of(key.database, key.schema, key.to)});
+  }
+
+  std::mutex building;
+  /// At either end of a key when the run first looked. Listing the keys reads the whole catalog, so only these look
+  /// again.
+  std::set<std::string> tables;
+};
+
+ForeignKeys& shared_keys(Build& build) { return build.shared().get<ForeignKeys>(build); }
 
 bool is_tied(Build& build) {
   return enforces_keys(build) && build.session.type_of(build.relation) == "table" &&

@@ -1,7 +1,10 @@
 #include "materialize/ledger.h"
 
+#include <map>
+#include <mutex>
+#include <set>
+
 #include "base/error.h"
-#include "base/hash.h"
 #include "engine/inspector.h"
 #include "engine/ledger_store.h"
 #include "jinja/json.h"
@@ -49,23 +52,17 @@ LedgerEntry decode(std::string_view text) {
 
 }  // namespace
 
-LedgerCache& LedgerCache::of(Runtime& runtime) {
-  std::call_once(runtime.ledgers_made, [&] {
-    auto cache = std::make_shared<LedgerCache>();
-    for (const Macro& macro : runtime.manifest.macros) {
-      if (macro.package_name != kBuiltinPackage)
-        cache->macros.append(macro.source->text, macro.begin, macro.end - macro.begin);
-    }
-    cache->macros_hash = sha256(cache->macros);
-    runtime.ledgers = std::move(cache);
-  });
-  return *runtime.ledgers;
-}
+/// The ledger rows that this run has read. All workers share them.
+struct Ledger::Cache {
+  std::mutex mutex;
+  std::set<std::string> existing;                                    ///< The ledgers that are known to exist.
+  std::map<std::string, std::map<std::string, jinja::Values>> rows;  ///< By ledger, then by table.
+};
 
 Ledger::Ledger(Session& session, Relation table)
     : session_(session),
       store_(session.dialect().ledger_store()),
-      cache_(LedgerCache::of(session.runtime())),
+      cache_(session.runtime().shared.get<Cache>()),
       table_(std::move(table)),
       ledger_(store_.ledger_of(table_)) {}
 

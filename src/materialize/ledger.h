@@ -1,10 +1,6 @@
 #pragma once
 
-#include <map>
-#include <memory>
-#include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -28,23 +24,6 @@ struct LedgerEntry {
   std::vector<Window> sampled;  ///< The part of `open` that holds only the rows of a sample.
 };
 
-struct SqlHashes;
-
-/// What the threads of a run share of their work on incremental models.
-struct LedgerCache {
-  static LedgerCache& of(Runtime& runtime);
-
-  std::mutex mutex;  ///< Guards the next two.
-  std::set<std::string> existing;
-  std::map<std::string, std::map<std::string, jinja::Values>> rows;  ///< By ledger, then by table.
-
-  std::string macros;  ///< The text of all that are not built in.
-  std::string macros_hash;
-
-  /// Of views and ephemeral models. Runtime::template_lock guards it.
-  std::map<const Node*, std::shared_ptr<const SqlHashes>> sql_hashes;
-};
-
 /// One table's entry in its ledger. It has none if it was dropped or rebuilt since that was written.
 class Ledger {
  public:
@@ -61,12 +40,14 @@ class Ledger {
   void write_for(const Relation& draft, const LedgerEntry& entry) const;
 
  private:
+  struct Cache;
+
   std::optional<LedgerEntry> find(bool fresh) const;
   bool exists() const;
 
   Session& session_;
   const LedgerStore& store_;
-  LedgerCache& cache_;
+  Cache& cache_;
   Relation table_;
   Relation ledger_;
 };

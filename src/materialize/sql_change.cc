@@ -45,8 +45,8 @@ LedgerEntry new_entry(Build& build) {
 bool sql_has_changed(Build& build, const LedgerEntry& entry) {
   if (is_silenced(build.node, kSqlChanged)) return false;
   if (is_of_first_release(entry)) {
-    if (first_files_hash(build) == entry.files) return false;
-    const std::string logic = first_logic_hash(build);
+    if (first_files_hash(build.session, build.node) == entry.files) return false;
+    const std::string logic = first_logic_hash(build.session, build.node);
     return !logic.empty() && logic != entry.logic;
   }
   if (!entry.logic.starts_with(kVersion)) return false;
@@ -55,7 +55,7 @@ bool sql_has_changed(Build& build, const LedgerEntry& entry) {
 }
 
 bool renew_hashes(Build& build, LedgerEntry& entry) {
-  if (!is_of_first_release(entry) || first_logic_hash(build) != entry.logic) return false;
+  if (!is_of_first_release(entry) || first_logic_hash(build.session, build.node) != entry.logic) return false;
   const LedgerEntry fresh = new_entry(build);
   entry.files = fresh.files;
   entry.logic = fresh.logic;

@@ -4,7 +4,6 @@
 #include <array>
 #include <cctype>
 #include <functional>
-#include <memory>
 #include <vector>
 
 #include "base/error.h"
@@ -13,7 +12,6 @@
 #include "compile/stand_ins.h"
 #include "context/record.h"
 #include "jinja/ops.h"
-#include "materialize/ledger.h"
 #include "sql/tokens.h"
 
 namespace flowstone {
@@ -136,17 +134,24 @@ LogicHash with_parents(const SqlHashes& hashes) {
   return {digest(all.shape), is_exact ? digest(all.exact) : ""};
 }
 
+/// The hashes of the views and ephemeral models that this run has rendered. Runtime::template_lock guards them.
+struct KnownHashes {
+  std::map<const Node*, SqlHashes> by_node;
+};
+
 class Hasher {
  public:
   explicit Hasher(Runtime& runtime)
-      : runtime_(runtime), cache_(LedgerCache::of(runtime)), syntax_(runtime.engine.dialect().traits().syntax) {}
+      : runtime_(runtime),
+        known_(runtime.shared.get<KnownHashes>()),
+        syntax_(runtime.engine.dialect().traits().syntax) {}
 
   SqlHashes hash(const Node& node) {
     Reads reads;
     const std::string query = render(node, false, reads);
     SqlHashes out{.own =
                       hash_tokens(tokenize_sql(query.empty() ? node.source->text : query, syntax_), reads.has_moment)};
-    std::string inputs = node.source->text + reads.text + cache_.macros_hash + jinja::repr(node.config);
+    std::string inputs = node.source->text + reads.text + ProjectMacros::of(runtime_).hash + jinja::repr(node.config);
     for (const std::string& id : node.depends_on) {
       const Node* parent = runtime_.manifest.find(id);
       if (parent == nullptr) continue;
@@ -180,9 +185,8 @@ class Hasher {
   }
 
   const SqlHashes& cached(const Node& node) {
-    std::shared_ptr<const SqlHashes>& known = cache_.sql_hashes[&node];
-    if (!known) known = std::make_shared<const SqlHashes>(hash(node));
-    return *known;
+    const auto found = known_.by_node.find(&node);
+    return found != known_.by_node.end() ? found->second : known_.by_node.emplace(&node, hash(node)).first->second;
   }
 
   std::string render(const Node& node, bool incremental, Reads& reads) {
@@ -200,11 +204,18 @@ class Hasher {
   }
 
   Runtime& runtime_;
-  LedgerCache& cache_;
+  KnownHashes& known_;
   SqlSyntax syntax_;
 };
 
 }  // namespace
+
+ProjectMacros::ProjectMacros(const Manifest& manifest) {
+  for (const Macro& macro : manifest.macros) {
+    if (macro.package_name != kBuiltinPackage) text.append(macro.source->text, macro.begin, macro.end - macro.begin);
+  }
+  hash = sha256(text);
+}
 
 SqlHashes hash_sql(Session& session, const Node& model) {
   const Session::TemplateScope scope(&session);

@@ -26,6 +26,15 @@ struct SqlHashes {
   std::map<std::string, LogicHash> parents;
 };
 
+/// The text of all macros that are not built in. A run joins it once.
+struct ProjectMacros {
+  explicit ProjectMacros(const Manifest& manifest);
+  static const ProjectMacros& of(Runtime& runtime) { return runtime.shared.get<ProjectMacros>(runtime.manifest); }
+
+  std::string text;
+  std::string hash;
+};
+
 /// It sends no statement, and renders each view once in a run.
 SqlHashes hash_sql(Session& session, const Node& model);
 

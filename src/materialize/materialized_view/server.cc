@@ -52,17 +52,8 @@ struct Shared {
   std::map<TableName, std::mutex> sources;
 };
 
-namespace {
-
-Shared& shared_of(Runtime& runtime) {
-  std::call_once(runtime.views_made, [&] { runtime.views = std::make_shared<Shared>(runtime); });
-  return *runtime.views;
-}
-
-}  // namespace
-
 Server::Server(Build& build)
-    : build(build), db(build.session), dialect(build.dialect), shared_(shared_of(db.runtime())) {}
+    : build(build), db(build.session), dialect(build.dialect), shared_(build.shared().get<Shared>(db.runtime())) {}
 
 std::shared_ptr<const Deployment> Server::known() {
   if (is_on_shard(*this)) return std::make_shared<Deployment>(read({}));
@@ -260,7 +251,8 @@ bool Server::is_embedded() const {
 }
 
 bool has_view_models(Session& session) {
-  return session.dialect().traits().insert_triggers && !shared_of(session.runtime()).view_models.empty();
+  return session.dialect().traits().insert_triggers &&
+         !session.runtime().shared.get<Shared>(session.runtime()).view_models.empty();
 }
 
 TableName name_of(const Node& node) { return {node.schema, node.alias}; }
