@@ -4,8 +4,8 @@
 #include <string>
 
 #include "compile/advice.h"
-#include "materialize/first_sql_hash.h"
-#include "materialize/sql_hash.h"
+#include "compile/first_sql_hash.h"
+#include "compile/sql_hash.h"
 
 namespace flowstone {
 namespace {

@@ -1,4 +1,4 @@
-#include "materialize/first_sql_hash.h"
+#include "compile/first_sql_hash.h"
 
 #include <cctype>
 #include <map>
@@ -8,8 +8,8 @@
 
 #include "base/hash.h"
 #include "compile/dry_render.h"
+#include "compile/sql_hash.h"
 #include "jinja/ops.h"
-#include "materialize/sql_hash.h"
 
 namespace flowstone {
 namespace {

@@ -1,4 +1,4 @@
-#include "materialize/sql_hash.h"
+#include "compile/sql_hash.h"
 
 #include <algorithm>
 #include <array>
