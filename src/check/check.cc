@@ -15,15 +15,13 @@
 #include "engine/inspector.h"
 #include "engine/unique_key.h"
 #include "materialize/build.h"
-#include "materialize/microbatch/microbatch.h"
-#include "materialize/sql_change.h"
 
 namespace flowstone::check {
 namespace {
 
-Rehearsal rehearse_query(Session& session, const Node& node, bool incremental) {
+Rehearsal rehearse_query(Session& session, const Node& node, Mode mode) {
   return rehearse(session.dialect().traits().syntax,
-                  [&](const auto& prepare) { return dry_render(session, node, incremental, prepare); });
+                  [&](const auto& prepare) { return dry_render(session, node, mode, prepare); });
 }
 
 /// Judges the queries of one model.
@@ -34,7 +32,7 @@ class Examiner {
         dialect_(session.dialect()),
         node_(node),
         model_(describe(session, node)),
-        rehearsal_(rehearse_query(session, node, true)) {}
+        rehearsal_(rehearse_query(session, node, Mode::kIncrement)) {}
 
   const Model& model() const { return model_; }
   /// The query for an increment, rendered with no database.
@@ -52,8 +50,10 @@ class Examiner {
   }
 
  private:
-  Report judge_rehearsed() { return judge(rehearsal_.sql, rehearse_query(session_, whole(), false).sql); }
-  Report judge_rendered(std::string_view query) { return judge(query, dry_render(session_, whole(), false)); }
+  Report judge_rehearsed() { return judge(rehearsal_.sql, rehearse_query(session_, whole(), Mode::kFullBuild).sql); }
+  Report judge_rendered(std::string_view query) {
+    return judge(query, dry_render(session_, whole(), Mode::kFullBuild));
+  }
 
   /// The model without the batch that a copy of it stands for.
   const Node& whole() const { return *session_.runtime().manifest.find(node_.unique_id); }
@@ -149,24 +149,16 @@ Node increment_of(Session& session, const Node& node) {
   return with_batch(session, node, {start, shift(start, batch_grain(node), 1)});
 }
 
-/// The template is told that there is a table. The result is "" if it asks the table itself, and there is none.
+/// The result is "" if the template asks the table itself, and there is none.
 std::string render_increment(Session& session, Node node) {
-  const Relation relation = session.runtime().relation_of(node);
-  const std::string type = session.type_of(relation);
-  session.note(relation, "table");
-  std::string query;
-  std::optional<Error> failure;
   try {
-    render_node(session, node);
-    query = node.compiled.code;
+    render_node(session, node, Mode::kIncrement);
   } catch (const Error& error) {
-    failure = error;
+    if (error.kind != ErrorKind::kDatabase || rehearse_query(session, node, Mode::kIncrement).sql.empty()) throw;
+    node.compiled.code.clear();
   }
   session.rollback();
-  session.note(relation, type);
-  if (failure && (failure->kind != ErrorKind::kDatabase || rehearse_query(session, node, true).sql.empty()))
-    throw std::move(*failure);
-  return query;
+  return node.compiled.code;
 }
 
 void check_silenced(const Node& node) {

@@ -33,7 +33,7 @@ Strings names_in(const Value& config, std::string_view name, const Dialect& dial
 /// Of the text that `render` gives in the model's context for an increment.
 Rehearsal rehearse_text(Session& session, const Node& node, const std::function<std::string(Context&)>& render) {
   return rehearse(session.dialect().traits().syntax, [&](const auto& prepare) {
-    DryContext context(session.runtime(), node, true);
+    DryContext context(session.runtime(), node, Mode::kIncrement);
     prepare(context);
     try {
       // A macro may give no text at all, which is not a failure.

@@ -143,7 +143,7 @@ class Finder {
       }
       // The entry comes first, as a model may read its own table.
       if (models_.try_emplace(&node).second) {
-        const std::string query = dry_render(session_, node, false);
+        const std::string query = dry_render(session_, node, Mode::kFullBuild);
         models_[&node] = query.empty() ? Rows{} : of_text(query);
       }
       return models_[&node];

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
-#include "engine/unique_key.h"
+#include "manifest/model_config.h"
 
 namespace flowstone {
 
-Strings silenced_rules(const Node& node) {
-  return text_list(node.config["meta"]["flowstone_ignore"], "meta.flowstone_ignore");
-}
+Strings silenced_rules(const Node& node) { return *ModelConfig(node).silenced_rules; }
 
 bool is_silenced(const Node& node, std::string_view rule) { return std::ranges::count(silenced_rules(node), rule) > 0; }
 

@@ -11,13 +11,13 @@ namespace flowstone {
 /// Renders as while parsing: `execute` is false, so no statement is sent, and nothing is logged or stored.
 class DryContext : public Context {
  public:
-  /// `incremental` is what `is_incremental()` gives, and whether the adapter finds the model's table.
-  DryContext(Runtime& runtime, const Node& node, bool incremental);
+  /// `model` is the one that the mode speaks of, if that is not the node. Without a database, no mode is as deployed.
+  DryContext(Runtime& runtime, const Node& node, Mode mode, const Node* model = nullptr);
 };
 
 /// The model's query with its ephemeral parents, each rendered in a DryContext that `prepare` may add to. "" if it
 /// fails to render.
-std::string dry_render(Session& session, const Node& node, bool incremental,
+std::string dry_render(Session& session, const Node& node, Mode mode,
                        const std::function<void(Context&)>& prepare = {});
 
 }  // namespace flowstone

@@ -66,7 +66,7 @@ std::string first_files_hash(Session& session, const Node& model) { return Sourc
 // A token that has a digit and is spelled in no file, as a time or an id would be, does not count.
 std::string first_logic_hash(Session& session, const Node& model) {
   const Sources sources(session.runtime(), model);
-  const std::string query = dry_render(session, model, false);
+  const std::string query = dry_render(session, model, Mode::kFirstBuild);
   if (query.empty()) return "";
   std::string tokens;
   std::map<std::string_view, bool> counts;

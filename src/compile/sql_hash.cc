@@ -40,11 +40,11 @@ struct Reads {
   bool has_moment = false;  ///< Whether the command line or the environment gave a date, a time or an id.
 };
 
-/// Notes what a template reads, and shows it the flags of a full refresh whatever the command is.
+/// Notes what a template reads, and shows it the same flags whatever the command is, since the hashes are stored.
 class WatchedContext final : public DryContext {
  public:
-  WatchedContext(Runtime& runtime, const Node& node, bool incremental, Reads& reads)
-      : DryContext(runtime, node, incremental), reads_(reads) {}
+  WatchedContext(Runtime& runtime, const Node& node, Mode mode, Reads& reads)
+      : DryContext(runtime, node, mode), reads_(reads) {}
 
  protected:
   Value make_builtin(std::string_view name) override {
@@ -148,7 +148,7 @@ class Hasher {
 
   SqlHashes hash(const Node& node) {
     Reads reads;
-    const std::string query = render(node, false, reads);
+    const std::string query = render(node, Mode::kFirstBuild, reads);
     SqlHashes out{.own =
                       hash_tokens(tokenize_sql(query.empty() ? node.source->text : query, syntax_), reads.has_moment)};
     std::string inputs = node.source->text + reads.text + ProjectMacros::of(runtime_).hash + jinja::repr(node.config);
@@ -181,7 +181,7 @@ class Hasher {
       });
     };
     Reads unused;
-    return model.is_incremental() && !query.empty() && !is_in(query) && is_in(render(model, true, unused));
+    return model.is_incremental() && !query.empty() && !is_in(query) && is_in(render(model, Mode::kIncrement, unused));
   }
 
   const SqlHashes& cached(const Node& node) {
@@ -189,9 +189,9 @@ class Hasher {
     return found != known_.by_node.end() ? found->second : known_.by_node.emplace(&node, hash(node)).first->second;
   }
 
-  std::string render(const Node& node, bool incremental, Reads& reads) {
+  std::string render(const Node& node, Mode mode, Reads& reads) {
     const auto once = [&](const std::function<void(Context&)>& prepare) {
-      WatchedContext context(runtime_, node, incremental, reads);
+      WatchedContext context(runtime_, node, mode, reads);
       prepare(context);
       try {
         return std::string(runtime_.engine.dialect().trim_query(context.render(node.code())));

@@ -36,6 +36,9 @@ Value with_session(Vm& vm, const Value& /*self*/, const Args& args) {
   return WhileParsing == Idle::kFalse ? Value(false) : Value();
 }
 
+/// A render that has a mode knows of the model's table even without a database.
+bool is_parsing(const Context& context) { return context.session() == nullptr && context.mode() == Mode::kAsDeployed; }
+
 /// As in dbt, the root project may replace the macro behind a method, and a package may not. Packages have macros of
 /// these names that call the method.
 Value call_root_macro(Context& context, std::string_view name, std::initializer_list<Value> arguments) {
@@ -78,18 +81,22 @@ Value commit(Context& /*context*/, Session& session, const Args& /*args*/) {
   return "";
 }
 
-Value get_relation(Context& context, Session& session, const Args& args) {
+Value get_relation(Vm& vm, const Value& /*self*/, const Args& args) {
+  Context& context = Context::of(vm);
+  if (is_parsing(context)) return {};
   const auto [database, schema, identifier] = args.bind("get_relation", {"database", "schema", "identifier"});
   Relation relation =
       context.runtime().make_relation(argument_text(database), argument_text(schema), argument_text(identifier));
   if (relation.database.empty()) relation.database = context.runtime().engine.database();
-  relation.type = relation.schema.empty() ? "" : session.type_of(relation);
+  relation.type = relation.schema.empty() ? "" : context.type_of(relation);
   return relation.type.empty() ? Value() : found_relation_value(std::move(relation), context);
 }
 
-Value already_exists(Context& context, Session& session, const Args& args) {
+Value already_exists(Vm& vm, const Value& /*self*/, const Args& args) {
+  const Context& context = Context::of(vm);
+  if (is_parsing(context)) return false;
   const auto [schema, name] = args.bind("already_exists", {"schema", "name"});
-  return !session.type_of({context.runtime().engine.database(), argument_text(schema), argument_text(name)}).empty();
+  return !context.type_of({context.runtime().engine.database(), argument_text(schema), argument_text(name)}).empty();
 }
 
 Value list_relations(Context& context, Session& session, const Args& args) {
@@ -232,8 +239,8 @@ constexpr auto kMethods = std::to_array<jinja::NamedMethod>({
     {"execute", with_session<execute, Idle::kResult>},
     {"add_query", with_session<add_query, Idle::kResult>},
     {"commit", with_session<commit, Idle::kNone>},
-    {"get_relation", with_session<get_relation, Idle::kNone>},
-    {"already_exists", with_session<already_exists, Idle::kFalse>},
+    {"get_relation", get_relation},
+    {"already_exists", already_exists},
     {"list_relations_without_caching", with_session<list_relations, Idle::kList>},
     {"list_schemas", with_session<list_schemas, Idle::kList>},
     {"check_schema_exists", with_session<check_schema_exists, Idle::kFalse>},

@@ -22,7 +22,7 @@ Value find(Vm& vm, const Value& name, bool in_meta) {
   if (!in_meta && (key == "pre_hook" || key == "post_hook")) key = replace_all(key, "_", "-");
   if (!in_meta && key == "snapshot_table_column_names" && node->type == ResourceType::kSnapshot)
     return Context::of(vm).call_macro("_configured_meta_names", {});
-  const Value found = own_copy(Context::of(vm), node->config[in_meta ? "meta" : key]);
+  const Value found = own_copy(Context::of(vm), Context::of(vm).config(in_meta ? "meta" : key));
   return in_meta ? found[key] : found;
 }
 

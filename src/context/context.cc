@@ -65,11 +65,18 @@ Value hooks_value(const Node& node, std::string_view name) {
   return node.config[name].is_list() ? jinja::deep_copy(node.config[name]) : Value::list();
 }
 
+bool is_same(const Relation& a, const Relation& b, const Traits& traits) {
+  const auto same = [&](std::string_view x, std::string_view y) {
+    return traits.case_sensitive ? x == y : equal_ignoring_case(x, y);
+  };
+  return same(a.identifier, b.identifier) && same(a.schema, b.schema) &&
+         (!traits.databases || same(a.database, b.database));
+}
+
 /// The names that only a node has.
 Value node_builtin(const Runtime& runtime, const Node& node, std::string_view name) {
   if (name == "this")
     return node.type == ResourceType::kOperation ? Value() : relation_value(runtime.relation_of(node));
-  if (name == "model") return node_value(node);
   if (name == "database") return node.database;
   if (name == "schema") return node.schema;
   if (name == "sql" || name == "compiled_code") return node.compiled.done ? Value(node.compiled.code) : Value();
@@ -105,6 +112,26 @@ Context::~Context() {
 const std::shared_ptr<Context*>& Context::handle() {
   if (!handle_) handle_ = std::make_shared<Context*>(this);
   return handle_;
+}
+
+void Context::set_mode(Mode mode, const Node& model) {
+  mode_ = mode;
+  model_ = &model;
+}
+
+std::string Context::type_of(const Relation& relation) const {
+  if (mode_ != Mode::kAsDeployed &&
+      is_same(relation, runtime_.relation_of(*model_), runtime_.engine.dialect().traits()))
+    return mode_ == Mode::kIncrement ? "table" : "";
+  return session_ != nullptr ? session_->type_of(relation) : "";
+}
+
+Value Context::config(std::string_view key) const {
+  if (node_ == nullptr) return Value::absent();
+  const Value& given = node_->config[key];
+  if (key != "full_refresh") return given;
+  if (mode_ == Mode::kFullBuild) return true;
+  return mode_ == Mode::kIncrement && given.truthy() ? Value(false) : given;
 }
 
 std::string Context::render(const jinja::Template& code) {
@@ -176,6 +203,17 @@ Value Context::make_builtin(std::string_view name) {
   if (name == "thread_id" && session_ != nullptr) return session_->thread_name;
   if (const jinja::Method function = jinja::find_method(kFunctions, name)) return make_callable(name, function);
   if (const jinja::Method function = find_result_function(name)) return make_callable(name, function);
+  if (name == "flags" && (mode_ == Mode::kFullBuild || mode_ == Mode::kIncrement)) {
+    Value flags = BaseContext::make_builtin(name);
+    record_attributes(flags).as_dict().set("FULL_REFRESH", mode_ == Mode::kFullBuild);
+    return flags;
+  }
+  if (name == "model" && node_ != nullptr) {
+    Value model = node_value(*node_);
+    if (const Value refresh = config("full_refresh"); refresh.is_bool())
+      model["config"].as_dict().set("full_refresh", refresh);
+    return model;
+  }
   if (node_ != nullptr) {
     if (Value found = node_builtin(runtime_, *node_, name); !found.is_absent()) return found;
   }

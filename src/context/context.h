@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -12,6 +13,18 @@
 namespace flowstone {
 
 class Session;
+
+/// The kind of run that a template is rendered for. Only that render sees it: the catalog, the node and the command's
+/// flags stay as they are.
+///
+/// It decides whether the adapter finds the model's table, and whether `flags` and the `full_refresh` config ask for a
+/// full refresh. `is_incremental()` and `should_full_refresh()` follow from those, as do a project's own versions.
+enum class Mode : std::uint8_t {
+  kAsDeployed,  ///< By what the database holds and what the command asks for.
+  kFirstBuild,  ///< There is no table, and a full refresh is asked for only if the user asked.
+  kFullBuild,   ///< There is no table, and a full refresh is asked for.
+  kIncrement,   ///< There is a table, and no full refresh is asked for.
+};
 
 /// All that dbt shows to a model, test, hook or macro. Cheap to make: each name is built when it is first used.
 class Context : public BaseContext {
@@ -41,6 +54,15 @@ class Context : public BaseContext {
   /// Null while parsing.
   Session* session() const { return session_; }
 
+  /// `model` is the one whose table the mode speaks of: this context's node, or a child of that ephemeral node. A mode
+  /// that decides the full refresh must be set before a template first reads `flags` or `model`.
+  void set_mode(Mode mode, const Node& model);
+  Mode mode() const { return mode_; }
+  /// The relation's type as templates see it, or "" if they find no such relation.
+  std::string type_of(const Relation& relation) const;
+  /// One of the node's configs as templates see it; absent if it is not set.
+  Value config(std::string_view key) const;
+
   /// The unique ids of the macros that the node's own code called, in order.
   const Strings& macros_used() const { return macros_used_; }
   /// The ephemeral models that `ref()` has given, in order.
@@ -62,6 +84,8 @@ class Context : public BaseContext {
   Session* session_;
   const Node* node_;
   std::string package_;
+  Mode mode_ = Mode::kAsDeployed;
+  const Node* model_ = nullptr;  ///< The one that the mode speaks of.
   jinja::Dict names_;
   jinja::Dict results_;
   Strings macros_used_;

@@ -2,12 +2,14 @@
 
 #include <atomic>
 #include <mutex>
+#include <span>
 #include <string>
 
 #include "base/shared_state.h"
 #include "context/macros.h"
 #include "engine/catalog.h"
 #include "engine/engine.h"
+#include "jinja/object.h"
 #include "manifest/invocation.h"
 #include "manifest/manifest.h"
 
@@ -40,6 +42,8 @@ class Runtime {
   const MacroIndex macros;
   Catalog catalog;
   Strings selected_resources;  ///< Set before the run starts.
+  /// The methods of `adapter` that materialize/ supplies, since they check or write tables. Set before the run starts.
+  std::span<const jinja::NamedMethod> write_methods;
 
   /// For `--timings`: how many statements the sessions have sent, and how long they waited for them.
   std::atomic<std::size_t> statements = 0;

@@ -121,17 +121,10 @@ class Incremental {
     return !is_protected && !build_.context.invocation().empty;
   }
 
-  /// `where x > (select max(x) from this)` passes nothing while the table is empty, so it would stay so for ever. The
-  /// template is told that there is no table, and so answers as on a first run.
+  /// `where x > (select max(x) from this)` passes nothing while the table is empty, so it would stay so for ever. So
+  /// the model is rendered as on a first run.
   std::int64_t start_over(TableRecord& record) {
-    session_.note(build_.relation, "");
-    try {
-      render_node(session_, build_.node);
-    } catch (const Error&) {
-      session_.note(build_.relation, "table");
-      throw;
-    }
-    session_.note(build_.relation, "table");
+    render_node(session_, build_.node, Mode::kFirstBuild);
     build_.context.set("_header_has_run", true);
     if (policy_ == OnSchemaChange::kFail && has_new_columns()) return build_whole(record);
     // Into the table that is there, which may have indexes, views that read it, and other writers.

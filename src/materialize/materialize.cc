@@ -81,6 +81,16 @@ Response build_builtin(Build& build, std::string_view name) {
       .hint(suggest(name, {"view", "table", "incremental", "ephemeral"}));
 }
 
+void open_and_compile(Session& session, Node& node) {
+  on_node(session, node, [&] {
+    if (!awaits_render(session, node)) return;
+    open_write(session, node);
+    if (node.is_microbatch()) return;
+    render_node(session, node);
+    session.commit();
+  });
+}
+
 void create_schemas(Session& session, std::span<const Node* const> nodes) {
   const Runtime& runtime = session.runtime();
   std::map<std::string, std::set<std::string>> existing;
@@ -114,7 +124,7 @@ Response materialize(Session& session, Node& node, const Audit& audit) {
 
 Response run_operation_hook(Session& session, Node& node, const Value& names) {
   on_node(session, node, [&] {
-    render_node(session, node, names);
+    render_node(session, node, Mode::kAsDeployed, names);
     const Session::TemplateScope as_template(&session);
     if (!session.dialect().trim_query(node.compiled.code).empty()) session.run(node.compiled.code);
     session.commit();

@@ -20,9 +20,9 @@ struct TestOutcome {
   bool should_error = false;  ///< `error_if` holds. Severity is the caller's to apply.
 };
 
-/// Renders the node into Node::compiled and writes it under target/compiled; does nothing the second time. Ephemeral
-/// parents are compiled on the way if they have not been. A seed needs no compiling.
-void compile_node(Session& session, Node& node);
+/// Opens the node's write and then renders it, since its query may read its own table. It commits what the template
+/// began. A microbatch model is not rendered here, but for each of its batches.
+void open_and_compile(Session& session, Node& node);
 
 /// Makes the schemas that these nodes will write to.
 void create_schemas(Session& session, std::span<const Node* const> nodes);

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <string_view>
-
 #include "materialize/build.h"
 #include "materialize/ledger.h"
 
 // Whether an incremental model's SQL is still what built its table. It takes two things to say that it is not: a file
 // or a variable that feeds the model has changed, and so has its query or a view's, as rendered for a full build.
 namespace flowstone {
-
-inline constexpr std::string_view kSqlChanged = "sql-changed";
 
 /// The entry for a table that is fully built now.
 LedgerEntry new_entry(Build& build);

@@ -1,5 +1,6 @@
 #include "run/step.h"
 
+#include "compile/compile.h"
 #include "graph/graph.h"
 #include "jinja/ops.h"
 #include "materialize/materialize.h"
@@ -85,7 +86,8 @@ bool attempt(NodeResult& result, std::string_view phase, const std::function<voi
 NodeResult run_step(Session& session, Node& node, const RunOptions& options) {
   NodeResult result{.node = &node};
   const auto compile = [&] {
-    if (is_executable(node) && node.type != ResourceType::kSeed) compile_node(session, node);
+    if (!is_executable(node) || node.type == ResourceType::kSeed) return;
+    options.goal == Goal::kBuild ? open_and_compile(session, node) : compile_node(session, node);
   };
   const auto execute = [&] {
     if (options.goal == Goal::kBuild) build(session, node, options, result);

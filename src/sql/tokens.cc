@@ -125,6 +125,7 @@ std::vector<std::string_view> split_statements(std::string_view sql, SqlSyntax s
 }
 
 std::string prepend_ctes(std::string_view query, std::string_view ctes, SqlSyntax syntax) {
+  if (ctes.empty()) return std::string(query);
   const std::vector<SqlToken> tokens = tokenize_sql(query, syntax);
   if (tokens.empty()) return std::string(query);
   if (!tokens[0].is_word("with")) {

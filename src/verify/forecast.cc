@@ -30,7 +30,7 @@ std::string Forecast::table(const std::string& expected, Strings& notes) {
   if (rebuilds_) return expected;
   if (verified_.model.is_microbatch()) return by_batches(expected);
   const Dialect& dialect = verified_.dialect;
-  const std::string query = in_brackets(verified_.render(verified_.model));
+  const std::string query = in_brackets(verified_.render(verified_.model, Mode::kAsDeployed));
   if (const std::string why = schema_obstacle(dialect, dialect.inspector().describe(db_, query), store_.columns);
       !why.empty()) {
     notes.push_back(fmt::format("No row counts as pending, since under is_incremental() {}.", why));
@@ -106,7 +106,8 @@ bool Forecast::still_loads(const Diff& diff, const std::string& repaired) const 
   Relation table = verified_.build.relation;
   table.external = repaired;
   try {
-    const std::string query = verified_.render(verified_.model, Value::dict({{"this", relation_value(table)}}));
+    const std::string query =
+        verified_.render(verified_.model, Mode::kAsDeployed, Value::dict({{"this", relation_value(table)}}));
     return diff.pending_outside(in_brackets(query)) == 0;
   } catch (const Error& error) {
     // The model uses `this` where only a name will do.

@@ -48,7 +48,8 @@ bool totals_groups(const VerifiedModel& verified) {
 
 /// A column that differs, and that a run computes from what the table already holds; "" if there is none.
 std::string carried_column(const VerifiedModel& verified, const Verdict& verdict) {
-  const std::string query = verdict.columns.empty() ? "" : dry_render(verified.session, verified.model, true);
+  const std::string query =
+      verdict.columns.empty() ? "" : dry_render(verified.session, verified.model, Mode::kIncrement);
   if (query.empty()) return "";
   compare::ViewInliner inliner(verified.session, *verified.comparer, verified.dialect.traits().syntax);
   const compare::Sums carried = compare::find_carried(verified.session, inliner, query, verified.build.relation);

@@ -5,7 +5,6 @@
 #include "compare/variants.h"
 #include "compile/compile.h"
 #include "context/node_files.h"
-#include "context/record.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
 #include "manifest/views.h"
@@ -26,15 +25,12 @@ bool only_sets(std::string_view sql, SqlSyntax syntax) {
   });
 }
 
-/// For the templates that ask `flags` and not should_full_refresh().
-Value refresh_names(Session& session, const Node& node) {
-  const Session::TemplateScope scope(&session);
-  const Value flags = Context(session, &node, node.package_name).lookup(Value::interned("flags"));
-  if (const Value fields = record_attributes(flags); fields.is_dict()) fields.as_dict().set("FULL_REFRESH", true);
-  return Value::dict({{"flags", flags}});
-}
-
 }  // namespace
+
+Node copy_of(Session& session, const Node& model) {
+  const Session::TemplateScope scope(&session);
+  return model;
+}
 
 VerifiedModel::VerifiedModel(Session& session, const Node& model, Node& whole, Repair repair,
                              std::shared_ptr<HookWrites> hook_writes)
@@ -52,24 +48,26 @@ void VerifiedModel::prepare() {
   comparer->prepare(session, is_view_model(model) ? views::limits_in(settings) : settings, !repair.wanted);
   session.begin();
   if (model.is_microbatch()) {
-    query = over_all_batches(refresh_names(session, build.node));
+    query = over_all_batches({});
   } else {
-    render_node(session, build.node, refresh_names(session, build.node));
+    render_node(session, build.node, Mode::kFullBuild);
     query = build.query();
   }
   const SqlSyntax syntax = dialect.traits().syntax;
+  Context context(session, &build.node, model.package_name);
+  context.set_mode(Mode::kFullBuild, model);
   for (const Value& hook : model.config["pre-hook"].is_list() ? model.config["pre-hook"].as_list() : jinja::Values{}) {
     // Rendering a hook can write too, so its text decides first.
     const std::string text = jinja::to_string(hook["sql"]);
     if (!only_sets(text, syntax)) continue;
-    const std::string sql = build.context.render_text(text, fmt::format("a pre-hook of {}", model.place.path));
+    const std::string sql = context.render_text(text, fmt::format("a pre-hook of {}", model.place.path));
     if (only_sets(sql, syntax)) session.run(sql);
   }
   if (const std::string header = build.macro_sql("_sql_header", {}); !trim(header).empty()) session.run(header);
 }
 
-std::string VerifiedModel::render(Node copy, const Value& names) const {
-  render_node(session, copy, names);
+std::string VerifiedModel::render(Node copy, Mode mode, const Value& names) const {
+  render_node(session, copy, mode, names);
   // Errors point into the file of the query that is compared.
   if (copy.unique_id == model.unique_id && build.node.compiled.done)
     write_node_file(session.runtime(), build.node, "compiled", build.node.compiled.code);
@@ -79,11 +77,12 @@ std::string VerifiedModel::render(Node copy, const Value& names) const {
 std::string VerifiedModel::later(std::int64_t seconds) const {
   if (seconds == 0) return query;
   const Invocation& invocation = session.runtime().invocation;
-  const Value names = refresh_names(session, build.node);
+  const Value names = Value::dict();
   names.as_dict().set("invocation_id", "00000000-0000-4000-8000-000000000000");
   names.as_dict().set("run_started_at", jinja::make_datetime(invocation.started_at + (seconds * 1'000'000), "UTC"));
-  return compare::in_later_run(model.is_microbatch() ? over_all_batches(names) : render(build.node, names), invocation,
-                               seconds, dialect.traits().syntax);
+  return compare::in_later_run(
+      model.is_microbatch() ? over_all_batches(names) : render(build.node, Mode::kFullBuild, names), invocation,
+      seconds, dialect.traits().syntax);
 }
 
 /// As one batch, which shows a query whose rows depend on where the batches are cut. But a model that reads its batch
@@ -103,18 +102,10 @@ std::string VerifiedModel::over_all_batches(const Value& names) const {
   Strings parts;
   for (const Window& batch : batches) {
     parts.push_back(fmt::format("select * from {} where {}",
-                                in_brackets(render(with_batch(session, build.node, batch), names)),
+                                in_brackets(render(with_batch(session, build.node, batch), Mode::kFullBuild, names)),
                                 dialect.within(event_time_sql(model, dialect), batch.start, batch.end)));
   }
   return join(parts, "\nunion all\n");
-}
-
-Node fully_refreshed(Session& session, const Node& model) {
-  const Session::TemplateScope scope(&session);
-  Node copy = model;
-  copy.config = jinja::deep_copy(model.config);
-  copy.config.as_dict().set("full_refresh", true);
-  return copy;
 }
 
 std::string schema_obstacle(const Dialect& dialect, const Columns& query, const Columns& table) {

@@ -22,14 +22,14 @@ using compare::Verdict;
 
 /// A model that is being verified, on a connection that is set up for its query.
 struct VerifiedModel {
-  /// `whole` is a copy of the model, as fully_refreshed() gives it.
+  /// `whole` is a copy of the model, which prepare() renders for a full build.
   VerifiedModel(Session& session, const Node& model, Node& whole, Repair repair,
                 std::shared_ptr<HookWrites> hook_writes = std::make_shared<HookWrites>());
 
   /// Renders `query`, and runs what it may need: its `sql_header`, and the pre-hooks that only `set`.
   void prepare();
   /// The query of a copy of some model. `names` is a dict of what the context gets besides.
-  std::string render(Node copy, const Value& names = Value::dict()) const;
+  std::string render(Node copy, Mode mode, const Value& names = {}) const;
   /// The query for a full refresh, as a run would send it that started so many seconds later.
   std::string later(std::int64_t seconds) const;
 
@@ -47,8 +47,8 @@ struct VerifiedModel {
   std::string over_all_batches(const Value& names) const;
 };
 
-/// A copy that renders as for a full refresh, whatever its config says.
-Node fully_refreshed(Session& session, const Node& model);
+/// Copies a node while no other worker is rendering it.
+Node copy_of(Session& session, const Node& model);
 /// Why the columns of a query and a table cannot be compared; "" if they have the same names.
 std::string schema_obstacle(const Dialect& dialect, const Columns& query, const Columns& table);
 

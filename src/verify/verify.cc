@@ -27,7 +27,7 @@ Verdict Verifier::verify(Session& session, const Node& node) {
   if (!may_have_views || !verdict.needs(repair_) || verdict.was_written) return verdict;
   Node copy = node;
   // A view's model names its target only once it is rendered.
-  if (is_view_model(node)) on_node(session, copy, [&] { render_node(session, copy); });
+  if (is_view_model(node)) on_node(session, copy, [&] { render_node(session, copy, Mode::kFullBuild); });
   keep_views_right_in_repair(session, copy, [&] {
     session.start_node(nullptr);
     verdict = attempt(session, node, true);
@@ -37,7 +37,7 @@ Verdict Verifier::verify(Session& session, const Node& node) {
 }
 
 Verdict Verifier::attempt(Session& session, const Node& node, bool may_write) {
-  Node whole = fully_refreshed(session, node);
+  Node whole = copy_of(session, node);
   Verdict verdict;
   const auto work = [&] {
     // Rendering such a model would send its statement, and a repair would commit it.
@@ -70,8 +70,8 @@ Verdict Verifier::attempt(Session& session, const Node& node, bool may_write) {
 Verdict Verifier::of_target(VerifiedModel& verified) {
   const std::unique_ptr<ViewTarget> table =
       views::make_view_target(verified.build, verified.model, [&](const Node& model) {
-        Node copy = fully_refreshed(verified.session, model);
-        render_node(verified.session, copy);
+        Node copy = copy_of(verified.session, model);
+        render_node(verified.session, copy, Mode::kFullBuild);
         return copy;
       });
   const std::string name = table->name();

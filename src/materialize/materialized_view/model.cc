@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "compile/compile.h"
 #include "engine/server_codes.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
@@ -174,7 +173,7 @@ Model read_model(Server& server, const Node& node, const Deployment& deployment)
   Model model{.target = name_of(node)};
   const std::string refresh = refresh_clause(server, node, deployment, model.unknown_parents);
   const auto add = [&](const TableName& name, const std::string& body) {
-    const std::string code = with_ctes(server.db.runtime(), {.body = body, .ephemeral = node.compiled.ephemeral});
+    const std::string code = prepend_ctes(body, node.compiled.ctes, SqlSyntax::kBackslashes);
     const std::string query(trim(server.dialect.trim_query(code)));
     model.views.push_back({name, under_settings(query, view_settings(server, node)), refresh, query});
     if (model.views.back().query.empty())

@@ -48,22 +48,6 @@ void check_inputs(Build& build) {
 
 }  // namespace microbatch
 
-Node with_batch(Session& session, const Node& model, Window window) {
-  const Session::TemplateScope scope(&session);
-  const Value start = microbatch::moment(window.start);
-  const Value end = microbatch::moment(window.end);
-  Node node = model;
-  node.compiled = {};
-  node.fields = jinja::to_dict(model.fields);
-  node.fields.as_dict().set("batch", Value::dict({{"id", replace_all(label(window.start, batch_grain(model)), "-", "")},
-                                                  {"event_time_start", start},
-                                                  {"event_time_end", end}}));
-  node.config = jinja::to_dict(model.config);
-  node.config.as_dict().set("__dbt_internal_microbatch_event_time_start", start);
-  node.config.as_dict().set("__dbt_internal_microbatch_event_time_end", end);
-  return node;
-}
-
 std::vector<Window> all_batches(const Build& build) { return microbatch::schedule_of(build).due({}); }
 
 std::vector<Window> due_batches(Build& build) {

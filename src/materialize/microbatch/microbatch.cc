@@ -194,7 +194,8 @@ class Microbatch {
   /// With a draft, the query reads that where it names the model's table.
   Node render(std::size_t index, const Relation* draft = nullptr) {
     Node node = with_batch(session_, build_.node, batches_[index]);
-    render_node(session_, node, draft != nullptr ? Value::dict({{kDraftOfThis, relation_value(*draft)}}) : Value());
+    render_node(session_, node, Mode::kAsDeployed,
+                draft != nullptr ? Value::dict({{kDraftOfThis, relation_value(*draft)}}) : Value());
     if (draft != nullptr) node.compiled.code = reading_draft(session_.runtime(), node, *draft, node.compiled.code);
     // Errors and artifacts show the latest batch's query.
     const Session::TemplateScope scope(&session_);

@@ -17,9 +17,6 @@ std::vector<Window> all_batches(const Build& build);
 /// Those that a plain run would, on a table that exists. It writes nothing.
 std::vector<Window> due_batches(Build& build);
 
-/// A copy of the model that has this window as `model.batch`, and so has its refs filtered.
-Node with_batch(Session& session, const Node& model, Window window);
-
 struct WindowRows {
   std::int64_t written = 0;
   std::int64_t outside = 0;  ///< Rows of the query that do not meet the condition, and were left out.
