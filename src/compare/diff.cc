@@ -99,9 +99,9 @@ std::string Diff::all_rows(std::string_view next) const {
     if (source.empty()) continue;
     sides.push_back(fmt::format(
         "select {0} as _flowstone_side, {1} as _flowstone_number, {2} as _flowstone_id, {3} as _flowstone_class{4} "
-        "from {5} where {2} in (select id from {6})",
+        "from {5} where {2} in (select id from {6}){7}",
         sides.size(), sides.size() > kTable ? "cast(0 as bigint)" : "_flowstone_line", layout_.identity(),
-        layout_.exact(), floats, source, open_));
+        layout_.exact(), floats, source, open_, counted_));
   }
   return join(sides, "\nunion all\n");
 }
@@ -184,6 +184,11 @@ Verdict Diff::verdict() const {
 std::string Diff::rows_of(std::string_view table, int side, std::string_view condition) const {
   return fmt::format("{} where _flowstone_line in (select line from {} where side = {} and {})", table, unmatched_,
                      side, condition);
+}
+
+std::string Diff::of_unmatched(std::string_view expression) const {
+  return fmt::format("select {0} from {1}\nunion all\nselect {0} from {2}", expression,
+                     rows_of(expected_, kQuery, "pending = 0"), rows_of(actual_, kTable, "pending = 0"));
 }
 
 void Diff::add_samples(Verdict& verdict, std::string_view kind) const {

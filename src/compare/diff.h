@@ -29,6 +29,10 @@ class Diff {
   /// put right, or if the query `excused` gives its identity. Either may be "".
   void classify(std::string_view next, std::string_view excused = "");
   Verdict verdict() const;
+  /// From the next classify() on, the rows that meet the condition count as matched. A repair leaves them as they are.
+  void set_aside(std::string_view condition) { counted_ += fmt::format(" and not ({})", condition); }
+  /// A query for the value of an expression in each row of either side that has no match.
+  std::string of_unmatched(std::string_view expression) const;
 
   /// A text that is the same for two sources if they hold the same rows.
   std::string checksum(std::string_view source) const;
@@ -67,6 +71,7 @@ class Diff {
   const Layout& layout_;
   Executor& db_;
   std::string suspects_;  ///< A condition.
+  std::string counted_;   ///< The conditions that leave out the rows that are set aside, each after `and`.
   // Sources.
   std::string expected_;
   std::string actual_;

@@ -23,6 +23,8 @@ std::string rounded(const Strings& at) {
 
 std::string in_brackets(std::string_view query) { return fmt::format("(\n{}\n)", query); }
 
+std::string list_text(const Strings& elements) { return fmt::format("[{}]", join(elements, ", ")); }
+
 std::string numbers(std::size_t first, std::size_t count) {
   Strings all;
   for (std::size_t i = 0; i < count; ++i) all.push_back(std::to_string(first + i));
@@ -190,6 +192,10 @@ std::string Layout::all_near(const std::string& a, const std::string& b) const {
     return fmt::format("case when {} then 0 else 1 end", near(at[0], at[1], at[2]));
   };
   return comparer.sum_of(comparer.map_over({a, b, fmt::format("[{}]", join(tolerances, ","))}, apart)) + " = 0";
+}
+
+bool Layout::is_in_key(const std::string& name) const {
+  return std::ranges::any_of(key, [&](const KeyPart& part) { return std::ranges::count(part.reads, name) > 0; });
 }
 
 std::string Layout::column_list() const {

@@ -59,6 +59,8 @@ class Layout {
   /// The condition that two such lists differ by no more than rounding.
   std::string all_near(const std::string& a, const std::string& b) const;
 
+  /// Whether a part of the key reads this column.
+  bool is_in_key(const std::string& name) const;
   /// The names of `columns`, with commas between.
   std::string column_list() const;
   /// The source's rows, in the types of `columns`.
@@ -85,6 +87,8 @@ class Layout {
 
 /// A query as a source.
 std::string in_brackets(std::string_view query);
+/// A list of these elements, as SQL.
+std::string list_text(const Strings& elements);
 /// A list of so many whole numbers in a row, as SQL.
 std::string numbers(std::size_t first, std::size_t count);
 /// The condition that two floats differ by no more than rounding. `tolerance` is SQL.

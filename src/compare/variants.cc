@@ -75,6 +75,25 @@ std::string_view text_of(const Tokens& tokens, std::size_t first, std::size_t la
   return {tokens[first].text.data(), tokens[last].text.data() + tokens[last].text.size()};
 }
 
+/// The text of the first argument between two brackets, which hold some.
+std::string_view first_argument(const Tokens& tokens, std::size_t open, std::size_t close) {
+  const std::size_t first = std::min(open + (tokens[open + 1].is_word("distinct") ? 2 : 1), close - 1);
+  std::size_t end = first + 1;
+  while (end < close &&
+         (tokens[end].depth > tokens[open].depth + 1 || !(tokens[end].is_symbol(',') || tokens[end].is_word("order"))))
+    ++end;
+  return text_of(tokens, first, end - 1);
+}
+
+/// The index of the last token of the `filter` and the `over` that may follow the last bracket of a call.
+std::size_t end_of_call(const Tokens& tokens, std::size_t close) {
+  for (const std::string_view clause : {"filter", "over"}) {
+    if (close + 2 < tokens.size() && tokens[close + 1].is_word(clause))
+      close = tokens[close + 2].is_symbol('(') ? closing(tokens, close + 2) : close + 2;
+  }
+  return close;
+}
+
 /// The call that starts at `at`, which is moved to its last bracket. Nothing if it has no argument or is a window's.
 std::optional<AggregateCall> read_call(const Tokens& tokens, std::size_t& at) {
   AggregateCall call{.name = lower(tokens[at].text)};
@@ -90,19 +109,15 @@ std::optional<AggregateCall> read_call(const Tokens& tokens, std::size_t& at) {
   if (is_one_of(tokens[first], "|select|with|from|") ||
       (at > 0 && contains("=<>", tokens[at - 1].text) && call.name == "any"))
     return std::nullopt;
-  std::size_t subject_end = close;
-  for (std::size_t i = close - 1; i > first; --i) {
-    if (tokens[i].depth != tokens[open].depth + 1) continue;
-    call.has_order |= tokens[i].is_word("order");
-    if (tokens[i].is_symbol(',') || tokens[i].is_word("order")) subject_end = i;
-  }
+  for (std::size_t i = first + 1; i < close; ++i)
+    call.has_order |= tokens[i].depth == tokens[open].depth + 1 && tokens[i].is_word("order");
   std::size_t after = close + 1;
   if (after + 1 < tokens.size() && tokens[after].is_word("filter")) after = closing(tokens, after + 1) + 1;
   if (first >= close || (after < tokens.size() && is_one_of(tokens[after], "|over|within|respect|ignore|")))
     return std::nullopt;
   call.text = text_of(tokens, at, close);
   call.inside = text_of(tokens, open + 1, close - 1);
-  call.subject = text_of(tokens, first, subject_end - 1);
+  call.subject = first_argument(tokens, open, close);
   at = close;
   return call;
 }
@@ -204,7 +219,48 @@ std::string with_row_numbers_at(End end, std::string_view query, SqlSyntax synta
   return result.append(copied, query.data() + query.size());
 }
 
-std::string with_ties_broken(std::string_view last, std::string_view query, SqlSyntax syntax) {
+std::string with_sums_at(End end, bool alternates, std::string_view query, const Comparer& comparer, SqlSyntax syntax) {
+  // Engines take minutes to plan thousands of aggregates, and each sum becomes several.
+  constexpr int kMostSums = 256;
+  // Each addition is off by at most 2^-53 of the sum of the absolute values, in either of two evaluations.
+  constexpr double kErrorPerTerm = 2.3e-16;
+  constexpr std::string_view kSums = "|sum|avg|mean|fsum|favg|kahan_sum|sumkahan|sumif|avgif|sumornull|avgornull|";
+  constexpr std::string_view kSpreads =
+      "|stddev|stddev_pop|stddev_samp|stddevpop|stddevsamp|variance|var_pop|var_samp|varpop|varsamp|covar_pop|"
+      "covar_samp|covarpop|covarsamp|corr|";
+  const Tokens tokens = tokenize_sql(query, syntax);
+  std::string result;
+  const char* copied = query.data();
+  int sums = 0;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const bool is_sum = is_one_of(tokens[i], kSums);
+    if (!is_call(tokens, i) || (!is_sum && !is_one_of(tokens[i], kSpreads))) continue;
+    const std::size_t close = closing(tokens, i + 1);
+    if (close <= i + 2) continue;
+    if (++sums > kMostSums) return std::string(query);
+    const std::string_view call = text_of(tokens, i, end_of_call(tokens, close));
+    const std::string_view term = first_argument(tokens, i + 1, close);
+    const char* const stop = call.data() + call.size();
+    const std::string size =
+        is_sum ? fmt::format("{}abs({}){}", std::string_view(call.data(), term.data()), comparer.as_double(term),
+                             std::string_view(term.data() + term.size(), stop))
+               : fmt::format("64 * abs({})", call);
+    // With unequal weights, the moves of two sums that go the same way do not cancel.
+    const int weight = 1 + (2 * ((sums - 1) / 2 % 4));
+    const bool rises = (end == End::kHigh) != (alternates && sums % 2 == 0);
+    result.append(copied, call.data())
+        .append(
+            comparer.plus_if_float(call, term,
+                                   fmt::format("({:e} * count(*){} * {})", kErrorPerTerm * (rises ? weight : -weight),
+                                               std::string_view(tokens[close].text.data() + 1, stop), size)));
+    copied = stop;
+    i = end_of_call(tokens, close);
+  }
+  return result.append(copied, query.data() + query.size());
+}
+
+std::string with_ties_broken(const TieBreak& last, std::string_view query, SqlSyntax syntax) {
+  constexpr std::string_view kHidden = "_flowstone_tie_break";
   constexpr std::string_view kByPlace =
       "|lag|lead|laginframe|leadinframe|ntile|first_value|last_value|nth_value|first|last|any|anylast|any_value|list|"
       "array_agg|string_agg|grouparray|";
@@ -218,21 +274,41 @@ std::string with_ties_broken(std::string_view last, std::string_view query, SqlS
     const std::size_t end = next_of(tokens, from, depth, ends);
     return std::pair(end, next_of(tokens, from, depth, "|order|") < end);
   };
-  const auto key = [&](bool is_sorted) { return fmt::format("{} {} ", is_sorted ? "," : " order by", last); };
+  const auto key = [&](bool is_sorted, std::string_view value) {
+    return fmt::format("{} {} {} ", is_sorted ? "," : " order by", value, last.direction);
+  };
+  std::map<int, std::size_t> hidden_from;  // By the depth of each open query: from where on it reads the hidden column.
+  std::map<std::size_t, int> closers;      // How many brackets close after the token with each index.
   for (std::size_t i = 0; i < tokens.size(); ++i) {
+    hidden_from.erase(hidden_from.upper_bound(tokens[i].depth), hidden_from.end());
     if (tokens[i].is_word("select")) {
+      const int depth = tokens[i].depth;
+      const std::size_t qualify = next_of(tokens, i + 1, depth, "|group|qualify|");
+      const bool hides = last.is_selected && is_at(qualify, "|qualify|");
+      hidden_from[depth] = hides ? qualify : tokens.size();
+      if (hides) {
+        const bool is_distinct = is_at(i + 1, "|distinct|");
+        const bool picks = is_distinct && is_at(i + 2, "|on|");
+        additions[i] = fmt::format(" {}* exclude ({}) from (select", is_distinct && !picks ? "distinct " : "", kHidden);
+        additions[picks         ? closing(tokens, i + 3)
+                  : is_distinct ? i + 1
+                                : i] += fmt::format(" {} as {}, ", last.value, kHidden);
+        ++closers[next_of(tokens, qualify, depth, "") - 1];
+      }
       const auto [end, is_sorted] = sort_keys(i + 1, tokens[i].depth, "|limit|fetch|settings|");
       if (is_at(end, "|limit|fetch|") || (is_at(i + 1, "|distinct|") && is_at(i + 2, "|on|")))
-        additions[end - 1] = key(is_sorted);
+        additions[end - 1] = key(is_sorted, last.value);
     } else if (const auto open = is_call(tokens, i) ? window_of(tokens, i) : std::nullopt) {
       const auto [end, is_sorted] = sort_keys(*open + 1, tokens[*open].depth + 1, "|rows|range|groups|");
       if (is_at(end, "|rows|") || (is_at(i, kByPlace) && !is_at(end, "|range|groups|"))) {
         const bool is_whole = !is_sorted && !is_at(end, "|rows|");
-        additions[end - 1] =
-            key(is_sorted) + (is_whole ? "rows between unbounded preceding and unbounded following" : "");
+        const bool is_hidden = !hidden_from.empty() && i > hidden_from.rbegin()->second;
+        additions[end - 1] = key(is_sorted, is_hidden ? kHidden : std::string_view(last.value)) +
+                             (is_whole ? "rows between unbounded preceding and unbounded following" : "");
       }
     }
   }
+  for (const auto& [after, count] : closers) additions[after].append(count, ')');
   std::string result;
   const char* copied = query.data();
   for (const auto& [after, text] : additions) {

@@ -30,8 +30,19 @@ std::string with_aggregates_at(End end, bool only_gathering, std::string_view qu
                                SqlSyntax syntax);
 /// The query with each `row_number` at the least or the greatest that it may be for its row.
 std::string with_row_numbers_at(End end, std::string_view query, SqlSyntax syntax);
-/// The query with `last` as the last sort key of each `limit`, `distinct on`, and window that picks a row by its place.
-std::string with_ties_broken(std::string_view last, std::string_view query, SqlSyntax syntax);
+/// The query with each sum of floats moved by as much as the order of its terms can change it. If it `alternates`,
+/// every second sum moves the other way. A query with very many sums is given back as it is.
+std::string with_sums_at(End end, bool alternates, std::string_view query, const Comparer& comparer, SqlSyntax syntax);
+
+/// A last sort key.
+struct TieBreak {
+  std::string value;
+  std::string_view direction;
+  bool is_selected = false;  ///< Whether a window in `qualify` reads the value from a hidden column of its query.
+};
+
+/// The query with one more sort key for each `limit`, `distinct on`, and window that picks a row by its place.
+std::string with_ties_broken(const TieBreak& last, std::string_view query, SqlSyntax syntax);
 /// The string literals with which the query joins values into a text.
 Strings separators_in(std::string_view query, SqlSyntax syntax);
 /// Whether a subquery or a CTE has an `order by`, which may be meant for an aggregate that reads it.

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "engine/dialect.h"
 #include "manifest/target.h"
 
@@ -38,9 +39,12 @@ class Store {
   virtual void rewrite(Executor& db, std::string_view identity, std::string_view doomed,
                        const Strings& queries) const = 0;
 
-  std::string unmerged;   ///< A source to read in place of the table's name, beside temporary tables; or "".
-  Columns columns;        ///< Those that an insert writes.
-  std::string obstacle;   ///< Why its rows cannot be compared; "" if they can.
+  std::string unmerged;  ///< A source to read in place of the table's name, beside temporary tables; or "".
+  Columns columns;       ///< Those that an insert writes.
+  std::string obstacle;  ///< Why its rows cannot be compared; "" if they can.
+  /// Whether all statements see the table as it was at one moment, and the clock as well. If not, other programs may
+  /// write between two of them.
+  bool is_isolated = false;
   bool imitated = false;  ///< Whether rows() can differ from what was inserted.
   bool merges = false;    ///< Whether rows with the same `key` become one.
   bool adds_up = false;   ///< Whether they do so by aggregation.
@@ -102,6 +106,10 @@ class Comparer {
   virtual std::string single_precision(std::string_view type) const = 0;
   /// The condition that a timestamp is the time at which its statement runs.
   virtual std::string is_now(const Column& value) const = 0;
+  /// The value as a double if it is a number, or a text that spells one; else NULL.
+  virtual std::string as_double(std::string_view value) const = 0;
+  /// An aggregate of `term` plus a double if it adds up floats, and as it is if not. It keeps its type.
+  virtual std::string plus_if_float(std::string_view value, std::string_view term, std::string_view amount) const = 0;
   /// What a column of this type holds if an insert leaves it out.
   virtual std::string blank(std::string_view type) const = 0;
 
@@ -130,6 +138,8 @@ class Comparer {
   /// Gives the connection the settings that the model's query runs with. With `read_only`, what could not be rolled
   /// back is refused from then on.
   virtual void prepare(Executor& db, const jinja::Value& settings, bool read_only) = 0;
+  /// If the error came from a right that the comparison needs and the user lacks, says which; else "".
+  virtual std::string missing_right(const Error& /*error*/) const { return ""; }
   /// Makes or replaces a temporary table.
   virtual void keep(Executor& db, std::string_view name, std::string_view query) const = 0;
   /// As keep(), and gives the source to read. If the user may make no temporary table, and prepare() was told that

@@ -82,8 +82,7 @@ void protect_unmerged(Layout& layout, const Value& config) {
   const Columns computed = named(assigned);
   for (const Column& column : layout.columns) {
     const auto is_in = [&](const Columns& list) { return layout.dialect.find_column(list, column.name) != nullptr; };
-    const auto reads_it = [&](const KeyPart& part) { return std::ranges::count(part.reads, column.name) > 0; };
-    if (std::ranges::any_of(layout.key, reads_it)) continue;
+    if (layout.is_in_key(column.name)) continue;
     if (is_in(computed)) {
       layout.protect(column.name, "is in merge_update_set_expressions");
     } else if (is_in(excluded) || (!included.empty() && !is_in(included))) {

@@ -93,8 +93,8 @@ class Comparison {
       verdict.notes = std::move(notes);
       return verdict;
     };
-    const Verdict verdict =
-        nondeterminism_.beyond_ties(measure(), [&] { return diff_.suspect(expected, actual) ? measure() : Verdict{}; });
+    const Verdict verdict = nondeterminism_.without_chance(
+        measure(), diff_, [&] { return diff_.suspect(expected, actual) ? measure() : Verdict{}; });
     return verdict.status == Status::kDrift && was_written() ? unverifiable("the table was being written meanwhile")
                                                              : verdict;
   }

@@ -49,12 +49,13 @@ Verdict Verifier::attempt(Session& session, const Node& node, bool may_write) {
     if (Node own = node; repair_.wanted) open_write(session, own);
     VerifiedModel verified(session, node, whole, repair_, hook_writes_);
     verified.may_write = may_write;
-    if (!is_view_model(node)) {
-      verdict = counted(verify_table(verified));
-      return;
+    try {
+      verdict = is_view_model(node) ? of_target(verified) : counted(verify_table(verified));
+    } catch (const Error& error) {
+      std::string why = repair_.wanted ? "" : verified.comparer->missing_right(error);
+      if (why.empty()) throw;
+      verdict = unverifiable(std::move(why));
     }
-    verified.prepare();
-    verdict = of_target(verified);
   };
   // Leaving the node rolls back, ends its claims and closes its connection, with every temporary table.
   try {
@@ -68,6 +69,7 @@ Verdict Verifier::attempt(Session& session, const Node& node, bool may_write) {
 }
 
 Verdict Verifier::of_target(VerifiedModel& verified) {
+  verified.prepare();
   const std::unique_ptr<ViewTarget> table =
       views::make_view_target(verified.build, verified.model, [&](const Node& model) {
         Node copy = copy_of(verified.session, model);

@@ -119,7 +119,7 @@ class Comparison {
     rebuild("");
     if (std::optional<Verdict> verdict = nondeterminism_.settle(diff_, rebuilt_, store_->rows())) return *verdict;
     const auto measure = [&] { return between_inserts(); };
-    Verdict verdict = state_.is_refreshed ? until_refresh() : nondeterminism_.beyond_ties(measure(), measure);
+    Verdict verdict = state_.is_refreshed ? until_refresh() : nondeterminism_.without_chance(measure(), diff_, measure);
     if (verdict.status == Status::kUnverifiable) return verdict;
     if (!verdict.has_drift() && !state_.is_refreshed) return verdict;
     verdict.reason = target_.excuse(*store_);

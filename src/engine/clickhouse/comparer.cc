@@ -88,6 +88,16 @@ class HouseComparer final : public Comparer {
     return fmt::format("toDateTime({}) between initialQueryStartTime() and initialQueryStartTime() + 10", value.name);
   }
 
+  std::string as_double(std::string_view value) const override {
+    return fmt::format("toFloat64OrNull(toString({}))", value);
+  }
+
+  /// The name of an aggregate's type is no constant, and so cannot stand in a cast.
+  std::string plus_if_float(std::string_view value, std::string_view term, std::string_view amount) const override {
+    return fmt::format("({0} + cast(ifNull({1}, 0) * (toTypeName({2}) like '%Float%'), toTypeName({2})))", value,
+                       amount, term);
+  }
+
   std::string blank(std::string_view type) const override {
     return fmt::format("defaultValueOfTypeName({})", literal(type));
   }
@@ -208,6 +218,12 @@ class HouseComparer final : public Comparer {
     if (!clause.empty()) run_work(db, "set" + clause.substr(clause.find(' ')));
     // At this level temporary tables and settings are still allowed.
     if (read_only && level == 0) db.run("set readonly = 2");
+  }
+
+  std::string missing_right(const Error& error) const override {
+    if (error.next_step != kGrantWork && !(is_read_only_user_ && has_code(error, kReadOnly))) return "";
+    return fmt::format("this comparison needs temporary tables or settings of its own, which the user may not have. {}",
+                       kGrantWork.substr(0, kGrantWork.size() - 1));
   }
 
   void keep(Executor& db, std::string_view name, std::string_view query) const override {

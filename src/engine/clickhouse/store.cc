@@ -309,19 +309,14 @@ std::unique_ptr<Store> open_store(Executor& db, const Dialect& dialect, const Re
   return std::make_unique<HouseStore>(db, dialect, table);
 }
 
-bool is_forbidden(const Error& error) {
-  constexpr int kReadOnly = 164;
-  return has_code(error, kReadOnly) || has_code(error, kAccessDenied);
-}
+bool is_forbidden(const Error& error) { return has_code(error, kReadOnly) || has_code(error, kAccessDenied); }
 
 void run_work(Executor& db, std::string_view sql) {
   try {
     db.run(sql);
   } catch (Error& error) {
     if (!is_forbidden(error)) throw;
-    throw std::move(error).hint(
-        "To compare this table, `verify` needs temporary tables and settings of its own. Give the user `readonly = 2` "
-        "in place of `readonly = 1`, and the grant CREATE ARBITRARY TEMPORARY TABLE. Neither lets it change a table.");
+    throw std::move(error).hint(std::string(kGrantWork));
   }
 }
 

@@ -7,6 +7,12 @@ namespace flowstone::clickhouse {
 
 std::unique_ptr<Store> open_store(Executor& db, const Dialect& dialect, const Relation& table);
 
+inline constexpr int kReadOnly = 164;
+/// The next step of the error of run_work().
+inline constexpr std::string_view kGrantWork =
+    "To let `verify` work, give the user `readonly = 2` in place of `readonly = 1`, and the grant CREATE ARBITRARY "
+    "TEMPORARY TABLE. Neither lets it change a table.";
+
 /// Whether the server refused a statement for what the user may do.
 bool is_forbidden(const Error& error);
 

@@ -54,6 +54,13 @@ class DuckComparer final : public Comparer {
     return fmt::format("{} = cast(now() as {})", value.name, value.type);
   }
 
+  std::string as_double(std::string_view value) const override { return fmt::format("try_cast({} as double)", value); }
+
+  std::string plus_if_float(std::string_view value, std::string_view /*term*/, std::string_view amount) const override {
+    return fmt::format("(case when typeof({0}) = 'DOUBLE' then cast_to_type({1} + {2}, {0}) else {0} end)", value,
+                       as_double(value), amount);
+  }
+
   std::string blank(std::string_view type) const override { return fmt::format("cast(null as {})", type); }
 
   std::string list_of(std::string_view type) const override { return fmt::format("{}[]", type); }
@@ -137,6 +144,7 @@ class DuckComparer final : public Comparer {
   std::unique_ptr<Store> open(Executor& db, const Relation& table) const override {
     auto store = std::make_unique<DuckStore>(table.render());
     store->columns = dialect_.inspector().describe(db, table.render());
+    store->is_isolated = true;
     return store;
   }
 

@@ -16,6 +16,8 @@ def test_another_pick_among_ties_is_no_drift_and_hides_none(either):
     keyed = {
         "qualified": f"select * from raw qualify {LATEST} = 1",
         "filtered": f"select id, at_, v from (select *, {LATEST} as n from raw) where n = 1",
+        "lagged": "select * from raw qualify lag(at_, 1, 0) over (partition by id order by at_) = 0",
+        "topmost": "select distinct * from raw qualify v = first_value(v) over (partition by id order by at_)",
         "first_of_each": first_of_each[either.engine],
         "framed": "select distinct id, at_, first_value(v) over w as top from raw window w as (partition by id)",
     }

@@ -1,5 +1,5 @@
 from support.live import Writers, difference, make_sources
-from support.verdicts import outcomes, summary, verify
+from support.verdicts import incremental, outcomes, summary, verify
 from support.views import deploy, insert, make_source, sections, select, target, view, work_tables
 
 
@@ -127,3 +127,24 @@ def test_live_inserts_raise_no_alarm_and_hide_no_drift(server_project):
     assert difference(project, "rows", "select id, v from src") == (0, 0)
     assert difference(project, "down", "select id, v from src") == (0, 0)
     assert project.query("select sum(n) from sums") == project.query("select count() from src")
+
+
+def test_a_repair_of_a_target_refills_the_targets_below_it(server_project):
+    project = server_project
+    make_source(project)
+    deploy(project, upper=view(), lower=view("select id, v from {{ ref('upper') }}"))
+    project.query("alter table src update v = 7 where id = 1")
+    found = outcomes(project, "--repair", "--delete-extra", "--select", "upper", code=0)
+    assert found == {"upper": "repaired missing=1 extra=1"}
+    assert project.rows("lower") == [(1, 7), (2, 20)]
+
+
+def test_a_read_only_user_is_told_of_a_targets_drift_or_why_it_cannot_be_seen(guarded):
+    make_source(guarded, ids=(1, 2, 4))
+    tuned = incremental(select(), "id", query_settings={"max_threads": 1})
+    deploy(guarded, plain=view(), merged=view(select("id % 3 as k, v"), **merging("SummingMergeTree")), tuned=tuned)
+    guarded.query("alter table plain delete where id = 2 settings mutations_sync = 1")
+    guarded.profile(user="reader")
+    results, _ = verify(guarded, code=1)
+    assert summary(results) == {"plain": "drift missing=1", "merged": "unverifiable", "tuned": "unverifiable"}
+    assert all("`readonly = 2`" in results[name]["reason"] for name in ("merged", "tuned"))
