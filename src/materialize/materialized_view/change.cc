@@ -54,6 +54,7 @@ std::vector<Step> plan_steps(const Change& change) {
   for_feeds(kUngate, [](const Feed& feed) { return feed.tapped || feed.has_more; });
   if (tapped) steps.push_back({kDrain});
   for_feeds(kCatchUp, [](const Feed& feed) { return feed.tapped; });
+  if (change.compared_at != 0 && !change.watched.empty()) steps.push_back({kKeepDirect});
   return steps;
 }
 

@@ -68,10 +68,13 @@ struct Change {
   std::vector<Feed> feeds;
   std::vector<Retired> retired;
   jinja::Value settings;  ///< A dict for the queries that read history, or None.
+  /// For a refill: when the target was found to equal its views' queries, in milliseconds since 1970. Else 0.
+  std::int64_t compared_at = 0;
 
   // The rest is filled in as the change is prepared.
   std::string target_uuid;  ///< "" if there is no target yet.
   std::string draft_uuid;
+  std::int64_t began_at = 0;  ///< For a refill: when its fill began, in milliseconds since 1970.
   bool has_own_rows = false;  ///< Whether the draft got rows from a table model too.
   bool chained = false;       ///< Whether other views read the target.
   Strings watched;            ///< The tables whose inserts are waited for. None if nobody else can insert.
@@ -111,6 +114,7 @@ struct Step {
     kUngate,      ///< Gives a view its own query, and drops its tap.
     kDrain,       ///< Waits for the inserts that are running.
     kCatchUp,     ///< Gives the target the slot's rows that no view brought.
+    kKeepDirect,  ///< Gives a refilled target the rows that were inserted directly into its old table.
   };
 
   Kind kind;

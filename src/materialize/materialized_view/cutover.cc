@@ -90,7 +90,7 @@ void gather(Server& server, const Deployment& deployment, Journal& journal, Chan
 
 /// The same views again, in place of those that the change made.
 Change repetition(const Deployment& deployment, const Change& done) {
-  Change change{.target = done.target, .rebuilds = true, .settings = done.settings};
+  Change change{.target = done.target, .rebuilds = true, .settings = done.settings, .compared_at = done.compared_at};
   for (const Feed& feed : done.feeds) {
     change.feeds.push_back({feed.view, feed.sources, feed.history, true, feed.window, feed.comment, feed.boundary});
     if (const Table* view = deployment.find(feed.view.name)) change.retired.push_back(retire(deployment, *view));

@@ -61,6 +61,8 @@ void fields(Change& it, Visit visit) {
   visit("feeds", it.feeds);
   visit("retired", it.retired);
   visit("settings", it.settings);
+  visit("compared_at", it.compared_at);
+  visit("began_at", it.began_at);
   visit("target_uuid", it.target_uuid);
   visit("draft_uuid", it.draft_uuid);
   visit("has_own_rows", it.has_own_rows);

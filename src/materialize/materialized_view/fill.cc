@@ -177,14 +177,7 @@ class Filler {
   bool can_clone() {
     if (feed_.sources.size() != 1 || source_.engine != "MergeTree" || has_words(source_.definition, {"ttl"}, 0))
       return false;
-    try {
-      db_.run("system flush logs part_log");
-      server_.number("select count() from system.part_log where 0");
-      return true;
-    } catch (const Error& error) {
-      if (!is_refusal(error)) throw;
-      return false;
-    }
+    return server_.flush_part_log();
   }
 
   /// The rows of a table and its highest block, at one instant.
@@ -317,6 +310,7 @@ void prepare(Server& server, const Deployment& deployment, Change& change) {
 
 void fill(Server& server, Journal& journal, Change& change) {
   const Instant start = now();
+  if (change.compared_at != 0) change.began_at = server.milliseconds();
   change.source_rows = count_sources(server, change);
   // The history of a partitioned target comes in one insert, however many partitions it spans.
   Value settings = Value::dict({{"max_partitions_per_insert_block", 0}, {"insert_deduplicate", 0}});

@@ -17,7 +17,8 @@ namespace flowstone::views {
 namespace {
 
 constexpr std::string_view kPurpose = "refill";
-/// The target's UUID follows. A table that has since been rebuilt is owed nothing.
+/// The target's UUID follows. A table that has since been rebuilt is owed nothing. The comment of the note's column, if
+/// it has one, is Change::compared_at.
 constexpr std::string_view kNote = "Flowstone has yet to refill this table's namesake. Format 1. ";
 /// Of a comparison during which rows arrived.
 constexpr int kTries = 5;
@@ -80,6 +81,7 @@ class Refill {
     if (!own_rows_.empty()) queries.insert(queries.begin(), own_rows_);
     const bool can_wait = !server_.is_embedded() && can_see_inserts(server_);
     const Strings entrances = can_wait ? deployment_.entrances({change_.target}) : Strings{};
+    if (can_wait) server_.note_comparison(change_.target);
     for (int tries = 1;; ++tries) {
       const std::string rows = count_sources(server_, change_);
       server_.await_inserts(entrances);
@@ -94,6 +96,11 @@ class Refill {
 
   void run(const Columns& retyped) {
     const TableName& target = change_.target;
+    if (!server_.is_embedded()) {
+      change_.compared_at = server_.number(
+          fmt::format("select max(toInt64OrZero(comment)) from system.columns where database = {} and table = {}",
+                      server_.dialect.literal(target.database), server_.dialect.literal(note_of(target).table)));
+    }
     apply(server_, deployment_, change_, [&](const Relation& draft) {
       server_.db.run(fmt::format("create table {} as {}", draft.render(), target.sql()));
       if (!retyped.empty()) server_.dialect.alter_columns(server_.db, draft, {.retype = retyped});
@@ -186,8 +193,9 @@ void owe_refill(Server& server, const Table& target) {
   server.db.run(
       server.table(note_of(target.name))
           ? fmt::format("alter table {} modify comment {}", note, comment)
-          : fmt::format("create table if not exists {} (a UInt8) engine = MergeTree order by tuple() comment {}", note,
-                        comment));
+          : fmt::format(
+                "create table if not exists {} (a UInt8 comment '{}') engine = MergeTree order by tuple() comment {}",
+                note, server.compared_at(target.name), comment));
   server.note_debt(target.name, Debt::kOwed);
   server.forget();
 }

@@ -45,7 +45,8 @@ struct Shared {
   std::mutex mutex;  ///< Guards all below.
   std::set<TableName> rebuilt;
   std::unordered_set<std::string> built;
-  std::map<std::pair<std::string, TableName>, Debt> debts;  ///< By host and target.
+  std::map<std::pair<std::string, TableName>, Debt> debts;                ///< By host and target.
+  std::map<std::pair<std::string, TableName>, std::int64_t> comparisons;  ///< Their times, by host and target.
   /// A thread takes these in the order of their names, then targets' from the top of a chain down, then a source's.
   std::map<TableName, std::mutex> pipelines;
   std::map<TableName, std::recursive_mutex> targets;
@@ -126,6 +127,17 @@ Debt Server::debt(const TableName& target) const {
 void Server::note_debt(const TableName& target, Debt debt) {
   const std::lock_guard lock(shared_.mutex);
   shared_.debts[{db.reach().host, target}] = debt;
+}
+
+std::int64_t Server::compared_at(const TableName& target) const {
+  const std::lock_guard lock(shared_.mutex);
+  return shared_.comparisons[{db.reach().host, target}];
+}
+
+void Server::note_comparison(const TableName& target) {
+  const std::int64_t time = milliseconds();
+  const std::lock_guard lock(shared_.mutex);
+  shared_.comparisons[{db.reach().host, target}] = time;
 }
 
 Server::Locks Server::hold(const TableNames& targets) {
@@ -218,7 +230,17 @@ void Server::await_inserts(const Strings& tables) {
   }
 }
 
-double Server::clock() { return static_cast<double>(number("select toUnixTimestamp64Milli(now64(3))")) / 1000; }
+bool Server::flush_part_log() {
+  try {
+    db.run("system flush logs part_log");
+    number("select count() from system.part_log where 0");
+    return true;
+  } catch (const Error& error) {
+    if (!is_refusal(error)) throw;
+    return false;
+  }
+}
+
 std::int64_t Server::number(std::string_view query) { return db.lookup(query).at(0).at(0).as_int(); }
 
 const std::string& Server::default_database() {

@@ -51,6 +51,9 @@ class Server {
   /// On the shard to which the session is speaking.
   Debt debt(const TableName& target) const;
   void note_debt(const TableName& target, Debt debt);
+  /// When this run last began to compare the target with its views' queries, in milliseconds since 1970; 0 if never.
+  std::int64_t compared_at(const TableName& target) const;
+  void note_comparison(const TableName& target);
 
   using Locks = std::vector<std::unique_lock<std::mutex>>;
   /// Keeps this run's other threads from building what feeds these targets. It comes before every other lock.
@@ -70,7 +73,10 @@ class Server {
   /// The same, but only for those that run on the host to which the session is speaking.
   void await_inserts(const Strings& tables);
   /// The server's, in seconds since 1970.
-  double clock();
+  double clock() { return static_cast<double>(milliseconds()) / 1000; }
+  std::int64_t milliseconds() { return number("select toUnixTimestamp64Milli(now64(3))"); }
+  /// Has the server write out `system.part_log`. False if there is none, or this user may not flush or read it.
+  bool flush_part_log();
   std::int64_t number(std::string_view query);
   /// Where a name with no database is looked for.
   const std::string& default_database();

@@ -7,6 +7,7 @@
 
 #include "engine/server_codes.h"
 #include "materialize/materialized_view/boundary.h"
+#include "materialize/materialized_view/direct_rows.h"
 #include "materialize/materialized_view/fill.h"
 
 namespace flowstone::views {
@@ -72,6 +73,8 @@ class Stepper {
         return server_.drain(change_.watched);
       case Step::Kind::kCatchUp:
         return catch_up(step.index);
+      case Step::Kind::kKeepDirect:
+        return keep_direct_rows(server_, journal_, change_);
     }
   }
 

@@ -113,6 +113,41 @@ def test_a_target_with_history_of_its_own_is_kept_and_never_counts_a_row_twice(p
     assert (total(p, "m"), total(p), work_tables(p)) == (31, 1030, [])
 
 
+DIRECT = "insert into {{ target.schema }}.total values (2, 1000)"
+UNMERGED = {**SUMMING, "settings": {"max_bytes_to_merge_at_max_space_in_pool": 1}}
+
+
+@pytest.mark.parametrize("kind", ["table", "delete_insert"])
+def test_a_refill_keeps_a_row_that_is_inserted_directly_after_the_comparison(s, kind):
+    deploy(s, m=parent(kind), total=view(TOTAL, **UNMERGED))
+    s.query("create table seen as total; create materialized view hand to seen as select * from total where k = 2")
+    load(s, (1, 11), (2, 20))
+    deploy(s, "-s", "m", m=parent(kind, post_hook=[DIRECT, "insert into {{ this }} values (3, 30)"]))
+    assert s.query("select k, sum(v) from total group by k order by k") == [(1, 61), (2, 1000)]
+    assert (total(s, "seen"), work_tables(s)) == (1000, [])
+
+
+@pytest.mark.parametrize("statement", [r"drop table if exists \S+total_mv", "attach partition all"])
+def test_a_killed_refill_keeps_a_directly_inserted_row_once(s, statement):
+    deploy(s, m=parent("table"), total=view(TOTAL, **UNMERGED))
+    insert(s, 3)
+    write_models(s, m=parent("table", post_hook=DIRECT))
+    with Proxy(s) as proxy:
+        assert proxy.run_killed("run", "-s", "m", nth=1, match=statement)
+        deploy(s, "-s", "total")
+    assert total(s) == 1060
+
+
+def test_a_refill_keeps_the_old_table_if_a_direct_row_has_been_merged_with_others(s):
+    deploy(s, m=parent("table"), total=view(TOTAL, **SUMMING))
+    insert(s, 3)
+    log = deploy(s, "-s", "m", m=parent("table", post_hook=[DIRECT, "optimize table {{ target.schema }}.total final"]))
+    (kept,) = work_tables(s)
+    assert kept in log
+    deploy(s, m=parent("table"))
+    assert (total(s), total(s, kept)) == (60, 1030)
+
+
 def test_a_hook_that_expires_old_rows_leaves_the_target_its_history(s):
     hook = "{% if is_incremental() %}delete from {{ this }} where id < 2{% endif %}"
     deploy(s, m=parent("append", pre_hook=hook), total=view(TOTAL, **SUMMING))
