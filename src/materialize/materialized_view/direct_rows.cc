@@ -17,6 +17,8 @@ std::string logged_after(std::int64_t milliseconds) {
   return fmt::format("toUnixTimestamp64Milli(event_time_microseconds) >= {}", milliseconds);
 }
 
+std::string is_of(const TableName& table) { return fmt::format("({})", table.located("table")); }
+
 class DirectRows {
  public:
   DirectRows(Server& server, Journal& journal, const Change& change, Table old)
@@ -42,11 +44,6 @@ class DirectRows {
   std::string new_parts() const {
     return fmt::format("system.part_log where event_type = 'NewPart' and event_date >= toDate({}) - 1",
                        change_.compared_at / 1000);
-  }
-
-  std::string is_of(const TableName& table) const {
-    return fmt::format("(database = {} and table = {})", server_.dialect.literal(table.database),
-                       server_.dialect.literal(table.table));
   }
 
   /// An insert that came through a view has written to that view's source too, and one of ours to the journal. An

@@ -73,8 +73,7 @@ bool Journal::reread(const std::string& key) {
 
 bool Journal::was_cut_off(const std::string& key) const {
   const std::string made =
-      fmt::format("(select min(metadata_modification_time) from system.tables where database = {} and name = {})",
-                  dialect_.literal(name_.database), dialect_.literal(name_.table));
+      fmt::format("(select min(metadata_modification_time) from system.tables where {})", name_.located());
   flush_query_log(db_);
   try {
     // The latest, since a change that was repeated has had the same key before.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "engine/clickhouse/dialect.h"
 #include "manifest/relation.h"
 #include "sql/tokens.h"
 
@@ -177,6 +178,10 @@ bool starts_alias(const SqlToken& token) {
 }  // namespace
 
 std::string TableName::sql() const { return quote_name(database, '`') + "." + quote_name(table, '`'); }
+
+std::string TableName::located(std::string_view name_column) const {
+  return clickhouse::located({"", database, table}, name_column);
+}
 
 std::optional<TableName> parse_name(std::string_view sql, std::string_view default_database) {
   const std::vector<SqlToken> tokens = tokenize(sql);

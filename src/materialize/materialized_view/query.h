@@ -15,6 +15,8 @@ struct TableName {
   std::string table;
 
   std::string sql() const;
+  /// The condition that picks its row from `system.tables`, or its rows from a table with another column for the name.
+  std::string located(std::string_view name_column = "name") const;
   std::string display() const { return database + "." + table; }
   TableName sibling(std::string name) const { return {database, std::move(name)}; }
   bool operator==(const TableName&) const = default;

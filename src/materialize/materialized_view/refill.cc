@@ -97,9 +97,8 @@ class Refill {
   void run(const Columns& retyped) {
     const TableName& target = change_.target;
     if (!server_.is_embedded()) {
-      change_.compared_at = server_.number(
-          fmt::format("select max(toInt64OrZero(comment)) from system.columns where database = {} and table = {}",
-                      server_.dialect.literal(target.database), server_.dialect.literal(note_of(target).table)));
+      change_.compared_at = server_.number("select max(toInt64OrZero(comment)) from system.columns where " +
+                                           note_of(target).located("table"));
     }
     apply(server_, deployment_, change_, [&](const Relation& draft) {
       server_.db.run(fmt::format("create table {} as {}", draft.render(), target.sql()));

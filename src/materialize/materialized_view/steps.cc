@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "engine/server_codes.h"
-#include "materialize/materialized_view/boundary.h"
+#include "materialize/materialized_view/cut.h"
 #include "materialize/materialized_view/direct_rows.h"
 #include "materialize/materialized_view/fill.h"
 
@@ -30,12 +29,6 @@ constexpr std::string_view kInsertSettings =
     "insert_deduplicate = 0, max_partitions_per_insert_block = 0, max_insert_threads = 1, min_insert_block_size_rows = "
     "0, "
     "min_insert_block_size_bytes = 1073741824";
-
-/// In seconds since 1970, without its end.
-struct Period {
-  std::int64_t from = 0;
-  std::int64_t until = std::numeric_limits<std::uint32_t>::max();
-};
 
 class Stepper {
  public:
@@ -79,6 +72,7 @@ class Stepper {
   }
 
   static std::string key(std::string_view what, std::size_t index) { return fmt::format("{} {}", what, index); }
+  std::unique_ptr<Cut> cut(std::size_t feed) const { return std::move(cuts_for(server_, change_, feed).front()); }
   void doubt(const std::string& why) { journal_.note("doubt", why); }
 
   std::optional<Table> still_there(const Retired& view) const {
@@ -93,11 +87,11 @@ class Stepper {
 
   /// Has `statement` install the query with a condition that compares each insert's start, or each row's boundary, with
   /// a whole second just ahead.
-  void set_gate(const std::string& gate, const Feed& feed, std::string_view query, std::string_view comparison,
+  void set_gate(const std::string& gate, std::size_t feed, std::string_view query, std::string_view comparison,
                 const std::function<std::string(std::string_view query, std::string_view condition)>& statement) {
     // An insert that has already picked its views can go on giving its rows later times for as long as the lag.
-    const double slack =
-        (change_.idle || change_.can_repeat() ? kShortSlack : kLongSlack) + static_cast<double>(feed.boundary.lag);
+    const double slack = (change_.idle || change_.can_repeat() ? kShortSlack : kLongSlack) +
+                         static_cast<double>(change_.feeds[feed].boundary.lag);
     const std::string ending = join_setting(server_, query);
     server_.with_settings(Value::dict({{"log_comment", kGateComment}}), [&] {
       for (int tries = 1;; ++tries) {
@@ -109,10 +103,9 @@ class Stepper {
         const std::string in_time =
             fmt::format("intDiv(1, getSetting('log_comment') != '{}' or toFloat64(now64(3)) < {:.3f}){}", kGateComment,
                         static_cast<double>(time) - slack, ending);
-        const std::string sql = feed.boundary
-                                    ? statement(beyond(server_, feed, query, comparison, time), in_time)
-                                    : statement(query, fmt::format("initialQueryStartTime() {} toDateTime({}) and {}",
-                                                                   comparison, time, in_time));
+        const Gated gated = cut(feed)->gate(query, comparison, time);
+        const std::string sql = statement(
+            gated.query, gated.condition.empty() ? in_time : fmt::format("{} and {}", gated.condition, in_time));
         try {
           return journal_.run_with_receipt(sql, gate + " set");
         } catch (const Error& error) {
@@ -126,7 +119,7 @@ class Stepper {
   void check_on_time(const std::string& gate, std::size_t feed) {
     const std::int64_t time = journal_.number(gate);
     const std::int64_t set_at = journal_.number(gate + " set") + change_.feeds[feed].boundary.lag;
-    if (time != 0 && set_at >= time && count(feed, {time, set_at + 1}) > 0)
+    if (time != 0 && set_at >= time && cut(feed)->count_missed({time, set_at + 1}) > 0)
       doubt("the server took too long over a statement that had to be done by a set time");
   }
 
@@ -134,9 +127,8 @@ class Stepper {
   void supply_receipt(const std::string& gate, const TableName& view) {
     if (journal_.facts().contains(gate + " set")) return;
     journal_.note(gate + " set",
-                  std::to_string(server_.number(fmt::format(
-                      "select toInt64(metadata_modification_time) from system.tables where database = {} and name = {}",
-                      server_.dialect.literal(view.database), server_.dialect.literal(view.table)))));
+                  std::to_string(server_.number("select toInt64(metadata_modification_time) from system.tables where " +
+                                                view.located())));
   }
 
   void close(std::size_t index) {
@@ -145,7 +137,8 @@ class Stepper {
     const std::optional<Table> deployed = still_there(view);
     if (!deployed) return;
     if (has_gate(*deployed, gate)) return supply_receipt(gate, view.name);
-    set_gate(gate, *change_.successor(view), view.query, "<", [&](std::string_view query, std::string_view condition) {
+    const auto feed = static_cast<std::size_t>(change_.successor(view) - change_.feeds.data());
+    set_gate(gate, feed, view.query, "<", [&](std::string_view query, std::string_view condition) {
       return fmt::format("alter table {} modify query select * from (\n{}\n) where {}", view.name.sql(), query,
                          condition);
     });
@@ -217,7 +210,7 @@ class Stepper {
       return doubt(fmt::format("something else changed {} while the change was unfinished", view.name.display()));
     }
     if (gated) {
-      set_gate(gate, feed, view.query, ">=", [&](std::string_view query, std::string_view condition) {
+      set_gate(gate, index, view.query, ">=", [&](std::string_view query, std::string_view condition) {
         return create_sql({view.name, fmt::format("{} where {}", narrowed(feed, query), condition)}, change_.target);
       });
     } else {
@@ -253,7 +246,7 @@ class Stepper {
   void ungate(std::size_t index) {
     const Feed& feed = change_.feeds[index];
     const std::string early = key("early", index);
-    if (feed.tapped && !feed.boundary && !change_.skips_gate && !journal_.facts().contains(early) &&
+    if (cut(index)->has_tap() && !change_.skips_gate && !journal_.facts().contains(early) &&
         (!resumed_ || server_.table(change_.tap(index))))
       journal_.note(early, std::to_string(count_early(index)));
     if (feed.has_more || !change_.skips_gate)
@@ -262,12 +255,14 @@ class Stepper {
   }
 
   /// The slot's rows from inserts that started before the new view's gate.
-  std::int64_t count_early(std::size_t index) { return count(index, {0, journal_.number(key("open", index))}); }
+  std::int64_t count_early(std::size_t index) {
+    return cut(index)->count_missed({0, journal_.number(key("open", index))});
+  }
 
   void catch_up(std::size_t index) {
     if (resumed_ && !server_.table(change_.slot(index))) return;
     if (change_.skips_gate) {
-      if (count(index, {}) > 0) doubt("rows began to arrive during the change");
+      if (cut(index)->count_missed({}) > 0) doubt("rows began to arrive during the change");
       return;
     }
     const std::string closed = closing_gate(change_.feeds[index]);
@@ -278,36 +273,12 @@ class Stepper {
     if (journal_.facts().contains(early) && count_early(index) > journal_.number(early))
       doubt("an insert reached the views long after it had started");
     deliver(key("catch up", index), index, change_.target, {journal_.number(closed), journal_.number(opened)});
-    const Feed& feed = change_.feeds[index];
-    // The tap did not show one insert the rows of another, as the target would have.
-    if (feed.reads_target && !feed.boundary &&
-        server_.number(fmt::format("select toInt64(uniqExact({})) from {}", kInsertColumn, change_.slot(index).sql())) >
-            1)
-      doubt("its view reads it, and several inserts arrived during the change");
-    const Boundary& boundary = feed.boundary;
-    if (boundary && feed.history && count_between(server_, feed, 0, boundary.history_end) > boundary.history_rows)
-      doubt(fmt::format("rows arrived more than `cutover_lag` ({} s) after their {}", boundary.lag, boundary.column));
-  }
-
-  /// The rows of the period that the history lacks, as what follows `from`.
-  std::string unread_rows(std::size_t index, Period period) const {
-    const Feed& feed = change_.feeds[index];
-    if (feed.boundary) {
-      const std::string query = between(server_, feed, std::max(period.from, feed.boundary.history_end), period.until);
-      return "(" + in_target_types(server_.dialect, feed, query) + ")";
-    }
-    return fmt::format("{0} where {1} and {2} >= {3} and {2} < {4}", change_.slot(index).sql(), feed.unread,
-                       kStartColumn, period.from, period.until);
-  }
-
-  std::int64_t count(std::size_t index, Period period) {
-    const Feed& feed = change_.feeds[index];
-    if (!feed.boundary) return server_.number("select count() from " + unread_rows(index, period));
-    return count_between(server_, feed, std::max(period.from, feed.boundary.history_end), period.until);
+    if (const std::optional<std::string> why = cut(index)->doubt()) doubt(*why);
   }
 
   void deliver(const std::string& receipt, std::size_t feed, const TableName& to, Period period) {
-    if (count(feed, period) > 0) insert_once(receipt, to, change_.feeds[feed].columns, unread_rows(feed, period));
+    if (cut(feed)->count_missed(period) > 0)
+      insert_once(receipt, to, change_.feeds[feed].columns, cut(feed)->missed_rows(period));
   }
 
   void insert_once(const std::string& receipt, const TableName& to, const Columns& columns, std::string_view rows) {
