@@ -1,5 +1,21 @@
 """Models and tables for the tests of materialized views."""
 
+import pytest
+
+
+@pytest.fixture
+def p(clickhouse_project):
+    """A project with the table `src`, on a server and on an embedded database."""
+    make_source(clickhouse_project)
+    return clickhouse_project
+
+
+@pytest.fixture
+def s(server_project):
+    """A project with the table `src`, on a server."""
+    make_source(server_project)
+    return server_project
+
 
 def config(**keys):
     return "{{ config(" + ", ".join(f"{name}={value!r}" for name, value in keys.items()) + ") }}\n"

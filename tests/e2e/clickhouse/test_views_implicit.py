@@ -19,18 +19,6 @@ from support.views import (
 TWO_SECTIONS = sections(a=select(), b=select(source="other"))
 
 
-@pytest.fixture
-def p(clickhouse_project):
-    make_source(clickhouse_project)
-    return clickhouse_project
-
-
-@pytest.fixture
-def s(server_project):
-    make_source(server_project)
-    return server_project
-
-
 def test_a_model_makes_a_table_with_its_configs_and_a_view(p):
     keys = {
         "engine": "SummingMergeTree",

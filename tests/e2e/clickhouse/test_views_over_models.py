@@ -28,18 +28,6 @@ PARENTS = {
 }
 
 
-@pytest.fixture
-def p(clickhouse_project):
-    make_source(clickhouse_project)
-    return clickhouse_project
-
-
-@pytest.fixture
-def s(server_project):
-    make_source(server_project)
-    return server_project
-
-
 def parent(kind="delete_insert", query=None, **keys):
     return config(**{"materialized": "incremental", **PARENTS.get(kind, {}), **keys}) + (query or select())
 

@@ -8,18 +8,6 @@ RARELY = {"interval": "AFTER 1 YEAR"}
 APPENDING = {**RARELY, "append": True}
 
 
-@pytest.fixture
-def p(clickhouse_project):
-    make_source(clickhouse_project)
-    return clickhouse_project
-
-
-@pytest.fixture
-def s(server_project):
-    make_source(server_project)
-    return server_project
-
-
 def refresh(project, name):
     project.query(f"system refresh view {name}; system wait view {name}")
 

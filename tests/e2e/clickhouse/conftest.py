@@ -1,0 +1,1 @@
+from support.views import p, s  # noqa: F401
