@@ -5,10 +5,10 @@
 #include "compile/errors.h"
 #include "context/column_object.h"
 #include "context/node_files.h"
+#include "engine/clickhouse/sharded.h"
 #include "engine/cluster.h"
 #include "jinja/ops.h"
 #include "materialize/foreign_keys.h"
-#include "materialize/sharded.h"
 
 namespace flowstone {
 

@@ -2,10 +2,10 @@
 
 #include "compile/errors.h"
 #include "context/defer.h"
+#include "engine/clickhouse/views/materialized_view.h"
+#include "engine/clickhouse/views/upkeep.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
-#include "materialize/materialized_view/materialized_view.h"
-#include "materialize/materialized_view/upkeep.h"
 
 namespace flowstone {
 namespace {

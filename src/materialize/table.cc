@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "engine/clickhouse/views/materialized_view.h"
 #include "materialize/build.h"
-#include "materialize/materialized_view/materialized_view.h"
 
 namespace flowstone {
 

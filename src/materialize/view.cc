@@ -1,5 +1,5 @@
+#include "engine/clickhouse/views/materialized_view.h"
 #include "materialize/build.h"
-#include "materialize/materialized_view/materialized_view.h"
 
 namespace flowstone {
 

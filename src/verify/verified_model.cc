@@ -5,10 +5,10 @@
 #include "compare/variants.h"
 #include "compile/compile.h"
 #include "context/node_files.h"
+#include "engine/clickhouse/views/server.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
 #include "manifest/views.h"
-#include "materialize/materialized_view/server.h"
 #include "materialize/microbatch/microbatch.h"
 #include "materialize/schema_change.h"
 

@@ -6,6 +6,7 @@
 #include "compile/errors.h"
 #include "context/draft_reading.h"
 #include "context/node_files.h"
+#include "engine/clickhouse/sharded.h"
 #include "engine/cluster.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
@@ -13,7 +14,6 @@
 #include "materialize/microbatch/batches.h"
 #include "materialize/microbatch/foreign_rows.h"
 #include "materialize/microbatch/schedule.h"
-#include "materialize/sharded.h"
 #include "materialize/sql_change.h"
 
 namespace flowstone {

@@ -11,9 +11,9 @@
 #include "context/column_object.h"
 #include "context/defer.h"
 #include "context/session.h"
+#include "engine/clickhouse/views/query.h"
 #include "engine/inspector.h"
 #include "jinja/ops.h"
-#include "materialize/materialized_view/query.h"
 #include "sql/tokens.h"
 #include "testing/unit_test/fixture.h"
 

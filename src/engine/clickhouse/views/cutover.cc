@@ -1,0 +1,212 @@
+#include "engine/clickhouse/views/cutover.h"
+
+#include <algorithm>
+
+#include "engine/clickhouse/views/deduplication.h"
+#include "engine/clickhouse/views/fill.h"
+#include "engine/clickhouse/views/losses.h"
+#include "engine/clickhouse/views/steps.h"
+
+namespace flowstone::views {
+namespace {
+
+constexpr int kMostRepeats = 3;
+
+Error inexact(const TableName& target, std::string_view why) {
+  return runtime_error("{} may have lost or doubled rows, because {}.", target.display(), why)
+      .hint(fmt::format("Rebuild it with --full-refresh. To accept it as it is, drop {}.",
+                        work_name(target, "journal").display()));
+}
+
+/// Drops the work tables: the taps first, then what running inserts may still write to, and the journal last.
+void clear(Server& server, const TableName& target, bool keep_journal) {
+  const Shield shield(server.db);
+  const Deployment deployment = read_work(server.db, server.dialect, target.database);
+  const TableNames work = deployment.work_of(target);
+  const auto drop = [&](const TableName& name) { server.db.run(fmt::format("drop table if exists {}", name.sql())); };
+  for (const TableName& name : work) {
+    if (!deployment.find(name)->is_view()) continue;
+    // Embedded, no insert is running. A user who cannot see inserts has accepted what comes of that.
+    const Deployment whole = server.is_embedded() || !can_see_inserts(server) ? Deployment{} : server.read({});
+    drop(name);
+    server.drain(whole.entrances({whole.source_of(name)}));
+  }
+  const TableName journal = work_name(target, "journal");
+  for (const TableName& name : work) {
+    if (name != journal && !deployment.find(name)->is_view()) drop(name);
+  }
+  if (!keep_journal && deployment.find(journal) != nullptr) drop(journal);
+}
+
+/// The feeds' columns are those that the table has too, as a view matches them by name.
+void match_columns(Server& server, const TableName& table, Change& change) {
+  const Columns columns = server.columns(table, "default_kind in ('', 'DEFAULT')");
+  for (Feed& feed : change.feeds) {
+    const Columns given = server.describe(feed.view.query);
+    feed.columns.clear();
+    for (const Column& column : given) {
+      if (const Column* found = server.dialect.find_column(columns, column.name)) feed.columns.push_back(*found);
+    }
+    feed.has_more = feed.columns.size() < given.size();
+    if (feed.columns.empty()) {
+      throw compilation_error("The view {} gives none of the columns of {}.", feed.view.name.display(),
+                              change.target.display())
+          .hint("A view writes to its target by the names of the columns.");
+    }
+  }
+}
+
+/// An empty table like the target. Only a plain MergeTree family can be copied without sharing the original's data.
+void copy_structure(Server& server, const Table& target, const Change& change) {
+  const bool own_data = change.rebuilds || (target.is_merge_tree() && !target.is_replicated());
+  server.db.run(fmt::format("create table {} as {}{}", change.draft().sql(), target.name.sql(),
+                            own_data ? "" : " engine = MergeTree order by tuple()"));
+}
+
+void gather(Server& server, const Deployment& deployment, Journal& journal, Change& change,
+            const MakeTable& make_table) {
+  const bool needs_draft = change.rebuilds || std::ranges::any_of(change.feeds, &Feed::history);
+  if (make_table) {
+    make_table(server.relation(change.draft()).as("table"));
+  } else if (needs_draft) {
+    copy_structure(server, *deployment.find(change.target), change);
+  }
+  if (change.rebuilds) {
+    change.draft_uuid = server.table(change.draft()).value_or(Table{}).uuid;
+    change.has_own_rows = make_table && server.number("select count() from " + change.draft().sql()) > 0;
+  }
+  if (change.feeds.empty()) return;
+  match_columns(server, change.rebuilds ? change.draft() : change.target, change);
+  const std::vector<const Table*> outdated = outdated_readers(server, deployment, change);
+  fill(server, journal, change);
+  // Only now, or equal blocks of the history could be taken for one.
+  if (change.rebuilds) match_deduplication(server, deployment, change, change.draft());
+  for (const Table* reader : outdated) {
+    mark_inexact(server, reader->view.target,
+                 fmt::format("its view {} was dropped for a full refresh that did not finish", reader->name.display()));
+    change.retired.push_back(retire(deployment, *reader));
+  }
+}
+
+/// The same views again, in place of those that the change made.
+Change repetition(const Deployment& deployment, const Change& done) {
+  Change change{.target = done.target, .rebuilds = true, .settings = done.settings, .compared_at = done.compared_at};
+  for (const Feed& feed : done.feeds) {
+    change.feeds.push_back({feed.view, feed.sources, feed.history, true, feed.window, feed.comment, feed.boundary});
+    if (const Table* view = deployment.find(feed.view.name)) change.retired.push_back(retire(deployment, *view));
+  }
+  return change;
+}
+
+/// One try at a change. `repeats` counts those before it.
+void attempt(Server& server, const Deployment& deployment, Journal& journal, Change& change,
+             const MakeTable& make_table, int repeats);
+
+void repeat(Server& server, Journal& journal, const Change& done, int repeats) {
+  if (!journal.facts().contains("repeat")) journal.note("repeat", "");
+  clear(server, done.target, true);
+  const Deployment deployment = server.read({done.target});
+  Change change = repetition(deployment, done);
+  attempt(server, deployment, journal, change, {}, repeats + 1);
+}
+
+void finish(Server& server, Journal& journal, const Change& change, int repeats, bool resumed) {
+  std::optional<std::string> doubt;
+  {
+    const Shield shield(server.db);
+    doubt = take_steps(server, journal, change, resumed);
+  }
+  if (doubt && change.can_repeat() && repeats < kMostRepeats) {
+    server.build.inform(fmt::format("Filling {} again, because {}.", change.target.display(), *doubt));
+    return repeat(server, journal, change, repeats);
+  }
+  if (doubt) mark_inexact(server, change.target, *doubt);
+  clear(server, change.target, doubt.has_value());
+  if (doubt) throw inexact(change.target, *doubt);
+}
+
+void attempt(Server& server, const Deployment& deployment, Journal& journal, Change& change,
+             const MakeTable& make_table, int repeats) {
+  prepare(server, deployment, change);
+  try {
+    gather(server, deployment, journal, change, make_table);
+  } catch (const Error&) {
+    try {
+      clear(server, change.target, repeats > 0 || journal.facts().contains("inexact"));
+    } catch (const Error&) {
+      server.build.inform(fmt::format("The work tables of {} are left for the next run.", change.target.display()));
+    }
+    throw;
+  }
+  change.skips_gate = change.skips_gate && repeats == 0;
+  journal.save(change);
+  finish(server, journal, change, repeats, false);
+}
+
+/// Reads the journal, if the target has one.
+std::optional<Change> load(Journal& journal, const Deployment& deployment) {
+  const Table* table = deployment.find(journal.name());
+  return table != nullptr ? journal.load(*table) : std::nullopt;
+}
+
+}  // namespace
+
+void apply(Server& server, const Deployment& deployment, Change change, const MakeTable& make_table) {
+  Journal journal(server.db, server.dialect, change.target);
+  load(journal, deployment);
+  check_history(server, deployment, change);
+  attempt(server, deployment, journal, change, make_table, 0);
+  server.forget();
+}
+
+Deployment settle(Server& server, const TableName& target, const TableNames& names, bool rebuilding) {
+  Deployment deployment = server.read(names);
+  if (deployment.work_of(target).empty()) return deployment;
+  Journal journal(server.db, server.dialect, target);
+  const std::optional<Change> change = load(journal, deployment);
+  const auto marked = journal.facts().find("inexact");
+  if (marked != journal.facts().end()) {
+    clear(server, target, true);
+    if (!rebuilding) throw inexact(target, marked->second);
+    return server.read(names);
+  }
+
+  const Recovery recovery = change ? plan_recovery(*change, journal.facts(), deployment) : Recovery::kUndo;
+  server.build.inform(fmt::format("{} a change to {} that an earlier run did not complete.",
+                                  recovery == Recovery::kUndo ? "Undoing" : "Finishing", target.display()));
+  try {
+    if (!change || recovery == Recovery::kUndo) {
+      clear(server, target, false);
+    } else if (recovery == Recovery::kRepeat) {
+      repeat(server, journal, *change, 0);
+    } else {
+      if (recovery == Recovery::kFinishOverGap && count_sources(server, *change) != change->source_rows)
+        journal.note("doubt", "rows arrived while its views were missing");
+      finish(server, journal, *change, 0, true);
+    }
+  } catch (Error& error) {
+    // What can no longer be finished, say because a source has changed, must not stand in the way of a rebuild.
+    if (error.kind == ErrorKind::kInterrupted) throw;
+    if (!rebuilding) {
+      if (error.next_step.empty())
+        error.next_step = "If that change cannot be finished, rebuild the target with --full-refresh.";
+      throw;
+    }
+    mark_inexact(server, target, "an earlier change could not be finished");
+    clear(server, target, true);
+  }
+  server.forget();
+  return server.read(names);
+}
+
+void mark_inexact(Server& server, const TableName& target, const std::string& why) {
+  Journal journal(server.db, server.dialect, target);
+  if (const std::optional<Table> table = server.table(journal.name())) journal.load(*table);
+  journal.note("inexact", why);
+}
+
+Retired retire(const Deployment& deployment, const Table& view) {
+  return {view.name, view.uuid, view.query, deployment.source_of(view.name)};
+}
+
+}  // namespace flowstone::views

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/clickhouse/views/cutover.h"
+#include "engine/clickhouse/views/model.h"
+
+// Bringing what is deployed in line with one node. Call these inside Server::with_target, after settle().
+namespace flowstone::views {
+
+void deploy_implicit(Server& server, const Deployment& deployment, const Model& model);
+void deploy_explicit(Server& server, const Deployment& deployment, const Model& model);
+
+/// The views that write to the target, and that a model of the project manages or is about to take over from.
+std::vector<const Table*> managed_views(Server& server, const Deployment& deployment, const TableName& target);
+
+/// Adds to a change that rebuilds its target the project's models that write to that table, and names the other views
+/// in the log. Views that the change already retires are left to it.
+void add_contributors(Server& server, const Deployment& deployment, Change& change);
+
+/// Throws if `update` could not turn the one into the other. `selection` is what a full refresh must select.
+void check_update(Server& server, const Table& deployed, const View& view, std::string_view selection);
+/// Changes the query and the schedule in place.
+void update(Server& server, const Table& deployed, const View& view);
+
+/// Whether the deployed view has this query, apart from its layout.
+bool has_query(Server& server, const Table& deployed, const View& view);
+/// The same, or it has the query as dbt deploys it, without the settings of the model's configs.
+bool does_the_same(Server& server, const Table& deployed, const View& view);
+
+/// Adds records for the views named `<target>_...` that the server's log shows dbt to have made for the target's model.
+/// Nothing else tells them from views that someone made by hand.
+void adopt_from_log(Server& server, Deployment& deployment, const TableName& target);
+
+/// Records that the views are no longer ours.
+void disown(Server& server, const Deployment& deployment, const TableName& target, const std::vector<Retired>& retired);
+
+}  // namespace flowstone::views

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/clickhouse/views/query.h"
+#include "engine/dialect.h"
+
+namespace flowstone::views {
+
+/// A row of `system.tables`.
+struct Table {
+  TableName name;
+  std::string engine;
+  std::string uuid;
+  std::string definition;
+  std::string query;  ///< Of a view.
+  std::string comment;
+  TableNames readers;  ///< The materialized views that an insert into it fires.
+  ViewDefinition view;
+
+  bool is_view() const { return engine == "MaterializedView"; }
+  bool is_table() const { return !is_view() && engine != "View" && engine != "Dictionary"; }
+  bool is_merge_tree() const { return engine.ends_with("MergeTree"); }
+  bool is_replicated() const { return engine.starts_with("Replicated") || engine.starts_with("Shared"); }
+  /// Whether its rows come from a queue, and are gone once they are read.
+  bool is_stream() const;
+  bool keeps_history() const { return engine != "Null" && !is_stream(); }
+};
+
+/// That a view is ours. These are the rows of `_flowstone_views`, in the view's database.
+struct Record {
+  TableName view;
+  TableName target;
+  bool implicit = false;  ///< Whether the view is a part of the model that makes the target.
+  std::string filled;     ///< The UUID of the target, once the view has been feeding it.
+  /// Of the model and of the definitions around its view, when they last agreed. Empty for a view that we dropped.
+  std::string digest;
+};
+
+/// The materialized views of a server, the tables around them, and what we recorded of them.
+struct Deployment {
+  std::map<TableName, Table> tables;
+  std::map<std::pair<TableName, TableName>, Record> records;  ///< By view and target.
+
+  // Each gives null if there is none.
+  const Table* find(const TableName& name) const;
+  const Record* record(const TableName& view, const TableName& target) const;
+
+  bool has_records(const TableName& target) const;
+  std::vector<const Table*> writers(const TableName& target) const;
+  /// The table whose inserts fire the view; an empty name if there is none.
+  TableName source_of(const TableName& view) const;
+  /// The tables, and all from which an insert is passed on to them.
+  std::set<TableName> upstream(const TableNames& sources) const;
+  /// The same without their databases: what an insert that reaches one of the tables may name.
+  Strings entrances(const TableNames& sources) const;
+  /// What a change to the target has made for its own use.
+  TableNames work_of(const TableName& target) const;
+  /// The targets that have a work table of this purpose.
+  TableNames with_work(std::string_view purpose) const;
+};
+
+/// `purpose` is a word, and may end in a number. Deployment::work_of knows those that belong to a change.
+TableName work_name(const TableName& target, std::string_view purpose);
+
+/// Reads every view and work table, each table that a view reads, these databases, and these tables.
+Deployment read_deployment(Executor& db, const Dialect& dialect, const std::set<std::string>& databases,
+                           const TableNames& names);
+/// Reads only the work tables of one database.
+Deployment read_work(Executor& db, const Dialect& dialect, const std::string& database);
+std::optional<Table> read_table(Executor& db, const Dialect& dialect, const TableName& name);
+
+/// The views are all in one database.
+void write_records(Executor& db, const Dialect& dialect, const Deployment& known, const std::vector<Record>& records);
+
+}  // namespace flowstone::views

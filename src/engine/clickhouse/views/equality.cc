@@ -1,0 +1,27 @@
+#include "engine/clickhouse/views/equality.h"
+
+#include "compare/equality.h"
+
+namespace flowstone::views {
+
+Likeness compare_rows(Server& server, const TableName& table, const Strings& queries) {
+  // A default may read the clock, so a column that some query leaves to its default is not compared.
+  const Columns defaults = server.columns(table, "default_kind = 'DEFAULT'");
+  Strings ignored;
+  for (const std::string& query : defaults.empty() ? Strings{} : queries) {
+    const Columns given = server.describe(query);
+    for (const Column& column : defaults) {
+      if (server.dialect.find_column(given, column.name) == nullptr) ignored.push_back(column.name);
+    }
+  }
+  return compare::compare_rows(server.db, server.relation(table), queries, ignored);
+}
+
+Strings deployed_queries(const Deployment& deployment, const TableName& target) {
+  Strings queries;
+  for (const Table* view : deployment.writers(target))
+    queries.push_back(with_table(view->query, target, no_rows_of(target), view->name.database));
+  return queries;
+}
+
+}  // namespace flowstone::views

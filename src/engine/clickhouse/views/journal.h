@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/clickhouse/views/change.h"
+
+namespace flowstone::views {
+
+/// The table `_flowstone_journal_<target>`: a change, and the facts that let any run finish it. It is made by its first
+/// write, and dropped with the change's other work tables.
+class Journal {
+ public:
+  Journal(Executor& db, const Dialect& dialect, const TableName& target);
+
+  /// Reads a journal that exists. Nothing if no change was saved in it. Throws for one in a later format.
+  std::optional<Change> load(const Table& table);
+  /// Forgets the facts of an earlier change.
+  void save(const Change& change);
+  void note(const std::string& key, const std::string& value);
+
+  /// Sends the statement together with a fact that the server notes once it has accepted it: for DDL when that is
+  /// done, for an insert when it starts. So no kill can come between the two. The value is the server's time.
+  void run_with_receipt(std::string_view statement, const std::string& key);
+  /// After that failed: whether the server noted the fact all the same.
+  bool reread(const std::string& key);
+  /// For an insert that has its receipt and is no longer running: whether the server's log shows that it failed, or the
+  /// server has been restarted since and does not show that it finished.
+  bool was_cut_off(const std::string& key) const;
+
+  /// Keeps the one column of a query, and returns a query that reads it back.
+  std::string keep(std::string_view key, std::string_view query);
+
+  const Facts& facts() const { return facts_; }
+  /// 0 if there is no such fact.
+  std::int64_t number(std::string_view key) const;
+  const TableName& name() const { return name_; }
+
+ private:
+  /// The start of an insert. It makes the table if need be.
+  std::string insert_into();
+
+  Executor& db_;
+  const Dialect& dialect_;
+  TableName name_;
+  Facts facts_;
+  std::int64_t entries_ = 0;
+  bool exists_ = false;
+};
+
+}  // namespace flowstone::views

@@ -1,0 +1,309 @@
+#include "engine/clickhouse/views/server.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <thread>
+#include <unordered_set>
+
+#include "base/clock.h"
+#include "engine/clickhouse/views/hosts.h"
+#include "engine/inspector.h"
+#include "engine/server_codes.h"
+#include "jinja/ops.h"
+#include "manifest/views.h"
+
+namespace flowstone::views {
+
+struct Shared {
+  explicit Shared(const Runtime& runtime)
+      : selected(runtime.selected_resources.begin(), runtime.selected_resources.end()) {
+    for (const Node& node : runtime.manifest.nodes) {
+      if (node.is_refable() && !node.is_ephemeral()) nodes.emplace(name_of(node), &node);
+      if (!is_view_model(node)) continue;
+      view_models.push_back(&node);
+      databases.insert(node.schema);
+      if (const Node* target = declared_target(runtime.manifest, node)) databases.insert(target->schema);
+    }
+  }
+
+  template <typename Mutex>
+  Mutex& lock_of(std::map<TableName, Mutex>& locks, const TableName& name) {
+    const std::lock_guard lock(mutex);
+    return locks[name];
+  }
+
+  const std::unordered_set<std::string> selected;
+  std::map<TableName, const Node*> nodes;
+  std::vector<const Node*> view_models;
+  std::set<std::string> databases;
+
+  std::mutex reading;  ///< Guards the next one.
+  std::shared_ptr<const Deployment> known;
+  std::atomic<int> changes = 0;  ///< What was read while this rose may be out of date.
+
+  std::mutex mutex;  ///< Guards all below.
+  std::set<TableName> rebuilt;
+  std::unordered_set<std::string> built;
+  std::map<std::pair<std::string, TableName>, Debt> debts;                ///< By host and target.
+  std::map<std::pair<std::string, TableName>, std::int64_t> comparisons;  ///< Their times, by host and target.
+  /// A thread takes these in the order of their names, then targets' from the top of a chain down, then a source's.
+  std::map<TableName, std::mutex> pipelines;
+  std::map<TableName, std::recursive_mutex> targets;
+  std::map<TableName, std::mutex> sources;
+};
+
+Server::Server(Build& build)
+    : build(build), db(build.session), dialect(build.dialect), shared_(build.shared().get<Shared>(db.runtime())) {}
+
+std::shared_ptr<const Deployment> Server::known() {
+  if (is_on_shard(*this)) return std::make_shared<Deployment>(read({}));
+  const std::lock_guard lock(shared_.reading);
+  if (!shared_.known) shared_.known = std::make_shared<Deployment>(read_deployment(db, dialect, shared_.databases, {}));
+  return shared_.known;
+}
+
+void Server::forget() {
+  const std::lock_guard lock(shared_.reading);
+  shared_.known.reset();
+  ++shared_.changes;
+}
+
+void Server::forget_if_read(const TableName& table) {
+  const std::lock_guard lock(shared_.reading);
+  const Table* found = shared_.known ? shared_.known->find(table) : nullptr;
+  if (found != nullptr && !found->readers.empty()) shared_.known.reset();
+  ++shared_.changes;
+}
+
+Deployment Server::read(const TableNames& names) {
+  const int changes = shared_.changes;
+  Deployment deployment = read_deployment(db, dialect, shared_.databases, names);
+  const std::lock_guard lock(shared_.reading);
+  if (!shared_.known && shared_.changes == changes && !is_on_shard(*this))
+    shared_.known = std::make_shared<Deployment>(deployment);
+  return deployment;
+}
+
+const Node* Server::node_at(const TableName& name) const {
+  const auto found = shared_.nodes.find(name);
+  return found == shared_.nodes.end() ? nullptr : found->second;
+}
+
+const std::vector<const Node*>& Server::view_models() const { return shared_.view_models; }
+bool Server::is_selected(const Node& node) const { return shared_.selected.contains(node.unique_id); }
+
+bool Server::is_fully_refreshed(const Node& node) const {
+  const Value& configured = node.config["full_refresh"];
+  return is_selected(node) && (configured.is_nothing() ? db.runtime().invocation.full_refresh : configured.truthy());
+}
+
+bool Server::was_rebuilt(const TableName& target) const {
+  const std::lock_guard lock(shared_.mutex);
+  return shared_.rebuilt.contains(target);
+}
+
+void Server::note_rebuilt(const TableName& target) {
+  const std::lock_guard lock(shared_.mutex);
+  shared_.rebuilt.insert(target);
+}
+
+bool Server::was_built(const Node& node) const {
+  const std::lock_guard lock(shared_.mutex);
+  return shared_.built.contains(node.unique_id);
+}
+
+void Server::note_built(const Node& node) {
+  const std::lock_guard lock(shared_.mutex);
+  shared_.built.insert(node.unique_id);
+}
+
+Debt Server::debt(const TableName& target) const {
+  const std::lock_guard lock(shared_.mutex);
+  const auto found = shared_.debts.find({db.reach().host, target});
+  return found == shared_.debts.end() ? Debt::kNone : found->second;
+}
+
+void Server::note_debt(const TableName& target, Debt debt) {
+  const std::lock_guard lock(shared_.mutex);
+  shared_.debts[{db.reach().host, target}] = debt;
+}
+
+std::int64_t Server::compared_at(const TableName& target) const {
+  const std::lock_guard lock(shared_.mutex);
+  return shared_.comparisons[{db.reach().host, target}];
+}
+
+void Server::note_comparison(const TableName& target) {
+  const std::int64_t time = milliseconds();
+  const std::lock_guard lock(shared_.mutex);
+  shared_.comparisons[{db.reach().host, target}] = time;
+}
+
+Server::Locks Server::hold(const TableNames& targets) {
+  Locks locks;
+  for (const TableName& name : std::set(targets.begin(), targets.end()))
+    locks.emplace_back(shared_.lock_of(shared_.pipelines, name));
+  return locks;
+}
+
+void Server::with_target(const TableName& target, const std::function<void()>& work) {
+  // Embedded, our own threads are the only writers, and the history that one adds may flow down to any other's source.
+  const std::lock_guard lock(shared_.lock_of(shared_.targets, is_embedded() ? TableName{} : target));
+  const bool claimed_here = db.claim(relation(target));
+  try {
+    work();
+  } catch (...) {
+    forget();
+    throw;
+  }
+  if (claimed_here) db.release(false);
+}
+
+void Server::with_source(const TableName& source, const std::function<void()>& work) {
+  const std::lock_guard lock(shared_.lock_of(shared_.sources, source));
+  work();
+}
+
+void Server::with_settings(const Value& settings, const std::function<void()>& work) {
+  if (!settings.is_dict() || !settings.truthy()) return work();
+  Strings names;
+  Strings questions;
+  for (const auto& [key, value] : settings.as_dict()) {
+    const std::string& name = names.emplace_back(jinja::to_string(key));
+    questions.push_back(fmt::format("toString(getSettingOrDefault({}, ''))", dialect.literal(name)));
+  }
+  Strings before;
+  const jinja::Values values = db.lookup("select " + join(questions, ", ")).at(0);
+  for (std::size_t i = 0; i < names.size(); ++i)
+    before.push_back(names[i] + " = " + dialect.literal(values[i].as_string()));
+  db.run("set " + assignments_of(dialect, settings));
+  try {
+    work();
+  } catch (const Error& error) {
+    if (is_refusal(error)) db.run("set " + join(before, ", "));
+    throw;
+  }
+  db.run("set " + join(before, ", "));
+}
+
+bool Server::exchange(const TableName& a, const TableName& b) {
+  constexpr int kUnsupportedMethod = 1;
+  constexpr int kNotImplemented = 48;
+  try {
+    db.run(fmt::format("exchange tables {} and {}", a.sql(), b.sql()));
+    return true;
+  } catch (const Error& error) {
+    if (!has_code(error, kNotImplemented) && !has_code(error, kUnsupportedMethod)) throw;
+    return false;
+  }
+}
+
+void Server::drain(const Strings& tables) {
+  if (!tables.empty()) await_forwarded(*this, tables);
+  await_inserts(tables);
+}
+
+void Server::await_inserts(const Strings& tables) {
+  constexpr double kPatience = 5;
+  if (tables.empty()) return;
+  // The server does not say which table an insert writes to, so any mention of the name counts.
+  Strings mentions;
+  for (const std::string& table : tables)
+    mentions.push_back(is_plain_name(table) ? fmt::format("match(query, '\\\\b{}\\\\b')", table) : "1");
+  Strings ids;
+  for (const auto& row : db.lookup(fmt::format("select query_id from system.processes where query_kind in ('Insert', "
+                                               "'AsyncInsertFlush', 'ParallelWithQuery') "
+                                               "and ({}) and not match(query, '^insert into [^ ]*`_flowstone_')",
+                                               join(mentions, " or ")))) {
+    ids.push_back(dialect.literal(row[0].as_string()));
+  }
+  const Instant start = now();
+  bool announced = false;
+  // A client may use an id again, so an insert is also known by its age.
+  while (!ids.empty() &&
+         number(fmt::format("select count() from system.processes where query_id in ({}) and elapsed >= {:.6f}",
+                            join(ids, ", "), seconds_since(start) * 0.99)) > 0) {
+    if (seconds_since(start) > kPatience && !std::exchange(announced, true))
+      build.inform(fmt::format("Waiting for running inserts into {} to end.", join(tables, ", ")));
+    pause(std::clamp(seconds_since(start) / 4, 0.01, 0.5));
+  }
+}
+
+bool Server::flush_part_log() {
+  try {
+    db.run("system flush logs part_log");
+    number("select count() from system.part_log where 0");
+    return true;
+  } catch (const Error& error) {
+    if (!is_refusal(error)) throw;
+    return false;
+  }
+}
+
+std::int64_t Server::number(std::string_view query) { return db.lookup(query).at(0).at(0).as_int(); }
+
+const std::string& Server::default_database() {
+  if (default_database_.empty()) default_database_ = db.lookup("select currentDatabase()").at(0).at(0).as_string();
+  return default_database_;
+}
+
+bool Server::is_empty(const TableName& table) {
+  return db.lookup(fmt::format("select 1 from {} limit 1", table.sql())).empty();
+}
+
+Columns Server::columns(const TableName& table, std::string_view condition) {
+  Columns found;
+  for (const jinja::Values& row :
+       db.lookup(fmt::format("select name, type from system.columns where database = {} and table = {} and {}",
+                             dialect.literal(table.database), dialect.literal(table.table), condition))) {
+    found.push_back({std::string(row[0].as_string()), std::string(row[1].as_string())});
+  }
+  return found;
+}
+
+Columns Server::describe(std::string_view query) const {
+  return dialect.inspector().describe(db, fmt::format("(\n{}\n)", query));
+}
+Relation Server::relation(const TableName& name) const {
+  return db.runtime().make_relation("", name.database, name.table);
+}
+bool Server::is_embedded() const {
+  return db.runtime().target.settings["path"].truthy() && !db.runtime().target.settings["host"].truthy();
+}
+
+bool has_view_models(Session& session) {
+  return session.dialect().traits().insert_triggers &&
+         !session.runtime().shared.get<Shared>(session.runtime()).view_models.empty();
+}
+
+TableName name_of(const Node& node) { return {node.schema, node.alias}; }
+
+std::string assignments_of(const Dialect& dialect, const Value& settings) {
+  if (!settings.is_dict()) return "";
+  Strings assignments;
+  for (const auto& [key, value] : settings.as_dict()) {
+    const std::string text = value.is_bool() ? lower(jinja::to_string(value)) : jinja::to_string(value);
+    // As in dbt-clickhouse, a string may come in quotes of its own.
+    assignments.push_back(fmt::format("{} = {}", jinja::to_string(key),
+                                      value.is_string() && !text.starts_with('\'') ? dialect.literal(text) : text));
+  }
+  return join(assignments, ", ");
+}
+
+Value limits_in(const Value& settings) {
+  static const Strings kMarks = {"max_",     "min_",     "insert", "timeout", "priority",
+                                 "workload", "parallel", "allow_", "log_",    "join_algorithm"};
+  Value limits = Value::dict();
+  if (!settings.is_dict()) return limits;
+  for (const auto& [key, value] : settings.as_dict()) {
+    const std::string name = jinja::to_string(key);
+    if (std::ranges::any_of(kMarks, [&](const std::string& mark) { return contains(name, mark); }))
+      limits.as_dict().set(name, value);
+  }
+  return limits;
+}
+
+void pause(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
+
+}  // namespace flowstone::views

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/clickhouse/views/deployment.h"
+#include "materialize/build.h"
+
+namespace flowstone::views {
+
+struct Shared;
+
+/// What this run knows of a target's refill.
+enum class Debt : std::uint8_t {
+  kNone,
+  kOwed,     ///< It equalled its views' queries, and a table that they read is being rewritten.
+  kPaid,     ///< It has been brought in line with that table.
+  kForgone,  ///< It cannot be refilled, and the user has been told.
+};
+
+/// The server as one node's work on views sees it, with what the threads of a run share.
+class Server {
+ public:
+  explicit Server(Build& build);
+
+  /// As some thread last read it. It is read again after forget().
+  std::shared_ptr<const Deployment> known();
+  void forget();
+  /// Forgets it if a view reads this table, whose columns may have changed.
+  void forget_if_read(const TableName& table);
+  /// As it is now, with these tables too.
+  Deployment read(const TableNames& names);
+  std::optional<Table> table(const TableName& name) { return read_table(db, dialect, name); }
+
+  /// The model, seed or snapshot that is built under this name; null if there is none.
+  const Node* node_at(const TableName& name) const;
+  const std::vector<const Node*>& view_models() const;
+  bool is_selected(const Node& node) const;
+  bool is_fully_refreshed(const Node& node) const;
+  /// Whether this run gave the target a new table, with the history of the selected views.
+  bool was_rebuilt(const TableName& target) const;
+  void note_rebuilt(const TableName& target);
+  /// Whether the node's turn in this run is over, with or without success.
+  bool was_built(const Node& node) const;
+  void note_built(const Node& node);
+  /// On the shard to which the session is speaking.
+  Debt debt(const TableName& target) const;
+  void note_debt(const TableName& target, Debt debt);
+  /// When this run last began to compare the target with its views' queries, in milliseconds since 1970; 0 if never.
+  std::int64_t compared_at(const TableName& target) const;
+  void note_comparison(const TableName& target);
+
+  using Locks = std::vector<std::unique_lock<std::mutex>>;
+  /// Keeps this run's other threads from building what feeds these targets. It comes before every other lock.
+  Locks hold(const TableNames& targets);
+
+  /// Keeps this run's other threads and all other runs from changing the target's views while `work` runs.
+  void with_target(const TableName& target, const std::function<void()>& work);
+  /// Keeps this run's other threads from tapping the table, and from adding rows to it that fire no view.
+  void with_source(const TableName& source, const std::function<void()>& work);
+  /// `settings` is a dict, or None.
+  void with_settings(const Value& settings, const std::function<void()>& work);
+
+  /// False if the database or its file system cannot exchange two names.
+  bool exchange(const TableName& a, const TableName& b);
+  /// Waits for the inserts now running that may be writing to one of these tables.
+  void drain(const Strings& tables);
+  /// The same, but only for those that run on the host to which the session is speaking.
+  void await_inserts(const Strings& tables);
+  /// The server's, in seconds since 1970.
+  double clock() { return static_cast<double>(milliseconds()) / 1000; }
+  std::int64_t milliseconds() { return number("select toUnixTimestamp64Milli(now64(3))"); }
+  /// Has the server write out `system.part_log`. False if there is none, or this user may not flush or read it.
+  bool flush_part_log();
+  std::int64_t number(std::string_view query);
+  /// Where a name with no database is looked for.
+  const std::string& default_database();
+  bool is_empty(const TableName& table);
+  /// Those of a table or view for which a condition on `system.columns` holds.
+  Columns columns(const TableName& table, std::string_view condition);
+  Columns describe(std::string_view query) const;
+  Relation relation(const TableName& name) const;
+  /// Whether nobody else can reach the database while we have it open.
+  bool is_embedded() const;
+
+  Build& build;
+  Session& db;
+  const Dialect& dialect;
+  Strings shards;  ///< Their addresses, once on_each_shard() goes through them.
+
+ private:
+  Shared& shared_;
+  std::string default_database_;
+};
+
+/// Whether the engine has views that inserts fire, and the project has any.
+bool has_view_models(Session& session);
+TableName name_of(const Node& node);
+/// The assignments for `settings` or `set`, with commas between. `settings` is a dict, or None.
+std::string assignments_of(const Dialect& dialect, const Value& settings);
+/// Those of the settings that say how much a statement may take, and how it writes. The others may change its rows.
+Value limits_in(const Value& settings);
+void pause(double seconds);
+
+}  // namespace flowstone::views

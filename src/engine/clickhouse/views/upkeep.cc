@@ -1,0 +1,220 @@
+#include "engine/clickhouse/views/upkeep.h"
+
+#include <algorithm>
+#include <exception>
+#include <memory>
+
+#include "compile/errors.h"
+#include "engine/clickhouse/views/hosts.h"
+#include "engine/clickhouse/views/readers.h"
+#include "engine/clickhouse/views/refill.h"
+#include "engine/clickhouse/views/widening.h"
+#include "engine/cluster.h"
+#include "engine/unique_key.h"
+#include "jinja/ops.h"
+#include "manifest/views.h"
+
+namespace flowstone {
+namespace views {
+namespace {
+
+/// The table that holds the node's rows: for a sharded model, the one behind it.
+TableName table_of(const Build& build) {
+  const Relation holder = holder_of(build.session, build.relation);
+  return {holder.schema, holder.identifier};
+}
+
+/// Whether a pre-hook takes out rows for the batch to bring again. One that only removes what is older than some time
+/// is no such hook: the targets are there to outlast those rows.
+bool deletes_to_replace(const Node& node) {
+  const Value& hooks = node.config["pre-hook"];
+  return hooks.is_list() && std::ranges::any_of(hooks.as_list(), [](const Value& hook) {
+           const std::string sql = lower(jinja::to_string(hook["sql"]));
+           const bool deletes = contains(sql, "delete") || contains(sql, "truncate") || contains(sql, "drop partition");
+           return deletes && contains(sql, "this") && (contains(sql, ">") || !contains(sql, "<"));
+         });
+}
+
+/// Whether the batch takes the place of any row of the table.
+bool replaces_rows(Server& server, const Relation& batch, const Fit& fit, std::string_view strategy,
+                   const Value& config) {
+  Strings conditions =
+      text_list(config[config["predicates"].truthy() ? "predicates" : "incremental_predicates"], "predicates");
+  std::string rows = fmt::format("select * from {} where (1\n)", server.build.relation.render());
+  for (const std::string& condition : conditions) rows += fmt::format(" and ({}\n)", condition);
+  if (strategy == "microbatch") return !server.db.lookup(fmt::format("select 1 from ({}) limit 1", rows)).empty();
+
+  const Key key = parse_key(config["unique_key"], fit.written, server.dialect);
+  Strings cells;
+  for (const Column& column : fit.written) {
+    if (server.dialect.find_column(fit.changes.add, column.name) != nullptr) {
+      const auto reads_it = [&](const KeyPart& part) { return std::ranges::count(part.reads, column.name) > 0; };
+      if (std::ranges::any_of(key, reads_it)) return true;
+      continue;
+    }
+    cells.push_back(
+        fmt::format("cast({0}, {1}) as {0}", server.dialect.quote(column.name), server.dialect.literal(column.type)));
+  }
+  // As text, NULL matches NULL.
+  return !server.db
+              .lookup(fmt::format("select 1 from (select {0} from ({1})) where toString(tuple({2})) global in (select "
+                                  "toString(tuple({2})) from (select {0} from {3})) limit 1",
+                                  join(cells, ", "), rows, key_sql(key), batch.render()))
+              .empty();
+}
+
+/// The work before and after the build of one node.
+class Upkeep {
+ public:
+  Upkeep(Session& session, Node& node, bool is_repair) : session_(session), node_(node), is_repair_(is_repair) {}
+
+  void around(const std::function<void()>& build) {
+    try {
+      step(&Upkeep::before);
+      build();
+    } catch (const Error& error) {
+      // The table may have been rewritten before the node failed.
+      try {
+        if (error.kind != ErrorKind::kInterrupted) step(&Upkeep::after);
+      } catch (const Error& second) {
+        session_.runtime().events.emit(
+            {"AdapterEventInfo", Level::kInfo, "A refill is left for the next run: " + second.cause, &node_});
+      }
+      throw;
+    }
+    step(&Upkeep::after);
+  }
+
+ private:
+  void step(void (Upkeep::*part)(Server&)) {
+    on_node(session_, node_, [&] {
+      Build own(session_, node_);
+      Server server(own);
+      (this->*part)(server);
+    });
+  }
+
+  void before(Server& server) {
+    const Session::Bookkeeping unrecorded(session_);
+    finish_refills(server);
+    const std::shared_ptr<const Deployment> known = server.known();
+    table_ = is_view_model(node_) ? target_of(node_) : table_of(server.build);
+    const bool is_target = is_view_model(node_) || is_fed_by_project(server, *known, table_);
+    const bool rebuilds = server.is_fully_refreshed(node_);
+    if (is_target && !is_view_model(node_) && node_.materialized() == "table" && !rebuilds) return;
+    const TableNames below = targets_below(server, *known, table_, Reading::kAny);
+    if (is_target) targets_ = {table_};
+    targets_.insert(targets_.end(), below.begin(), below.end());
+    locks_ = server.hold(targets_);
+    if (below.empty()) return;
+    if (const Table* table = known->find(table_)) definition_ = table->definition;
+
+    if (is_view_model(node_) && !rebuilds && !is_repair_) return;
+    open_write(session_, node_);
+    if (is_repair_) return expect_rewrite(server, below, Rewrite::kUnlikely);
+    const bool adds = node_.is_incremental() && !rebuilds && !deletes_to_replace(node_) &&
+                      find_custom(session_.runtime(), node_) == nullptr;
+    if (!adds) return expect_rewrite(server, below, Rewrite::kUnseen);
+    // An incremental table that has never had a row is built whole.
+    if (known->find(table_) != nullptr && server.is_empty(table_)) expect_rewrite(server, below, Rewrite::kUnlikely);
+  }
+
+  void after(Server& server) {
+    server.note_built(node_);
+    if (targets_.empty() || session_.runtime().invocation.empty) return;
+    const bool retyped = definition_ && server.table(table_).value_or(Table{}).definition != *definition_;
+    if (retyped) server.forget();
+    bool fresh = false;
+    for (const TableName& target : targets_) {
+      if (!retyped && !may_owe_refill(server, target)) continue;
+      // What the node's hooks and header have set must not reach the views' queries.
+      if (!std::exchange(fresh, true)) {
+        session_.start_node(nullptr);
+        session_.start_node(&node_);
+      }
+      catch_up(server, target);
+    }
+    session_.release(false);
+  }
+
+  TableName target_of(const Node& view) const {
+    const std::optional<std::string> written = target_comment(view.compiled.body);
+    return written ? parse_name(*written, view.schema).value_or(name_of(view)) : name_of(view);
+  }
+
+  void catch_up(Server& server, const TableName& target) const {
+    const std::shared_ptr<const Deployment> known = server.known();
+    const auto is_to_come = [&](const Node* node) {
+      return node != nullptr && server.is_selected(*node) && !server.was_built(*node);
+    };
+    try {
+      with_each_copy(server, target, [&] { follow_sources(server, target); });
+      const Node* owner = server.node_at(target);
+      if (is_to_come(owner) && server.is_fully_refreshed(*owner)) return;
+      pay_refill(server, target);
+    } catch (Error& error) {
+      if (error.kind == ErrorKind::kInterrupted) throw;
+      // The view may need its new query to read the new table. Its own turn tries again.
+      if (std::ranges::any_of(known->writers(target),
+                              [&](const Table* view) { return is_to_come(model_of(server, *known, *view)); }))
+        return;
+      error.cause = fmt::format("{} could not be brought in line with the tables that its views read: {}",
+                                target.display(), error.cause);
+      error.place = {node_.place.path};
+      if (error.next_step.empty()) error.next_step = "Mend its views, and run them. That run refills it.";
+      throw;
+    }
+  }
+
+  Session& session_;
+  Node& node_;
+  const bool is_repair_;
+  TableName table_;
+  TableNames targets_;                     ///< Each before those that it feeds.
+  std::optional<std::string> definition_;  ///< Of the table before the build, if views read it.
+  Server::Locks locks_;
+};
+
+}  // namespace
+}  // namespace views
+
+void keep_views_right(Session& session, Node& node, const std::function<void()>& build) {
+  if (!views::has_view_models(session) || node.materialized() == "view") return build();
+  views::Upkeep(session, node, false).around(build);
+}
+
+void keep_views_right_in_repair(Session& session, Node& node, const std::function<void()>& repair) {
+  views::Upkeep(session, node, true).around(repair);
+}
+
+std::string prepare_views(Build& build, const Relation& batch, const Fit& fit, std::string_view strategy,
+                          const Value& config) {
+  using namespace views;
+  if (!has_view_models(build.session) && fit.changes.retype.empty()) return std::string(strategy);
+  const Session::Bookkeeping unrecorded(build.session);
+  Server server(build);
+  const std::shared_ptr<const Deployment> known = server.known();
+  const TableName table = table_of(build);
+  const TableNames below = targets_below(server, *known, table, Reading::kAny);
+  if (below.empty()) {
+    widen_below(server, table, fit.changes.retype);
+    return std::string(strategy);
+  }
+
+  const bool by_key = strategy == "legacy" || strategy == "delete_insert";
+  const bool replaces = (by_key || strategy == "microbatch") && replaces_rows(server, batch, fit, strategy, config);
+  const auto has_rows = [&] { return !server.is_empty({batch.schema, batch.identifier}); };
+  if (replaces && strategy != "legacy") {
+    expect_rewrite(server, targets_below(server, *known, table, Reading::kFired), Rewrite::kCountedTwice);
+    expect_rewrite(server, below, Rewrite::kUnlikely);
+  } else if (replaces || (strategy == "insert_overwrite" && has_rows())) {
+    expect_rewrite(server, below, Rewrite::kUnseen);
+  } else if (const TableNames joining = targets_below(server, *known, table, Reading::kJoined);
+             !joining.empty() && has_rows()) {
+    expect_rewrite(server, joining, Rewrite::kUnlikely);
+  }
+  widen_below(server, table, fit.changes.retype);
+  return strategy == "legacy" && !replaces ? "append" : std::string(strategy);
+}
+
+}  // namespace flowstone
