@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -7,6 +8,8 @@
 #include "engine/connection.h"
 
 namespace flowstone {
+
+class NodeBuild;
 
 struct Host {
   std::string name;  ///< As the cluster's definition has it, with its port.
@@ -31,6 +34,8 @@ class Cluster {
   virtual Relation local_of(const Relation& table) const = 0;
   /// Makes or replaces a table that reads all shards of `local`, and spreads its inserts over them by the key.
   virtual void make_front(Executor& db, const Relation& front, const Relation& local, std::string_view key) const = 0;
+  /// NodeBuild::create_table for the draft of a sharded model.
+  virtual std::int64_t fill_shards(NodeBuild& build, const Relation& draft, std::string_view sql) const = 0;
 
   /// Refuses the configs with which a table would lose or double rows here.
   virtual void check_config(Executor& db, const jinja::Value& config) const = 0;

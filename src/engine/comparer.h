@@ -137,7 +137,7 @@ class Comparer {
 
   /// Gives the connection the settings that the model's query runs with. With `read_only`, what could not be rolled
   /// back is refused from then on.
-  virtual void prepare(Executor& db, const jinja::Value& settings, bool read_only) = 0;
+  virtual void prepare(Executor& db, const Node& model, bool read_only) = 0;
   /// If the error came from a right that the comparison needs and the user lacks, says which; else "".
   virtual std::string missing_right(const Error& /*error*/) const { return ""; }
   /// Makes or replaces a temporary table.

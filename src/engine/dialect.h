@@ -74,8 +74,6 @@ struct Traits {
   /// Whether DDL and writes can be rolled back together. Without that, work tables are ordinary tables, a relation is
   /// replaced by one atomic swap, and the Writer keeps a journal.
   bool transactions = false;
-  bool insert_triggers = false;  ///< Whether a materialized view runs on each block inserted into its source.
-  bool dictionaries = false;
   /// Whether types are as in standard SQL, where text has a size and every type holds NULL.
   bool standard_types = true;
 };

@@ -14,10 +14,13 @@
 
 namespace flowstone {
 
+class Engine;
 struct Invocation;
+enum class Likeness : std::uint8_t;
 class Manifest;
 struct ModelConfig;
 class SharedState;
+struct Target;
 
 /// What the database said of a node's main statement: `adapter_response` in run_results.json.
 struct Response {
@@ -42,6 +45,10 @@ class NodeBuild {
   virtual const Invocation& invocation() const = 0;
   virtual const Manifest& manifest() const = 0;
   virtual Events& events() const = 0;
+  virtual Engine& engine() const = 0;
+  virtual const Target& target() const = 0;
+  /// The unique ids of the nodes that this run has selected.
+  virtual const Strings& selection() const = 0;
   /// What the workers of this run share.
   virtual SharedState& shared() const = 0;
   /// The node's configs, typed at the first call.
@@ -50,6 +57,12 @@ class NodeBuild {
   /// The compiled query, fit to stand inside a statement.
   virtual std::string_view query() const = 0;
   virtual bool full_refresh() = 0;
+  /// Whether a materialization of the project's own builds the node.
+  virtual bool is_custom() const = 0;
+  /// A copy of another node, compiled ahead of its own turn.
+  virtual Node rendered(const Node& other) = 0;
+  /// A relation with the project's quoting.
+  virtual Relation relation_named(std::string schema, std::string identifier) const = 0;
 
   virtual bool has_macro(std::string_view name) = 0;
   virtual Value call_macro(std::string_view name, std::initializer_list<Value> arguments) = 0;
@@ -71,6 +84,17 @@ class NodeBuild {
   virtual std::int64_t create_table(const Relation& table, std::string_view sql, bool temporary = false) = 0;
   /// Runs the `get_create_view_as_sql` macro, which projects may override.
   virtual void create_view(const Relation& view, std::string_view sql) = 0;
+
+  /// Builds the node by another built-in materialization.
+  virtual Response build_as(std::string_view materialization) = 0;
+  /// How the table compares with what it would hold if it had been given the rows of these queries, but for the
+  /// `ignored` columns. It writes only temporary tables.
+  virtual Likeness compare_rows(const Relation& table, const Strings& queries, const Strings& ignored) = 0;
+
+  /// The statements that `work` sends are left out of target/run, and do not give the node its query id.
+  virtual void unrecorded(const std::function<void()>& work) = 0;
+  /// Goes on with a new connection, which has no claims, and nothing that the node's hooks and header have set.
+  virtual void reconnect() = 0;
 
   void warn(std::string message) const;
   void inform(std::string message) const;

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "engine/node_build.h"
+#include "engine/view_target.h"
 
 // The one path by which Flowstone changes a relation: open, stage, audit, publish. The engine owns each step but the
 // audit, which shared code does between stage() and publish().
@@ -29,8 +30,6 @@ struct Write {
   std::string_view query;
   std::string strategy;  ///< As Dialect::strategy names it.
   std::string window;    ///< The condition for the rows that a microbatch replaces, or "".
-  /// Readies the views that read the table, and gives the strategy that keeps them right.
-  std::function<std::string(const Relation& batch, const Fit& fit, const Value& config)> prepare_views;
 };
 
 /// A write that is ready and that no reader sees, not even as a new column. If it is never published, the end of the
@@ -57,6 +56,17 @@ struct Materialization {
   Response (*build)(NodeBuild&);
 };
 
+/// Keeps right the tables that the engine itself fills from a node's table, while that table is written.
+class Upkeep {
+ public:
+  virtual ~Upkeep() = default;
+
+  /// It comes before the node's hooks. A repair changes the table's rows in place, whatever the node's strategy.
+  virtual void before(bool is_repair) = 0;
+  /// It comes after the write, and after a failure too.
+  virtual void after() = 0;
+};
+
 /// An engine's side of the writes for one node. One thread uses it.
 class Writer {
  public:
@@ -73,6 +83,20 @@ class Writer {
   /// Stages a whole new relation of the target's type. `create` makes it under the name that it is given, and must
   /// outlive the result. Its preview and its publishing take an empty Fit.
   virtual std::unique_ptr<Staged> stage_whole(const Relation& target, const Create& create) = 0;
+
+  // The rest is for an engine that writes to tables by itself, as materialized views do.
+
+  /// The main part of the materialization "table", "view" or "clone". `plain` makes the node's relation anew. The
+  /// engine may work around it, or build the relation in its own way, which has no audit.
+  virtual Response rebuild(std::string_view /*materialization*/, const std::function<Response()>& plain) {
+    return plain();
+  }
+  /// Null if nothing needs it. It sends no statement, and this writer must outlive the result.
+  virtual std::unique_ptr<Upkeep> upkeep() { return nullptr; }
+  /// The target of a rendered `materialized_view` model. `model` is the manifest's node, of which the build has a copy.
+  virtual std::unique_ptr<ViewTarget> view_target(const Node& /*model*/, const ViewTarget::Render& /*render*/) {
+    return nullptr;
+  }
 };
 
 }  // namespace flowstone

@@ -2,10 +2,11 @@
 
 #include <utility>
 
+#include "compare/equality.h"
+#include "compile/compile.h"
 #include "compile/errors.h"
 #include "context/column_object.h"
 #include "context/node_files.h"
-#include "engine/clickhouse/sharded.h"
 #include "engine/cluster.h"
 #include "jinja/ops.h"
 #include "materialize/foreign_keys.h"
@@ -32,14 +33,14 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
   context.call_macro("store_raw_result", {"main", response.message, response.code.empty() ? Value() : response.code,
                                           response.rows_affected < 0 ? Value() : response.rows_affected});
 
-  const Value target = relation_value(relation.as(type));
+  const Value built = relation_value(relation.as(type));
   // As in dbt, the hooks of an incremental model's first run find is_incremental() false, as its query did.
   if (existed || !node.is_incremental()) session.note(relation, std::string(type));
-  if (replaced_ && type == "table") context.call_macro("create_indexes", {target});
+  if (replaced_ && type == "table") context.call_macro("create_indexes", {built});
   context.call_macro(
       "apply_grants",
-      {target, jinja::deep_copy(node.config["grants"].is_dict() ? node.config["grants"] : Value()), !replaced_});
-  context.call_macro("persist_docs", {target, context.lookup(Value::interned("model"))});
+      {built, jinja::deep_copy(node.config["grants"].is_dict() ? node.config["grants"] : Value()), !replaced_});
+  context.call_macro("persist_docs", {built, context.lookup(Value::interned("model"))});
   run_hooks("post-hook", true);
   if (audit && session.in_transaction()) {
     session.note(relation, std::string(type));
@@ -105,7 +106,7 @@ void Build::run_audit(Staged& staged, const Fit& fit) {
 }
 
 std::int64_t Build::create_table(const Relation& table, std::string_view sql, bool temporary) {
-  if (!temporary && is_sharded(session, relation)) return fill_shards(*this, table, sql);
+  if (!temporary && is_sharded(session, relation)) return session.reach().cluster->fill_shards(*this, table, sql);
   const std::int64_t rows =
       session.execute(macro_sql("create_table_as", {temporary, relation_value(table), sql}), Fetch::kNothing)
           .rows_affected;
@@ -132,6 +133,35 @@ std::string_view Build::query() const {
 
 bool Build::full_refresh() { return context.call_macro("should_full_refresh", {}).truthy(); }
 
+bool Build::is_custom() const { return find_custom(session.runtime(), node) != nullptr; }
+
+Node Build::rendered(const Node& other) {
+  const Session::TemplateScope scope(&session);
+  Node copy = other;
+  render_node(session, copy);
+  return copy;
+}
+
+Relation Build::relation_named(std::string schema, std::string identifier) const {
+  return session.runtime().make_relation("", std::move(schema), std::move(identifier));
+}
+
+Response Build::build_as(std::string_view materialization) { return build_builtin(*this, materialization); }
+
+Likeness Build::compare_rows(const Relation& table, const Strings& queries, const Strings& ignored) {
+  return compare::compare_rows(session, table, queries, ignored);
+}
+
+void Build::unrecorded(const std::function<void()>& work) {
+  const Session::Bookkeeping bookkeeping(session);
+  work();
+}
+
+void Build::reconnect() {
+  session.start_node(nullptr);
+  session.start_node(&node);
+}
+
 bool Build::has_macro(std::string_view name) { return !context.lookup(Value::interned(name)).is_absent(); }
 
 Value Build::call_macro(std::string_view name, std::initializer_list<Value> arguments) {
@@ -144,7 +174,6 @@ const Relation* Build::relation_in(const Value& value) const { return as_relatio
 
 void open_write(Session& session, Node& node) {
   if (!writes_relation(session.runtime(), node)) return;
-  if (!session.reach().sharded.empty()) check_sharded(session, node);
   Build(session, node).writer().open();
 }
 

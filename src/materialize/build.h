@@ -19,8 +19,14 @@ class Build final : public NodeBuild {
   const Manifest& manifest() const override { return session.runtime().manifest; }
   Events& events() const override { return session.runtime().events; }
   SharedState& shared() const override { return session.runtime().shared; }
+  Engine& engine() const override { return session.runtime().engine; }
+  const Target& target() const override { return session.runtime().target; }
+  const Strings& selection() const override { return session.runtime().selected_resources; }
   std::string_view query() const override;
   bool full_refresh() override;
+  bool is_custom() const override;
+  Node rendered(const Node& other) override;
+  Relation relation_named(std::string schema, std::string identifier) const override;
 
   bool has_macro(std::string_view name) override;
   Value call_macro(std::string_view name, std::initializer_list<Value> arguments) override;
@@ -32,6 +38,11 @@ class Build final : public NodeBuild {
   void replace(std::string_view type, const std::function<void(const Relation&)>& create) override;
   std::int64_t create_table(const Relation& table, std::string_view sql, bool temporary = false) override;
   void create_view(const Relation& view, std::string_view sql) override;
+  Response build_as(std::string_view materialization) override;
+  Likeness compare_rows(const Relation& table, const Strings& queries, const Strings& ignored) override;
+
+  void unrecorded(const std::function<void()>& work) override;
+  void reconnect() override;
 
   /// A name for a table that only this connection sees.
   Relation temporary(std::string_view purpose) const;
@@ -64,7 +75,6 @@ Response build_view(Build& build);
 Response build_table(Build& build);
 Response build_incremental(Build& build);
 Response build_seed(Build& build);
-Response build_dictionary(Build& build);
 
 /// Runs a project's own `{% materialization %}`, and gives what it stored as `main`.
 Value run_custom(Build& build, const Macro& macro);

@@ -2,10 +2,9 @@
 
 #include "compile/errors.h"
 #include "context/defer.h"
-#include "engine/clickhouse/views/materialized_view.h"
-#include "engine/clickhouse/views/upkeep.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
+#include "materialize/upkeep.h"
 
 namespace flowstone {
 namespace {
@@ -30,20 +29,22 @@ Response clone_table(Build& build, const Relation& origin) {
     session.run(build.macro_sql("create_or_replace_clone", {relation_value(table), relation_value(origin)}));
   };
   session.begin();
-  if (session.type_of(build.relation).empty()) {
-    create(build.relation.as("table"));
-  } else {
-    session.drop(build.relation.suffixed(kDraftSuffix));
-    build.replace("table", create);
-  }
+  Response response = build.writer().rebuild("clone", [&] {
+    if (session.type_of(build.relation).empty()) {
+      create(build.relation.as("table"));
+    } else {
+      session.drop(build.relation.suffixed(kDraftSuffix));
+      build.replace("table", create);
+    }
+    return Response{"OK"};
+  });
   session.note(build.relation, "table");
-  note_replaced(build);
   const Value target = relation_value(build.relation.as("table"));
   const Value& grants = build.node.config["grants"];
   build.context.call_macro("apply_grants", {target, grants.is_dict() ? jinja::deep_copy(grants) : Value(), false});
   build.context.call_macro("persist_docs", {target, build.context.lookup(Value::interned("model"))});
   session.commit();
-  return {"OK"};
+  return response;
 }
 
 Response clone_with(Build& build, const Macro& materialization) {
@@ -94,7 +95,8 @@ Response clone_node(Session& session, Node& node) {
     if (!replaces) response = clone(build);
   });
   if (replaces)
-    keep_views_right(session, node, [&] { on_build(session, node, [&](Build& build) { response = clone(build); }); });
+    with_upkeep(session, node, /*is_repair=*/false,
+                [&] { on_build(session, node, [&](Build& build) { response = clone(build); }); });
   return response;
 }
 

@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "check/check.h"
 #include "compile/compile.h"
-#include "engine/clickhouse/views/upkeep.h"
 #include "engine/inspector.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
@@ -81,10 +80,7 @@ class Incremental {
 
  private:
   std::unique_ptr<Staged> stage(const std::string& strategy, const std::string& window = "") {
-    const auto ready_views = [this, strategy](const Relation& batch, const Fit& fit, const Value& config) {
-      return prepare_views(build_, batch, fit, strategy, config);
-    };
-    return build_.writer().stage({build_.relation, build_.query(), strategy, window, ready_views});
+    return build_.writer().stage({build_.relation, build_.query(), strategy, window});
   }
 
   std::int64_t build_whole(TableRecord& record) {

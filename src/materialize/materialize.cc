@@ -9,9 +9,6 @@
 #include "compile/errors.h"
 #include "context/event_time.h"
 #include "context/results.h"
-#include "engine/clickhouse/sharded.h"
-#include "engine/clickhouse/views/materialized_view.h"
-#include "engine/clickhouse/views/upkeep.h"
 #include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
@@ -20,6 +17,7 @@
 #include "materialize/seed/seed.h"
 #include "materialize/snapshot/snapshot.h"
 #include "materialize/table_function.h"
+#include "materialize/upkeep.h"
 #include "materialize/version_pointer.h"
 
 namespace flowstone {
@@ -30,10 +28,8 @@ struct Builtin {
   Response (*build)(Build&);
 };
 
-constexpr std::array<Builtin, 4> kModelBuiltins = {{{"view", build_view},
-                                                    {"table", build_table},
-                                                    {"incremental", build_incremental},
-                                                    {"materialized_view", build_materialized_view}}};
+constexpr std::array<Builtin, 3> kModelBuiltins = {
+    {{"view", build_view}, {"table", build_table}, {"incremental", build_incremental}}};
 
 Error unsupported(std::string_view what, const Node& node) {
   return runtime_error("{} not supported.", what)
@@ -67,15 +63,16 @@ Response build_builtin(Build& build, std::string_view name) {
   }
   const auto* builtin = std::ranges::find(kModelBuiltins, name, &Builtin::name);
   if (builtin != kModelBuiltins.end()) return builtin->build(build);
-  if (name == "dictionary" && build.dialect.traits().dictionaries) return build_dictionary(build);
   // An engine has these if it has the macros that write their SQL.
   const auto has = [&](std::string_view macro) {
     return build.session.runtime().macros.in_package(kBuiltinPackage, macro) != nullptr;
   };
   if (name == "external" && has("_external_files")) return build_external(build);
   if (name == "table_function" && has("_create_table_function")) return build_table_function(build);
-  if (name == "distributed_table" && has("on_cluster_clause")) return build_sharded(build, build_table);
-  if (name == "distributed_incremental" && has("on_cluster_clause")) return build_sharded(build, build_incremental);
+  if (name == "materialized_view") {
+    throw runtime_error("The materialization 'materialized_view' is not supported on {}.", build.target().type)
+        .hint("Make the model a view, a table or incremental.");
+  }
   throw compilation_error("No materialization '{}' was found for adapter {}.", name,
                           build.session.runtime().target.type)
       .hint(suggest(name, {"view", "table", "incremental", "ephemeral"}));
@@ -111,7 +108,7 @@ void create_schemas(Session& session, std::span<const Node* const> nodes) {
 
 Response materialize(Session& session, Node& node, const Audit& audit) {
   Response response;
-  keep_views_right(session, node, [&] {
+  with_upkeep(session, node, /*is_repair=*/false, [&] {
     on_build(session, node, [&](Build& build) {
       build.audit = audit;
       const auto lock = lock_foreign_keys(build);

@@ -5,10 +5,8 @@
 #include "compare/variants.h"
 #include "compile/compile.h"
 #include "context/node_files.h"
-#include "engine/clickhouse/views/server.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
-#include "manifest/views.h"
 #include "materialize/microbatch/microbatch.h"
 #include "materialize/schema_change.h"
 
@@ -43,9 +41,7 @@ VerifiedModel::VerifiedModel(Session& session, const Node& model, Node& whole, R
       hook_writes(std::move(hook_writes)) {}
 
 void VerifiedModel::prepare() {
-  // A view's query carries the settings that decide its rows.
-  const Value& settings = model.config["query_settings"];
-  comparer->prepare(session, is_view_model(model) ? views::limits_in(settings) : settings, !repair.wanted);
+  comparer->prepare(session, model, !repair.wanted);
   session.begin();
   if (model.is_microbatch()) {
     query = over_all_batches({});

@@ -1,12 +1,12 @@
 #include "verify/verify.h"
 
+#include <algorithm>
+
 #include "compile/compile.h"
 #include "compile/errors.h"
-#include "engine/clickhouse/views/pipeline.h"
-#include "engine/clickhouse/views/server.h"
-#include "engine/clickhouse/views/upkeep.h"
 #include "jinja/ops.h"
 #include "manifest/views.h"
+#include "materialize/upkeep.h"
 #include "verify/table.h"
 #include "verify/verified_model.h"
 #include "verify/view_target.h"
@@ -19,16 +19,17 @@ bool can_drift(const Node& node) {
 
 Verdict Verifier::verify(Session& session, const Node& node) {
   if (jinja::to_string(node.fields["language"]) == "python") return unverifiable("it is a Python model");
-  if (is_view_model(node) && !session.dialect().traits().insert_triggers)
+  if (is_view_model(node) &&
+      std::ranges::count(session.runtime().engine.materializations(), node.materialized(), &Materialization::name) == 0)
     return unverifiable("this engine has no materialized views");
+  Node copy = copy_of(session, node);
   // The targets below a table are compared before it is written, and that is worth it only if it will be.
-  const bool may_have_views = repair_.wanted && views::has_view_models(session);
+  const bool may_have_views = repair_.wanted && has_upkeep(session, copy);
   Verdict verdict = attempt(session, node, !may_have_views);
   if (!may_have_views || !verdict.needs(repair_) || verdict.was_written) return verdict;
-  Node copy = node;
   // A view's model names its target only once it is rendered.
   if (is_view_model(node)) on_node(session, copy, [&] { render_node(session, copy, Mode::kFullBuild); });
-  keep_views_right_in_repair(session, copy, [&] {
+  with_upkeep(session, copy, /*is_repair=*/true, [&] {
     session.start_node(nullptr);
     verdict = attempt(session, node, true);
   });
@@ -70,12 +71,11 @@ Verdict Verifier::attempt(Session& session, const Node& node, bool may_write) {
 
 Verdict Verifier::of_target(VerifiedModel& verified) {
   verified.prepare();
-  const std::unique_ptr<ViewTarget> table =
-      views::make_view_target(verified.build, verified.model, [&](const Node& model) {
-        Node copy = copy_of(verified.session, model);
-        render_node(verified.session, copy, Mode::kFullBuild);
-        return copy;
-      });
+  const std::unique_ptr<ViewTarget> table = verified.build.writer().view_target(verified.model, [&](const Node& model) {
+    Node copy = copy_of(verified.session, model);
+    render_node(verified.session, copy, Mode::kFullBuild);
+    return copy;
+  });
   const std::string name = table->name();
   std::unique_lock all(mutex_);
   Target& target = targets_[name];

@@ -54,6 +54,7 @@ class HouseCluster final : public Cluster {
   Strings addresses(Executor& db) const override;
   Relation local_of(const Relation& table) const override;
   void make_front(Executor& db, const Relation& front, const Relation& local, std::string_view key) const override;
+  std::int64_t fill_shards(NodeBuild& build, const Relation& draft, std::string_view sql) const override;
   void check_config(Executor& db, const jinja::Value& config) const override;
   void check_whole(Executor& db, const Relation& table) const override;
 

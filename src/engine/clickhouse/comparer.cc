@@ -6,8 +6,10 @@
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/store.h"
 #include "engine/clickhouse/types.h"
+#include "engine/clickhouse/views/server.h"
 #include "engine/inspector.h"
 #include "engine/server_codes.h"
+#include "manifest/views.h"
 
 namespace flowstone::clickhouse {
 namespace {
@@ -209,12 +211,14 @@ class HouseComparer final : public Comparer {
     }
   }
 
-  void prepare(Executor& db, const jinja::Value& settings, bool read_only) override {
+  void prepare(Executor& db, const Node& model, bool read_only) override {
     only_reads_ = read_only;
     const std::int64_t level = db.lookup("select toInt64(getSetting('readonly'))").at(0).at(0).as_int();
     is_read_only_user_ = level == 1;
     if (level != 1) make_room(db);
-    const std::string clause = settings_clause(settings);
+    // A view's query carries the settings that decide its rows.
+    const Value& settings = model.config["query_settings"];
+    const std::string clause = settings_clause(is_view_model(model) ? views::limits_in(settings) : settings);
     if (!clause.empty()) run_work(db, "set" + clause.substr(clause.find(' ')));
     // At this level temporary tables and settings are still allowed.
     if (read_only && level == 0) db.run("set readonly = 2");

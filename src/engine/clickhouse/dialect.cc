@@ -152,8 +152,6 @@ class ClickHouseDialect final : public Dialect, public Inspector {
                  .syntax = SqlSyntax::kBackslashes,
                  .databases = false,
                  .case_sensitive = true,
-                 .insert_triggers = true,
-                 .dictionaries = true,
                  .standard_types = false};
 };
 

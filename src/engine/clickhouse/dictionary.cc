@@ -1,40 +1,43 @@
-#include "base/error.h"
-#include "jinja/ops.h"
-#include "materialize/build.h"
+#include "engine/clickhouse/dictionary.h"
 
-namespace flowstone {
+#include "base/error.h"
+#include "engine/clickhouse/dialect.h"
+#include "jinja/ops.h"
+#include "manifest/target.h"
+
+namespace flowstone::clickhouse {
 namespace {
 
 constexpr std::string_view kHidden = "[HIDDEN]";
 
 /// The one with which the server reads the dictionary's source. No template is given it.
-std::string source_password(const Build& build) {
+std::string source_password(const NodeBuild& build) {
   const Value& own = build.node.config["connection_overrides"]["password"];
-  const Value& password = own.is_absent() ? build.session.runtime().target.settings["password"] : own;
+  const Value& password = own.is_absent() ? build.target().settings["password"] : own;
   return password.is_nothing() ? "" : jinja::to_string(password);
 }
 
-void create_dictionary(Build& build, const Relation& dictionary) {
+void create_dictionary(NodeBuild& build, const Relation& dictionary) {
   const std::string password = source_password(build);
   const std::string shown = build.macro_sql(
-      "_create_dictionary", {relation_value(dictionary), build.dialect.trim_query(build.node.compiled.code),
+      "_create_dictionary", {build.value_of(dictionary), build.dialect.trim_query(build.node.compiled.code),
                              password.empty() ? "" : kHidden});
-  const std::string placeholder = build.dialect.literal(kHidden);
+  const std::string placeholder = literal(kHidden);
   const std::size_t at = shown.rfind("password " + placeholder);
-  if (password.empty() || at == std::string::npos) return build.session.run(shown);
+  if (password.empty() || at == std::string::npos) return build.db.run(shown);
 
   // A syntax error quotes the statement, so the one without the password is parsed first.
-  build.session.lookup("explain ast " + shown);
+  build.db.lookup("explain ast " + shown);
   std::string sql = shown;
-  sql.replace(sql.find(placeholder, at), placeholder.size(), build.dialect.literal(password));
-  build.session.run_secret(sql, shown);
+  sql.replace(sql.find(placeholder, at), placeholder.size(), literal(password));
+  build.db.run_secret(sql, shown);
 }
 
 }  // namespace
 
-Response build_dictionary(Build& build) {
+Response build_dictionary(NodeBuild& build) {
   return build.run("dictionary", [&] {
-    const std::string existing = build.session.type_of(build.relation);
+    const std::string existing = build.db.type_of(build.relation);
     if (existing.empty() || existing == "dictionary") {
       create_dictionary(build, build.relation.as("dictionary"));
     } else {
@@ -44,4 +47,4 @@ Response build_dictionary(Build& build) {
   });
 }
 
-}  // namespace flowstone
+}  // namespace flowstone::clickhouse

@@ -8,9 +8,12 @@
 #include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/connection.h"
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/dictionary.h"
 #include "engine/clickhouse/embedded.h"
 #include "engine/clickhouse/http.h"
 #include "engine/clickhouse/pin_table.h"
+#include "engine/clickhouse/sharded.h"
+#include "engine/clickhouse/views/materialized_view.h"
 #include "engine/clickhouse/writer.h"
 #include "jinja/ops.h"
 
@@ -36,7 +39,12 @@ class ClickHouseEngine final : public Engine {
   const Cluster* cluster() const override { return cluster_.get(); }
 
   std::unique_ptr<Writer> writer(NodeBuild& build) override { return make_writer(build); }
-  std::vector<Materialization> materializations() const override { return {}; }
+  std::vector<Materialization> materializations() const override {
+    return {{"materialized_view", views::build_materialized_view},
+            {"dictionary", build_dictionary},
+            {"distributed_table", build_distributed_table},
+            {"distributed_incremental", build_distributed_incremental}};
+  }
 
   std::unique_ptr<Connection> connect() override {
     const std::lock_guard lock(mutex_);

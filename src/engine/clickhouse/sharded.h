@@ -1,20 +1,15 @@
 #pragma once
 
-#include <cstdint>
-#include <string_view>
-
-#include "materialize/build.h"
+#include "engine/node_build.h"
 
 // `distributed_table` and `distributed_incremental`: a table on each shard, and one in front of them under the model's
 // name. They are built as `table` and `incremental` are. docs/clusters.md has the rules.
-namespace flowstone {
+namespace flowstone::clickhouse {
 
-/// `build_plain` is the materialization for one server.
-Response build_sharded(Build& build, Response (*build_plain)(Build&));
-/// Build::create_table for the draft of a sharded model.
-std::int64_t fill_shards(Build& build, const Relation& draft, std::string_view sql);
+Response build_distributed_table(NodeBuild& build);
+Response build_distributed_incremental(NodeBuild& build);
 
 /// Refuses a sharded model that cannot be built with this profile, before anything of it is touched.
-void check_sharded(Session& session, const Node& node);
+void check_sharded(const NodeBuild& build);
 
-}  // namespace flowstone
+}  // namespace flowstone::clickhouse

@@ -4,7 +4,11 @@
 #include <utility>
 
 #include "engine/clickhouse/increment.h"
+#include "engine/clickhouse/sharded.h"
 #include "engine/clickhouse/tables.h"
+#include "engine/clickhouse/views/materialized_view.h"
+#include "engine/clickhouse/views/pipeline.h"
+#include "engine/clickhouse/views/upkeep.h"
 #include "engine/cluster.h"
 #include "engine/unique_key.h"
 #include "engine/write_settings.h"
@@ -29,7 +33,7 @@ class StagedBatch final : public Staged {
 
   std::int64_t publish(const Fit& fit) override {
     const Value config = config_for_apply();
-    const std::string strategy = write_.prepare_views(batch, fit, config);
+    const std::string strategy = views::prepare_views(build_, batch, fit, write_.strategy, write_.window);
     // Nothing can be rolled back, so what loses nothing comes first, and dropping columns last.
     alter({.add = fit.changes.add, .retype = fit.changes.retype});
     build_.call_macro("_set_codecs",
@@ -138,6 +142,7 @@ class HouseWriter final : public Writer {
     const Node& node = build_.node;
     const Relation& relation = build_.relation;
     const Cluster* cluster = db_.reach().cluster;
+    if (!db_.reach().sharded.empty()) check_sharded(build_);
     if (cluster != nullptr) cluster->check_config(db_, node.config);
     // A materialized view claims its target, and only if there is something to change.
     if (node.materialized() == "materialized_view") return;
@@ -161,6 +166,16 @@ class HouseWriter final : public Writer {
   std::unique_ptr<Staged> stage_whole(const Relation& target, const Create& create) override {
     if (replaces_in_place(target)) return std::make_unique<StagedView>(db_, target, create);
     return std::make_unique<StagedDraft>(db_, target, create);
+  }
+
+  Response rebuild(std::string_view materialization, const std::function<Response()>& plain) override {
+    return views::rebuild(build_, materialization, plain);
+  }
+
+  std::unique_ptr<Upkeep> upkeep() override { return views::make_upkeep(build_, *this); }
+
+  std::unique_ptr<ViewTarget> view_target(const Node& model, const ViewTarget::Render& render) override {
+    return views::make_view_target(build_, model, render);
   }
 
  private:

@@ -135,7 +135,7 @@ class DuckComparer final : public Comparer {
         .empty();
   }
 
-  void prepare(Executor& /*db*/, const jinja::Value& /*settings*/, bool /*read_only*/) override {}
+  void prepare(Executor& /*db*/, const Node& /*model*/, bool /*read_only*/) override {}
 
   void keep(Executor& db, std::string_view name, std::string_view query) const override {
     db.run(fmt::format("create or replace temporary table {} as\n{}", name, query));

@@ -6,7 +6,6 @@
 #include "compile/errors.h"
 #include "context/draft_reading.h"
 #include "context/node_files.h"
-#include "engine/clickhouse/sharded.h"
 #include "engine/cluster.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
@@ -216,7 +215,8 @@ class Microbatch {
   void create(const Node& rendered, const Relation& table) {
     build_into(rendered, table, [&](Build& build) {
       const std::string empty = fmt::format("select * from (\n{}\n) where false", build.query());
-      is_sharded(session_, build_.relation) ? fill_shards(build, table, empty) : build.create_table(table, empty);
+      is_sharded(session_, build_.relation) ? session_.reach().cluster->fill_shards(build, table, empty)
+                                            : build.create_table(table, empty);
     });
   }
 

@@ -11,9 +11,9 @@
 #include "context/column_object.h"
 #include "context/defer.h"
 #include "context/session.h"
-#include "engine/clickhouse/views/query.h"
 #include "engine/inspector.h"
 #include "jinja/ops.h"
+#include "sql/sections.h"
 #include "sql/tokens.h"
 #include "testing/unit_test/fixture.h"
 
@@ -74,7 +74,7 @@ void Inputs::install(Context& context) {
 
 std::string Inputs::ctes(std::string_view body) const {
   const std::vector<SqlToken> tokens = tokenize_sql(body, session_.dialect().traits().syntax);
-  const std::optional<std::string> target = views::target_comment(body);
+  const std::optional<std::string> target = target_comment(body);
   Strings parts;
   for (const Input& input : *inputs_) {
     const bool is_read = std::ranges::count(tokens, input.cte.render(), &SqlToken::text) > 0;

@@ -10,10 +10,10 @@
 #include "context/adapter.h"
 #include "context/node_files.h"
 #include "context/table.h"
-#include "engine/clickhouse/views/query.h"
 #include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
+#include "sql/sections.h"
 #include "sql/tokens.h"
 #include "testing/unit_test/difference.h"
 #include "testing/unit_test/fixture.h"
@@ -91,10 +91,10 @@ void compile(Build& build, Node& test, const Node& model) {
   Compiled compiled{.done = true, .body = context.render(model.code())};
 
   const std::string ctes = inputs.ctes(compiled.body);
-  const bool has_sections = model.materialized() == "materialized_view" && !views::target_comment(compiled.body);
+  const bool has_sections = model.materialized() == "materialized_view" && !target_comment(compiled.body);
   Strings queries;
-  for (const views::Section& section :
-       has_sections ? views::split_sections(compiled.body) : std::vector{views::Section{"", compiled.body}}) {
+  for (const Section& section :
+       has_sections ? split_sections(compiled.body) : std::vector{Section{"", compiled.body}}) {
     const std::string_view query = build.dialect.trim_query(section.sql);
     queries.push_back(ctes.empty() ? std::string(query) : prepend_ctes(query, ctes, build.dialect.traits().syntax));
   }

@@ -2,7 +2,7 @@
 
 #include "engine/clickhouse/views/ownership.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 using enum Step::Kind;
@@ -138,4 +138,4 @@ TEST(ViewOwnership, OnlyARecordOrACurrentSectionsNameMakesAViewOurs) {
 }
 
 }  // namespace
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -2,8 +2,9 @@
 
 #include "base/error.h"
 #include "engine/clickhouse/views/query.h"
+#include "sql/sections.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 std::string sources_of(std::string_view query) {
@@ -72,4 +73,4 @@ TEST(ViewQuery, ADefinitionGivesItsTargetAndSchedule) {
 }
 
 }  // namespace
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -6,7 +6,7 @@
 #include "engine/clickhouse/views/fill.h"
 #include "engine/inspector.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 class BoundaryCut final : public Cut {
@@ -27,8 +27,7 @@ class BoundaryCut final : public Cut {
     if (column == nullptr) throw refuse("there is no such column");
     if (!column->type.starts_with("DateTime")) throw refuse("its type is " + column->type);
     // A stored row whose time is past the gate's would be in neither the history nor the catch-up.
-    if (has_rows(server_.db,
-                 fmt::format("{} where {} > now() + 2", source().sql(), server_.dialect.quote(column->name))))
+    if (has_rows(server_.db, fmt::format("{} where {} > now() + 2", source().sql(), quote(column->name))))
       throw refuse("it has times in the future");
   }
 
@@ -49,8 +48,7 @@ class BoundaryCut final : public Cut {
   }
 
   std::string missed_rows(Period period) const override {
-    return fmt::format(
-        "({})", in_target_types(server_.dialect, feed_, filtered(feed_.view.query, within(after_history(period)))));
+    return fmt::format("({})", in_target_types(feed_, filtered(feed_.view.query, within(after_history(period)))));
   }
 
   /// Of the source's rows, since a query that aggregates gives a row for none.
@@ -70,7 +68,7 @@ class BoundaryCut final : public Cut {
   }
 
   std::string compared(std::string_view comparison, std::int64_t time) const {
-    return fmt::format("{} {} toDateTime({})", server_.dialect.quote(feed_.boundary.column), comparison, time);
+    return fmt::format("{} {} toDateTime({})", quote(feed_.boundary.column), comparison, time);
   }
 
   /// A start of 0 is the very beginning, as a DateTime64 can be earlier than 1970.
@@ -100,4 +98,4 @@ std::unique_ptr<Cut> boundary_cut(Server& server, const Change& change, std::siz
   return std::make_unique<BoundaryCut>(server, change, index);
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 const Feed* Change::successor(const Retired& view) const {
   const Feed* found = nullptr;
@@ -109,4 +109,4 @@ std::optional<std::int64_t> find_cut(const std::vector<NewPart>& parts, std::int
   return more_rows == 0 ? std::optional(cut) : std::nullopt;
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -10,7 +10,7 @@
 
 // A change to the views of one target, and the decisions about it. Nothing here reaches a server. docs/cutover.md
 // explains the protocol.
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 struct View {
   TableName name;
@@ -154,4 +154,4 @@ struct NewPart {
 std::optional<std::int64_t> find_cut(const std::vector<NewPart>& parts, std::int64_t known_block,
                                      std::int64_t more_rows);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -2,24 +2,24 @@
 
 #include "engine/clickhouse/views/model.h"
 #include "engine/clickhouse/views/widening.h"
+#include "engine/column_changes.h"
 #include "engine/inspector.h"
 #include "engine/server_codes.h"
 #include "manifest/views.h"
-#include "materialize/schema_change.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 constexpr int kAlterOfColumnForbidden = 524;
 
 /// A contract's types are known in the server's spelling only once a table has them.
 Columns declared_columns(Server& server) {
-  Build& build = server.build;
+  NodeBuild& build = server.build;
   if (!build.node.config["contract"]["enforced"].truthy())
     return server.describe(
         under_settings(build.query(), is_view_model(build.node) ? view_settings(server, build.node) : ""));
   const Relation sample = server.relation(work_name(name_of(build.node), "fill")).as("table");
-  server.db.run(build.macro_sql("create_empty_table", {relation_value(sample), build.query()}));
+  server.db.run(build.macro_sql("create_empty_table", {server.build.value_of(sample), build.query()}));
   Columns columns = server.dialect.inspector().describe(server.db, sample.render());
   server.db.run(server.dialect.drop_sql(sample));
   return columns;
@@ -112,8 +112,7 @@ bool retype_in_place(Server& server, const Relation& table, const Column& column
   server.build.inform(fmt::format("Changing the type of column {} of {} to {}; no value changes.", column.name,
                                   table.display(), column.type));
   try {
-    server.db.run(fmt::format("alter table {} modify column {} {}", table.render(), server.dialect.quote(column.name),
-                              column.type));
+    server.db.run(fmt::format("alter table {} modify column {} {}", table.render(), quote(column.name), column.type));
   } catch (const Error& error) {
     if (!has_code(error, kAlterOfColumnForbidden) && !contains(error.cause, "allow_nullable_key")) throw;
     return false;
@@ -134,4 +133,4 @@ void check_columns(Server& server, const View& view, const TableName& target, st
   }
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -7,7 +7,7 @@
 #include "engine/clickhouse/views/change.h"
 #include "engine/clickhouse/views/server.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// Gives the node's table the columns that the node's query has, or its contract, as far as the policy in the config
 /// `setting` allows, and throws where it does not. `meanwhile` runs when columns have been added and none yet dropped.
@@ -23,4 +23,4 @@ bool retype_in_place(Server& server, const Relation& table, const Column& column
 /// Throws if the view gives a column that the target lacks, which ClickHouse would drop without a word.
 void check_columns(Server& server, const View& view, const TableName& target, std::string_view hint);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -1,9 +1,10 @@
 #include "engine/clickhouse/views/cut.h"
 
+#include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/fill.h"
 #include "engine/clickhouse/views/progress.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 /// The history is read, and then the view is made. That is exact only if no row arrives in between: for a view with no
@@ -42,8 +43,8 @@ std::int64_t Cut::count_missed(Period period) const {
 
 void Cut::insert_history(std::string_view query) const {
   const Progress progress(server_, feed_.view.name, change_.draft());
-  server_.db.run(fmt::format("insert into {} ({})\n{}", change_.draft().sql(), name_list(feed_.columns),
-                             in_target_types(server_.dialect, feed_, beside_target(query, change_.draft()))));
+  server_.db.run(fmt::format("insert into {} ({})\n{}", change_.draft().sql(), column_list(feed_.columns),
+                             in_target_types(feed_, beside_target(query, change_.draft()))));
 }
 
 std::string Cut::beside_target(std::string_view query, const TableName& substitute) const {
@@ -72,4 +73,4 @@ Error not_exact(const Feed& feed, std::string_view why) {
           "Or pause the inserts and set cutover='window', with which rows that arrive during the change may be lost.");
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

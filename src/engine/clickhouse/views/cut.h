@@ -13,7 +13,7 @@
 
 // A cut divides the rows of a view's source into the history, which is read once, and the live rows, which the view
 // gets. docs/cutover.md explains each cut. To add one, implement Cut, and offer it in cuts_for().
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// In seconds since 1970, without its end.
 struct Period {
@@ -87,4 +87,4 @@ std::unique_ptr<Cut> boundary_cut(Server& server, const Change& change, std::siz
 /// The refusal of a change that could lose rows.
 Error not_exact(const Feed& feed, std::string_view why);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -7,7 +7,7 @@
 #include "engine/clickhouse/views/losses.h"
 #include "engine/clickhouse/views/steps.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 constexpr int kMostRepeats = 3;
@@ -21,7 +21,7 @@ Error inexact(const TableName& target, std::string_view why) {
 /// Drops the work tables: the taps first, then what running inserts may still write to, and the journal last.
 void clear(Server& server, const TableName& target, bool keep_journal) {
   const Shield shield(server.db);
-  const Deployment deployment = read_work(server.db, server.dialect, target.database);
+  const Deployment deployment = read_work(server.db, target.database);
   const TableNames work = deployment.work_of(target);
   const auto drop = [&](const TableName& name) { server.db.run(fmt::format("drop table if exists {}", name.sql())); };
   for (const TableName& name : work) {
@@ -152,7 +152,7 @@ std::optional<Change> load(Journal& journal, const Deployment& deployment) {
 }  // namespace
 
 void apply(Server& server, const Deployment& deployment, Change change, const MakeTable& make_table) {
-  Journal journal(server.db, server.dialect, change.target);
+  Journal journal(server.db, change.target);
   load(journal, deployment);
   check_history(server, deployment, change);
   attempt(server, deployment, journal, change, make_table, 0);
@@ -162,7 +162,7 @@ void apply(Server& server, const Deployment& deployment, Change change, const Ma
 Deployment settle(Server& server, const TableName& target, const TableNames& names, bool rebuilding) {
   Deployment deployment = server.read(names);
   if (deployment.work_of(target).empty()) return deployment;
-  Journal journal(server.db, server.dialect, target);
+  Journal journal(server.db, target);
   const std::optional<Change> change = load(journal, deployment);
   const auto marked = journal.facts().find("inexact");
   if (marked != journal.facts().end()) {
@@ -200,7 +200,7 @@ Deployment settle(Server& server, const TableName& target, const TableNames& nam
 }
 
 void mark_inexact(Server& server, const TableName& target, const std::string& why) {
-  Journal journal(server.db, server.dialect, target);
+  Journal journal(server.db, target);
   if (const std::optional<Table> table = server.table(journal.name())) journal.load(*table);
   journal.note("inexact", why);
 }
@@ -209,4 +209,4 @@ Retired retire(const Deployment& deployment, const Table& view) {
   return {view.name, view.uuid, view.query, deployment.source_of(view.name)};
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -6,7 +6,7 @@
 #include "engine/clickhouse/views/server.h"
 
 // The one home of creating, replacing and dropping views. Call these inside Server::with_target.
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// Makes the table that is to replace the target, under the name that it is given.
 using MakeTable = std::function<void(const Relation&)>;
@@ -24,4 +24,4 @@ void mark_inexact(Server& server, const TableName& target, const std::string& wh
 
 Retired retire(const Deployment& deployment, const Table& view);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -7,7 +7,7 @@
 
 #include "sql/tokens.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 /// What a replicated table keeps unless it says otherwise.
@@ -98,4 +98,4 @@ void match_deduplication(Server& server, const Deployment& deployment, const Cha
       change.target.display(), setting_of(found)));
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

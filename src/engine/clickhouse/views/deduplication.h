@@ -8,7 +8,7 @@
 // A source that drops a retried insert still fires its views with it. Only a target that keeps a window of recent
 // inserts too drops it again. It knows them by the source's block, so another insert with the same output is kept. But
 // where the source keeps no window, one on the target would drop the second of two equal inserts that both count.
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// The assignment for `settings` that makes the table drop the inserts that these sources drop, and no others. It is
 /// "" if the table already does so, or is not for us to change.
@@ -24,4 +24,4 @@ TableNames sources_after(const Deployment& deployment, const Change& change);
 /// Gives `table`, which is the target or its draft, that setting. Warns where none would do.
 void match_deduplication(Server& server, const Deployment& deployment, const Change& change, const TableName& table);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

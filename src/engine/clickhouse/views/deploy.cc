@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "compile/compile.h"
 #include "engine/query_log.h"
 #include "engine/server_codes.h"
 #include "manifest/views.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 /// The view model that manages a deployed view, or is about to take over from it; null if there is none.
@@ -23,13 +22,10 @@ const Node* manager_of(Server& server, const Deployment& deployment, const Table
 
 /// A selected view's new query, ahead of its own turn. Nothing if it no longer writes to the target.
 std::optional<View> new_view(Server& server, const Deployment& deployment, const Node& node, const TableName& target) {
-  const Node* declared = declared_target(server.db.runtime().manifest, node);
+  const Node* declared = declared_target(server.build.manifest(), node);
   if (declared != nullptr && name_of(*declared) != target) return std::nullopt;
   try {
-    const Session::TemplateScope scope(&server.db);
-    Node copy = node;
-    render_node(server.db, copy);
-    Model model = read_model(server, copy, deployment);
+    Model model = read_model(server, server.build.rendered(node), deployment);
     if (model.implicit || model.target != target) return std::nullopt;
     return std::move(model.views.front());
   } catch (Error& error) {
@@ -47,7 +43,7 @@ std::vector<const Table*> managed_views(Server& server, const Deployment& deploy
 }
 
 void add_contributors(Server& server, const Deployment& deployment, Change& change) {
-  const std::optional<bool> repopulate = read_flag(server.build.node, "repopulate_from_mvs_on_full_refresh");
+  const std::optional<bool> repopulate = *server.build.config().view.repopulate;
   for (const Table* deployed : deployment.writers(change.target)) {
     if (std::ranges::count(change.retired, deployed->name, &Retired::name) > 0) continue;
     const Node* node = manager_of(server, deployment, *deployed);
@@ -102,7 +98,7 @@ void update(Server& server, const Table& deployed, const View& view) {
 bool has_query(Server& server, const Table& deployed, const View& view) {
   return server.number(
              fmt::format("select ifNull(formatQuerySingleLineOrNull({}) = formatQuerySingleLineOrNull({}), 0)",
-                         server.dialect.literal(view.query), server.dialect.literal(deployed.query))) != 0;
+                         literal(view.query), literal(deployed.query))) != 0;
 }
 
 bool does_the_same(Server& server, const Table& deployed, const View& view) {
@@ -114,14 +110,13 @@ void adopt_from_log(Server& server, Deployment& deployment, const TableName& tar
   const Node* owner = server.node_at(target);
   for (const Table* view : owner != nullptr ? possible_sections(deployment, target, {}, project_names(server))
                                             : std::vector<const Table*>{}) {
-    const auto text = [&](std::string_view value) { return server.dialect.literal(value); };
     // The latest statement that made a view of this name must have the comment that dbt gives the model's statements.
     const std::string question = fmt::format(
         "select toInt64(argMax(position(query, '\"app\": \"dbt\"') > 0 and position(query, {0}) > 0, "
         "event_time_microseconds)) from system.query_log where type = 'QueryFinish' and query_kind = 'Create' and "
         "has(databases, {1}) and positionCaseInsensitive(query, 'materialized view') > 0 and (has(tables, {2}) or "
         "has(views, {2}))",
-        text(fmt::format("\"{}\"", owner->unique_id)), text(view->name.database), text(view->name.display()));
+        literal(fmt::format("\"{}\"", owner->unique_id)), literal(view->name.database), literal(view->name.display()));
     try {
       flush_query_log(server.db);
       if (server.number(question) == 0) continue;
@@ -133,12 +128,22 @@ void adopt_from_log(Server& server, Deployment& deployment, const TableName& tar
   }
 }
 
-void disown(Server& server, const Deployment& deployment, const TableName& target,
-            const std::vector<Retired>& retired) {
-  for (const Retired& view : retired) {
-    if (deployment.record(view.name, target) != nullptr)
-      write_records(server.db, server.dialect, deployment, {{view.name, target}});
+void record_fill(Server& server, const Deployment& deployment, const Change& change) {
+  const std::string uuid = server.table(change.target).value_or(Table{}).uuid;
+  for (const Feed& feed : change.feeds) {
+    const Record* known = deployment.record(feed.view.name, change.target);
+    if (known == nullptr) continue;
+    Record record = *known;
+    record.filled = uuid;
+    write_records(server.db, deployment, {record});
   }
 }
 
-}  // namespace flowstone::views
+void disown(Server& server, const Deployment& deployment, const TableName& target,
+            const std::vector<Retired>& retired) {
+  for (const Retired& view : retired) {
+    if (deployment.record(view.name, target) != nullptr) write_records(server.db, deployment, {{view.name, target}});
+  }
+}
+
+}  // namespace flowstone::clickhouse::views

@@ -4,7 +4,7 @@
 #include "engine/clickhouse/views/model.h"
 
 // Bringing what is deployed in line with one node. Call these inside Server::with_target, after settle().
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 void deploy_implicit(Server& server, const Deployment& deployment, const Model& model);
 void deploy_explicit(Server& server, const Deployment& deployment, const Model& model);
@@ -30,7 +30,10 @@ bool does_the_same(Server& server, const Table& deployed, const View& view);
 /// Nothing else tells them from views that someone made by hand.
 void adopt_from_log(Server& server, Deployment& deployment, const TableName& target);
 
+/// After a change that filled the target again: a later run goes by the records to tell that it has the views' history.
+void record_fill(Server& server, const Deployment& deployment, const Change& change);
+
 /// Records that the views are no longer ours.
 void disown(Server& server, const Deployment& deployment, const TableName& target, const std::vector<Retired>& retired);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 constexpr std::string_view kWorkPrefix = "_flowstone_";
@@ -145,8 +145,7 @@ TableName work_name(const TableName& target, std::string_view purpose) {
   return target.sibling(fmt::format("{}{}_{}", kWorkPrefix, purpose, target.table));
 }
 
-Deployment read_deployment(Executor& db, const Dialect& dialect, const std::set<std::string>& databases,
-                           const TableNames& names) {
+Deployment read_deployment(Executor& db, const std::set<std::string>& databases, const TableNames& names) {
   // Listing a database that stands for another system would connect to that system.
   constexpr std::string_view kLocal =
       "database in (select name from system.databases where lower(name) != 'information_schema' and engine in "
@@ -156,8 +155,8 @@ Deployment read_deployment(Executor& db, const Dialect& dialect, const std::set<
       "engine in ('MaterializedView', 'Buffer', 'Distributed', 'Alias') or startsWith(name, '{}') or "
       "notEmpty(dependencies_table)",
       kWorkPrefix);
-  for (const std::string& database : databases) wanted += " or database = " + dialect.literal(database);
-  for (const TableName& name : names) wanted += " or name = " + dialect.literal(name.table);
+  for (const std::string& database : databases) wanted += " or database = " + literal(database);
+  for (const TableName& name : names) wanted += " or name = " + literal(name.table);
 
   Deployment deployment = of_tables(read_tables(db, fmt::format("{} and ({})", kLocal, wanted)));
   std::set<std::string> with_ledger = databases;
@@ -169,19 +168,18 @@ Deployment read_deployment(Executor& db, const Dialect& dialect, const std::set<
   return deployment;
 }
 
-Deployment read_work(Executor& db, const Dialect& dialect, const std::string& database) {
+Deployment read_work(Executor& db, const std::string& database) {
   return of_tables(
-      read_tables(db, fmt::format("database = {} and startsWith(name, '{}')", dialect.literal(database), kWorkPrefix)));
+      read_tables(db, fmt::format("database = {} and startsWith(name, '{}')", literal(database), kWorkPrefix)));
 }
 
-std::optional<Table> read_table(Executor& db, const Dialect& dialect, const TableName& name) {
-  std::vector<Table> found = read_tables(
-      db, fmt::format("database = {} and name = {}", dialect.literal(name.database), dialect.literal(name.table)));
+std::optional<Table> read_table(Executor& db, const TableName& name) {
+  std::vector<Table> found = read_tables(db, name.located());
   if (found.empty()) return std::nullopt;
   return std::move(found.front());
 }
 
-void write_records(Executor& db, const Dialect& dialect, const Deployment& known, const std::vector<Record>& records) {
+void write_records(Executor& db, const Deployment& known, const std::vector<Record>& records) {
   if (records.empty()) return;
   const TableName ledger = records.front().view.sibling(std::string(kLedger));
   if (known.find(ledger) == nullptr) {
@@ -194,13 +192,12 @@ void write_records(Executor& db, const Dialect& dialect, const Deployment& known
   }
   Strings rows;
   for (const Record& record : records) {
-    rows.push_back(fmt::format("({}, {}, {}, {}, {}, {}, {})", dialect.literal(record.view.table),
-                               dialect.literal(record.target.database), dialect.literal(record.target.table),
-                               record.implicit, dialect.literal(record.filled), dialect.literal(record.digest),
-                               kLedgerFormat));
+    rows.push_back(fmt::format("({}, {}, {}, {}, {}, {}, {})", literal(record.view.table),
+                               literal(record.target.database), literal(record.target.table), record.implicit,
+                               literal(record.filled), literal(record.digest), kLedgerFormat));
   }
   db.run(fmt::format("insert into {} settings async_insert = 0, insert_deduplicate = 0 values {}", ledger.sql(),
                      join(rows, ", ")));
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/views/query.h"
-#include "engine/dialect.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// A row of `system.tables`.
 struct Table {
@@ -68,13 +68,12 @@ struct Deployment {
 TableName work_name(const TableName& target, std::string_view purpose);
 
 /// Reads every view and work table, each table that a view reads, these databases, and these tables.
-Deployment read_deployment(Executor& db, const Dialect& dialect, const std::set<std::string>& databases,
-                           const TableNames& names);
+Deployment read_deployment(Executor& db, const std::set<std::string>& databases, const TableNames& names);
 /// Reads only the work tables of one database.
-Deployment read_work(Executor& db, const Dialect& dialect, const std::string& database);
-std::optional<Table> read_table(Executor& db, const Dialect& dialect, const TableName& name);
+Deployment read_work(Executor& db, const std::string& database);
+std::optional<Table> read_table(Executor& db, const TableName& name);
 
 /// The views are all in one database.
-void write_records(Executor& db, const Dialect& dialect, const Deployment& known, const std::vector<Record>& records);
+void write_records(Executor& db, const Deployment& known, const std::vector<Record>& records);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

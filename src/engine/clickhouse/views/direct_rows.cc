@@ -5,7 +5,7 @@
 
 #include "engine/server_codes.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 struct Parts {
@@ -62,7 +62,7 @@ class DirectRows {
              "or {4} and {5}) and query_id not in (select query_id from {0} and ({6}))",
              new_parts(), old_.uuid, is_of(change_.target), logged_after(change_.compared_at), is_of(old_.name),
              logged_after(change_.began_at), join(others, " or ")))) {
-      parts.names.push_back(server_.dialect.literal(row[0].as_string()));
+      parts.names.push_back(literal(row[0].as_string()));
       parts.rows += row[1].as_int();
     }
     return parts;
@@ -124,4 +124,4 @@ void keep_direct_rows(Server& server, Journal& journal, const Change& change) {
                   change.target.display()));
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

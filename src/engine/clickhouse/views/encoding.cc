@@ -2,7 +2,7 @@
 #include "engine/clickhouse/views/change.h"
 #include "jinja/json.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 using jinja::Value;
@@ -118,4 +118,4 @@ Change decode(std::string_view json) {
   return change;
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

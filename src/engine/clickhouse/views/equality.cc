@@ -1,8 +1,6 @@
 #include "engine/clickhouse/views/equality.h"
 
-#include "compare/equality.h"
-
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 Likeness compare_rows(Server& server, const TableName& table, const Strings& queries) {
   // A default may read the clock, so a column that some query leaves to its default is not compared.
@@ -14,7 +12,7 @@ Likeness compare_rows(Server& server, const TableName& table, const Strings& que
       if (server.dialect.find_column(given, column.name) == nullptr) ignored.push_back(column.name);
     }
   }
-  return compare::compare_rows(server.db, server.relation(table), queries, ignored);
+  return server.build.compare_rows(server.relation(table), queries, ignored);
 }
 
 Strings deployed_queries(const Deployment& deployment, const TableName& target) {
@@ -24,4 +22,4 @@ Strings deployed_queries(const Deployment& deployment, const TableName& target) 
   return queries;
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

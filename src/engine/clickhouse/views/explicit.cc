@@ -4,8 +4,9 @@
 #include "engine/clickhouse/views/columns.h"
 #include "engine/clickhouse/views/deploy.h"
 #include "jinja/ops.h"
+#include "manifest/invocation.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 class Explicit {
@@ -29,7 +30,7 @@ class Explicit {
           .hint("Make it a `table` model, and select it too.");
     }
     const bool is_placeholder = deployed_ == nullptr || deployed_->engine == "View";
-    if (server_.db.runtime().invocation.empty) {
+    if (server_.build.invocation().empty) {
       // The query reads nothing under --empty. A plain view gives its columns to what comes after, and fires for
       // nothing.
       if (is_placeholder) server_.build.create_view(server_.build.relation.as("view"), view_.query);
@@ -172,4 +173,4 @@ void deploy_explicit(Server& server, const Deployment& deployment, const Model& 
   Explicit(server, deployment, model).run();
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

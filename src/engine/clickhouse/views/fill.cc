@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/cut.h"
 #include "engine/clickhouse/views/deduplication.h"
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/server_codes.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 /// Skip the gate only after a fill shorter than this: if a row arrives, the whole fill is repeated.
@@ -30,7 +31,7 @@ void fill_feed(Server& server, Journal& journal, Change& change, std::size_t ind
   Feed& feed = change.feeds[index];
   Filling filling{journal, feed, feed.tapped ? server.table(feed.sources.front()).value_or(Table{}) : Table{}};
   Strings columns;
-  for (const Column& column : feed.columns) columns.push_back(server.dialect.quote(column.name) + " " + column.type);
+  for (const Column& column : feed.columns) columns.push_back(quote(column.name) + " " + column.type);
   // The id is matched with system.part_log, which knows an insert that another host passed on by its own.
   server.db.run(
       fmt::format("create table {} ({}, {} DateTime default initialQueryStartTime(), {} String default {}()) engine = "
@@ -122,14 +123,13 @@ std::string create_sql(const View& view, const TableName& target) {
 }
 
 std::string narrowed(const Feed& feed, std::string_view query) {
-  return fmt::format("select {} from (\n{}\n)", name_list(feed.columns), query);
+  return fmt::format("select {} from (\n{}\n)", column_list(feed.columns), query);
 }
 
-std::string in_target_types(const Dialect& dialect, const Feed& feed, std::string_view query) {
+std::string in_target_types(const Feed& feed, std::string_view query) {
   Strings casts;
   for (const Column& column : feed.columns) {
-    casts.push_back(
-        fmt::format("cast(_flowstone_rows.{0}, {1}) as {0}", dialect.quote(column.name), dialect.literal(column.type)));
+    casts.push_back(fmt::format("cast(_flowstone_rows.{0}, {1}) as {0}", quote(column.name), literal(column.type)));
   }
   return fmt::format("select {} from (\n{}\n) as _flowstone_rows", join(casts, ", "), query);
 }
@@ -142,10 +142,4 @@ std::string join_setting(Server& server, std::string_view query) {
   return fmt::format(" settings {} = 0", kJoinOrder);
 }
 
-std::string name_list(const Columns& columns) {
-  Strings names;
-  for (const Column& column : columns) names.push_back(quote_name(column.name, '`'));
-  return join(names, ", ");
-}
-
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -4,7 +4,7 @@
 #include "engine/clickhouse/views/server.h"
 
 // The slow half of a change: reading the sources' history into the draft, while the old pipeline still serves.
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// The columns that a slot has besides the feed's: when each row's insert started, and its id.
 inline constexpr std::string_view kStartColumn = "_flowstone_start";
@@ -27,11 +27,9 @@ std::string create_sql(const View& view, const TableName& target);
 /// The feed's query without the columns that the target lacks, which CREATE would refuse.
 std::string narrowed(const Feed& feed, std::string_view query);
 /// The same, cast to the target's types, which POPULATE would not do.
-std::string in_target_types(const Dialect& dialect, const Feed& feed, std::string_view query);
+std::string in_target_types(const Feed& feed, std::string_view query);
 /// What to end a temporary view with that has this query in a subquery. ClickHouse 26.7 can fail to plan such a view
 /// when it reorders its joins, which would fail the writers' inserts.
 std::string join_setting(Server& server, std::string_view query);
-/// The columns' names in quotes, with commas between.
-std::string name_list(const Columns& columns);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "engine/cluster.h"
+#include "engine/engine.h"
 #include "jinja/ops.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 /// A forwarded insert has its start time from the host that first got it. The gates allow for this much.
@@ -98,15 +99,14 @@ void check_hosts(Server& server, const Deployment& deployment, const Change& cha
   if (!is_on_cluster(server) && !is_on_shard(server)) return;
   refuse_distributed(server, deployment, change);
   if (is_on_cluster(server)) return check_replicas(server, change);
-  if (std::ranges::any_of(change.feeds, &Feed::tapped)) check_clocks(server, *server.db.runtime().engine.cluster());
+  if (std::ranges::any_of(change.feeds, &Feed::tapped)) check_clocks(server, *server.build.engine().cluster());
 }
 
 void await_forwarded(Server& server, const Strings& tables) {
   if (!is_on_shard(server)) return;
   Strings mentions;
   for (const std::string& table : tables)
-    mentions.push_back(
-        fmt::format("position(engine_full, {}) > 0", server.dialect.literal(server.dialect.literal(table))));
+    mentions.push_back(fmt::format("position(engine_full, {}) > 0", literal(literal(table))));
   for (const std::string& address : server.shards) {
     const Reaching reaching(server.db, {.host = address});
     TableNames fronts;
@@ -124,4 +124,4 @@ void await_forwarded(Server& server, const Strings& tables) {
   }
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -9,7 +9,7 @@
 // Views on a cluster. Each shard has a pipeline of its own, which is changed as on one server, over a connection to
 // that shard. Where tables have replicas, no host can be changed alone: the DDL goes to all at once, and nothing is
 // exact.
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// Whether the node's DDL goes to every host of a cluster.
 inline bool is_on_cluster(const Server& server) { return server.db.reach().cluster != nullptr; }
@@ -27,4 +27,4 @@ void check_hosts(Server& server, const Deployment& deployment, const Change& cha
 /// arrived. Does nothing elsewhere.
 void await_forwarded(Server& server, const Strings& tables);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

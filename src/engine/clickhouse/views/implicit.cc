@@ -3,9 +3,9 @@
 
 #include "engine/clickhouse/views/columns.h"
 #include "engine/clickhouse/views/deploy.h"
-#include "materialize/schema_change.h"
+#include "manifest/invocation.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 class Implicit {
@@ -22,7 +22,7 @@ class Implicit {
   void run() {
     check_names();
     const bool has_table = table_ != nullptr && table_->is_table();
-    if (server_.db.runtime().invocation.empty) {
+    if (server_.build.invocation().empty) {
       // The query reads nothing under --empty, and a view must not be left so.
       if (!has_table) replace_target();
       return;
@@ -47,7 +47,8 @@ class Implicit {
     change_.rebuilds = true;
     if (table_ != nullptr && table_->is_view()) change_.retired.push_back(retire(deployment_, *table_));
     apply(server_, deployment_, change_, [&](const Relation& table) {
-      server_.db.run(server_.build.macro_sql("create_empty_table", {relation_value(table), server_.build.query()}));
+      server_.db.run(
+          server_.build.macro_sql("create_empty_table", {server_.build.value_of(table), server_.build.query()}));
       if (change_.feeds.size() > 1) check_sections({table.schema, table.identifier});
     });
   }
@@ -146,7 +147,7 @@ class Implicit {
       const Record* known = deployment_.record(name, model_.target);
       if (known == nullptr || !known->implicit) records.push_back({name, model_.target, true, "", "unchecked"});
     }
-    write_records(server_.db, server_.dialect, deployment_, records);
+    write_records(server_.db, deployment_, records);
   }
 
   void disown_removed() {
@@ -154,7 +155,7 @@ class Implicit {
     for (const Table* view : own_) {
       if (!is_wanted(view->name)) records.push_back({view->name, model_.target});
     }
-    write_records(server_.db, server_.dialect, deployment_, records);
+    write_records(server_.db, deployment_, records);
   }
 
   Server& server_;
@@ -172,4 +173,4 @@ void deploy_implicit(Server& server, const Deployment& deployment, const Model& 
   Implicit(server, deployment, model).run();
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -6,15 +6,14 @@
 #include "engine/query_log.h"
 #include "engine/server_codes.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 constexpr std::string_view kFormat = "A change to materialized views that Flowstone has not finished. Format 1.";
 
 }  // namespace
 
-Journal::Journal(Executor& db, const Dialect& dialect, const TableName& target)
-    : db_(db), dialect_(dialect), name_(work_name(target, "journal")) {}
+Journal::Journal(Executor& db, const TableName& target) : db_(db), name_(work_name(target, "journal")) {}
 
 std::optional<Change> Journal::load(const Table& table) {
   if (table.comment != kFormat) {
@@ -54,14 +53,14 @@ void Journal::save(const Change& change) {
 
 void Journal::note(const std::string& key, const std::string& value) {
   // A change holds the queries of all its views, and `values` has no limit on its size.
-  db_.run(fmt::format("{} settings async_insert = 0 values ({}, {}, {})", insert_into(), ++entries_,
-                      dialect_.literal(key), dialect_.literal(value)));
+  db_.run(fmt::format("{} settings async_insert = 0 values ({}, {}, {})", insert_into(), ++entries_, literal(key),
+                      literal(value)));
   facts_[key] = value;
 }
 
 void Journal::run_with_receipt(std::string_view statement, const std::string& key) {
   db_.run(fmt::format("{}\nparallel with {} select {}, {}, toString(toUnixTimestamp(nowInBlock()))", statement,
-                      insert_into(), ++entries_, dialect_.literal(key)));
+                      insert_into(), ++entries_, literal(key)));
   reread(key);
 }
 
@@ -82,7 +81,7 @@ bool Journal::was_cut_off(const std::string& key) const {
         "1 "
         "and event_time >= {0} and query_kind != 'Select' and position(query, {1}) > 0 and "
         "position(query, {2}) > 0 and position(query, {3}) > 0 order by event_time_microseconds desc limit 1",
-        made, dialect_.literal(kLetFinish), dialect_.literal(name_.sql()), dialect_.literal(dialect_.literal(key))));
+        made, literal(kLetFinish), literal(name_.sql()), literal(literal(key))));
     if (!ends.empty()) return ends[0][0].truthy();
   } catch (const Error& error) {
     if (!is_refusal(error)) throw;
@@ -91,8 +90,8 @@ bool Journal::was_cut_off(const std::string& key) const {
 }
 
 std::string Journal::keep(std::string_view key, std::string_view query) {
-  db_.run(fmt::format("{} select 0, {}, * from ({})", insert_into(), dialect_.literal(key), query));
-  return fmt::format("select value from {} where key = {}", name_.sql(), dialect_.literal(key));
+  db_.run(fmt::format("{} select 0, {}, * from ({})", insert_into(), literal(key), query));
+  return fmt::format("select value from {} where key = {}", name_.sql(), literal(key));
 }
 
 std::int64_t Journal::number(std::string_view key) const {
@@ -102,4 +101,4 @@ std::int64_t Journal::number(std::string_view key) const {
   return number;
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -6,13 +6,13 @@
 
 #include "engine/clickhouse/views/change.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// The table `_flowstone_journal_<target>`: a change, and the facts that let any run finish it. It is made by its first
 /// write, and dropped with the change's other work tables.
 class Journal {
  public:
-  Journal(Executor& db, const Dialect& dialect, const TableName& target);
+  Journal(Executor& db, const TableName& target);
 
   /// Reads a journal that exists. Nothing if no change was saved in it. Throws for one in a later format.
   std::optional<Change> load(const Table& table);
@@ -42,11 +42,10 @@ class Journal {
   std::string insert_into();
 
   Executor& db_;
-  const Dialect& dialect_;
   TableName name_;
   Facts facts_;
   std::int64_t entries_ = 0;
   bool exists_ = false;
 };
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

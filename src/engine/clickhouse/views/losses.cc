@@ -4,12 +4,13 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/equality.h"
 #include "engine/clickhouse/views/fill.h"
 #include "engine/inspector.h"
 #include "engine/server_codes.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 /// Aggregates that can only fall when source rows are deleted. `merged` says that the target has one row where the
@@ -18,7 +19,7 @@ Strings measures(const Dialect& dialect, const Columns& columns, bool merged) {
   Strings found;
   if (merged) found.emplace_back("count()");
   for (const Column& column : columns) {
-    const std::string name = dialect.quote(column.name);
+    const std::string name = quote(column.name);
     const TypeFamily family = dialect.family(column.type);
     const auto is_state_of = [&](std::string_view function) {
       return column.type.starts_with(fmt::format("AggregateFunction({}", function));
@@ -49,12 +50,11 @@ bool sources_cover(Server& server, const Deployment& deployment, const Table& ta
     groups |= has_words(view->query, {"group", "by"}, std::numeric_limits<int>::max());
     queries.push_back(view->query);
   }
-  const bool merges = target.is_merge_tree() && target.engine != "MergeTree" &&
-                      target.engine != "ReplicatedMergeTree" && target.engine != "SharedMergeTree";
+  const bool merges = merges_rows(target.engine);
   Strings wanted = measures(server.dialect, columns, merges || !groups);
   if (wanted.empty() || columns.empty() || queries.empty()) return false;
   for (std::string& measure : wanted) measure = fmt::format("ifNull(toFloat64({}), -1e300)", measure);
-  for (std::string& query : queries) query = fmt::format("select {} from (\n{}\n)", name_list(columns), query);
+  for (std::string& query : queries) query = fmt::format("select {} from (\n{}\n)", column_list(columns), query);
 
   // The target first: rows that arrive between the two reads then count for the sources.
   const std::string select = "select " + join(wanted, ", ");
@@ -150,4 +150,4 @@ std::vector<const Table*> outdated_readers(Server& server, const Deployment& dep
   return outdated;
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

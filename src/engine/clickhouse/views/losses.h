@@ -6,7 +6,7 @@
 #include "engine/clickhouse/views/server.h"
 
 // What a new table in a target's place would cost, found out before anything is changed.
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// Refuses to rebuild a target from sources that no longer hold what it counts. Where a source holds no rows at all,
 /// the feed gets no history.
@@ -16,4 +16,4 @@ void check_history(Server& server, const Deployment& deployment, Change& change)
 /// unless this run is about to rebuild them.
 std::vector<const Table*> outdated_readers(Server& server, const Deployment& deployment, const Change& change);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -11,10 +11,12 @@
 #include "engine/clickhouse/views/refill.h"
 #include "engine/clickhouse/views/widening.h"
 #include "jinja/ops.h"
+#include "manifest/invocation.h"
+#include "manifest/target.h"
 #include "manifest/views.h"
+#include "sql/sections.h"
 
-namespace flowstone {
-namespace views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 /// Of all that decides whether a plain run has anything to do for the view. Nothing if it is not deployed.
@@ -53,12 +55,11 @@ void record(Server& server, const Model& model) {
     if (const auto agreed = digest(server.build.node, model, view, deployment); agreed && target != nullptr)
       records.push_back({view.name, model.target, model.implicit, target->uuid, *agreed});
   }
-  write_records(server.db, server.dialect, deployment, records);
+  write_records(server.db, deployment, records);
 }
 
 void run_header(Server& server) {
-  if (const Value& header = server.build.node.config["sql_header"]; header.truthy())
-    server.db.run(jinja::to_string(header));
+  if (const std::string& header = server.build.config().sql_header; !header.empty()) server.db.run(header);
 }
 
 /// Whether the model changes only the queries of the views that write to its target.
@@ -81,7 +82,7 @@ void deploy(Server& server, const Model& planned) {
     adopt_from_log(server, deployment, planned.target);
   // Again, for the views that `depends_on` names may be new.
   const Model model = read_model(server, node, deployment);
-  const bool empty = server.db.runtime().invocation.empty;
+  const bool empty = server.build.invocation().empty;
   if (!model.unknown_parents.empty() && !empty) {
     throw compilation_error(
         "No existing MV found matching MV: {}. The view would wait for ever for it to be refreshed.",
@@ -124,25 +125,24 @@ bool has_views(Server& server, const TableName& name) {
 /// The models of the project that name the node as their target.
 std::vector<const Node*> declared_views(Server& server) {
   std::vector<const Node*> models = server.view_models();
-  std::erase_if(models, [&](const Node* node) {
-    return declared_target(server.db.runtime().manifest, *node) != &server.build.node;
-  });
+  std::erase_if(
+      models, [&](const Node* node) { return declared_target(server.build.manifest(), *node) != &server.build.node; });
   return models;
 }
 
 /// The model's own rows go to the first shard alone.
-void create_target(Build& build, const Relation& table, bool first) {
+void create_target(NodeBuild& build, const Relation& table, bool first) {
   if (first) {
     build.create_table(table, build.query());
   } else {
-    build.session.run(build.macro_sql("create_empty_table", {relation_value(table), build.query()}));
+    build.db.run(build.macro_sql("create_empty_table", {build.value_of(table), build.query()}));
   }
 }
 
 std::optional<Response> deploy_table(Server& server, bool first) {
-  Build& build = server.build;
+  NodeBuild& build = server.build;
   const TableName name = name_of(build.node);
-  const bool full_refresh = build.full_refresh() && !server.db.runtime().invocation.empty;
+  const bool full_refresh = build.full_refresh() && !server.build.invocation().empty;
   Deployment deployment = settle(server, name, {name}, full_refresh);
   adopt_from_log(server, deployment, name);
   // A rebuild of all shards at once would empty those that do have views.
@@ -215,56 +215,45 @@ void drop_views(Server& server) {
   disown(server, deployment, name, change.retired);
 }
 
-}  // namespace
-}  // namespace views
-
-Response build_materialized_view(Build& build) {
-  if (!build.dialect.traits().insert_triggers) {
-    throw runtime_error("The materialization 'materialized_view' is not supported on {}.",
-                        build.session.runtime().target.type)
-        .hint("Make the model a view, a table or incremental.");
-  }
-  views::Server server(build);
-  return build.run(views::target_comment(build.node.compiled.body) ? "materialized_view" : "table", [&] {
-    if (build.node.config["pre-hook"].truthy()) server.forget();
-    const std::shared_ptr<const views::Deployment> known = server.known();
-    const views::Model model = views::read_model(server, build.node, *known);
-    if (views::is_on_cluster(server))
-      server.with_target(model.target, [&] { views::deploy_on_cluster(server, model); });
-    else if (build.full_refresh() || !views::is_current(server, model, *known))
-      server.with_target(model.target, [&] { views::deploy(server, model); });
-    return Response{"OK"};
-  });
-}
-
-std::optional<Response> build_view_target(Build& build) {
-  if (!build.dialect.traits().insert_triggers || !build.session.reach().sharded.empty()) return std::nullopt;
-  views::Server server(build);
-  const views::TableName name = views::name_of(build.node);
+/// Nothing if no view writes to the node's table, which is then a table like any other.
+std::optional<Response> build_target(Server& server, const TableName& name) {
   std::optional<Response> response;
   // What is known may be older than our claim, and another run may have made the project's views since.
-  if (!views::declared_views(server).empty() || views::has_views(server, name)) {
-    server.with_target(name, [&] {
-      views::on_each_shard(server, name, [&](bool first) { response = views::deploy_table(server, first); });
-    });
+  if (server.db.reach().sharded.empty() && (!declared_views(server).empty() || has_views(server, name))) {
+    server.with_target(
+        name, [&] { on_each_shard(server, name, [&](bool first) { response = deploy_table(server, first); }); });
   }
   return response;
 }
 
-void drop_feeding_views(Build& build) {
-  if (!build.dialect.traits().insert_triggers || build.session.type_of(build.relation) != "table") return;
-  views::Server server(build);
-  const views::TableName name = views::name_of(build.node);
-  if (views::has_views(server, name))
-    server.with_target(name,
-                       [&] { views::on_each_shard(server, name, [&](bool /*first*/) { views::drop_views(server); }); });
+}  // namespace
+
+Response build_materialized_view(NodeBuild& build) {
+  Server server(build);
+  return build.run(target_comment(build.node.compiled.body) ? "materialized_view" : "table", [&] {
+    if (!build.config().pre_hooks.empty()) server.forget();
+    const std::shared_ptr<const Deployment> known = server.known();
+    const Model model = read_model(server, build.node, *known);
+    if (is_on_cluster(server))
+      server.with_target(model.target, [&] { deploy_on_cluster(server, model); });
+    else if (build.full_refresh() || !is_current(server, model, *known))
+      server.with_target(model.target, [&] { deploy(server, model); });
+    return Response{"OK"};
+  });
 }
 
-void note_replaced(Build& build) {
-  if (!build.dialect.traits().insert_triggers) return;
-  views::Server server(build);
-  server.note_rebuilt(views::name_of(build.node));
-  server.forget_if_read(views::name_of(build.node));
+Response rebuild(NodeBuild& build, std::string_view materialization, const std::function<Response()>& plain) {
+  Server server(build);
+  const TableName name = name_of(build.node);
+  if (materialization == "table") {
+    if (std::optional<Response> response = build_target(server, name)) return *response;
+  } else if (materialization == "view" && build.db.type_of(build.relation) == "table" && has_views(server, name)) {
+    server.with_target(name, [&] { on_each_shard(server, name, [&](bool /*first*/) { drop_views(server); }); });
+  }
+  Response response = plain();
+  server.note_rebuilt(name);
+  server.forget_if_read(name);
+  return response;
 }
 
-}  // namespace flowstone
+}  // namespace flowstone::clickhouse::views

@@ -1,23 +1,18 @@
 #pragma once
 
-#include <optional>
+#include <functional>
+#include <string_view>
 
-#include "materialize/build.h"
+#include "engine/node_build.h"
 
 // Materialized views that inserts fire or a schedule refreshes, and the tables that they write to.
 // docs/materialized-views.md has the rules.
-namespace flowstone {
+namespace flowstone::clickhouse::views {
 
-Response build_materialized_view(Build& build);
+Response build_materialized_view(NodeBuild& build);
 
-/// The main part of a `table` model that views write to. Nothing if none does: then it is a table like any other.
-std::optional<Response> build_view_target(Build& build);
+/// Writer::rebuild. A table that views write to is changed together with them. Before a plain view takes such a table's
+/// name, they are dropped, or they would fail every insert into their sources.
+Response rebuild(NodeBuild& build, std::string_view materialization, const std::function<Response()>& plain);
 
-/// Before a `view` model takes a name: drops the views of the model that had it, which would otherwise fail every
-/// insert into their sources.
-void drop_feeding_views(Build& build);
-
-/// After a table or view has been made anew.
-void note_replaced(Build& build);
-
-}  // namespace flowstone
+}  // namespace flowstone::clickhouse::views

@@ -5,18 +5,16 @@
 #include "engine/server_codes.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
+#include "manifest/target.h"
 #include "manifest/views.h"
+#include "sql/sections.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
-
-// In seconds. The usual one is above the 7.5 s for which a Kafka table gathers rows by default.
-constexpr std::int64_t kUsualLag = 10;
-constexpr std::int64_t kLongestLag = 600;
 
 /// The refreshable views that an entry of `depends_on` means, as SQL.
 Strings resolve_parent(Server& server, const Node& node, const Deployment& deployment, const std::string& entry) {
-  const Node* model = refresh_parent(server.db.runtime().manifest, node, entry);
+  const Node* model = refresh_parent(server.build.manifest(), node, entry);
   const TableName written = parse_name(entry, node.schema).value_or(TableName{});
   const Table* named = deployment.find(written);
   const bool means_model = model != nullptr && (named == nullptr || !named->is_view());
@@ -120,14 +118,13 @@ Value session_meanings(const Server& server, const Node& node) {
                                     "prefer_column_name_to_alias",
                                     "transform_null_in"};
   Value settings = Value::dict();
-  const Value& profile = server.db.runtime().target.settings["custom_settings"];
+  const Value& profile = server.build.target().settings["custom_settings"];
   for (const std::string& name : kMeanings) {
     if (!profile[name].is_nothing()) settings.as_dict().set(name, profile[name]);
   }
-  Strings scripts;
-  for (const Value& hook : node.config["pre-hook"].is_list() ? node.config["pre-hook"].as_list() : jinja::Values{})
-    scripts.push_back(jinja::to_string(hook["sql"]));
-  if (node.config["sql_header"].truthy()) scripts.push_back(jinja::to_string(node.config["sql_header"]));
+  const ModelConfig config(node);
+  Strings scripts = config.pre_hooks;
+  scripts.push_back(config.sql_header);
   const std::string script = join(scripts, "\n;");
   for (const std::string_view statement : split_statements(script, SqlSyntax::kBackslashes)) {
     const std::vector<SqlToken> tokens = tokenize_sql(statement, SqlSyntax::kBackslashes);
@@ -137,28 +134,6 @@ Value session_meanings(const Server& server, const Node& node) {
     }
   }
   return settings;
-}
-
-bool accepts_window(const Node& node) {
-  const std::string value = node.config["cutover"].is_nothing() ? "exact" : jinja::to_string(node.config["cutover"]);
-  if (value != "exact" && value != "window")
-    throw compilation_error("`cutover` is '{}', but must be 'exact' or 'window'.", value);
-  return value == "window";
-}
-
-Boundary read_boundary(const Node& node) {
-  const Value& column = node.config["cutover_column"];
-  if (column.is_nothing()) return {};
-  if (!column.is_string() || !column.truthy() || accepts_window(node)) {
-    throw compilation_error("`cutover_column` of {} must be a column's name, and does not go with cutover='window'.",
-                            node.name);
-  }
-  const Value lag = node.config["cutover_lag"].is_nothing() ? Value(kUsualLag) : node.config["cutover_lag"];
-  if (!lag.is_int() || lag.as_int() < 1 || lag.as_int() > kLongestLag) {
-    throw compilation_error("`cutover_lag` of {} must be a whole number of seconds from 1 to {}, but is {}.", node.name,
-                            kLongestLag, jinja::repr(lag));
-  }
-  return {std::string(column.as_string()), lag.as_int()};
 }
 
 }  // namespace
@@ -203,32 +178,27 @@ std::string view_settings(const Server& server, const Node& node) {
     throw compilation_error("`query_settings` must be a dictionary of names and values, but is {}.", jinja::repr(own));
   const Value settings = session_meanings(server, node);
   if (own.is_dict()) settings.as_dict().update(own.as_dict());
-  return assignments_of(server.dialect, settings);
+  return assignments_of(settings);
 }
 
-std::optional<bool> read_flag(const Node& node, std::string_view name) {
-  const Value& value = node.config[name];
-  if (value.is_nothing()) return std::nullopt;
-  if (value.is_bool() || value.is_int()) return value.truthy();
-  throw compilation_error("`{}` of {} must be true or false, but is {}.", name, node.name, jinja::repr(value));
-}
-
-bool catches_up(const Node& node) { return read_flag(node, "catchup").value_or(true); }
+bool catches_up(const Node& node) { return *ModelConfig(node).view.catchup; }
 
 Feed make_feed(Server& server, const Node& node, const View& view, bool history) {
   // The node being built is the view's own, or the target's. The configs of either count.
-  const Node& built = server.build.node;
+  const ModelConfig::View own = ModelConfig(node).view;
+  const ModelConfig::View& built = server.build.config().view;
+  const ModelConfig::View& bounded = own.cutover_column->empty() ? built : own;
   return {.view = view,
           .sources = view.refresh.empty() ? checked_sources(server, view) : TableNames{},
           .history = history,
-          .window = accepts_window(node) || accepts_window(built),
-          .boundary = read_boundary(node.config["cutover_column"].is_nothing() ? built : node),
-          .accepts_loss = read_flag(node, "accept_history_loss").value_or(false) ||
-                          read_flag(built, "accept_history_loss").value_or(false)};
+          .window = *own.cutover_window || *built.cutover_window,
+          .boundary =
+              bounded.cutover_column->empty() ? Boundary{} : Boundary{*bounded.cutover_column, *bounded.cutover_lag},
+          .accepts_loss = *own.accept_history_loss || *built.accept_history_loss};
 }
 
 IsModel project_names(const Server& server) {
   return [&server](const TableName& name) { return server.node_at(name) != nullptr; };
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -5,7 +5,7 @@
 #include "engine/clickhouse/views/ownership.h"
 #include "engine/clickhouse/views/server.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// What a rendered `materialized_view` model asks for.
 struct Model {
@@ -23,8 +23,6 @@ Model read_model(Server& server, const Node& node, const Deployment& deployment)
 /// live rows are computed alike.
 std::string view_settings(const Server& server, const Node& node);
 
-/// A config that must be true or false; nothing if it is unset.
-std::optional<bool> read_flag(const Node& node, std::string_view name);
 bool catches_up(const Node& node);
 
 /// A view of the node that is to be created, with the node's configs. Refuses one that would never fire, or not for
@@ -33,4 +31,4 @@ Feed make_feed(Server& server, const Node& node, const View& view, bool history)
 
 IsModel project_names(const Server& server);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 std::vector<const Table*> implicit_views(const Deployment& deployment, const TableName& target,
                                          const TableNames& wanted, const IsModel& is_model) {
@@ -72,4 +72,4 @@ void check_sharing(const Deployment& deployment, const TableName& target, const 
       .hint("Set \"append\": true in the `refreshable` of both, or give each a target of its own.");
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

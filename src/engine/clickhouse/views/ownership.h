@@ -8,7 +8,7 @@
 #include "engine/clickhouse/views/change.h"
 
 // Whose a deployed view is, and which new view goes on from which old one. Nothing here reaches a server.
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// Whether the project has a model that is built under this name.
 using IsModel = std::function<bool(const TableName&)>;
@@ -40,4 +40,4 @@ View view_of(const Table& deployed);
 void check_sharing(const Deployment& deployment, const TableName& target, const std::vector<View>& wanted,
                    const std::vector<Retired>& retired);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

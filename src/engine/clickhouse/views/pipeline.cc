@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/cutover.h"
 #include "engine/clickhouse/views/deploy.h"
 #include "engine/clickhouse/views/fill.h"
@@ -13,7 +14,7 @@
 #include "engine/cluster.h"
 #include "manifest/views.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 bool drops_rows(const Table& table) {
@@ -24,14 +25,14 @@ bool adds_up(const Table& table) { return contains(table.engine, "Summing") || c
 /// Whether a view may give something else for a source's merged rows than it did for them as they were inserted.
 bool sees_merges(const Table& source, const Table& target, std::string_view query) {
   if (drops_rows(source)) return !drops_rows(target);
-  const auto has = [&](const char* word) { return views::has_words(query, {word}, std::numeric_limits<int>::max()); };
+  const auto has = [&](const char* word) { return has_words(query, {word}, std::numeric_limits<int>::max()); };
   return adds_up(source) && (!adds_up(target) || has("count") || has("countState"));
 }
 
 /// A table that materialized views write to, and all that the project says should be in it.
 class Pipeline final : public ViewTarget {
  public:
-  Pipeline(Build& build, const Node& model, Render render)
+  Pipeline(NodeBuild& build, const Node& model, Render render)
       : server_(build),
         model_(model),
         render_(std::move(render)),
@@ -55,7 +56,6 @@ class Pipeline final : public ViewTarget {
   std::string obstacle() const;
   std::string history_excuse(const ModelView& writer, const Store& store) const;
   std::string refresh_excuse(const ModelView& writer) const;
-  void record_fill();
 
   bool is_refreshed() const {
     return std::ranges::any_of(writers_, [](const ModelView& writer) { return !writer.view.refresh.empty(); });
@@ -153,7 +153,7 @@ std::string Pipeline::history_excuse(const ModelView& writer, const Store& store
   if (!store.merges && has_words(writer.view.query, {"group", "by"}, std::numeric_limits<int>::max()))
     return fmt::format("{} groups the rows of each insert apart, and the table's engine does not merge the groups",
                        name);
-  const bool accepts_loss = read_flag(*writer.node, "accept_history_loss").value_or(false);
+  const bool accepts_loss = *ModelConfig(*writer.node).view.accept_history_loss;
   for (const TableName& source : writer.sources) {
     const Table* table = deployment_.find(source);
     if (table == nullptr || accepts_loss) continue;
@@ -174,7 +174,7 @@ std::string Pipeline::refresh_excuse(const ModelView& writer) const {
   const auto faults = server_.db.lookup(
       fmt::format("select 1 from system.view_refreshes where database = {} and view = {} and (exception != '' or "
                   "status = 'Disabled')",
-                  server_.dialect.literal(name.database), server_.dialect.literal(name.table)));
+                  literal(name.database), literal(name.table)));
   return faults.empty() ? "" : fmt::format("{} is stopped, or its last refresh failed", name.display());
 }
 
@@ -213,28 +213,16 @@ void Pipeline::refill(const std::string& kept) {
       std::erase_if(given, [&](const Column& c) { return server_.dialect.find_column(stored, c.name) == nullptr; });
       server_.db.run(
           fmt::format("insert into {0} ({1}) settings max_partitions_per_insert_block = 0\nselect {1} from (\n{2}\n)",
-                      draft.render(), name_list(given), query));
+                      draft.render(), column_list(given), query));
     }
   });
-  record_fill();
-}
-
-/// A later run goes by the record to tell that the table has the views' history.
-void Pipeline::record_fill() {
-  const std::string uuid = server_.table(target_).value_or(Table{}).uuid;
-  for (const ModelView& writer : writers_) {
-    const Record* known = deployment_.record(writer.view.name, target_);
-    if (known == nullptr) continue;
-    Record record = *known;
-    record.filled = uuid;
-    write_records(server_.db, server_.dialect, deployment_, {record});
-  }
+  record_fill(server_, deployment_, change);
 }
 
 }  // namespace
 
-std::unique_ptr<ViewTarget> make_view_target(Build& build, const Node& model, ViewTarget::Render render) {
+std::unique_ptr<ViewTarget> make_view_target(NodeBuild& build, const Node& model, ViewTarget::Render render) {
   return std::make_unique<Pipeline>(build, model, std::move(render));
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

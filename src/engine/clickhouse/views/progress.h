@@ -7,7 +7,7 @@
 #include "base/threads.h"
 #include "engine/clickhouse/views/server.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// While it lives, logs every few seconds how many rows the statement that names `work` has read for the view.
 class Progress {
@@ -27,4 +27,4 @@ class Progress {
   std::optional<Thread> thread_;
 };
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 // What is read from, and done to, the text of a view's query and definition.
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 struct TableName {
   std::string database;
@@ -29,17 +29,6 @@ using TableNames = std::vector<TableName>;
 
 /// `table` or `database.table`, with any quotes. Nothing if the text is something else.
 std::optional<TableName> parse_name(std::string_view sql, std::string_view default_database);
-
-/// What follows `-- materialization_target_table:`; nothing if no comment has that.
-std::optional<std::string> target_comment(std::string_view sql);
-
-struct Section {
-  std::string name;
-  std::string sql;
-};
-
-/// What stands between each `--name:begin` and its `--name:end`. Without markers, the whole query under the name "mv".
-std::vector<Section> split_sections(std::string_view sql);
 
 struct Sources {
   /// The leftmost table of each branch, through subqueries and CTEs, with no repeats. An insert into the first fires
@@ -73,4 +62,4 @@ ViewDefinition parse_definition(std::string_view definition);
 /// Whether the words follow each other somewhere in the SQL, at most `max_depth` brackets deep.
 bool has_words(std::string_view sql, const Strings& words, int max_depth);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -5,7 +5,7 @@
 
 #include "manifest/views.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 /// A view over a source keeps what it looked up when each row arrived, so a new lookup table changes no history.
@@ -65,4 +65,4 @@ TableNames targets_below(const Server& server, const Deployment& deployment, con
   return found;
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -6,7 +6,7 @@
 #include "engine/clickhouse/views/server.h"
 
 // Which of the project's deployed views a change to a table reaches. Nothing here sends a statement.
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// The model that a deployed view is, or is a part of; null if the project has none.
 const Node* model_of(const Server& server, const Deployment& deployment, const Table& view);
@@ -24,4 +24,4 @@ enum class Reading : std::uint8_t {
 /// those that it feeds.
 TableNames targets_below(const Server& server, const Deployment& deployment, const TableName& table, Reading reading);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

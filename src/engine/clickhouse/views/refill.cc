@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "compile/compile.h"
-#include "engine/clickhouse/views/cutover.h"
+#include "engine/clickhouse/tables.h"
+#include "engine/clickhouse/views/deploy.h"
 #include "engine/clickhouse/views/equality.h"
 #include "engine/clickhouse/views/fill.h"
 #include "engine/clickhouse/views/hosts.h"
@@ -13,7 +13,7 @@
 #include "engine/clickhouse/views/readers.h"
 #include "engine/server_codes.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 constexpr std::string_view kPurpose = "refill";
@@ -39,11 +39,8 @@ std::string own_rows(Server& server, const TableName& target) {
   const Node* owner = server.node_at(target);
   if (owner == nullptr || owner->materialized() != "table") return "";
   if (is_on_shard(server) && server.db.reach().host != server.shards.front()) return "";
-  const Session::TemplateScope scope(&server.db);
-  Node copy = *owner;
-  render_node(server.db, copy);
-  const std::string query(server.dialect.trim_query(copy.compiled.code));
-  return server.db.lookup(fmt::format("select 1 from (\n{}\n) limit 1", query)).empty() ? "" : query;
+  const std::string query(server.dialect.trim_query(server.build.rendered(*owner).compiled.code));
+  return has_rows(server.db, fmt::format("(\n{}\n)", query)) ? query : "";
 }
 
 /// A new table for the target, with its deployed views.
@@ -105,17 +102,10 @@ class Refill {
       if (!retyped.empty()) server_.dialect.alter_columns(server_.db, draft, {.retype = retyped});
       if (!own_rows_.empty()) {
         server_.db.run(fmt::format("insert into {0} ({1}) select {1} from (\n{2}\n)", draft.render(),
-                                   name_list(server_.describe(own_rows_)), own_rows_));
+                                   column_list(server_.describe(own_rows_)), own_rows_));
       }
     });
-    const std::string uuid = server_.table(target).value_or(Table{}).uuid;
-    for (const Feed& feed : change_.feeds) {
-      const Record* known = deployment_.record(feed.view.name, target);
-      if (known == nullptr) continue;
-      Record record = *known;
-      record.filled = uuid;
-      write_records(server_.db, server_.dialect, deployment_, {record});
-    }
+    record_fill(server_, deployment_, change_);
   }
 
  private:
@@ -188,7 +178,7 @@ void pay(Server& server, const TableName& target) {
 
 void owe_refill(Server& server, const Table& target) {
   const std::string note = note_of(target.name).sql();
-  const std::string comment = server.dialect.literal(std::string(kNote) + target.uuid);
+  const std::string comment = literal(std::string(kNote) + target.uuid);
   server.db.run(
       server.table(note_of(target.name))
           ? fmt::format("alter table {} modify comment {}", note, comment)
@@ -275,4 +265,4 @@ void with_each_copy(Server& server, const TableName& target, const std::function
   server.with_target(target, [&] { on_each_shard(server, target, [&](bool /*first*/) { work(); }); });
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

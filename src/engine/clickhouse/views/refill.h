@@ -8,7 +8,7 @@
 // Filling a target again after a table that its views read has been rewritten. That is done only if the target equalled
 // its views' queries before, so that it loses no history. The table `_flowstone_refill_<target>` says that it did, from
 // before the rewrite until the refill is over, so any later run can do what a killed one did not.
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// What a rewrite does to a target that cannot be refilled.
 enum class Rewrite : std::uint8_t {
@@ -36,4 +36,4 @@ void finish_refills(Server& server);
 /// Runs `work` for the target on each shard, while no other run can change it. The claim lasts as long as the node's.
 void with_each_copy(Server& server, const TableName& target, const std::function<void()>& work);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

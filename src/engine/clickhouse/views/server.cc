@@ -7,23 +7,25 @@
 #include <unordered_set>
 
 #include "base/clock.h"
+#include "base/shared_state.h"
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/inspector.h"
 #include "engine/server_codes.h"
 #include "jinja/ops.h"
+#include "manifest/invocation.h"
+#include "manifest/target.h"
 #include "manifest/views.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 struct Shared {
-  explicit Shared(const Runtime& runtime)
-      : selected(runtime.selected_resources.begin(), runtime.selected_resources.end()) {
-    for (const Node& node : runtime.manifest.nodes) {
+  explicit Shared(const NodeBuild& build) : selected(build.selection().begin(), build.selection().end()) {
+    for (const Node& node : build.manifest().nodes) {
       if (node.is_refable() && !node.is_ephemeral()) nodes.emplace(name_of(node), &node);
       if (!is_view_model(node)) continue;
       view_models.push_back(&node);
       databases.insert(node.schema);
-      if (const Node* target = declared_target(runtime.manifest, node)) databases.insert(target->schema);
+      if (const Node* target = declared_target(build.manifest(), node)) databases.insert(target->schema);
     }
   }
 
@@ -53,13 +55,13 @@ struct Shared {
   std::map<TableName, std::mutex> sources;
 };
 
-Server::Server(Build& build)
-    : build(build), db(build.session), dialect(build.dialect), shared_(build.shared().get<Shared>(db.runtime())) {}
+Server::Server(NodeBuild& build)
+    : build(build), db(build.db), dialect(build.dialect), shared_(build.shared().get<Shared>(build)) {}
 
 std::shared_ptr<const Deployment> Server::known() {
   if (is_on_shard(*this)) return std::make_shared<Deployment>(read({}));
   const std::lock_guard lock(shared_.reading);
-  if (!shared_.known) shared_.known = std::make_shared<Deployment>(read_deployment(db, dialect, shared_.databases, {}));
+  if (!shared_.known) shared_.known = std::make_shared<Deployment>(read_deployment(db, shared_.databases, {}));
   return shared_.known;
 }
 
@@ -78,7 +80,7 @@ void Server::forget_if_read(const TableName& table) {
 
 Deployment Server::read(const TableNames& names) {
   const int changes = shared_.changes;
-  Deployment deployment = read_deployment(db, dialect, shared_.databases, names);
+  Deployment deployment = read_deployment(db, shared_.databases, names);
   const std::lock_guard lock(shared_.reading);
   if (!shared_.known && shared_.changes == changes && !is_on_shard(*this))
     shared_.known = std::make_shared<Deployment>(deployment);
@@ -94,8 +96,9 @@ const std::vector<const Node*>& Server::view_models() const { return shared_.vie
 bool Server::is_selected(const Node& node) const { return shared_.selected.contains(node.unique_id); }
 
 bool Server::is_fully_refreshed(const Node& node) const {
-  const Value& configured = node.config["full_refresh"];
-  return is_selected(node) && (configured.is_nothing() ? db.runtime().invocation.full_refresh : configured.truthy());
+  if (!is_selected(node)) return false;
+  const FullRefresh configured = ModelConfig(node).full_refresh;
+  return configured == FullRefresh::kByFlag ? build.invocation().full_refresh : configured == FullRefresh::kAlways;
 }
 
 bool Server::was_rebuilt(const TableName& target) const {
@@ -171,13 +174,12 @@ void Server::with_settings(const Value& settings, const std::function<void()>& w
   Strings questions;
   for (const auto& [key, value] : settings.as_dict()) {
     const std::string& name = names.emplace_back(jinja::to_string(key));
-    questions.push_back(fmt::format("toString(getSettingOrDefault({}, ''))", dialect.literal(name)));
+    questions.push_back(fmt::format("toString(getSettingOrDefault({}, ''))", literal(name)));
   }
   Strings before;
   const jinja::Values values = db.lookup("select " + join(questions, ", ")).at(0);
-  for (std::size_t i = 0; i < names.size(); ++i)
-    before.push_back(names[i] + " = " + dialect.literal(values[i].as_string()));
-  db.run("set " + assignments_of(dialect, settings));
+  for (std::size_t i = 0; i < names.size(); ++i) before.push_back(names[i] + " = " + literal(values[i].as_string()));
+  db.run("set " + assignments_of(settings));
   try {
     work();
   } catch (const Error& error) {
@@ -216,7 +218,7 @@ void Server::await_inserts(const Strings& tables) {
                                                "'AsyncInsertFlush', 'ParallelWithQuery') "
                                                "and ({}) and not match(query, '^insert into [^ ]*`_flowstone_')",
                                                join(mentions, " or ")))) {
-    ids.push_back(dialect.literal(row[0].as_string()));
+    ids.push_back(literal(row[0].as_string()));
   }
   const Instant start = now();
   bool announced = false;
@@ -248,15 +250,10 @@ const std::string& Server::default_database() {
   return default_database_;
 }
 
-bool Server::is_empty(const TableName& table) {
-  return db.lookup(fmt::format("select 1 from {} limit 1", table.sql())).empty();
-}
-
 Columns Server::columns(const TableName& table, std::string_view condition) {
   Columns found;
-  for (const jinja::Values& row :
-       db.lookup(fmt::format("select name, type from system.columns where database = {} and table = {} and {}",
-                             dialect.literal(table.database), dialect.literal(table.table), condition))) {
+  for (const jinja::Values& row : db.lookup(
+           fmt::format("select name, type from system.columns where {} and {}", table.located("table"), condition))) {
     found.push_back({std::string(row[0].as_string()), std::string(row[1].as_string())});
   }
   return found;
@@ -265,30 +262,15 @@ Columns Server::columns(const TableName& table, std::string_view condition) {
 Columns Server::describe(std::string_view query) const {
   return dialect.inspector().describe(db, fmt::format("(\n{}\n)", query));
 }
-Relation Server::relation(const TableName& name) const {
-  return db.runtime().make_relation("", name.database, name.table);
-}
 bool Server::is_embedded() const {
-  return db.runtime().target.settings["path"].truthy() && !db.runtime().target.settings["host"].truthy();
-}
-
-bool has_view_models(Session& session) {
-  return session.dialect().traits().insert_triggers &&
-         !session.runtime().shared.get<Shared>(session.runtime()).view_models.empty();
+  return build.target().settings["path"].truthy() && !build.target().settings["host"].truthy();
 }
 
 TableName name_of(const Node& node) { return {node.schema, node.alias}; }
 
-std::string assignments_of(const Dialect& dialect, const Value& settings) {
-  if (!settings.is_dict()) return "";
-  Strings assignments;
-  for (const auto& [key, value] : settings.as_dict()) {
-    const std::string text = value.is_bool() ? lower(jinja::to_string(value)) : jinja::to_string(value);
-    // As in dbt-clickhouse, a string may come in quotes of its own.
-    assignments.push_back(fmt::format("{} = {}", jinja::to_string(key),
-                                      value.is_string() && !text.starts_with('\'') ? dialect.literal(text) : text));
-  }
-  return join(assignments, ", ");
+std::string assignments_of(const Value& settings) {
+  const std::string clause = settings_clause(settings);
+  return clause.empty() ? "" : clause.substr(clause.find(' ') + 1);
 }
 
 Value limits_in(const Value& settings) {
@@ -306,4 +288,4 @@ Value limits_in(const Value& settings) {
 
 void pause(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

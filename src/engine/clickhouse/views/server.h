@@ -9,9 +9,11 @@
 #include <vector>
 
 #include "engine/clickhouse/views/deployment.h"
-#include "materialize/build.h"
+#include "engine/inspector.h"
+#include "engine/node_build.h"
+#include "manifest/model_config.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 struct Shared;
 
@@ -26,7 +28,7 @@ enum class Debt : std::uint8_t {
 /// The server as one node's work on views sees it, with what the threads of a run share.
 class Server {
  public:
-  explicit Server(Build& build);
+  explicit Server(NodeBuild& build);
 
   /// As some thread last read it. It is read again after forget().
   std::shared_ptr<const Deployment> known();
@@ -35,7 +37,7 @@ class Server {
   void forget_if_read(const TableName& table);
   /// As it is now, with these tables too.
   Deployment read(const TableNames& names);
-  std::optional<Table> table(const TableName& name) { return read_table(db, dialect, name); }
+  std::optional<Table> table(const TableName& name) { return read_table(db, name); }
 
   /// The model, seed or snapshot that is built under this name; null if there is none.
   const Node* node_at(const TableName& name) const;
@@ -80,16 +82,16 @@ class Server {
   std::int64_t number(std::string_view query);
   /// Where a name with no database is looked for.
   const std::string& default_database();
-  bool is_empty(const TableName& table);
+  bool is_empty(const TableName& table) { return !has_rows(db, table.sql()); }
   /// Those of a table or view for which a condition on `system.columns` holds.
   Columns columns(const TableName& table, std::string_view condition);
   Columns describe(std::string_view query) const;
-  Relation relation(const TableName& name) const;
+  Relation relation(const TableName& name) const { return build.relation_named(name.database, name.table); }
   /// Whether nobody else can reach the database while we have it open.
   bool is_embedded() const;
 
-  Build& build;
-  Session& db;
+  NodeBuild& build;
+  Database& db;
   const Dialect& dialect;
   Strings shards;  ///< Their addresses, once on_each_shard() goes through them.
 
@@ -98,13 +100,11 @@ class Server {
   std::string default_database_;
 };
 
-/// Whether the engine has views that inserts fire, and the project has any.
-bool has_view_models(Session& session);
 TableName name_of(const Node& node);
 /// The assignments for `settings` or `set`, with commas between. `settings` is a dict, or None.
-std::string assignments_of(const Dialect& dialect, const Value& settings);
+std::string assignments_of(const Value& settings);
 /// Those of the settings that say how much a statement may take, and how it writes. The others may change its rows.
 Value limits_in(const Value& settings);
 void pause(double seconds);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -4,12 +4,13 @@
 #include <cmath>
 #include <utility>
 
+#include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/cut.h"
 #include "engine/clickhouse/views/direct_rows.h"
 #include "engine/clickhouse/views/fill.h"
 #include "engine/server_codes.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 constexpr int kDivisionByZero = 153;
@@ -218,7 +219,7 @@ class Stepper {
                          change_.target));
     }
     if (!feed.comment.empty())
-      db_.run(fmt::format("alter table {} modify comment {}", view.name.sql(), server_.dialect.literal(feed.comment)));
+      db_.run(fmt::format("alter table {} modify comment {}", view.name.sql(), literal(feed.comment)));
     db_.note(server_.relation(view.name), "materialized_view");
   }
 
@@ -234,8 +235,8 @@ class Stepper {
         db_.lookup(fmt::format("select distinct _partition_id from {} order by 1", draft->name.sql()));
     Strings moves;
     for (std::size_t i = 0; i < partitions.size(); ++i) {
-      moves.push_back(fmt::format("move partition id {} to table {}",
-                                  server_.dialect.literal(partitions[i][0].as_string()), target->name.sql()));
+      moves.push_back(
+          fmt::format("move partition id {} to table {}", literal(partitions[i][0].as_string()), target->name.sql()));
       if (moves.size() == kPartitionsAtOnce || i + 1 == partitions.size())
         db_.run(fmt::format("alter table {} {}", draft->name.sql(), join(std::exchange(moves, {}), ", ")));
     }
@@ -291,7 +292,7 @@ class Stepper {
     }
     try {
       journal_.run_with_receipt(fmt::format("{0} into {1} ({2}) select {2} from {3} settings {4}", kLetFinish, to.sql(),
-                                            name_list(columns), rows, kInsertSettings),
+                                            column_list(columns), rows, kInsertSettings),
                                 receipt);
     } catch (const Error& error) {
       if (!is_refusal(error) || !journal_.reread(receipt)) throw;
@@ -301,7 +302,7 @@ class Stepper {
   }
 
   Server& server_;
-  Session& db_;
+  Database& db_;
   Journal& journal_;
   const Change& change_;
   const bool resumed_;
@@ -313,4 +314,4 @@ std::optional<std::string> take_steps(Server& server, Journal& journal, const Ch
   return Stepper(server, journal, change, resumed).run();
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

@@ -6,10 +6,10 @@
 #include "engine/clickhouse/views/journal.h"
 #include "engine/clickhouse/views/server.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// The quick half of a change: does plan_steps(), or what an earlier run left of them. Returns why the target may
 /// nevertheless have lost or doubled rows; nothing if it is exact.
 std::optional<std::string> take_steps(Server& server, Journal& journal, const Change& change, bool resumed);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

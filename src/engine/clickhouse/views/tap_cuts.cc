@@ -11,7 +11,7 @@
 #include "engine/clickhouse/views/progress.h"
 #include "engine/server_codes.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 constexpr int kLockTimedOut = 473;
@@ -62,9 +62,9 @@ class TapCut : public Cut {
   TableName clone() const { return work_name(change_.target, fmt::format("clone{}", index_)); }
 
   std::string tap_sql(std::string_view keyword) const {
-    return fmt::format("create materialized view {} to {} {}as\n{}", tap_.sql(), slot_.sql(), keyword,
-                       in_target_types(server_.dialect, feed_, beside_target(feed_.view.query, clone())) +
-                           join_setting(server_, feed_.view.query));
+    return fmt::format(
+        "create materialized view {} to {} {}as\n{}", tap_.sql(), slot_.sql(), keyword,
+        in_target_types(feed_, beside_target(feed_.view.query, clone())) + join_setting(server_, feed_.view.query));
   }
 
   /// When it returns, every insert that has not ended goes through the tap.
@@ -99,7 +99,7 @@ class PopulateCut final : public TapCut {
     return server_.number(fmt::format(
                "select (select count() from system.settings where name = 'materialized_views_populate_atomically') "
                "and (select min(engine = 'Atomic') from system.databases where name in ({}, {}))",
-               server_.dialect.literal(source.name.database), server_.dialect.literal(tap_.database))) != 0;
+               literal(source.name.database), literal(tap_.database))) != 0;
   }
 
   /// The tap writes to whichever table has the slot's name, and exchanging that name is an exact cut.
@@ -242,4 +242,4 @@ Cuts tap_cuts(Server& server, const Change& change, std::size_t index) {
   return cuts;
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

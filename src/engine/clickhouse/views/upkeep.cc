@@ -4,7 +4,6 @@
 #include <exception>
 #include <memory>
 
-#include "compile/errors.h"
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/readers.h"
 #include "engine/clickhouse/views/refill.h"
@@ -12,39 +11,40 @@
 #include "engine/cluster.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
+#include "manifest/invocation.h"
 #include "manifest/views.h"
+#include "sql/sections.h"
 
-namespace flowstone {
-namespace views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 /// The table that holds the node's rows: for a sharded model, the one behind it.
-TableName table_of(const Build& build) {
-  const Relation holder = holder_of(build.session, build.relation);
+TableName table_of(const NodeBuild& build) {
+  const Relation holder = holder_of(build.db, build.relation);
   return {holder.schema, holder.identifier};
 }
 
 /// Whether a pre-hook takes out rows for the batch to bring again. One that only removes what is older than some time
 /// is no such hook: the targets are there to outlast those rows.
-bool deletes_to_replace(const Node& node) {
-  const Value& hooks = node.config["pre-hook"];
-  return hooks.is_list() && std::ranges::any_of(hooks.as_list(), [](const Value& hook) {
-           const std::string sql = lower(jinja::to_string(hook["sql"]));
-           const bool deletes = contains(sql, "delete") || contains(sql, "truncate") || contains(sql, "drop partition");
-           return deletes && contains(sql, "this") && (contains(sql, ">") || !contains(sql, "<"));
-         });
+bool deletes_to_replace(const ModelConfig& config) {
+  return std::ranges::any_of(config.pre_hooks, [](const std::string& hook) {
+    const std::string sql = lower(hook);
+    const bool deletes = contains(sql, "delete") || contains(sql, "truncate") || contains(sql, "drop partition");
+    return deletes && contains(sql, "this") && (contains(sql, ">") || !contains(sql, "<"));
+  });
 }
 
 /// Whether the batch takes the place of any row of the table.
 bool replaces_rows(Server& server, const Relation& batch, const Fit& fit, std::string_view strategy,
-                   const Value& config) {
-  Strings conditions =
-      text_list(config[config["predicates"].truthy() ? "predicates" : "incremental_predicates"], "predicates");
+                   std::string_view window) {
+  const ModelConfig& config = server.build.config();
+  Strings conditions = *config.predicates;
+  if (!window.empty()) conditions.emplace(conditions.begin(), window);
   std::string rows = fmt::format("select * from {} where (1\n)", server.build.relation.render());
   for (const std::string& condition : conditions) rows += fmt::format(" and ({}\n)", condition);
-  if (strategy == "microbatch") return !server.db.lookup(fmt::format("select 1 from ({}) limit 1", rows)).empty();
+  if (strategy == "microbatch") return has_rows(server.db, fmt::format("({})", rows));
 
-  const Key key = parse_key(config["unique_key"], fit.written, server.dialect);
+  const Key key = parse_key(*config.unique_key, fit.written, server.dialect);
   Strings cells;
   for (const Column& column : fit.written) {
     if (server.dialect.find_column(fit.changes.add, column.name) != nullptr) {
@@ -52,8 +52,7 @@ bool replaces_rows(Server& server, const Relation& batch, const Fit& fit, std::s
       if (std::ranges::any_of(key, reads_it)) return true;
       continue;
     }
-    cells.push_back(
-        fmt::format("cast({0}, {1}) as {0}", server.dialect.quote(column.name), server.dialect.literal(column.type)));
+    cells.push_back(fmt::format("cast({0}, {1}) as {0}", quote(column.name), literal(column.type)));
   }
   // As text, NULL matches NULL.
   return !server.db
@@ -63,39 +62,12 @@ bool replaces_rows(Server& server, const Relation& batch, const Fit& fit, std::s
               .empty();
 }
 
-/// The work before and after the build of one node.
-class Upkeep {
+class ViewUpkeep final : public Upkeep {
  public:
-  Upkeep(Session& session, Node& node, bool is_repair) : session_(session), node_(node), is_repair_(is_repair) {}
+  ViewUpkeep(NodeBuild& build, Writer& writer) : build_(build), node_(build.node), writer_(writer) {}
 
-  void around(const std::function<void()>& build) {
-    try {
-      step(&Upkeep::before);
-      build();
-    } catch (const Error& error) {
-      // The table may have been rewritten before the node failed.
-      try {
-        if (error.kind != ErrorKind::kInterrupted) step(&Upkeep::after);
-      } catch (const Error& second) {
-        session_.runtime().events.emit(
-            {"AdapterEventInfo", Level::kInfo, "A refill is left for the next run: " + second.cause, &node_});
-      }
-      throw;
-    }
-    step(&Upkeep::after);
-  }
-
- private:
-  void step(void (Upkeep::*part)(Server&)) {
-    on_node(session_, node_, [&] {
-      Build own(session_, node_);
-      Server server(own);
-      (this->*part)(server);
-    });
-  }
-
-  void before(Server& server) {
-    const Session::Bookkeeping unrecorded(session_);
+  void before(bool is_repair) override {
+    Server server(build_);
     finish_refills(server);
     const std::shared_ptr<const Deployment> known = server.known();
     table_ = is_view_model(node_) ? target_of(node_) : table_of(server.build);
@@ -109,34 +81,33 @@ class Upkeep {
     if (below.empty()) return;
     if (const Table* table = known->find(table_)) definition_ = table->definition;
 
-    if (is_view_model(node_) && !rebuilds && !is_repair_) return;
-    open_write(session_, node_);
-    if (is_repair_) return expect_rewrite(server, below, Rewrite::kUnlikely);
-    const bool adds = node_.is_incremental() && !rebuilds && !deletes_to_replace(node_) &&
-                      find_custom(session_.runtime(), node_) == nullptr;
+    if (is_view_model(node_) && !rebuilds && !is_repair) return;
+    writer_.open();
+    if (is_repair) return expect_rewrite(server, below, Rewrite::kUnlikely);
+    const bool adds =
+        node_.is_incremental() && !rebuilds && !deletes_to_replace(build_.config()) && !build_.is_custom();
     if (!adds) return expect_rewrite(server, below, Rewrite::kUnseen);
     // An incremental table that has never had a row is built whole.
     if (known->find(table_) != nullptr && server.is_empty(table_)) expect_rewrite(server, below, Rewrite::kUnlikely);
   }
 
-  void after(Server& server) {
+  void after() override {
+    Server server(build_);
     server.note_built(node_);
-    if (targets_.empty() || session_.runtime().invocation.empty) return;
+    if (targets_.empty() || build_.invocation().empty) return;
     const bool retyped = definition_ && server.table(table_).value_or(Table{}).definition != *definition_;
     if (retyped) server.forget();
     bool fresh = false;
     for (const TableName& target : targets_) {
       if (!retyped && !may_owe_refill(server, target)) continue;
       // What the node's hooks and header have set must not reach the views' queries.
-      if (!std::exchange(fresh, true)) {
-        session_.start_node(nullptr);
-        session_.start_node(&node_);
-      }
+      if (!std::exchange(fresh, true)) build_.reconnect();
       catch_up(server, target);
     }
-    session_.release(false);
+    server.db.release(false);
   }
 
+ private:
   TableName target_of(const Node& view) const {
     const std::optional<std::string> written = target_comment(view.compiled.body);
     return written ? parse_name(*written, view.schema).value_or(name_of(view)) : name_of(view);
@@ -166,35 +137,19 @@ class Upkeep {
     }
   }
 
-  Session& session_;
-  Node& node_;
-  const bool is_repair_;
+  NodeBuild& build_;
+  const Node& node_;
+  Writer& writer_;
   TableName table_;
   TableNames targets_;                     ///< Each before those that it feeds.
   std::optional<std::string> definition_;  ///< Of the table before the build, if views read it.
   Server::Locks locks_;
 };
 
-}  // namespace
-}  // namespace views
-
-void keep_views_right(Session& session, Node& node, const std::function<void()>& build) {
-  if (!views::has_view_models(session) || node.materialized() == "view") return build();
-  views::Upkeep(session, node, false).around(build);
-}
-
-void keep_views_right_in_repair(Session& session, Node& node, const std::function<void()>& repair) {
-  views::Upkeep(session, node, true).around(repair);
-}
-
-std::string prepare_views(Build& build, const Relation& batch, const Fit& fit, std::string_view strategy,
-                          const Value& config) {
-  using namespace views;
-  if (!has_view_models(build.session) && fit.changes.retype.empty()) return std::string(strategy);
-  const Session::Bookkeeping unrecorded(build.session);
-  Server server(build);
+std::string prepare_targets(Server& server, const Relation& batch, const Fit& fit, std::string_view strategy,
+                            std::string_view window) {
   const std::shared_ptr<const Deployment> known = server.known();
-  const TableName table = table_of(build);
+  const TableName table = table_of(server.build);
   const TableNames below = targets_below(server, *known, table, Reading::kAny);
   if (below.empty()) {
     widen_below(server, table, fit.changes.retype);
@@ -202,7 +157,7 @@ std::string prepare_views(Build& build, const Relation& batch, const Fit& fit, s
   }
 
   const bool by_key = strategy == "legacy" || strategy == "delete_insert";
-  const bool replaces = (by_key || strategy == "microbatch") && replaces_rows(server, batch, fit, strategy, config);
+  const bool replaces = (by_key || strategy == "microbatch") && replaces_rows(server, batch, fit, strategy, window);
   const auto has_rows = [&] { return !server.is_empty({batch.schema, batch.identifier}); };
   if (replaces && strategy != "legacy") {
     expect_rewrite(server, targets_below(server, *known, table, Reading::kFired), Rewrite::kCountedTwice);
@@ -217,4 +172,20 @@ std::string prepare_views(Build& build, const Relation& batch, const Fit& fit, s
   return strategy == "legacy" && !replaces ? "append" : std::string(strategy);
 }
 
-}  // namespace flowstone
+}  // namespace
+
+std::unique_ptr<Upkeep> make_upkeep(NodeBuild& build, Writer& writer) {
+  if (build.node.materialized() == "view" || Server(build).view_models().empty()) return nullptr;
+  return std::make_unique<ViewUpkeep>(build, writer);
+}
+
+std::string prepare_views(NodeBuild& build, const Relation& batch, const Fit& fit, std::string_view strategy,
+                          std::string_view window) {
+  Server server(build);
+  std::string chosen(strategy);
+  if (!server.view_models().empty() || !fit.changes.retype.empty())
+    build.unrecorded([&] { chosen = prepare_targets(server, batch, fit, strategy, window); });
+  return chosen;
+}
+
+}  // namespace flowstone::clickhouse::views

@@ -10,7 +10,7 @@
 #include "engine/server_codes.h"
 #include "jinja/ops.h"
 
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 namespace {
 
 /// Why the project does not let the target's types change unasked; "" if it does.
@@ -76,8 +76,7 @@ void widen_below(Server& server, const TableName& table, const Columns& retyped)
   const Deployment deployment = server.read({table});
   Strings casts;
   for (const Column& column : retyped) {
-    casts.push_back(fmt::format("defaultValueOfTypeName({}) as {}", server.dialect.literal(column.type),
-                                server.dialect.quote(column.name)));
+    casts.push_back(fmt::format("defaultValueOfTypeName({}) as {}", literal(column.type), quote(column.name)));
   }
   const Table* source = deployment.find(table);
   for (const TableName& name : source != nullptr ? source->readers : TableNames{}) {
@@ -137,4 +136,4 @@ void keep_widened(Server& server, const Change& change, const Relation& draft) {
   }
 }
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

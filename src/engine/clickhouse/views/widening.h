@@ -4,7 +4,7 @@
 #include "engine/clickhouse/views/server.h"
 
 // A view casts its values to its target's types with no check, so a target must grow with the tables above it.
-namespace flowstone::views {
+namespace flowstone::clickhouse::views {
 
 /// Before these columns of the table get their new types: widens the targets of the project's views below it. Throws
 /// where one, or that of any other view, cannot hold the values that would reach it.
@@ -17,4 +17,4 @@ void follow_sources(Server& server, const TableName& target);
 /// its views still need, which its model may not know of.
 void keep_widened(Server& server, const Change& change, const Relation& draft);
 
-}  // namespace flowstone::views
+}  // namespace flowstone::clickhouse::views

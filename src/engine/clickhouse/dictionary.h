@@ -1,0 +1,9 @@
+#pragma once
+
+#include "engine/node_build.h"
+
+namespace flowstone::clickhouse {
+
+Response build_dictionary(NodeBuild& build);
+
+}  // namespace flowstone::clickhouse
