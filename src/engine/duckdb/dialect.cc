@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "engine/duckdb/external.h"
 #include "engine/duckdb/ledger_store.h"
-#include "engine/duckdb/outline.h"
+#include "engine/duckdb/parser.h"
 #include "engine/duckdb/strategies.h"
 #include "engine/inspector.h"
 #include "jinja/modules.h"

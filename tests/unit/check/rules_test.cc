@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "check/rules.h"
-#include "engine/clickhouse/outline.h"
+#include "engine/clickhouse/formatted_query.h"
 
 namespace flowstone::check {
 namespace {

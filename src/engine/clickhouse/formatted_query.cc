@@ -1,4 +1,4 @@
-#include "engine/clickhouse/outline.h"
+#include "engine/clickhouse/formatted_query.h"
 
 #include <algorithm>
 #include <array>

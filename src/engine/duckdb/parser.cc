@@ -1,4 +1,4 @@
-#include "engine/duckdb/outline.h"
+#include "engine/duckdb/parser.h"
 
 #include <algorithm>
 #include <array>
