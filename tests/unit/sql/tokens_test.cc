@@ -3,8 +3,6 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "manifest/relation.h"
-
 namespace flowstone {
 namespace {
 
@@ -49,7 +47,7 @@ TEST(SqlText, TransactionsAreFollowed) {
 }
 
 RC_GTEST_PROP(SqlText, AQuotedNameIsOneTokenThatSpellsIt, (const std::string& name)) {
-  const std::string quoted = quote_name(name, '"');
+  const std::string quoted = concat({"\"", replace_all(name, "\"", "\"\""), "\""});
   const std::vector<SqlToken> tokens = tokenize_sql(quoted, kStandard);
   RC_ASSERT(tokens.size() == 1U);
   RC_ASSERT(tokens[0].name() == name);
