@@ -11,7 +11,7 @@ USES: dict[str, set[str]] = {
     "jinja": {"base"},
     "yaml": {"jinja"},
     "manifest": {"jinja"},
-    "sql": {"manifest"},
+    "sql": {"base"},
     "engine": {"manifest", "sql"},
     "context": {"engine", "yaml"},
     "project": {"context"},

@@ -16,14 +16,14 @@ class Batch {
 
   /// Whether rows that agree in `by` all pass the filters, or none does.
   bool selects_whole(const TermSet& filters, const TermSet& by);
-  /// Likewise for the parts of the table that a batch replaces. A plain column of them is taken to follow the time that
-  /// is filtered on, since it is often that time's date.
+  /// Whether the filters select whole partitions, of which `by` is the key. A plain column in it is taken to follow the
+  /// time that is filtered on, since it is often that time's date.
   bool selects_whole_partitions(const TermSet& by);
   /// Whether the filter starts after the newest period in `by`, though that may have been stored before it was over.
   bool skips_open_period(const TermSet& filters, const TermSet& by);
-  /// Whether it passes rows that an earlier run has written.
+  /// Whether the filter passes rows that an earlier run has written.
   bool reads_again();
-  /// Whether it does so by a watermark that a pre-hook's delete would move back.
+  /// Whether the filter passes written rows by a watermark that a pre-hook's delete would move back.
   bool follows_deletes();
   /// Whether deleting the rows for which this holds makes way for the batch, and for no more than that.
   bool is_replaced_by(TermId deleted);
@@ -42,7 +42,7 @@ class Batch {
   /// The conjuncts, without those that always hold, or only end a window at the present.
   TermSet limits(const TermSet& conditions);
   TermSet filters_of(const Origin& origin);
-  /// Of the subquery that `in` or `exists` asks; null for any other condition.
+  /// The origin of the subquery that `in` or `exists` asks; null for any other condition.
   const Origin* asked_by(TermId condition) const;
 
   Trace& trace_;

@@ -20,7 +20,7 @@ using Kind = Term::Kind;
 constexpr int kMaxSumDepth = 8;
 
 Point moved(Point point, Amount by) {
-  // ClickHouse counts seconds on a time, and nobody looks back so many days.
+  // A number that is added to a time counts seconds. So does a large one, since nobody looks back so many days.
   const bool counts_days = point.is_date && std::abs(by.number) < 3600;
   by.microseconds += by.number * static_cast<double>(counts_days ? kDay : kSecond);
   point.offset += by.microseconds + (by.months * 30 * kDay);

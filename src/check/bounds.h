@@ -16,17 +16,17 @@ struct Point {
     kUnknown,
     kFixed,
     kClock,
-    kNewest,  ///< The greatest value in a column of the model's table,
-    kOldest,  ///< or the least.
+    kNewest,  ///< The greatest value in a column of the model's table.
+    kOldest,  ///< The least value in a column of the model's table.
     kInput,   ///< A value in a column of another table.
   };
 
   Anchor anchor = Anchor::kUnknown;
-  TermId column = 0;               ///< Of the last three, the value that the query writes to it, or reads from it.
+  TermId column = 0;               ///< If the anchor is in a column, the value that the query writes to it or reads.
   bool is_fetched = false;         ///< Whether the template read it, and so before any hook ran.
   double offset = 0;               ///< From the anchor, in microseconds. Of a number, only the sign counts.
-  Grid grid;                       ///< One on which it lies.
-  std::optional<Instant> instant;  ///< Of a fixed time.
+  Grid grid;                       ///< A grid on which the point lies.
+  std::optional<Instant> instant;  ///< The value of a fixed time.
   bool is_date = false;            ///< Whether a number that is added to it counts days.
 
   bool lies_on(const Grid& periods) const { return instant ? periods.has(*instant) : periods.nests_in(grid); }

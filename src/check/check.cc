@@ -13,8 +13,8 @@
 #include "compile/dry_render.h"
 #include "compile/stand_ins.h"
 #include "engine/inspector.h"
-#include "engine/unique_key.h"
-#include "materialize/build.h"
+#include "manifest/model_config.h"
+#include "sql/simplify.h"
 
 namespace flowstone::check {
 namespace {
@@ -59,21 +59,28 @@ class Examiner {
   const Node& whole() const { return *session_.runtime().manifest.find(node_.unique_id); }
 
   Report judge(std::string_view increment, const std::string& full_text) {
-    const std::optional<outline::Query> query = parse(dialect_.trim_query(increment));
+    const std::optional<sql::Query> query = parse(dialect_.trim_query(increment));
     if (!query) return {.obstacle = obstacle_};
-    const std::optional<outline::Query> full = parse(full_text);
+    const std::optional<sql::Query> full = parse(full_text);
     Model model = model_;
     add_probes(model);
     model.is_date = [&](const std::string& column) { return is_date(column, full_text); };
-    Report report{find_drift(*query, full ? &*full : nullptr, model)};
+    Report report;
+    try {
+      report.findings = find_drift(*query, full ? &*full : nullptr, model);
+    } catch (const Error& error) {
+      // The binder refuses a query that is beyond its limits.
+      if (error.kind != ErrorKind::kCompilation) throw;
+      report.obstacle = error.cause;
+    }
     std::erase_if(report.findings, [&](const Finding& finding) { return is_silenced(node_, finding.rule); });
     return report;
   }
 
-  std::optional<outline::Query> parse(std::string_view query) {
+  std::optional<sql::Query> parse(std::string_view query) {
     try {
       if (query.empty()) throw compilation_error("It cannot be rendered as for an increment, or is empty then.");
-      return dialect_.inspector().outline_of(session_, query);
+      return sql::simplify(dialect_.inspector().parse(session_, query).query);
     } catch (const Error& error) {
       if (error.kind == ErrorKind::kInterrupted) throw;
       obstacle_ = error.cause;
@@ -81,10 +88,10 @@ class Examiner {
     }
   }
 
-  std::optional<outline::Query> parse_probe(std::string_view sql) {
-    std::optional<outline::Query> probe = parse(sql);
+  std::optional<sql::Query> parse_probe(std::string_view text) {
+    std::optional<sql::Query> probe = parse(text);
     const bool has_value =
-        probe && probe->columns.size() == 1 && probe->columns[0].kind != outline::Expression::Kind::kStar;
+        probe && probe->columns.size() == 1 && probe->columns[0].kind != sql::Expression::Kind::kStar;
     return has_value ? probe : std::nullopt;
   }
 
@@ -96,14 +103,15 @@ class Examiner {
     Strings statements = rehearse_hooks(session_, node_);
     add_missing(statements, rehearsal_.statements);
     const bool is_default_schema = equal_ignoring_case(node_.schema, session_.runtime().engine.schema());
-    for (const std::string& sql : statements) {
-      for (const std::string& text : delete_probes(sql, dialect_.traits().syntax, model.table, is_default_schema)) {
-        if (std::optional<outline::Query> probe = parse_probe(text)) model.deletes.push_back(std::move(*probe));
+    for (const std::string& statement : statements) {
+      for (const std::string& text :
+           delete_probes(statement, dialect_.traits().syntax, model.table, is_default_schema)) {
+        if (std::optional<sql::Query> probe = parse_probe(text)) model.deletes.push_back(std::move(*probe));
       }
     }
   }
 
-  /// By the columns of the tables that the model refers to, or else by those that its query gives.
+  /// Looks the column up in the tables that the model refers to, and then among those that its query gives.
   std::optional<bool> is_date(const std::string& name, std::string_view query) {
     if (!columns_) {
       columns_.emplace();
@@ -187,20 +195,18 @@ Report check_model(Session& session, Node& node) {
   return Examiner(session, increment).examine(render_increment(session, increment));
 }
 
-void warn_of_drift(Build& build) {
-  const Node& node = build.node;
-  Session& session = build.session;
-  const Invocation& invocation = build.context.invocation();
+void warn_of_drift(Session& session, const Node& node, bool is_increment) {
+  const Invocation& invocation = session.runtime().invocation;
   // A statement that fails would end the transaction.
   if (!applies_to(node) || session.in_transaction()) return;
-  const bool is_rendered = node.compiled.done && session.type_of(build.relation) == "table" && !build.full_refresh() &&
-                           !invocation.empty && !invocation.args["sample"].truthy();
+  const bool is_rendered =
+      node.compiled.done && is_increment && !invocation.empty && !invocation.args["sample"].truthy();
   const Node increment = increment_of(session, node);
   Examiner examiner(session, increment);
   const std::string_view rendered = is_rendered ? std::string_view(node.compiled.code) : "";
   const std::string_view query = is_rendered && !examiner.has_stand_ins() ? rendered : examiner.rehearsed();
-  if (!is_worth_parsing(query, build.dialect.traits().syntax, examiner.model())) return;
-  for (const Finding& finding : examiner.examine(rendered).findings) report(build.context.events(), node, finding);
+  if (!is_worth_parsing(query, session.dialect().traits().syntax, examiner.model())) return;
+  for (const Finding& finding : examiner.examine(rendered).findings) report(session.runtime().events, node, finding);
 }
 
 void report(Events& events, const Node& node, const Finding& finding) {

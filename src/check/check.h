@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "check/rules.h"
-#include "materialize/build.h"
+#include "context/session.h"
 
 namespace flowstone::check {
 
@@ -19,8 +19,9 @@ bool applies_to(const Node& node);
 /// the database. Throws for a mistake in the model's configs.
 Report check_model(Session& session, Node& node);
 /// Prints the findings for a model that is being built. It sends no statement for a query whose tokens show that it is
-/// sound, and says nothing of one that cannot be analysed.
-void warn_of_drift(Build& build);
+/// sound, and says nothing of one that cannot be analysed. `is_increment` says whether the node was rendered for an
+/// increment.
+void warn_of_drift(Session& session, const Node& node, bool is_increment);
 /// Prints one finding.
 void report(Events& events, const Node& node, const Finding& finding);
 

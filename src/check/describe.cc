@@ -9,8 +9,9 @@
 #include "check/spelling.h"
 #include "compile/dry_render.h"
 #include "compile/stand_ins.h"
-#include "engine/unique_key.h"
+#include "engine/inspector.h"
 #include "jinja/ops.h"
+#include "manifest/model_config.h"
 
 namespace flowstone::check {
 namespace {
@@ -30,7 +31,7 @@ Strings names_in(const Value& config, std::string_view name, const Dialect& dial
   return names;
 }
 
-/// Of the text that `render` gives in the model's context for an increment.
+/// Rehearses the text that `render` gives in the model's context for an increment.
 Rehearsal rehearse_text(Session& session, const Node& node, const std::function<std::string(Context&)>& render) {
   return rehearse(session.dialect().traits().syntax, [&](const auto& prepare) {
     DryContext context(session.runtime(), node, Mode::kIncrement);
@@ -74,18 +75,18 @@ Model describe(Session& session, const Node& node) {
   const Strings by_key = {"default", "append", "delete+insert", "delete_insert", "merge", "legacy"};
   if (std::ranges::count(by_key, strategy) == 0 && !node.is_microbatch() && only_inserts(session, node, strategy))
     strategy = "append";
-  const std::string engine = jinja::to_string(node.config["engine"]);
+  const Merging merging = dialect.inspector().merging(node.config);
   const Value& partition = node.config["partition_by"];
   Model model{.table = {lower(node.schema), lower(node.alias)},
               .key = names_in(dialect.key(strategy, node.config), "unique_key", dialect),
               .replaces = std::ranges::count(by_key, strategy) == 0,
               .overwrites_partitions = strategy == "insert_overwrite" && (partition.is_string() || partition.is_list()),
-              .sums = contains(engine, "Summing") || contains(engine, "Aggregating")};
+              .sums = merging.adds_up,
+              .case_sensitive = dialect.traits().case_sensitive};
   model.deletes_by_key = !model.key.empty() && strategy != "merge";
   if (node.is_microbatch())
     model.batch = Grid::of(unit_in(jinja::to_string(node.config["batch_size"])).value_or(Amount()));
-  if (model.key.empty() && contains(engine, "Replacing"))
-    model.key = names_in(node.config["order_by"], "order_by", dialect);
+  if (model.key.empty()) model.key = names_in(merging.key, "order_by", dialect);
   return model;
 }
 

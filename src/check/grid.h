@@ -25,13 +25,13 @@ struct Amount {
 
 /// One of the unit that the text names somewhere, as `toStartOfDay` and `days` do.
 std::optional<Amount> unit_in(std::string_view text);
-/// Of `3` or `3 days`.
+/// Reads a text such as `3` or `3 days`.
 std::optional<Amount> read_amount(std::string_view text);
 
 /// The instants at which the periods of one kind start. With no length it has every instant.
 struct Grid {
-  Instant step = 0;         ///< The length of a period,
-  std::int64_t months = 0;  ///< or its months.
+  Instant step = 0;         ///< The length of a period, unless that is counted in months.
+  std::int64_t months = 0;  ///< The months of a period.
   Instant phase = 0;        ///< How long after 1970, or after the first of a month, a period starts.
 
   /// Weeks start on Monday.

@@ -5,39 +5,8 @@
 #include "check/spelling.h"
 
 namespace flowstone::check {
-namespace {
 
-using outline::Expression;
-using Pointers = std::vector<const Expression*>;
-
-void add_conjuncts(const outline::Expressions& conditions, Pointers& out) {
-  for (const Expression& condition : conditions) {
-    if (condition.kind == Expression::Kind::kCall && condition.name == "and") {
-      add_conjuncts(condition.arguments, out);
-    } else {
-      out.push_back(&condition);
-    }
-  }
-}
-
-void add_columns(const Expression& expression, Pointers& out) {
-  if (expression.kind == Expression::Kind::kColumn) out.push_back(&expression);
-  for (const Expression& argument : expression.arguments) add_columns(argument, out);
-}
-
-TermId table_column(const std::string& name, bool stored, Terms& terms) {
-  // DuckDB parses these as columns.
-  if (is_one_of(name, {"current_date", "current_timestamp", "localtimestamp"}))
-    return terms.add({Term::Kind::kCall, name});
-  return terms.add({stored ? Term::Kind::kStored : Term::Kind::kColumn, name});
-}
-
-}  // namespace
-
-std::optional<TermId> Rows::find(std::string_view name) const {
-  const auto found = std::ranges::find_if(columns, [&](const auto& column) { return column.first == name; });
-  return found == columns.end() ? std::nullopt : std::optional(found->second);
-}
+using sql::Expression;
 
 void Rows::absorb(const Rows& other) {
   tables.insert(other.tables.begin(), other.tables.end());
@@ -50,55 +19,37 @@ void Rows::absorb(const Rows& other) {
   compared |= other.compared;
 }
 
-const Rows* Scope::find_cte(const std::string& name) const {
-  const auto found = ctes.find(name);
-  if (found != ctes.end()) return &found->second;
-  return outer != nullptr ? outer->find_cte(name) : nullptr;
+TermId column_term(const Expression& column, const Scope& scope, Terms& terms) {
+  sql::Binding binding = scope.bind(column);
+  if (binding.has_fields) binding = scope.bind(sql::column({column.name}));
+  const std::vector<sql::Binding::Meaning>& meanings = binding.meanings;
+  if (!meanings.empty() && !meanings[0].is_rest) return meanings[0].value;
+  const std::string name = lower(column.name);
+  // A parser may take these functions for columns, since they have no brackets.
+  if (is_one_of(name, {"current_date", "current_timestamp", "localtimestamp"}))
+    return terms.add({Term::Kind::kCall, name});
+  const bool is_stored = !meanings.empty() && std::ranges::none_of(meanings, [&](const auto& meaning) {
+    return meaning.is_rest && meaning.level == meanings[0].level && meaning.value == kInputColumns;
+  });
+  return terms.add({is_stored ? Term::Kind::kStored : Term::Kind::kColumn, name});
 }
 
-const Side* Scope::find_side(std::string_view alias) const {
-  const auto found = std::ranges::find(sides, alias, &Side::alias);
-  return alias.empty() || found == sides.end() ? nullptr : &*found;
-}
-
-TermId Scope::column(const Expression& name, Terms& terms) const {
-  for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
-    if (const Side* side = scope->find_side(name.table)) {
-      const std::optional<TermId> found = side->rows.find(name.name);
-      return found ? *found : table_column(name.name, side->rows.open_stored && !side->rows.open, terms);
+void add_conjuncts(const sql::Expressions& conditions, std::vector<const Expression*>& out) {
+  for (const Expression& condition : conditions) {
+    if (condition.kind == Expression::Kind::kCall && condition.name == "and") {
+      add_conjuncts(condition.arguments, out);
+    } else {
+      out.push_back(&condition);
     }
   }
-  for (const Side& side : sides) {
-    if (const std::optional<TermId> found = side.rows.find(name.name)) return *found;
-  }
-  if (const auto alias = aliases.find(name.name); alias != aliases.end()) return alias->second;
-  for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
-    if (const auto scalar = scope->scalars.find(name.name); scalar != scope->scalars.end()) return scalar->second;
-  }
-  const auto any = [&](bool Rows::*flag) {
-    return std::ranges::any_of(sides, [&](const Side& s) { return s.rows.*flag; });
-  };
-  return table_column(name.name, any(&Rows::open_stored) && !any(&Rows::open), terms);
-}
-
-Pointers conjuncts(const outline::Expressions& conditions) {
-  Pointers out;
-  add_conjuncts(conditions, out);
-  return out;
-}
-
-Pointers columns_in(const Expression& expression) {
-  Pointers out;
-  add_columns(expression, out);
-  return out;
 }
 
 std::string signature(const Expression& expression, bool with_constants) {
-  if (expression.kind == Expression::Kind::kConstant) return with_constants ? "'" + expression.name + "'" : "?";
-  std::string text = expression.table + "." + expression.name + "(";
+  if (expression.kind == Expression::Kind::kLiteral) return with_constants ? concat({"'", expression.name, "'"}) : "?";
+  std::string text = lower(concat({expression.path.empty() ? "" : expression.path.back(), ".", expression.name, "("}));
   for (const Expression& argument : expression.arguments) {
-    if (with_constants || argument.kind != Expression::Kind::kConstant)
-      text += signature(argument, with_constants) + ",";
+    if (with_constants || argument.kind != Expression::Kind::kLiteral)
+      text.append(signature(argument, with_constants)).push_back(',');
   }
   return text + ")";
 }

@@ -225,11 +225,14 @@ class Judge {
 
 }  // namespace
 
-std::vector<Finding> find_drift(const outline::Query& increment, const outline::Query* full, const Model& model) {
-  const std::optional<Trace> whole = full != nullptr ? std::optional(trace(*full, model.table, nullptr)) : std::nullopt;
-  std::vector<outline::Query> probes = model.deletes;
-  if (model.partition) probes.push_back(*model.partition);
-  return Judge(trace(increment, model.table, whole ? &*whole : nullptr, probes), model).findings();
+std::vector<Finding> find_drift(const sql::Query& increment, const sql::Query* full, const Model& model) {
+  std::optional<Trace> whole;
+  if (full != nullptr) whole = trace(*full, model.table, model.case_sensitive, nullptr);
+  std::vector<const sql::Query*> probes;
+  for (const sql::Query& deleted : model.deletes) probes.push_back(&deleted);
+  if (model.partition) probes.push_back(&*model.partition);
+  return Judge(trace(increment, model.table, model.case_sensitive, whole ? &*whole : nullptr, probes), model)
+      .findings();
 }
 
 }  // namespace flowstone::check

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "check/terms.h"
-#include "engine/outline.h"
+#include "sql/tree.h"
 
 // The shapes of query whose increments do not add up to a full build. No database is asked here.
 namespace flowstone::check {
@@ -30,11 +30,13 @@ struct Model {
   bool replaces = false;        ///< Whether the strategy has old rows make way by other means, such as by partition.
   bool overwrites_partitions = false;
   bool sums = false;  ///< Whether the table itself adds up the parts of a group.
-  Grid batch;         ///< Of a microbatch model.
+  Grid batch;         ///< The periods of a microbatch model's batches.
+
+  bool case_sensitive = false;  ///< Whether the engine tells names apart by their case.
 
   // Probes, as trace() takes them.
-  std::optional<outline::Query> partition;  ///< If it overwrites partitions, their key as a tuple.
-  std::vector<outline::Query> deletes;      ///< The rows that each statement deletes before the query runs.
+  std::optional<sql::Query> partition;  ///< If it overwrites partitions, their key as a tuple.
+  std::vector<sql::Query> deletes;      ///< The rows that each statement deletes before the query runs.
 
   /// Whether an input's column of this name holds dates with no time of day, if that is known. It may ask the database.
   std::function<std::optional<bool>(const std::string&)> is_date = [](const std::string&) { return std::nullopt; };
@@ -49,7 +51,7 @@ struct Finding {
   bool operator==(const Finding&) const = default;
 };
 
-/// `full` is the query for a full build, or null if that is not known.
-std::vector<Finding> find_drift(const outline::Query& increment, const outline::Query* full, const Model& model);
+/// The queries are simplified ones. `full` is the query for a full build, or null if that is not known.
+std::vector<Finding> find_drift(const sql::Query& increment, const sql::Query* full, const Model& model);
 
 }  // namespace flowstone::check

@@ -1,5 +1,6 @@
 #include <algorithm>
-#include <charconv>
+#include <utility>
+#include <vector>
 
 #include "check/spelling.h"
 #include "check/tracer.h"
@@ -7,33 +8,42 @@
 namespace flowstone::check {
 namespace {
 
-using outline::Expression;
-using outline::Expressions;
-using outline::Input;
-using outline::Query;
+using sql::columns_in;
+using sql::Expression;
+using sql::Expressions;
+using sql::Query;
 using Kind = Expression::Kind;
+using Conditions = std::vector<const Expression*>;
+
+Conditions conjuncts(const Expressions& conditions) {
+  Conditions out;
+  add_conjuncts(conditions, out);
+  return out;
+}
 
 bool has_aggregate(const Expression& expression) {
-  return expression.aggregate || expression.kind == Kind::kWindow ||
-         std::ranges::any_of(expression.arguments, has_aggregate);
+  return expression.aggregate || !expression.over.empty() || std::ranges::any_of(expression.arguments, has_aggregate);
 }
 
 /// One select, in the order in which its clauses apply.
 class Select {
  public:
   Select(Tracer& tracer, const Query& query, Scope& scope)
-      : tracer_(tracer), terms_(tracer.out.terms), query_(query), scope_(scope) {}
+      : tracer_(tracer), terms_(tracer.out.terms), query_(query), scope_(scope), inputs_(sql::sides_of(query)) {}
 
   Rows run() {
-    for (const Input& input : query_.from) {
-      const std::string& alias = input.alias.empty() && !input.path.empty() ? input.path.back() : input.alias;
-      Rows rows = tracer_.rows_of(input, scope_);
-      scope_.sides.push_back({alias, std::move(rows)});
+    Conditions conditions;
+    for (const sql::Side& side : inputs_) {
+      sides_.push_back(tracer_.rows_of(*side.input, scope_));
+      scope_.add_side(side, sides_.back());
+      if (side.join != nullptr) add_conjuncts(side.join->on, conditions);
     }
-    for (const Expression& column : query_.columns) add_column(column);
-    join();
-    for (const Expression* condition : conjuncts(query_.on)) filter(*condition);
-    for (const Expression* condition : conjuncts(query_.where)) filter(*condition);
+    add_conjuncts(query_.where, conditions);
+    for (const Expression& column : query_.columns)
+      scope_.select(column, [&](const Expression& value) { return term(value); });
+    static_cast<sql::Result&>(rows_) = scope_.result();
+    join(conditions);
+    for (const Expression* condition : conditions) filter(*condition);
     find_self_joins();
     if (query_.group_all || !query_.group.empty()) group();
     for (const Expression* condition : conjuncts(query_.having)) filter(*condition);
@@ -54,16 +64,15 @@ class Select {
   }
 
   TermId new_term(const Expression& expression) {
-    if (expression.kind == Kind::kColumn) return scope_.column(expression, terms_);
-    if (expression.kind == Kind::kQuery) return subquery(tracer_.rows_of(expression.query[0], &scope_, scope_.cte));
-    // ClickHouse prints `>= all (...)` as `max(*)` of that subquery.
-    if (expression.kind == Kind::kStar && scope_.sides.size() == 1 && scope_.sides[0].rows.is_stored() &&
-        scope_.sides[0].rows.columns.size() == 1)
-      return scope_.sides[0].rows.columns[0].second;
-    const bool is_window = expression.kind == Kind::kWindow;
-    Term out{
-        is_window ? Term::Kind::kSummary : (expression.kind == Kind::kCall ? Term::Kind::kCall : Term::Kind::kConstant),
-        expression.name};
+    if (expression.kind == Kind::kColumn) return column_term(expression, scope_, terms_);
+    if (expression.kind == Kind::kQuery) return subquery(tracer_.rows_of(expression.query[0], scope_));
+    // A parser may give `>= all (...)` as `max(*)` of that subquery.
+    if (expression.kind == Kind::kStar && sides_.size() == 1 && sides_[0].is_stored() && sides_[0].columns.size() == 1)
+      return sides_[0].columns[0].second;
+    const bool is_window = !expression.over.empty();
+    const bool is_call = expression.kind == Kind::kCall || expression.kind == Kind::kLambda;
+    Term out{is_window ? Term::Kind::kSummary : (is_call ? Term::Kind::kCall : Term::Kind::kConstant),
+             lower(expression.name)};
     for (const Expression& argument : expression.arguments) {
       const bool is_set = expression.name == "in" && !out.arguments.empty() && argument.kind == Kind::kColumn;
       const Rows* cte = is_set ? scope_.find_cte(argument.name) : nullptr;
@@ -79,30 +88,11 @@ class Select {
     const TermId id = terms_.add(std::move(inner));
     tracer_.out.subqueries[id] = {rows.tables, rows.passed, rows.skips_newest};
     if (rows.links.empty()) return id;
-    correlated_.push_back({"", rows});
+    correlated_.push_back(rows);
     // Its value follows from those that it is tied by.
     Term tied{Term::Kind::kCall, "", {rows.links.begin(), rows.links.end()}};
     tied.arguments.push_back(id);
     return terms_.add(std::move(tied));
-  }
-
-  void add_column(const Expression& column) {
-    if (column.kind != Kind::kStar) {
-      const std::string& name = column.alias.empty() && column.kind == Kind::kColumn ? column.name : column.alias;
-      rows_.columns.emplace_back(name, term(column));
-      const auto same = [&](const Expression* read) { return read->name == name; };
-      if (std::ranges::none_of(columns_in(column), same)) scope_.aliases[name] = term(column);
-      return;
-    }
-    for (const Expression& replaced : column.arguments) add_column(replaced);
-    for (const Side& side : scope_.sides) {
-      if (!column.table.empty() && column.table != side.alias) continue;
-      for (const auto& named : side.rows.columns) {
-        if (named.first.empty() || !rows_.find(named.first)) rows_.columns.push_back(named);
-      }
-      rows_.open |= side.rows.open;
-      rows_.open_stored |= side.rows.open_stored;
-    }
   }
 
   /// Whether it equates the values of two inputs.
@@ -115,13 +105,13 @@ class Select {
   }
 
   void link(const Expression& condition) {
-    const auto is_outer = [&](const Expression* column) {
-      return !column->table.empty() && scope_.find_side(column->table) == nullptr;
-    };
+    const auto is_outer = [&](const Expression* column) { return !column->path.empty() && !scope_.side_of(*column); };
     const auto columns = columns_in(condition);
     const bool correlates = std::ranges::any_of(columns, is_outer);
     if (!is_link(condition)) {
-      const auto elsewhere = [&](const Expression* column) { return column->table != columns[0]->table; };
+      const auto elsewhere = [&](const Expression* column) {
+        return scope_.side_of(*column) != scope_.side_of(*columns[0]);
+      };
       only_equalities_ &= std::ranges::none_of(columns, elsewhere) || terms_[term(condition)].reads_stored;
       return;
     }
@@ -134,33 +124,35 @@ class Select {
     equal_.emplace_back(a, b);
   }
 
-  void join() {
-    for (const Expressions* clause : {&query_.on, &query_.where}) {
-      for (const Expression* condition : conjuncts(*clause)) link(*condition);
+  void join(const Conditions& conditions) {
+    for (const Expression* condition : conditions) link(*condition);
+    const bool has_stored = std::ranges::any_of(sides_, &Rows::is_stored);
+    for (const sql::Side& side : inputs_) {
+      if (side.join == nullptr) continue;
+      for (const std::string& name : side.join->shared) {
+        const TermId id = column_term(sql::column({name}), scope_, terms_);
+        same_.insert(id);
+        if (has_stored) lookups_.insert(id);
+      }
     }
-    const bool has_stored = std::ranges::any_of(scope_.sides, [](const Side& side) { return side.rows.is_stored(); });
-    for (const std::string& name : query_.shared) {
-      const TermId id = scope_.column({.kind = Kind::kColumn, .name = name}, terms_);
-      same_.insert(id);
-      if (has_stored) lookups_.insert(id);
-    }
-    reads_whole_ =
-        std::ranges::any_of(scope_.sides, [](const Side& s) { return !s.rows.is_batch && !s.rows.tables.empty(); });
+    reads_whole_ = std::ranges::any_of(sides_, [](const Rows& side) { return !side.is_batch && !side.tables.empty(); });
     // In a self-join the two columns are of different rows, which names alone cannot tell.
     for (const auto& [a, b] : reads_whole_ && !has_repeated_table() ? equal_ : decltype(equal_){}) terms_.equate(a, b);
-    for (std::size_t i = 0; i < scope_.sides.size(); ++i) add_side(query_.from[i], scope_.sides[i].rows);
-    if (scope_.sides.size() == 1) rows_.grouping = scope_.sides[0].rows.grouping;
+    for (std::size_t i = 0; i < sides_.size(); ++i) add_side(inputs_[i].join, sides_[i]);
+    if (sides_.size() == 1) rows_.grouping = sides_[0].grouping;
   }
 
   bool has_repeated_table() const {
     std::set<std::string> seen;
-    return std::ranges::any_of(
-        query_.from, [&](const Input& input) { return !input.path.empty() && !seen.insert(input.path.back()).second; });
+    return std::ranges::any_of(inputs_, [&](const sql::Side& side) {
+      return !side.input->path.empty() && !seen.insert(lower(side.input->path.back())).second;
+    });
   }
 
-  void add_side(const Input& input, Rows& side) {
-    if (input.excludes && side.is_stored()) return exclude_stored();
-    if (side.is_batch && reads_whole_ && input.probes) {
+  void add_side(const sql::Join* join, Rows& side) {
+    const sql::Join::Kind kind = join != nullptr ? join->kind : sql::Join::Kind::kCross;
+    if (kind == sql::Join::Kind::kAnti && side.is_stored()) return exclude_stored();
+    if (side.is_batch && reads_whole_ && kind == sql::Join::Kind::kSemi) {
       side.filters = same_;
       side.filters.insert(others_.begin(), others_.end());
       side.steps.clear();
@@ -200,12 +192,9 @@ class Select {
     rows_.filters.insert(id);
     tracer_.add_passed(rows_, id, "and");
     rows_.compared |= terms_[id].reads_stored && is_one_of(terms_[id].name, {"not", "notin"});
-    const auto columns = columns_in(condition);
-    for (Side& side : scope_.sides) {
-      const auto is_its = [&](const Expression* c) {
-        return c->table.empty() ? &side == scope_.sides.data() : c->table == side.alias;
-      };
-      side.rows.is_batch |= std::ranges::any_of(columns, is_its);
+    for (const Expression* column : columns_in(condition)) {
+      const std::size_t side = column->path.empty() ? 0 : scope_.side_of(*column).value_or(sides_.size());
+      if (side < sides_.size()) sides_[side].is_batch = true;
     }
   }
 
@@ -227,7 +216,7 @@ class Select {
   }
 
   std::size_t add_step(Step step) {
-    step.cte = scope_.cte;
+    step.cte = lower(scope_.cte);
     step.on_batch = rows_.is_batch;
     step.filters = rows_.filters;
     tracer_.out.steps.push_back(std::move(step));
@@ -236,14 +225,14 @@ class Select {
 
   void find_self_joins() {
     std::set<std::string> seen;
-    for (const std::vector<Side>* sides : {&scope_.sides, &correlated_}) {
-      for (const Side& side : *sides) {
-        for (const std::string& table : side.rows.is_batch ? side.rows.tables : std::set<std::string>{}) {
+    for (const std::vector<Rows>* sides : {&sides_, &correlated_}) {
+      for (const Rows& side : *sides) {
+        for (const std::string& table : side.is_batch ? side.tables : std::set<std::string>{}) {
           if (seen.insert(table).second) continue;
-          const bool joins = sides == &scope_.sides;
+          const bool joins = sides == &sides_;
           add_step({.kind = Step::Kind::kSelfJoin,
                     .name = table,
-                    .by = joins ? same_ : side.rows.links,
+                    .by = joins ? same_ : side.links,
                     .plain = joins && only_equalities_});
           return;
         }
@@ -251,16 +240,12 @@ class Select {
     }
   }
 
-  /// Of `group by` and the like, where a number or an alias means a column of the result.
+  /// The terms of `group by` and the like, where a number or an alias means a column of the result.
   TermSet keys(const Expressions& list) {
     TermSet out;
     for (const Expression& key : list) {
-      std::size_t place = 0;
-      if (key.kind == Kind::kConstant) std::from_chars(key.name.data(), key.name.data() + key.name.size(), place);
-      std::optional<TermId> named =
-          key.kind == Kind::kColumn && key.table.empty() ? rows_.find(key.name) : std::nullopt;
-      if (place > 0 && place <= rows_.columns.size()) named = rows_.columns[place - 1].second;
-      out.insert(named ? *named : term(key));
+      const std::optional<std::size_t> place = scope_.place_of(key);
+      out.insert(place ? rows_.columns[*place].second : term(key));
     }
     return out;
   }
@@ -279,7 +264,7 @@ class Select {
     for (const Expression& column : query_.columns) {
       if (query_.group_all && column.kind != Kind::kStar && !has_aggregate(column)) step.by.insert(term(column));
     }
-    step.by_all = query_.group_all && rows_.open;
+    step.by_all = query_.group_all && rows_.is_open();
     if (gathers_whole_input(step.by)) rows_.filters = shared_with(step.by);
     for (auto& [name, id] : rows_.columns) {
       if (terms_[id].kind == Term::Kind::kSummary) continue;
@@ -309,8 +294,8 @@ class Select {
   /// As when new orders are joined to all their lines, and those are summed for each order.
   bool gathers_whole_input(const TermSet& by) {
     const auto is_whole = [&](const Expression* column) {
-      const Side* side = scope_.find_side(column->table);
-      return side != nullptr && !side->rows.is_batch;
+      const std::optional<std::size_t> side = scope_.side_of(*column);
+      return side && !sides_[*side].is_batch;
     };
     if (!reads_whole_ || !rows_.is_batch || shared_with(by).empty()) return false;
     bool gathers = false;
@@ -323,16 +308,18 @@ class Select {
   }
 
   /// False if the order puts the oldest row first, which a later batch would then replace.
-  bool may_put_latest_first(const Expressions& order, const TermSet& by) {
-    const auto first = std::ranges::find_if(order, [&](const Expression& entry) { return !by.contains(term(entry)); });
-    return first == order.end() || first->descending || !is_filtered_on(term(*first));
+  bool may_put_latest_first(const std::vector<sql::Sort>& order, const TermSet& by) {
+    const auto first =
+        std::ranges::find_if(order, [&](const sql::Sort& sort) { return !by.contains(term(sort.value)); });
+    return first == order.end() || first->descending || !is_filtered_on(term(first->value));
   }
 
   void add_windows() {
     for (const Expression* window : std::exchange(windows_, {})) {
       Step step{.name = window->name, .values = {term(*window)}};
-      for (const Expression& key : window->partition) step.by.insert(term(key));
-      step.plain = may_put_latest_first(window->order, step.by);
+      const auto [partitioned, ordered] = scope_.bind(window->over[0], query_);
+      for (const Expression& key : partitioned->partition) step.by.insert(term(key));
+      step.plain = may_put_latest_first(ordered->order, step.by);
       step.first_kept = is_latest(terms_[term(*window)]) || window->name == "first_value";
       tracer_.windows[term(*window)] = add_step(std::move(step));
     }
@@ -340,7 +327,7 @@ class Select {
 
   void deduplicate() {
     if (query_.distinct) {
-      Step step{.kind = Step::Kind::kDistinct, .by_all = rows_.open};
+      Step step{.kind = Step::Kind::kDistinct, .by_all = rows_.is_open()};
       for (const auto& column : rows_.columns) step.by.insert(column.second);
       rows_.grouping = add_step(std::move(step));
     }
@@ -349,7 +336,7 @@ class Select {
       add_step({.kind = Step::Kind::kFirstBy, .by = by, .plain = may_put_latest_first(query_.order, by)});
     }
     // An inner order may decide which row of a group is taken.
-    if (!query_.group.empty() || query_.group_all || !query_.first_by.empty() || query_.limited)
+    if (!query_.group.empty() || query_.group_all || !query_.first_by.empty() || query_.is_limited())
       std::erase_if(rows_.steps, [&](std::size_t step) { return tracer_.out.steps[step].kind == Step::Kind::kOrder; });
   }
 
@@ -357,14 +344,16 @@ class Select {
   Terms& terms_;
   const Query& query_;
   Scope& scope_;
+  std::vector<sql::Side> inputs_;
+  std::vector<Rows> sides_;  ///< The rows of each input.
   Rows rows_;
   std::map<const Expression*, TermId> traced_;
   std::vector<const Expression*> windows_;
-  std::vector<Side> correlated_;
+  std::vector<Rows> correlated_;  ///< The rows of the subqueries that are tied to this select.
   std::vector<std::pair<TermId, TermId>> equal_;
-  TermSet same_;     ///< What the joins equate with itself in another input,
-  TermSet others_;   ///< with something else,
-  TermSet lookups_;  ///< and with a column of the model's table.
+  TermSet same_;     ///< The values that the joins equate with themselves in another input.
+  TermSet others_;   ///< The values that the joins equate with other values.
+  TermSet lookups_;  ///< The values that the joins equate with a column of the model's table.
   bool only_equalities_ = true;
   bool reads_whole_ = false;  ///< Whether an input has all its rows.
 };

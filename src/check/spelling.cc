@@ -123,7 +123,7 @@ std::optional<Grid> clock_grid(std::string_view name) {
 std::vector<TermId> choices_of(const Term& call) {
   if (call.kind != Kind::kCall) return {};
   if (is_one_of(call.name, {"coalesce", "ifnull", "nvl", "least", "greatest"})) return call.arguments;
-  if (!is_one_of(call.name, {"if", "multiif", "case_expr"})) return {};
+  if (!is_one_of(call.name, {"if", "multiif", "case"})) return {};
   // Conditions and values take turns, and the last value has no condition.
   std::vector<TermId> values;
   for (std::size_t i = 0; i < call.arguments.size(); ++i) {
@@ -142,8 +142,7 @@ std::optional<TermId> respell(Term& call, Terms& terms) {
     const Term& part = terms[call.arguments[0]];
     if (part.kind == Kind::kConstant) call = {Kind::kCall, part.name, {call.arguments[1]}};
   }
-  if (call.name == "operator_is_null" || (call.name == "is" && type == "null"))
-    call = {Kind::kCall, "isnull", {call.arguments[0]}};
+  if (call.name == "is null") call.name = "isnull";
   respell_shift(call, terms);
   return call.name == "not" ? respell_negation(call, terms) : std::nullopt;
 }

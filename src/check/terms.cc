@@ -63,7 +63,7 @@ TermSet closure(TermSet found, const Next& next) {
 
 /// A value without the constants that are added to it, and their sum. Two values stay apart under such a shift.
 std::pair<TermId, double> unshifted(const Terms& terms, TermId id) {
-  constexpr double kMostDays = 60;  // ClickHouse counts seconds on a time.
+  constexpr double kMostDays = 60;  // A greater number that is added to a time counts seconds.
   double microseconds = 0;
   while (terms[id].kind == Kind::kCall && is_one_of(terms[id].name, {"+", "-"}) && terms[id].arguments.size() == 2) {
     const std::optional<Amount>& by = terms[terms[id].arguments[1]].amount;

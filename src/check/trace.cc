@@ -6,60 +6,38 @@
 
 namespace flowstone::check {
 
-using outline::Expression;
-using outline::Input;
-using outline::Query;
+using sql::Query;
 
-Rows Tracer::rows_of(const Query& query, const Scope* outer, const std::string& cte) {
-  Scope scope{outer, cte};
-  for (const Expression& scalar : query.scalars) {
-    Scope own{&scope, cte};
-    Query alone;
-    alone.columns.push_back(scalar);
-    const Rows rows = select(alone, own);
-    if (!rows.columns.empty()) scope.scalars[scalar.alias] = rows.columns[0].second;
-  }
-  for (const Input& input : query.ctes) {
-    scope.cte = input.alias;
-    Rows rows = rows_of(input, scope);
-    scope.ctes[input.alias] = std::move(rows);
-  }
-  scope.cte = cte;
+Rows Tracer::evaluate(const Query& query, Scope& scope) {
   Rows rows = query.branches.empty() ? select(query, scope) : combine(query, scope);
-  if (!query.order.empty() && !query.limited && query.first_by.empty()) {
+  const bool only_sorts = !query.order.empty() && std::ranges::none_of(query.order, &sql::Sort::fills);
+  if (only_sorts && !query.is_limited() && query.first_by.empty()) {
     rows.steps.insert(out.steps.size());
-    out.steps.push_back({.kind = Step::Kind::kOrder, .cte = cte});
+    out.steps.push_back({.kind = Step::Kind::kOrder, .cte = lower(scope.cte)});
   }
   return rows;
 }
 
-Rows Tracer::rows_of(const Input& input, const Scope& scope) {
-  Rows rows;
+Rows Tracer::read(const sql::Input& input) {
   const std::size_t parts = input.path.size();
-  if (!input.query.empty()) {
-    rows = rows_of(input.query[0], &scope, scope.cte);
-  } else if (const Rows* cte = parts == 1 ? scope.find_cte(input.path[0]) : nullptr) {
-    rows = *cte;
-  } else if (parts > 0 && input.path.back() == table.back() && (parts == 1 || input.path[parts - 2] == table.front())) {
-    rows.open_stored = rows.reads_stored = out.is_filtered = true;
-  } else {
-    rows.open = true;
-    rows.tables.insert(parts == 0 ? input.alias + "()"
-                                  : (parts > 1 ? input.path[parts - 2] + "." : "") + input.path.back());
-  }
-  for (std::size_t i = 0; i < std::min(input.columns.size(), rows.columns.size()); ++i)
-    rows.columns[i].first = input.columns[i];
+  const std::string name = lower(parts == 0 ? input.alias + "()" : input.path.back());
+  const std::string schema = parts > 1 ? lower(input.path[parts - 2]) : "";
+  Rows rows;
+  rows.reads_stored = name == table.back() && (parts == 1 || schema == table.front());
+  rows.rest = {rows.reads_stored ? kStoredColumns : kInputColumns};
+  if (!rows.reads_stored) rows.tables.insert(parts > 1 ? concat({schema, ".", name}) : name);
+  out.is_filtered |= rows.reads_stored;
   return rows;
 }
 
 Rows Tracer::combine(const Query& query, const Scope& scope) {
   std::vector<Rows> branches;
-  for (const Query& branch : query.branches) branches.push_back(rows_of(branch, &scope, scope.cte));
+  for (const Query& branch : query.branches) branches.push_back(rows_of(branch, scope));
   const bool has_stored = std::ranges::any_of(branches, &Rows::is_stored);
   const auto first = std::ranges::find_if_not(branches, &Rows::is_stored);
   Rows rows = first == branches.end() ? branches[0] : *first;
   rows.grouping.reset();
-  if (query.subtracts) {
+  if (query.kind == Query::Kind::kExcept) {
     rows.compared |= has_stored;
     if (has_stored) mark(rows, &Step::compared);
     return rows;
@@ -82,14 +60,14 @@ Rows Tracer::combine(const Query& query, const Scope& scope) {
   return rows;
 }
 
-Trace trace(const Query& query, const Strings& table, const Trace* full, const std::vector<Query>& probes) {
-  Tracer tracer{table, full};
-  const Rows rows = tracer.rows_of(query, nullptr, "");
+Trace trace(const Query& query, const Strings& table, bool case_sensitive, const Trace* full,
+            const std::vector<const Query*>& probes) {
+  Tracer tracer(table, full);
+  Scope around(case_sensitive);
+  const Rows rows = tracer.rows_of(query, around);
   const bool is_filtered = tracer.out.is_filtered || rows.is_batch;
-  Scope around;
-  around.ctes[std::string(kResult)] = {.columns = rows.columns, .open = true};
-  for (const Query& probe : probes)
-    tracer.out.probes.push_back(tracer.rows_of(probe, &around, "").columns.at(0).second);
+  around.add_cte(kResult, {{rows.columns, {kInputColumns}}});
+  for (const Query* probe : probes) tracer.out.probes.push_back(tracer.rows_of(*probe, around).columns.at(0).second);
   Trace out = std::move(tracer.out);
   out.is_filtered = is_filtered;
   out.origin = {rows.tables, rows.passed};
@@ -97,7 +75,7 @@ Trace trace(const Query& query, const Strings& table, const Trace* full, const s
   out.standing = rows.standing;
   out.compared = rows.compared;
   for (const auto& [name, id] : rows.columns) {
-    out.columns.emplace(name, id);
+    out.columns.emplace(lower(name), id);
     out.result.insert(id);
   }
   std::vector<Step> steps;

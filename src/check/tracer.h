@@ -9,13 +9,14 @@
 
 namespace flowstone::check {
 
-/// What the selects of one query share.
-struct Tracer {
-  Rows rows_of(const outline::Query& query, const Scope* outer, const std::string& cte);
-  Rows rows_of(const outline::Input& input, const Scope& scope);
-  Rows combine(const outline::Query& query, const Scope& scope);
-  /// Of a query that is one select, whose CTEs are in the scope.
-  Rows select(const outline::Query& query, Scope& scope);
+/// Traces one query. It holds what the selects of that query share.
+struct Tracer : sql::Binder<Rows> {
+  Tracer(const Strings& table, const Trace* full) : table(table), full(full) {}
+
+  Rows read(const sql::Input& input) override;
+  Rows evaluate(const sql::Query& query, Scope& scope) override;
+  Rows combine(const sql::Query& query, const Scope& scope);
+  Rows select(const sql::Query& query, Scope& scope);
 
   /// Joins a condition to those that the rows have passed. `link` is `and` or `or`.
   void add_passed(Rows& rows, std::optional<TermId> condition, const std::string& link) {
@@ -30,7 +31,7 @@ struct Tracer {
   const Strings& table;
   const Trace* full;
   Trace out;
-  std::map<TermId, std::size_t> windows;  ///< The step that gives each.
+  std::map<TermId, std::size_t> windows;  ///< For the term of each window function, the place of its step.
 };
 
 }  // namespace flowstone::check

@@ -9,9 +9,15 @@
 
 namespace flowstone {
 
-namespace outline {
-struct Query;
+namespace sql {
+struct Tree;
 }
+
+/// What a table itself does to its rows after they are written.
+struct Merging {
+  bool adds_up = false;  ///< Whether it adds up the rows of a group.
+  jinja::Value key;      ///< If it keeps one row for each value of a key, that key as configured. Otherwise None.
+};
 
 /// The questions that shared code asks of a database. None of them writes, so all work for a read-only user. An
 /// inspector holds no connection, and all threads share it.
@@ -34,8 +40,13 @@ class Inspector {
   /// The types to try, narrowest first, for a column that must hold values of both types.
   virtual Strings wider_types(Executor& db, std::string_view a, std::string_view b) const = 0;
 
-  /// From the engine's own parse, for which no table need exist. Throws for what it cannot parse.
-  virtual outline::Query outline_of(Executor& db, std::string_view query) const = 0;
+  /// What the table of a model with these configs does to its rows. It sends no statement.
+  virtual Merging merging(const jinja::Value& /*config*/) const { return {}; }
+
+  /// The engine's own parse of a query, for which no table need exist. Throws for what it cannot parse.
+  virtual sql::Tree parse(Executor& db, std::string_view query) const = 0;
+  /// The SQL of a tree that sql::serialize() gave.
+  virtual std::string print(Executor& db, std::string_view serialized) const = 0;
 };
 
 /// Whether a relation's name, or a query in parentheses, gives a row. It reads no more than one.

@@ -211,7 +211,8 @@ WindowRows replace_window(Build& build, const std::string& condition, bool may_s
 
 Response build_incremental(Build& build) {
   Incremental incremental(build);
-  check::warn_of_drift(build);
+  check::warn_of_drift(build.session, build.node,
+                       !build.full_refresh() && build.session.type_of(build.relation) == "table");
   if (build.node.is_microbatch()) return build_microbatch(build);
   TableRecord record(build);
   Response response = build.run("table", [&] {

@@ -20,3 +20,8 @@ endforeach()
 # Renders templates for the tests that compare the engine with Jinja2 and Python.
 add_executable(jinja_render EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/jinja/render.cc)
 target_link_libraries(jinja_render PRIVATE jinja)
+
+# Parses and prints queries for the tests of the query tree, which run them on each engine.
+add_executable(sql_driver EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/sql/driver.cc)
+target_link_libraries(sql_driver PRIVATE engine)
+target_precompile_headers(sql_driver REUSE_FROM base)

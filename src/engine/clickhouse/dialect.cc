@@ -7,9 +7,9 @@
 #include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/cluster_recovery.h"
 #include "engine/clickhouse/copy.h"
-#include "engine/clickhouse/formatted_query.h"
 #include "engine/clickhouse/increment.h"
 #include "engine/clickhouse/ledger_store.h"
+#include "engine/clickhouse/parser.h"
 #include "engine/clickhouse/recovery.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
@@ -118,7 +118,14 @@ class ClickHouseDialect final : public Dialect, public Inspector {
   }
 
   const LedgerStore& ledger_store() const override { return *ledger_store_; }
-  outline::Query outline_of(Executor& db, std::string_view query) const override { return outliner_.read(db, query); }
+  sql::Tree parse(Executor& db, std::string_view query) const override { return parser_.parse(db, query); }
+  std::string print(Executor& db, std::string_view serialized) const override { return print_query(db, serialized); }
+
+  Merging merging(const Value& config) const override {
+    const std::string engine = jinja::to_string(config["engine"]);
+    return {.adds_up = contains(engine, "Summing") || contains(engine, "Aggregating"),
+            .key = contains(engine, "Replacing") ? config["order_by"] : Value()};
+  }
 
   std::string strategy(const Value& config) const override { return choose_strategy(config, options_.use_lw_deletes); }
   Value key(std::string_view strategy, const Value& config) const override {
@@ -147,7 +154,7 @@ class ClickHouseDialect final : public Dialect, public Inspector {
  private:
   DialectOptions options_;
   std::unique_ptr<LedgerStore> ledger_store_;
-  mutable Outliner outliner_;
+  mutable Parser parser_;
   Traits traits_{.quote_character = '`',
                  .syntax = SqlSyntax::kBackslashes,
                  .databases = false,

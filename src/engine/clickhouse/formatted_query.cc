@@ -1,21 +1,24 @@
 #include "engine/clickhouse/formatted_query.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
-#include <map>
 #include <span>
+#include <utility>
+#include <vector>
 
-#include "engine/clickhouse/dialect.h"
+#include "base/error.h"
+#include "sql/tokens.h"
 
 namespace flowstone::clickhouse {
 namespace {
 
-using outline::Expression;
-using outline::Expressions;
-using outline::Input;
-using outline::Query;
+using sql::call;
+using sql::Expression;
+using sql::Expressions;
+using sql::Input;
+using sql::Query;
 using Kind = Expression::Kind;
+using Literal = Expression::Literal;
 
 /// A token, or a pair of brackets with what they hold.
 struct Piece {
@@ -27,15 +30,14 @@ struct Piece {
     return token.kind == SqlToken::Kind::kQuotedName ||
            (token.kind == SqlToken::Kind::kWord && std::isdigit(static_cast<unsigned char>(token.text[0])) == 0);
   }
-  std::string name() const { return lower(token.name()); }
+  std::string name() const { return token.name(); }
 };
 
 using Pieces = std::span<const Piece>;
 using Words = std::initializer_list<std::string_view>;
 
 std::vector<Piece> nest(const std::vector<SqlToken>& tokens, std::size_t& at, int depth) {
-  if (depth > outline::kMaxDepth)
-    throw compilation_error("Its brackets are nested more than {} deep.", outline::kMaxDepth);
+  sql::Nesting::check(depth);
   std::vector<Piece> pieces;
   while (at < tokens.size()) {
     const SqlToken& token = tokens[at++];
@@ -83,34 +85,26 @@ Strings names(Pieces pieces) {
   return out;
 }
 
-Expression call(std::string name, Expressions arguments) {
-  return {.kind = Kind::kCall, .name = std::move(name), .arguments = std::move(arguments)};
-}
-
 class Reader {
  public:
-  explicit Reader(const Strings& aggregates) : aggregates_(aggregates) {}
+  explicit Reader(const Aggregates& aggregates) : aggregates_(aggregates) {}
 
   Query query(Pieces pieces) {
-    Query out;
-    std::vector<Pieces> parts;
+    std::vector<Query> selects;
+    Strings operators;
     std::size_t start = 0;
     for (std::size_t i = 1; i + 1 < pieces.size(); ++i) {
       if (!is_any(pieces[i], {"UNION", "INTERSECT", "EXCEPT"})) continue;
       const std::size_t next = is_any(pieces[i + 1], {"ALL", "DISTINCT"}) ? i + 2 : i + 1;
       // `* EXCEPT (a)` starts no query.
       if (next == pieces.size() || !is_query(pieces.subspan(next, 1))) continue;
-      out.subtracts = pieces[i].is("EXCEPT");
-      parts.push_back(pieces.subspan(start, i - start));
+      operators.push_back(concat({pieces[i].token.text, " ", pieces[next - 1].token.text}));
+      selects.push_back(query(pieces.subspan(start, i - start)));
       start = next;
     }
-    if (parts.empty()) return !pieces.empty() && pieces[0].is("(") ? query(pieces[0].inside) : select(pieces);
-    parts.push_back(pieces.subspan(start));
-    for (const Pieces part : parts) out.branches.push_back(query(part));
-    // The `with` of the first branch serves them all.
-    out.ctes.swap(out.branches[0].ctes);
-    out.scalars.swap(out.branches[0].scalars);
-    return out;
+    if (selects.empty()) return !pieces.empty() && pieces[0].is("(") ? query(pieces[0].inside) : select(pieces);
+    selects.push_back(query(pieces.subspan(start)));
+    return combine(std::move(selects), operators, 0);
   }
 
  private:
@@ -121,26 +115,20 @@ class Reader {
     for (const Pieces entry : cut(has(with, {"RECURSIVE"}) ? after(with, {"RECURSIVE"}) : with, {","}))
       add_with(entry, out);
 
-    std::multimap<std::string_view, Pieces> clauses;
     for (pieces = pieces.subspan(find(pieces, {"SELECT"})); !pieces.empty();) {
       const Pieces body = before(pieces.subspan(1), {"FROM", "PREWHERE", "WHERE", "GROUP", "HAVING", "WINDOW",
                                                      "QUALIFY", "ORDER", "LIMIT", "SETTINGS"});
-      clauses.emplace(pieces[0].token.text, body);
+      add_clause(pieces[0].token.text, body, out);
       pieces = pieces.subspan(body.size() + 1);
     }
-    auto outer = std::exchange(windows_, {});
-    const auto named = clauses.find("WINDOW");
-    for (const Pieces entry : cut(named == clauses.end() ? Pieces() : named->second, {","}))
-      windows_[entry[0].name()] = entry.back().inside;
-    for (const auto& [keyword, body] : clauses) add_clause(keyword, body, out);
-    windows_ = std::move(outer);
     return out;
   }
 
   void add_with(Pieces entry, Query& out) {
-    if (!entry.back().is("(")) return out.scalars.push_back(expression(entry));
-    out.ctes.push_back({.alias = entry[0].name(), .columns = entry.size() > 1 ? names(entry[1].inside) : Strings{}});
-    out.ctes.back().query.push_back(query(entry.back().inside));
+    if (!entry.back().is("(")) return out.with.push_back({.name = entry.back().name(), .value = list(entry)});
+    out.with.push_back({.name = entry[0].name(),
+                        .columns = entry.size() > 1 ? names(entry[1].inside) : Strings{},
+                        .query = sql::list_of(query(entry.back().inside))});
   }
 
   void add_clause(std::string_view keyword, Pieces body, Query& out) {
@@ -149,7 +137,9 @@ class Reader {
       out.distinct = !body.empty() && body[0].is("DISTINCT");
       out.columns = list(body.subspan(out.distinct ? 1 : 0));
     } else if (keyword == "FROM") {
-      for (const Pieces entry : cut(body, {"JOIN", ","})) add_input(entry, body, out);
+      sql::Nesting::check(std::ranges::count_if(body, [](const Piece& piece) { return is_any(piece, {"JOIN", ","}); }));
+      Strings join_words;
+      for (const Pieces entry : cut(body, {"JOIN", ","})) add_input(entry, join_words, out);
     } else if (keyword == "PREWHERE" || keyword == "WHERE") {
       out.where.push_back(expression(body));
     } else if (keyword == "GROUP") {
@@ -157,32 +147,43 @@ class Reader {
       if (!out.group_all) out.group = list(keys);
     } else if (keyword == "HAVING" || keyword == "QUALIFY") {
       (keyword == "HAVING" ? out.having : out.qualify) = list(body);
+    } else if (keyword == "WINDOW") {
+      for (const Pieces entry : cut(body, {","})) {
+        out.windows.push_back(window(entry.back().inside));
+        out.windows.back().name = entry[0].name();
+      }
     } else if (keyword == "ORDER" && !has(body, {"FILL"})) {
       out.order = order(keys);
     } else if (keyword == "LIMIT") {
-      out.limited = out.limited || keys.empty();
-      if (!keys.empty()) out.first_by = list(keys);
+      (keys.empty() ? out.limit : out.first_by) = list(keys.empty() ? body.last(body.empty() ? 0 : 1) : keys);
     }
   }
 
-  /// `entry` is a part of `from`. The words for the kind of the next join are at its end.
-  void add_input(Pieces entry, Pieces from, Query& out) {
-    const Pieces ahead = from.first(entry.data() - from.data());
-    const auto last_join = std::find_if(ahead.rbegin(), ahead.rend(), [](const Piece& p) { return p.is("JOIN"); });
-    const Pieces kind = ahead.first(ahead.rend() - last_join).last(std::min<std::size_t>(ahead.rend() - last_join, 3));
-    if (has(kind, {"ARRAY"})) return;
-    entry = before(entry, {"GLOBAL", "ANY", "ALL", "ASOF", "SEMI", "ANTI", "INNER", "LEFT", "RIGHT", "FULL", "CROSS",
-                           "PASTE", "ARRAY", "NATURAL"});
+  /// `entry` is a part of `from`, and ends with the words for the kind of the next join. `join_words` are those of the
+  /// entry before it, and are replaced by its own.
+  void add_input(Pieces entry, Strings& join_words, Query& out) {
+    const std::size_t end = find(entry, {"GLOBAL", "ANY", "ALL", "ASOF", "SEMI", "ANTI", "INNER", "LEFT", "RIGHT",
+                                         "FULL", "CROSS", "PASTE", "ARRAY", "NATURAL"});
+    const Strings words = join_words.empty() ? Strings{"COMMA"} : join_words;
+    // The commas after an array join list more arrays.
+    const bool is_array = words.back() == "ARRAY";
+    if (!is_array || end < entry.size()) join_words = names(entry.subspan(end));
+    entry = entry.first(end);
     const Pieces table = before(entry, {"AS", "FINAL", "SAMPLE", "ON", "USING"});
-    if (table.empty()) return;
+    if (is_array || table.empty()) return;
     const Pieces alias = after(before(entry, {"ON", "USING"}), {"AS"});
-    Input input{
-        .alias = alias.empty() ? "" : alias[0].name(), .excludes = has(kind, {"ANTI"}), .probes = has(kind, {"SEMI"})};
-    if (table[0].is("(")) input.query.push_back(query(table[0].inside));
-    if (!table.back().is("(")) input.path = names(table);
-    out.from.push_back(std::move(input));
-    if (has(entry, {"ON"})) out.on.push_back(expression(after(entry, {"ON"})));
-    if (has(entry, {"USING"})) std::ranges::move(names(entry.back().inside), std::back_inserter(out.shared));
+    Input input{.kind = Input::Kind::kFunction, .alias = alias.empty() ? "" : alias[0].name()};
+    if (table[0].is("(")) {
+      input.kind = Input::Kind::kQuery;
+      input.query.push_back(query(table[0].inside));
+    } else if (!table.back().is("(")) {
+      input.kind = Input::Kind::kTable;
+      input.path = names(table);
+    }
+    if (out.from.empty()) return out.from.push_back(std::move(input));
+    sql::Join& join = add_join(out, std::move(input), words);
+    if (has(entry, {"ON"})) join.on.push_back(expression(after(entry, {"ON"})));
+    if (has(entry, {"USING"})) join.shared = names(entry.back().inside);
   }
 
   Expressions list(Pieces pieces) {
@@ -191,12 +192,10 @@ class Reader {
     return out;
   }
 
-  Expressions order(Pieces pieces) {
-    Expressions out;
-    for (const Pieces entry : cut(pieces, {","})) {
-      out.push_back(expression(before(entry, {"ASC", "DESC"})));
-      out.back().descending = has(entry, {"DESC"});
-    }
+  std::vector<sql::Sort> order(Pieces pieces) {
+    std::vector<sql::Sort> out;
+    for (const Pieces entry : cut(pieces, {","}))
+      out.push_back({expression(before(entry, {"ASC", "DESC"})), has(entry, {"DESC"})});
     return out;
   }
 
@@ -211,14 +210,19 @@ class Reader {
     if (pieces[0].is("*") || (pieces.size() > 2 && pieces[1].is(".") && pieces[2].is("*"))) return star(pieces);
     if (has(pieces, {"OR"})) return call("or", operands(pieces, {"OR"}));
     if (has(pieces, {"AND"})) return call("and", operands(pieces, {"AND"}));
-    if (pieces[0].is("NOT")) return call("not", {operand(pieces.subspan(1))});
+    if (pieces[0].is("NOT")) return call("not", sql::list_of(operand(pieces.subspan(1))));
     const Words operators = {"=", "<", ">", "!", "+", "-", "*", "/", "%", "IN", "NOT", "GLOBAL", "LIKE", "ILIKE", "IS"};
     if (!has(pieces, operators)) return operand(pieces);
     std::string name;
     for (const Piece& piece : pieces)
-      name += is_any(piece, operators) && !is_any(piece, {"NOT", "GLOBAL"}) ? piece.name() : "";
+      name += is_any(piece, operators) && !is_any(piece, {"NOT", "GLOBAL"}) ? lower(piece.token.text) : "";
     Expression out = call(name == "<=>" ? "=" : name, operands(pieces, operators));
-    return has(pieces, {"NOT"}) ? call("not", {out}) : out;
+    if (out.name == "is" && out.arguments.size() == 2 && out.arguments[1].name == "NULL") {
+      out.name = "is null";
+      out.arguments.pop_back();
+    }
+    if (has(pieces, {"NOT"})) return call("not", sql::list_of(std::move(out)));
+    return out;
   }
 
   Expressions operands(Pieces pieces, Words operators) {
@@ -230,7 +234,7 @@ class Reader {
   Expression star(Pieces pieces) {
     const Pieces replaced = after(pieces, {"REPLACE"});
     return {.kind = Kind::kStar,
-            .table = pieces[0].is("*") ? "" : pieces[0].name(),
+            .path = names(before(pieces, {"*"})),
             .arguments = replaced.empty() ? Expressions{} : list(replaced[0].inside)};
   }
 
@@ -247,11 +251,13 @@ class Reader {
       return inner.size() == 1 ? std::move(inner[0]) : call("tuple", std::move(inner));
     }
     if (first.token.kind == SqlToken::Kind::kString)
-      return {.name = lower(first.token.text.substr(1, first.token.text.size() - 2))};
-    if (!first.is_name() || is_any(first, {"NULL", "true", "false"})) return {.name = first.name()};
-    if (pieces.size() > 1 && pieces[1].is("(")) return function(pieces);
-    const Strings path = names(pieces);
-    return {.kind = Kind::kColumn, .name = path.back(), .table = path.size() > 1 ? path[path.size() - 2] : ""};
+      return {.name = std::string(first.token.text.substr(1, first.token.text.size() - 2)),
+              .literal = Literal::kString};
+    if (!first.is_name())
+      return {.name = first.name(), .literal = pieces.size() == 1 ? Literal::kInteger : Literal::kOther};
+    if (is_any(first, {"NULL", "true", "false"}))
+      return {.name = first.name(), .literal = first.is("NULL") ? Literal::kNull : Literal::kBoolean};
+    return pieces.size() > 1 && pieces[1].is("(") ? function(pieces) : sql::column(names(pieces));
   }
 
   Expression function(Pieces pieces) {
@@ -259,52 +265,29 @@ class Reader {
     const Piece& arguments = pieces[pieces.size() > 2 && pieces[2].is("(") ? 2 : 1];
     Expression out = call(pieces[0].name(), list(arguments.inside));
     if (has(pieces, {"OVER"})) {
-      out.kind = Kind::kWindow;
-      add_window(pieces.back().is("(") ? Pieces(pieces.back().inside) : pieces.last(1), out, 0);
+      out.over.push_back(window(pieces.back().is("(") ? Pieces(pieces.back().inside) : pieces.last(1)));
     } else {
-      out.aggregate = is_aggregate(out.name);
+      out.aggregate = is_aggregate(out.name, aggregates_);
     }
     return out;
   }
 
-  void add_window(Pieces spec, Expression& out, std::size_t depth) {
-    const auto named = spec.empty() || depth > windows_.size() ? windows_.end() : windows_.find(spec[0].name());
-    if (named != windows_.end()) add_window(named->second, out, depth + 1);
+  sql::Window window(Pieces spec) {
     spec = before(spec, {"ROWS", "RANGE", "GROUPS"});
-    if (has(spec, {"PARTITION"})) out.partition = list(after(before(spec, {"ORDER"}), {"BY"}));
-    if (has(spec, {"ORDER"})) out.order = order(after(after(spec, {"ORDER"}), {"BY"}));
+    return {.base = spec.empty() || is_any(spec[0], {"PARTITION", "ORDER"}) ? "" : spec[0].name(),
+            .partition = list(after(before(spec, {"ORDER"}), {"BY"})),
+            .order = order(after(after(spec, {"ORDER"}), {"BY"}))};
   }
 
-  bool is_aggregate(std::string_view name) const {
-    if (std::ranges::find(aggregates_, name) != aggregates_.end()) return true;
-    const Words combinators = {"if",        "array",  "map",      "simplestate", "state",  "merge", "foreach",
-                               "ordefault", "ornull", "distinct", "resample",    "argmin", "argmax"};
-    const auto* suffix = std::ranges::find_if(combinators, [&](std::string_view c) { return name.ends_with(c); });
-    return !aggregates_.empty() && suffix != combinators.end() &&
-           is_aggregate(name.substr(0, name.size() - suffix->size()));
-  }
-
-  const Strings& aggregates_;
-  std::map<std::string, Pieces> windows_;  ///< Those that the select being read names.
+  const Aggregates& aggregates_;
 };
 
 }  // namespace
 
-outline::Query read_formatted(std::string_view text, const Strings& aggregates) {
+Query read_formatted(std::string_view text, const Aggregates& aggregates) {
   std::size_t at = 0;
   const std::vector<Piece> pieces = nest(tokenize_sql(text, SqlSyntax::kBackslashes), at, 0);
   return Reader(aggregates).query(pieces);
-}
-
-outline::Query Outliner::read(Executor& db, std::string_view query) {
-  const jinja::Value text = db.lookup(fmt::format("select formatQuerySingleLine({})", literal(query))).at(0).at(0);
-  if (!contains(text.as_string(), "GROUP BY ALL")) return read_formatted(text.as_string(), {});
-  const std::lock_guard lock(mutex_);
-  if (aggregates_.empty()) {
-    for (const auto& row : db.lookup("select lower(name) from system.functions where is_aggregate"))
-      aggregates_.emplace_back(row[0].as_string());
-  }
-  return read_formatted(text.as_string(), aggregates_);
 }
 
 }  // namespace flowstone::clickhouse

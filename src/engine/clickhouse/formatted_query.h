@@ -1,27 +1,16 @@
 #pragma once
 
-#include <mutex>
 #include <string_view>
 
-#include "engine/connection.h"
-#include "engine/outline.h"
+#include "engine/clickhouse/grammar.h"
 
 namespace flowstone::clickhouse {
 
-/// From the server's parse as `formatQuery` prints it. `EXPLAIN AST` leaves out `distinct` and the names of CTEs and
-/// clauses.
-class Outliner {
- public:
-  /// Any thread may call it.
-  outline::Query read(Executor& db, std::string_view query);
-
- private:
-  std::mutex mutex_;
-  Strings aggregates_;  ///< Asked for once, when a query first needs them.
-};
-
-/// Reads such a print, in which keywords are in capitals, each alias has its `AS`, and each operator inside another has
-/// brackets. `aggregates` are in lower case.
-outline::Query read_formatted(std::string_view text, const Strings& aggregates);
+/// Reads a query as `formatQuery` prints it, for servers that have no `parseQueryToJSON`. In that form keywords are in
+/// capitals, each alias has its `AS`, and each operator inside another has brackets.
+///
+/// The tree tells what the query reads, filters, groups and ranks, and no more: it has no frames, extras, lambdas,
+/// array joins or arguments of table functions. So it serves `check`, and must not serve a rewrite.
+sql::Query read_formatted(std::string_view text, const Aggregates& aggregates);
 
 }  // namespace flowstone::clickhouse

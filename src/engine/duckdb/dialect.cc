@@ -223,7 +223,8 @@ class DuckDialect final : public Dialect, public Inspector {
   }
 
   const LedgerStore& ledger_store() const override { return duckdb::ledger_store(); }
-  outline::Query outline_of(Executor& db, std::string_view query) const override { return read_outline(db, query); }
+  sql::Tree parse(Executor& db, std::string_view query) const override { return parse_query(db, query); }
+  std::string print(Executor& db, std::string_view serialized) const override { return print_query(db, serialized); }
 
   std::string strategy(const jinja::Value& config) const override {
     return config["incremental_strategy"].truthy() ? jinja::to_string(config["incremental_strategy"]) : "default";

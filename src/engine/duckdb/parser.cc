@@ -1,223 +1,315 @@
 #include "engine/duckdb/parser.h"
 
 #include <algorithm>
-#include <array>
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
 #include "engine/duckdb/dialect.h"
-#include "jinja/json.h"
-#include "jinja/ops.h"
+#include "sql/json.h"
 #include "sql/tokens.h"
 
 namespace flowstone::duckdb {
 namespace {
 
-using jinja::Value;
-using outline::Expression;
-using outline::Expressions;
-using outline::Input;
-using outline::Query;
+using sql::Expression;
+using sql::Expressions;
+using sql::Frame;
+using sql::Input;
+using sql::Join;
+using sql::Json;
+using sql::Query;
+using sql::Sort;
 using Kind = Expression::Kind;
 
-constexpr auto kOperators = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"conjunction_and", "and"},
-    {"conjunction_or", "or"},
-    {"operator_not", "not"},
-    {"operator_coalesce", "coalesce"},
-    {"compare_in", "in"},
-    {"compare_equal", "="},
-    {"compare_not_distinct_from", "="},
-    {"compare_lessthan", "<"},
-    {"compare_lessthanorequalto", "<="},
-    {"compare_greaterthan", ">"},
-    {"compare_greaterthanorequalto", ">="},
-});
+/// The members that any node may have, and those that only say how it was spelt.
+constexpr std::string_view kCommon =
+    "class type alias query_location query_location_length qualified_name catalog schema is_operator "
+    "is_legacy_function_call is_implicit";
 
 /// Listing them from the catalog takes longer than many a model, and would miss those that are macros.
 constexpr std::string_view kAggregates =
-    " any_value approx_count_distinct approx_quantile approx_top_k arbitrary arg_max arg_max_null arg_max_nulls_last "
-    "arg_min arg_min_null arg_min_nulls_last argmax argmin array_agg avg bit_and bit_or bit_xor bitstring_agg bool_and "
-    "bool_or corr count count_if count_star countif covar_pop covar_samp entropy favg first fsum geomean "
-    "geometric_mean "
-    "group_concat histogram histogram_exact json_group_array json_group_object json_group_structure kahan_sum kurtosis "
-    "kurtosis_pop last list listagg mad max max_by mean median min min_by mode product quantile quantile_cont "
-    "quantile_disc regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy "
-    "reservoir_quantile sem skewness stddev stddev_pop stddev_samp string_agg sum sumkahan var_pop var_samp variance "
-    "wavg "
-    "weighted_avg ";
+    "any_value approx_count_distinct approx_quantile approx_top_k arbitrary arg_max arg_max_null arg_max_nulls_last "
+    "arg_min arg_min_null arg_min_nulls_last argmax argmin array_agg avg bit_and bit_or bit_xor bitstring_agg "
+    "bool_and bool_or corr count count_if count_star countif covar_pop covar_samp entropy favg first fsum geomean "
+    "geometric_mean group_concat histogram histogram_exact json_group_array json_group_object json_group_structure "
+    "kahan_sum kurtosis kurtosis_pop last list listagg mad max max_by mean median min min_by mode product quantile "
+    "quantile_cont quantile_disc regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy "
+    "regr_syy reservoir_quantile sem skewness stddev stddev_pop stddev_samp string_agg sum sumkahan var_pop "
+    "var_samp variance wavg weighted_avg ";
 
-std::string word(const Value& value) { return value.is_nothing() ? "" : lower(jinja::to_string(value)); }
-
-std::string symbol_for(const std::string& name) {
-  const auto* found = std::ranges::find_if(kOperators, [&](const auto& entry) { return entry.first == name; });
-  return found == kOperators.end() ? name : std::string(found->second);
+std::string operator_name(const Json& type) {
+  return type.choose<std::string>({{"CONJUNCTION_AND", "and"},
+                                   {"CONJUNCTION_OR", "or"},
+                                   {"OPERATOR_NOT", "not"},
+                                   {"OPERATOR_COALESCE", "coalesce"},
+                                   {"OPERATOR_CAST", "cast"},
+                                   {"OPERATOR_IS_NULL", "is null"},
+                                   {"OPERATOR_IS_NOT_NULL", "is not null"},
+                                   {"CASE_EXPR", "case"},
+                                   {"COMPARE_IN", "in"},
+                                   {"COMPARE_NOT_IN", "not in"},
+                                   {"COMPARE_BETWEEN", "between"},
+                                   {"COMPARE_EQUAL", "="},
+                                   {"COMPARE_NOTEQUAL", "!="},
+                                   {"COMPARE_DISTINCT_FROM", "is distinct from"},
+                                   {"COMPARE_NOT_DISTINCT_FROM", "is not distinct from"},
+                                   {"COMPARE_LESSTHAN", "<"},
+                                   {"COMPARE_LESSTHANOREQUALTO", "<="},
+                                   {"COMPARE_GREATERTHAN", ">"},
+                                   {"COMPARE_GREATERTHANOREQUALTO", ">="}},
+                                  lower(type.text()));
 }
 
-/// An empty list is left out of the tree.
-const jinja::Values& items(const Value& list) {
-  static const jinja::Values none;
-  return list.is_list() ? list.as_list() : none;
+Expression constant(const Json& node) {
+  using enum Expression::Literal;
+  const Json& value = node["literal"];
+  const Expression::Literal type = value["kind"].choose({{"NULL_LITERAL", kNull},
+                                                         {"BOOLEAN", kBoolean},
+                                                         {"INTEGER", kInteger},
+                                                         {"NUMERIC", kFraction},
+                                                         {"STRING", kString}},
+                                                        kOther);
+  return {.name = type == kNull ? "NULL" : value["text"].text(), .literal = type};
 }
 
-Strings words(const Value& list) {
-  Strings out;
-  for (const Value& item : items(list)) out.push_back(word(item));
+/// A column that a star excludes or renames.
+Expression star_column(const Json& entry, std::string alias) {
+  Expression out = sql::column({entry["column"].text()});
+  if (entry["table"].is_set()) out.path.push_back(entry["table"].text());
+  out.alias = std::move(alias);
   return out;
 }
 
-Expression call(std::string name, Expressions arguments) {
-  return {.kind = Kind::kCall, .name = std::move(name), .arguments = std::move(arguments)};
-}
-
-/// The depth of the tree is limited where the JSON is read.
 class Reader {
  public:
-  Query query(const Value& node) const {
-    Query out;
-    for (const Value& cte : items(node["cte_map"]["map"])) {
-      out.ctes.push_back({.alias = word(cte["key"]), .columns = words(cte["value"]["aliases"])});
-      out.ctes.back().query.push_back(query(cte["value"]["query_node"]));
+  Query query(const Json& node) {
+    const sql::Nesting nesting(depth_);
+    const std::string type = node["type"].text();
+    Query out{.source = node.source(
+                  {kCommon,
+                   "cte_map modifiers children left right setop_type setop_all union_all cte_name aliases "
+                   "select_list from_table where_clause group_expressions aggregate_handling having qualify",
+                   node["group_sets"].items.size() > 1 ? "" : "group_sets"})};
+    for (const Json& cte : node["cte_map"]["map"].items) {
+      const Json& body = cte["value"]["query_node"];
+      out.with.push_back({.name = cte["key"].text(),
+                          .columns = cte["value"]["aliases"].texts(),
+                          .query = sql::list_of(query(body)),
+                          .recursive = body["type"].text() == "RECURSIVE_CTE_NODE"});
     }
-    for (const Value& modifier : items(node["modifiers"])) modify(out, modifier);
-    for (const Value& branch : items(node["children"])) out.branches.push_back(query(branch));
-    for (const std::string_view side : {"left", "right"}) {
-      if (node[side].is_dict()) out.branches.push_back(query(node[side]));
+    if (type == "SELECT_NODE") {
+      gather(node["select_list"], out.columns);
+      if (node["from_table"]["type"].text() != "EMPTY") out.from.push_back(input(node["from_table"]));
+      gather(node["where_clause"], out.where);
+      gather(node["group_expressions"], out.group);
+      out.group_all = node["aggregate_handling"].text() == "FORCE_AGGREGATES";
+      gather(node["having"], out.having);
+      gather(node["qualify"], out.qualify);
+    } else if (type == "SET_OPERATION_NODE" || type == "RECURSIVE_CTE_NODE") {
+      using enum Query::Kind;
+      out.kind = node["setop_type"].choose({{"EXCEPT", kExcept}, {"INTERSECT", kIntersect}}, kUnion);
+      out.by_name = node["setop_type"].text() == "UNION_BY_NAME";
+      out.distinct = !node["setop_all"].is_set() && !node["union_all"].is_set();
+      for (const Json& branch : node["children"].items) out.branches.push_back(query(branch));
+      if (out.branches.empty()) out.branches = sql::list_of(query(node["left"]), query(node["right"]));
+    } else {
+      out.kind = Query::Kind::kUnknown;
+      out.unknown = type;
     }
-    out.subtracts = word(node["setop_type"]) == "except";
-    if (!out.branches.empty()) return out;
-
-    gather(node["select_list"], out.columns);
-    add_input(node["from_table"], out);
-    gather(node["where_clause"], out.where);
-    gather(node["group_expressions"], out.group);
-    out.group_all = word(node["aggregate_handling"]) == "force_aggregates";
-    gather(node["having"], out.having);
-    gather(node["qualify"], out.qualify);
+    for (const Json& modifier : node["modifiers"].items) modify(out, modifier);
     return out;
   }
+
+  std::string loss;  ///< Why DuckDB would not print the tree rightly, or "".
 
  private:
-  void modify(Query& out, const Value& modifier) const {
-    const std::string type = word(modifier["type"]);
-    if (type == "order_modifier") out.order = order(modifier["orders"]);
-    if (type.starts_with("limit")) out.limited = true;
-    if (type != "distinct_modifier") return;
+  void modify(Query& out, const Json& modifier) {
+    // DuckDB puts the clauses of `(select ... limit 3) order by ...` on one node, and prints them with no brackets.
+    if (out.is_limited() || (!out.order.empty() && modifier["orders"].is_set())) {
+      loss = "it sorts or limits a query in brackets that has an `order by` or a `limit` of its own";
+      out.source.extras.emplace_back("modifiers");
+    }
+    if (modifier["orders"].is_set()) out.order = order(modifier["orders"]);
+    gather(modifier["limit"], out.limit);
+    gather(modifier["offset"], out.offset);
     gather(modifier["distinct_on_targets"], out.first_by);
-    out.distinct = out.first_by.empty();
+    out.distinct |= modifier["type"].text() == "DISTINCT_MODIFIER" && out.first_by.empty();
+    add_missing(out.source.extras,
+                modifier.source({"type orders limit offset distinct_on_targets limit_type=ROW_COUNT"}).extras);
   }
 
-  Expressions order(const Value& entries) const {
-    Expressions out;
-    for (const Value& entry : items(entries)) {
-      out.push_back(expression(entry["expression"]));
-      out.back().descending = word(entry["type"]) == "descending";
+  std::vector<Sort> order(const Json& entries) {
+    using enum Sort::Nulls;
+    std::vector<Sort> out;
+    for (const Json& entry : entries.items) {
+      out.push_back({.value = expression(entry["expression"]),
+                     .descending = entry["type"].text() == "DESCENDING",
+                     .nulls = entry["null_order"].choose({{"NULLS FIRST", kFirst}, {"NULLS LAST", kLast}}, kDefault)});
     }
     return out;
   }
 
-  void add_input(const Value& table, Query& out) const {
-    const std::string type = word(table["type"]);
-    if (type == "empty") return;
-    const bool is_pivot = type == "pivot" && !table["unpivot_names"].is_list();
-    if (type == "pivot" && !is_pivot) return add_input(table["source"], out);
-    if (type == "join") {
-      add_input(table["left"], out);
-      add_input(table["right"], out);
-      if (word(table["join_type"]) == "anti" && !out.from.empty()) out.from.back().excludes = true;
-      if (word(table["join_type"]) == "semi" && !out.from.empty()) out.from.back().probes = true;
-      gather(table["condition"], out.on);
-      for (const Value& name : items(table["using_columns"])) out.shared.push_back(word(name));
-      return;
-    }
-    Input input{.alias = word(table["alias"]), .columns = words(table["column_name_alias"])};
-    if (type == "base_table") input.path = words(table["qualified_name"]["path"]);
-    if (type == "subquery") input.query.push_back(query(table["subquery"]["node"]));
-    if (is_pivot) input.query.push_back(pivot(table));
-    out.from.push_back(std::move(input));
-  }
-
-  /// As the `group by` that it is.
-  Query pivot(const Value& table) const {
-    Query out;
-    add_input(table["source"], out);
-    for (std::string& name : words(table["groups"]))
-      out.group.push_back({.kind = Kind::kColumn, .name = std::move(name)});
-    out.group_all = out.group.empty();
-    out.columns = out.group_all ? Expressions{{.kind = Kind::kStar}} : out.group;
-    gather(table["aggregates"], out.columns);
-    if (!table["aggregates"].is_list())
-      out.columns.push_back({.kind = Kind::kCall, .name = "count_star", .aggregate = true});
-    return out;
-  }
-
-  /// The outermost expressions in any part of the tree.
-  void gather(const Value& part, Expressions& out) const {
-    if (part["class"].is_string()) return out.push_back(expression(part));
-    for (const Value& item : items(part)) gather(item, out);
-    if (!part.is_dict()) return;
-    for (const auto& entry : part.as_dict()) gather(entry.value, out);
-  }
-
-  Expression expression(const Value& node) const {
-    Expression out = unnamed(node);
-    out.alias = word(node["alias"]);
-    return out;
-  }
-
-  Expression unnamed(const Value& node) const {
-    const std::string kind = word(node["class"]);
-    if (kind == "constant") return {.name = word(node["literal"]["text"])};
-    if (kind == "type") return {.name = word(node["type_name"])};
-    if (kind == "column_ref") {
-      const Strings path = words(node["column_names"]);
-      return {.kind = Kind::kColumn, .name = path.back(), .table = path.size() > 1 ? path[path.size() - 2] : ""};
-    }
-    if (kind == "star") return star(node);
-    if (kind == "subquery") return subquery(node);
-    if (kind == "between") {
-      const Expression input = expression(node["input"]);
-      return call("and",
-                  {call(">=", {input, expression(node["lower"])}), call("<=", {input, expression(node["upper"])})});
-    }
-    const std::string name = word(node[node["function_name"].is_string() ? "function_name" : "type"]);
-    Expression out = call(kind == "cast" ? kind : symbol_for(name), {});
-    if (kind == "window") {
-      out.kind = Kind::kWindow;
-      gather(node["arguments"], out.arguments);
-      gather(node["partitions"], out.partition);
-      out.order = order(node["orders"]);
+  Input input(const Json& node) {
+    using enum Input::Kind;
+    const sql::Nesting nesting(depth_);
+    Input out{.kind = node["type"].choose({{"BASE_TABLE", kTable},
+                                           {"SUBQUERY", kQuery},
+                                           {"TABLE_FUNCTION", kFunction},
+                                           {"EXPRESSION_LIST", kValues},
+                                           {"JOIN", kJoin},
+                                           {"PIVOT", node["unpivot_names"].is_set() ? kUnpivot : kPivot}},
+                                          kUnknown),
+              .alias = node["alias"].text(),
+              .columns = node["column_name_alias"].texts(),
+              .groups = node["groups"].texts(),
+              .source = node.source(
+                  {kCommon,
+                   "catalog_name schema_name table_name column_name_alias subquery function values source "
+                   "aggregates groups with_ordinality=WITHOUT_ORDINALITY left right condition using_columns "
+                   "join_type ref_type=REGULAR ref_type=CROSS ref_type=NATURAL ref_type=ASOF "
+                   "ref_type=POSITIONAL nearest_count=1 nearest_order_type=ASCENDING"})};
+    if (out.kind == kUnknown) {
+      out.path = {node["type"].text()};
       return out;
     }
-    out.aggregate = contains(kAggregates, " " + out.name + " ");
-    for (const auto& entry : node.as_dict()) gather(entry.value, out.arguments);
+    if (out.kind == kTable) out.path = node["qualified_name"]["path"].texts();
+    if (out.kind == kQuery) out.query.push_back(query(node["subquery"]["node"]));
+    if (out.kind == kJoin) out.join = join(node);
+    for (const std::string_view name : {"source", "left", "right"}) {
+      if (node[name].is_set()) out.inputs.push_back(input(node[name]));
+    }
+    for (const std::string_view name : {"function", "values", "aggregates"}) gather(node[name], out.values);
     return out;
   }
 
-  Expression star(const Value& node) const {
-    Expression out{.kind = Kind::kStar, .table = word(node["relation_name"])};
-    for (const Value& entry : items(node["replace_list"])) {
-      out.arguments.push_back(expression(entry["value"]));
-      out.arguments.back().alias = word(entry["key"]);
+  Join join(const Json& node) {
+    using enum Join::Kind;
+    using enum Join::Match;
+    Join out{.kind = node["join_type"].choose({{"LEFT", kLeft},
+                                               {"RIGHT", kRight},
+                                               {"FULL", kFull},
+                                               {"OUTER", kFull},
+                                               {"SEMI", kSemi},
+                                               {"ANTI", kAnti},
+                                               {"RIGHT_SEMI", kRightSemi},
+                                               {"RIGHT_ANTI", kRightAnti}},
+                                              node["ref_type"].text() == "CROSS" ? kCross : kInner),
+             .match = node["ref_type"].choose({{"ASOF", kAsOf}, {"POSITIONAL", kByPosition}}, kAll),
+             .natural = node["ref_type"].text() == "NATURAL",
+             .shared = node["using_columns"].texts()};
+    out.hides_right = out.kind == kSemi || out.kind == kAnti;
+    gather(node["condition"], out.on);
+    return out;
+  }
+
+  /// Adds the outermost expressions in any part of the tree.
+  void gather(const Json& part, Expressions& out) {
+    if (part["class"].is_set()) return out.push_back(expression(part));
+    for (const Json& item : part.items) gather(item, out);
+  }
+
+  Expression expression(const Json& node) {
+    const sql::Nesting nesting(depth_);
+    Expression out = unnamed(node);
+    out.alias = node["alias"].text();
+    out.source = node.source(
+        {kCommon,
+         "column_names index literal function_name arguments filter order_bys left right children child type_expr "
+         "type_name "
+         "input lower upper case_checks else_expr subquery subquery_type comparison_type relation_name exclude_list "
+         "qualified_exclude_list replace_list rename_list lhs syntax_type partitions orders arg_orders start end "
+         "start_expr end_expr filter_expr exclude_clause=NO_OTHER",
+         node["lhs"].is_set() ? "expr" : ""});
+    return out;
+  }
+
+  Expression unnamed(const Json& node) {
+    const std::string kind = node["class"].text();
+    if (kind == "CONSTANT") return constant(node);
+    if (kind == "COLUMN_REF") return sql::column(node["column_names"].texts());
+    if (kind == "POSITIONAL_REFERENCE")
+      return {
+          .kind = Kind::kColumn, .name = concat({"#", node["index"].raw}), .literal = Expression::Literal::kInteger};
+    if (kind == "FUNCTION" || kind == "WINDOW") return function(node);
+    if (kind == "STAR") return star(node);
+    if (kind == "SUBQUERY") return subquery(node);
+    if (kind == "TYPE") return {.name = node["type_name"].text(), .literal = Expression::Literal::kType};
+    if (!sql::has_word("COMPARISON CONJUNCTION OPERATOR CAST CASE BETWEEN COLLATE LAMBDA", kind))
+      return {.kind = Kind::kUnknown, .name = kind};
+    Expression out = sql::call(operator_name(node["type"]), {});
+    for (const Json& member : node.items) gather(member, out.arguments);
+    // The parser cannot tell an arrow that reads JSON from one that makes a lambda.
+    if (node["syntax_type"].text() == "SINGLE_ARROW") out.name = "->";
+    if (out.name != "lambda") return out;
+    out.kind = Kind::kLambda;
+    if (out.arguments.at(0).kind == Kind::kCall) {
+      Expressions parts = std::move(out.arguments[0].arguments);
+      parts.push_back(std::move(out.arguments.back()));
+      out.arguments = std::move(parts);
     }
     return out;
   }
 
-  Expression subquery(const Value& node) const {
-    Expression inner{.kind = Kind::kQuery};
-    inner.query.push_back(query(node["subquery"]["node"]));
-    const std::string type = word(node["subquery_type"]);
-    if (type == "scalar") return inner;
-    const std::string comparison = symbol_for(word(node["comparison_type"]));
-    // `a < any (...)` holds if it does for the greatest value.
-    const bool is_range = comparison.starts_with('<') || comparison.starts_with('>');
-    if (is_range) inner = call(comparison[0] == '<' ? "max" : "min", {inner});
-    Expression out = call(is_range ? comparison : (node["child"].is_dict() ? "in" : "exists"), {});
+  Expression function(const Json& node) {
+    Expression out = sql::column(node["qualified_name"]["path"].texts());
+    out.kind = Kind::kCall;
+    out.name = node["function_name"].text();
+    gather(node["arguments"], out.arguments);
+    gather(node["filter"], out.filter);
+    if (node["class"].text() == "FUNCTION") {
+      out.order = order(node["order_bys"]["orders"]);
+      out.aggregate = sql::has_word(kAggregates, lower(out.name));
+      return out;
+    }
+    gather(node["filter_expr"], out.filter);
+    out.order = order(node["arg_orders"]);
+    sql::Window& window = out.over.emplace_back();
+    gather(node["partitions"], window.partition);
+    window.order = order(node["orders"]);
+    const std::string edges = node["start"].text() + node["end"].text();
+    const Frame::Unit unit = contains(edges, "ROWS") ? Frame::Unit::kRows : Frame::Unit::kRange;
+    window.frame.push_back({contains(edges, "GROUPS") ? Frame::Unit::kGroups : unit,
+                            edge(node["start"], node["start_expr"]), edge(node["end"], node["end_expr"])});
+    return out;
+  }
+
+  Frame::Edge edge(const Json& type, const Json& offset) {
+    Frame::Edge out;
+    if (contains(type.raw, "PRECEDING")) out.side = Frame::Edge::Side::kPreceding;
+    if (contains(type.raw, "FOLLOWING")) out.side = Frame::Edge::Side::kFollowing;
+    gather(offset, out.offset);
+    return out;
+  }
+
+  Expression star(const Json& node) {
+    Expression out{.kind = Kind::kStar};
+    if (node["relation_name"].is_set()) out.path.push_back(node["relation_name"].text());
+    for (const Json& entry : node["replace_list"].items) {
+      out.arguments.push_back(expression(entry["value"]));
+      out.arguments.back().alias = entry["key"].text();
+    }
+    for (const Json& name : node["exclude_list"].items) out.dropped.push_back(sql::column({name.text()}));
+    for (const Json& entry : node["qualified_exclude_list"].items) out.dropped.push_back(star_column(entry, ""));
+    for (const Json& entry : node["rename_list"].items)
+      out.dropped.push_back(star_column(entry["key"], entry["value"].text()));
+    return out;
+  }
+
+  Expression subquery(const Json& node) {
+    Expression inner{.kind = Kind::kQuery, .query = sql::list_of(query(node["subquery"]["node"]))};
+    const std::string type = node["subquery_type"].text();
+    if (type == "SCALAR") return inner;
+    const std::string comparison = operator_name(node["comparison_type"]);
+    Expression out = sql::call(type != "ANY" ? "exists" : (comparison == "=" ? "in" : comparison + " any"), {});
     gather(node["child"], out.arguments);
     out.arguments.push_back(std::move(inner));
-    return type == "not_exists" ? call("not", {out}) : out;
+    if (type == "NOT_EXISTS") return sql::call("not", sql::list_of(std::move(out)));
+    return out;
   }
+
+  int depth_ = 0;
 };
 
 /// DuckDB makes two statements of a `pivot ... on` whose columns have no `in` list, and serializes neither.
@@ -254,16 +346,23 @@ std::string with_pivot_lists(std::string_view query) {
 
 }  // namespace
 
-outline::Query read_outline(Executor& db, std::string_view query) {
-  const Value text =
-      db.lookup(fmt::format("select json_serialize_sql({}, skip_null := true, skip_empty := true)::varchar",
-                            literal(with_pivot_lists(query))))
-          .at(0)
-          .at(0);
-  const Value tree = jinja::from_json(text.as_string());
-  if (tree["error"].truthy()) throw Error(ErrorKind::kDatabase, jinja::to_string(tree["error_message"]));
-  if (items(tree["statements"]).size() != 1) throw compilation_error("It is not one query.");
-  return Reader().query(tree["statements"].as_list()[0]["node"]);
+sql::Tree parse_query(Executor& db, std::string_view query) {
+  const std::string parsed = with_pivot_lists(query);
+  const std::string statement =
+      fmt::format("select json_serialize_sql({}, skip_null := true, skip_empty := true)::varchar", literal(parsed));
+  sql::Tree tree{.serialized = std::string(db.lookup(statement).at(0).at(0).as_string())};
+  const Json root = Json::read(tree.serialized);
+  if (root["error"].is_set()) throw Error(ErrorKind::kDatabase, root["error_message"].text());
+  if (root["statements"].items.size() != 1) throw compilation_error("It is not one query.");
+  Reader reader;
+  tree.query = reader.query(root["statements"].items[0]["node"]);
+  tree.loss = parsed == query ? reader.loss : "it has a `pivot` with no `in` list";
+  return tree;
+}
+
+std::string print_query(Executor& db, std::string_view serialized) {
+  return std::string(
+      db.lookup(fmt::format("select json_deserialize_sql({})", literal(serialized))).at(0).at(0).as_string());
 }
 
 }  // namespace flowstone::duckdb

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "engine/connection.h"
-#include "engine/outline.h"
+#include "sql/tree.h"
 
 namespace flowstone::duckdb {
 
-/// From the tree that `json_serialize_sql` gives.
-outline::Query read_outline(Executor& db, std::string_view query);
+/// Reads what `json_serialize_sql` gives.
+sql::Tree parse_query(Executor& db, std::string_view query);
+std::string print_query(Executor& db, std::string_view serialized);
 
 }  // namespace flowstone::duckdb

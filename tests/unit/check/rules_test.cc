@@ -2,6 +2,7 @@
 
 #include "check/rules.h"
 #include "engine/clickhouse/formatted_query.h"
+#include "sql/simplify.h"
 
 namespace flowstone::check {
 namespace {
@@ -11,9 +12,9 @@ std::string broken(const std::string& query, Model model = {},
                    const std::string& filter = "ts > (SELECT max(ts) FROM s.fact)") {
   model.table = {"s", "fact"};
   const auto read = [&](const std::string& where) {
-    return clickhouse::read_formatted(replace_all(query, " NEW", where), {"sum"});
+    return sql::simplify(clickhouse::read_formatted(replace_all(query, " NEW", where), {"sum"}));
   };
-  const outline::Query full = read("");
+  const sql::Query full = read("");
   Strings rules;
   for (const Finding& finding : find_drift(read(" WHERE " + filter), &full, model)) rules.emplace_back(finding.rule);
   return join(rules, " ");
