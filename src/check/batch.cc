@@ -100,6 +100,48 @@ bool Batch::reads_again() {
   return is_plain_copy && any_of(trace_.standing, [&](TermId id) { return overlap(id) == Overlap::kSome; });
 }
 
+bool Batch::reads_before(TermId condition) {
+  if (!trace_.origin.passed || !reads_again()) return false;
+  const auto lower_bounds = [&](TermId id) {
+    std::vector<Bound> found;
+    for (const TermId conjunct : terms_.conjuncts({id})) {
+      const std::vector<Bound> bounds = bounds_.of(conjunct);
+      if (!bounds.empty() && bounds[0].is_lower) found.push_back(bounds[0]);
+    }
+    return found;
+  };
+  const std::vector<Bound> filters = lower_bounds(*trace_.origin.passed);
+  return any_of(lower_bounds(condition), [&](const Bound& limit) {
+    std::vector<Bound> own = filters;
+    std::erase_if(own, [&](const Bound& bound) {
+      return terms_[bound.value].base != terms_[limit.value].base || bound.point.anchor == Anchor::kFixed;
+    });
+    return !own.empty() && all_of(own, [&](const Bound& bound) { return starts_later(limit, bound); });
+  });
+}
+
+/// Whether the first lower bound shuts out, on some run, a row that the other passes. The table's newest row is taken
+/// to be of the present.
+bool Batch::starts_later(const Bound& bound, const Bound& other) const {
+  const auto start = [&](const Bound& each) {
+    Point point = edge_of(each).value_or(each.point);
+    // A rounded value first passes in the period after the one that the point lies within.
+    const Grid& own = terms_[each.value].grid;
+    if (!own.is_exact() && !each.point.lies_on(own)) point.offset += own.length();
+    return point;
+  };
+  const auto moves = [](const Point& point) {
+    return point.anchor == Anchor::kClock || point.anchor == Anchor::kNewest;
+  };
+  const Point limit = start(bound);
+  const Point read = start(other);
+  if (!moves(limit) || !moves(read)) return false;
+  // A point that is rounded down lies up to one period further back.
+  const double gap = limit.offset - read.offset + std::max(read.grid.length() - limit.grid.length(), 0.0);
+  const bool can_be_met = limit.anchor == Anchor::kNewest || !limit.grid.is_exact();
+  return gap > 0 || (gap == 0 && can_be_met && !edge_of(bound) && edge_of(other));
+}
+
 bool Batch::follows_deletes() {
   const auto is_watermark = [&](TermId id) { return any_of(bounds_.of(id), is_live); };
   return trace_.origin.passed && reads_again() && any_of(terms_.reach({*trace_.origin.passed}), is_watermark);

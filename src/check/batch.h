@@ -23,6 +23,9 @@ class Batch {
   bool skips_open_period(const TermSet& filters, const TermSet& by);
   /// Whether the filter passes rows that an earlier run has written.
   bool reads_again();
+  /// Whether the filter passes rows that an earlier run has written, and that lie before a lower bound in this
+  /// condition.
+  bool reads_before(TermId condition);
   /// Whether the filter passes written rows by a watermark that a pre-hook's delete would move back.
   bool follows_deletes();
   /// Whether deleting the rows for which this holds makes way for the batch, and for no more than that.
@@ -35,6 +38,7 @@ class Batch {
   Overlap new_overlap(const Term& term, TermId condition);
   Overlap overlap(const Bound& bound) const;
   std::optional<Point> edge_of(const Bound& bound) const;
+  bool starts_later(const Bound& bound, const Bound& other) const;
   std::optional<bool> is_date(TermId id) const;
   bool keeps_together(TermId condition, const TermSet& by);
   bool is_same(TermId deleted, TermId read);

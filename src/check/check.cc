@@ -100,6 +100,9 @@ class Examiner {
       model.partition = parse_probe(fmt::format(
           "select tuple({}) from {}", join(text_list(node_.config["partition_by"], "partition_by"), ", "), kResult));
     }
+    if (!model.predicates.empty())
+      model.matchable =
+          parse_probe(fmt::format("select (({}\n)) from {}", join(model.predicates, "\n) and ("), kResult));
     Strings statements = rehearse_hooks(session_, node_);
     add_missing(statements, rehearsal_.statements);
     const bool is_default_schema = equal_ignoring_case(node_.schema, session_.runtime().engine.schema());

@@ -86,6 +86,8 @@ Model describe(Session& session, const Node& node) {
   model.deletes_by_key = !model.key.empty() && strategy != "merge";
   if (node.is_microbatch())
     model.batch = Grid::of(unit_in(jinja::to_string(node.config["batch_size"])).value_or(Amount()));
+  if (!model.key.empty() && !model.replaces && merging.key.is_nothing())
+    model.predicates = *ModelConfig(node).predicates;
   if (model.key.empty()) model.key = names_in(merging.key, "order_by", dialect);
   return model;
 }

@@ -46,6 +46,12 @@ class Judge {
     if (std::ranges::count(out, kDedupeWithoutKey, &Finding::rule) > 0) return out;
     if (std::optional<Finding> finding = key_.empty() && !model_.replaces ? overlap() : overwrite())
       out.push_back(std::move(*finding));
+    if (model_.matchable && !is_cleared_ && batch_.reads_before(trace_.probes[model_.deletes.size()])) {
+      out.push_back({kOverlapWithoutKey,
+                     "The incremental filter reads rows again that are older than `incremental_predicates` lets the "
+                     "`unique_key` match, so nothing replaces them, and each run adds them once more.",
+                     "Have `incremental_predicates` reach back at least as far as the filter does, or remove them."});
+    }
     return out;
   }
 
@@ -230,6 +236,7 @@ std::vector<Finding> find_drift(const sql::Query& increment, const sql::Query* f
   if (full != nullptr) whole = trace(*full, model.table, model.case_sensitive, nullptr);
   std::vector<const sql::Query*> probes;
   for (const sql::Query& deleted : model.deletes) probes.push_back(&deleted);
+  if (model.matchable) probes.push_back(&*model.matchable);
   if (model.partition) probes.push_back(&*model.partition);
   return Judge(trace(increment, model.table, model.case_sensitive, whole ? &*whole : nullptr, probes), model)
       .findings();

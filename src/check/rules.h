@@ -33,9 +33,11 @@ struct Model {
   Grid batch;         ///< The periods of a microbatch model's batches.
 
   bool case_sensitive = false;  ///< Whether the engine tells names apart by their case.
+  Strings predicates;           ///< The conditions that limit which of the table's rows a key can match, as SQL.
 
   // Probes, as trace() takes them.
   std::optional<sql::Query> partition;  ///< If it overwrites partitions, their key as a tuple.
+  std::optional<sql::Query> matchable;  ///< Whether a row meets all the predicates.
   std::vector<sql::Query> deletes;      ///< The rows that each statement deletes before the query runs.
 
   /// Whether an input's column of this name holds dates with no time of day, if that is known. It may ask the database.

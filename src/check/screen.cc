@@ -57,11 +57,14 @@ bool is_worth_parsing(std::string_view query, SqlSyntax syntax, const Model& mod
   const Tokens tokens = tokenize_sql(query, syntax);
   if (may_combine_rows(tokens) || model.overwrites_partitions) return true;
   if (model.replaces) return false;
-  if (model.key.empty()) {
+  const auto has_bound = [](const std::string& text) {
+    return contains(text, ">") || contains(text, "<") || contains(lower(text), "between");
+  };
+  if (model.key.empty() || std::ranges::any_of(model.predicates, has_bound)) {
     const auto filters = [](const SqlToken& token) {
       return token.is_word("where") || token.is_word("prewhere") || token.is_word("join");
     };
-    return std::ranges::any_of(tokens, filters) && !has_plain_watermark(tokens, model);
+    if (std::ranges::any_of(tokens, filters) && !has_plain_watermark(tokens, model)) return true;
   }
   // A key that rounds a time stands for a group of rows.
   const auto is_worked_out = [&](const std::string& name) {

@@ -418,3 +418,46 @@ def test_other_conditions_beside_a_watermark_hide_no_overlap(shop):
         [rows(f"not (ts <= {TS} or id = 3)"), rows(f"ts > {TS} or {TS} is null")],
         overlap_without_key=[rows(f"not (ts < {TS} or id = 3)"), rows(f"ts > {TS} or ts is null")],
     )
+
+
+def limited(condition, *predicates, **config):
+    return rows(condition, **{"unique_key": "id", "incremental_predicates": list(predicates)} | config)
+
+
+def test_predicates_must_reach_back_as_far_as_the_filter(shop):
+    week, three_days = "ts >= current_date - 7", "ts >= now() - interval 3 day"
+    narrow = [
+        limited(week, RECENT),
+        limited(week, "amount > 0", "day >= current_date - 3"),
+        limited(week, "DBT_INTERNAL_DEST.ts between current_date - 3 and now()"),
+        limited(f"ts > {TS} - interval 7 day", RECENT),
+        limited(RECENT, three_days),
+        limited(RECENT, "ts > current_date - 3"),
+        limited(RECENT, "day > current_date - 3"),
+        limited("ts >= date_trunc('month', now())", week),
+        rows(week, unique_key="id", predicates=RECENT),
+    ]
+    sound = [
+        limited(RECENT, RECENT),
+        limited(RECENT, week),
+        limited(RECENT, "day > current_date - 4"),
+        limited(three_days, RECENT),
+        limited(three_days, "ts > now() - interval 3 day"),
+        limited("day >= now() - interval 3 day", three_days),
+        limited(f"{week} and {RECENT}", RECENT),
+        limited(f"ts > {TS} - interval 3 day", week),
+        limited(f"ts > {TS}", RECENT),
+        limited(week, "born >= current_date - 3"),
+        limited(week, "ts >= '2020-01-01'"),
+        limited(week, RECENT, pre_hook="delete from {{ this }} where " + week),
+    ]
+    check(shop, sound, overlap_without_key=narrow)
+
+
+def test_a_run_warns_of_the_predicates_that_double_its_rows(shop):
+    shop.query("insert into raw select 2, now() - interval 5 day, '2000-01-01', 1")
+    week = "ts >= current_date - 7"
+    write(shop, {"narrow": limited(week, RECENT), "wide": limited(week, "ts >= current_date - 8")})
+    for _ in range(2):
+        assert findings(shop.run("run").out) == [("narrow", OVERLAP)]
+    assert [shop.query(f"select count(*) from {name} where id = 2")[0][0] for name in ("narrow", "wide")] == [2, 1]
