@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -12,6 +13,7 @@
 #include "compile/stand_ins.h"
 #include "context/record.h"
 #include "jinja/ops.h"
+#include "manifest/model_config.h"
 #include "sql/tokens.h"
 
 namespace flowstone {
@@ -40,15 +42,49 @@ struct Reads {
   bool has_moment = false;  ///< Whether the command line or the environment gave a date, a time or an id.
 };
 
+/// The `config` of a template, which also keeps the `sql_header` that the template sets.
+class WatchedConfig final : public jinja::Object {
+ public:
+  explicit WatchedConfig(Value config) : config_(std::move(config)) {}
+
+  std::string_view type_name() const override { return config_.as_object().type_name(); }
+  std::string repr() const override { return config_.as_object().repr(); }
+  jinja::Method method(std::string_view name) const override {
+    return name == "set" ? set : config_.as_object().method(name);
+  }
+  Value attribute(std::string_view name) const override { return config_.as_object().attribute(name); }
+  bool callable() const override { return true; }
+  Value call(jinja::Vm& /*vm*/, const jinja::Args& args) override { return note(args.keyword("sql_header")); }
+
+  std::string header;
+
+ private:
+  static Value set(jinja::Vm& /*vm*/, const Value& self, const jinja::Args& args) {
+    const bool is_header = args.positional.size() == 2 && jinja::equal(args.positional[0], "sql_header");
+    return self.as<WatchedConfig>()->note(is_header ? args.positional[1] : Value());
+  }
+
+  Value note(const Value& given) {
+    if (given.is_string()) header = given.as_string();
+    return "";
+  }
+
+  Value config_;
+};
+
 /// Notes what a template reads, and shows it the same flags whatever the command is, since the hashes are stored.
 class WatchedContext final : public DryContext {
  public:
   WatchedContext(Runtime& runtime, const Node& node, Mode mode, Reads& reads)
       : DryContext(runtime, node, mode), reads_(reads) {}
 
+  /// The `sql_header` that the template has set, or "".
+  std::string header() { return builtin(Value::interned("config")).as<WatchedConfig>()->header; }
+
  protected:
   Value make_builtin(std::string_view name) override {
     Value made = DryContext::make_builtin(name);
+    if (name == "config") return Value::make<WatchedConfig>(std::move(made));
     if (name == "flags") {
       const Value flags = record_attributes(made);
       flags.as_dict().set("FULL_REFRESH", true);
@@ -123,6 +159,20 @@ LogicHash hash_tokens(const std::vector<SqlToken>& tokens, bool has_moment) {
   return {digest(shape), has_moment ? "" : digest(exact)};
 }
 
+/// Whether a statement of a header gives the query something to compute with: a variable, a parameter, the time zone, a
+/// macro or a table. The rest tune the engine or hold credentials, and change no row.
+bool shapes_rows(const std::vector<SqlToken>& tokens) {
+  const auto has_word = [&](auto matches) {
+    return std::ranges::any_of(tokens, [&](const SqlToken& token) {
+      return token.kind == SqlToken::Kind::kWord && matches(lower(token.text));
+    });
+  };
+  if (tokens.front().is_word("create")) return !has_word([](std::string_view word) { return word == "secret"; });
+  return tokens.front().is_word("set") && has_word([](std::string_view word) {
+           return word == "variable" || word.starts_with("param_") || word.ends_with("zone");
+         });
+}
+
 LogicHash with_parents(const SqlHashes& hashes) {
   LogicHash all = hashes.own;
   bool is_exact = !all.exact.empty();
@@ -165,6 +215,21 @@ class Hasher {
     return out;
   }
 
+  std::optional<LogicHash> hash_header(const Node& model) {
+    if (ModelConfig(model).sql_header.empty()) return std::nullopt;
+    Reads reads;
+    const std::string header = rehearse_with(model, Mode::kFirstBuild, reads, [&](WatchedContext& context) {
+      context.render(model.code());
+      return context.header();
+    });
+    std::vector<SqlToken> kept;
+    for (const std::string_view statement : split_statements(header, syntax_)) {
+      const std::vector<SqlToken> tokens = tokenize_sql(statement, syntax_);
+      if (shapes_rows(tokens)) kept.insert(kept.end(), tokens.begin(), tokens.end());
+    }
+    return kept.empty() ? std::nullopt : std::optional(hash_tokens(kept, reads.has_moment));
+  }
+
  private:
   static bool passes_rows_on(const Node& node) {
     return node.type == ResourceType::kModel && node.is_template &&
@@ -190,11 +255,17 @@ class Hasher {
   }
 
   std::string render(const Node& node, Mode mode, Reads& reads) {
+    return rehearse_with(node, mode, reads, [&](Context& context) { return context.render(node.code()); });
+  }
+
+  /// The SQL that `text_of` gives from the node's context, at a fixed time. "" if it fails.
+  std::string rehearse_with(const Node& node, Mode mode, Reads& reads,
+                            const std::function<std::string(WatchedContext&)>& text_of) {
     const auto once = [&](const std::function<void(Context&)>& prepare) {
       WatchedContext context(runtime_, node, mode, reads);
       prepare(context);
       try {
-        return std::string(runtime_.engine.dialect().trim_query(context.render(node.code())));
+        return std::string(runtime_.engine.dialect().trim_query(text_of(context)));
       } catch (const Error& error) {
         if (error.kind == ErrorKind::kInterrupted) throw;
         return std::string();
@@ -219,7 +290,10 @@ ProjectMacros::ProjectMacros(const Manifest& manifest) {
 
 SqlHashes hash_sql(Session& session, const Node& model) {
   const Session::TemplateScope scope(&session);
-  return Hasher(session.runtime()).hash(model);
+  Hasher hasher(session.runtime());
+  SqlHashes hashes = hasher.hash(model);
+  hashes.header = hasher.hash_header(model);
+  return hashes;
 }
 
 }  // namespace flowstone

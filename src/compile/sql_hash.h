@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "context/session.h"
@@ -11,7 +12,8 @@ namespace flowstone {
 /// Of the tokens of queries as rendered for a full build, at a fixed time.
 struct LogicHash {
   std::string shape;  ///< Without the dates, times and ids in them.
-  std::string exact;  ///< With those. "" if `--vars` or the environment gave one, since it then belongs to one run.
+  std::string exact;  ///< With the dates, times and ids. "" if `--vars` or the environment gave one, since it then
+                      ///< belongs to one run.
 
   bool differs_from(const LogicHash& other) const {
     return shape != other.shape || (!exact.empty() && !other.exact.empty() && exact != other.exact);
@@ -22,6 +24,8 @@ struct SqlHashes {
   /// Of all that the renders took in: files, macros, and the vars and environment variables that they read.
   std::string inputs;
   LogicHash own;
+  /// Of the variables, macros and tables that the `sql_header` in the model's file defines, if it defines any.
+  std::optional<LogicHash> header;
   /// By unique id, the views and ephemeral models that it reads. Each hash takes in those above it.
   std::map<std::string, LogicHash> parents;
 };

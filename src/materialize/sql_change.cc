@@ -13,10 +13,13 @@ namespace {
 /// LedgerEntry::logic is this number, and then a line for the model and one for each parent: the two parts of its hash,
 /// and the parent's id. The first release wrote one bare hash.
 constexpr std::string_view kVersion = "2\n";
+/// The header's line has this in place of an id. A release that does not know it takes it for a parent that is gone.
+constexpr std::string_view kHeader = "sql_header";
 
 std::string encode(const SqlHashes& hashes) {
   std::string text = fmt::format("{}{} {} ", kVersion, hashes.own.shape, hashes.own.exact);
   for (const auto& [id, hash] : hashes.parents) text += fmt::format("\n{} {} {}", hash.shape, hash.exact, id);
+  if (hashes.header) text += fmt::format("\n{} {} {}", hashes.header->shape, hashes.header->exact, kHeader);
   return text;
 }
 
@@ -28,6 +31,7 @@ bool differs(const SqlHashes& hashes, std::string_view encoded) {
     const LogicHash stored{parts[0], parts[1]};
     const std::string id = line.substr(parts[0].size() + parts[1].size() + 2);
     if (id.empty()) return hashes.own.differs_from(stored);
+    if (id == kHeader) return hashes.header && hashes.header->differs_from(stored);
     const auto parent = hashes.parents.find(id);
     return parent != hashes.parents.end() && parent->second.differs_from(stored);
   });
@@ -64,7 +68,7 @@ bool renew_hashes(Build& build, LedgerEntry& entry) {
 
 void report_sql_change(Build& build) {
   advise(
-      build.session.runtime().events, build.node, "IncrementalSqlChanged",
+      build.events(), build.node, "IncrementalSqlChanged",
       fmt::format("The SQL of {0} has changed since {1} was last fully built, so its older rows still follow the old "
                   "logic. The change is in the model, a macro, a variable, or a view or ephemeral model that it "
                   "reads. `flowstone verify --select {2}` shows whether the rows differ, and --full-refresh rebuilds "

@@ -156,3 +156,25 @@ def test_a_changed_config_warns_only_where_the_query_reads_it(project):
     assert warned(project) == []
     set_rate(2)
     assert warned(project) == ["reads"]
+
+
+def test_a_changed_header_warns_only_where_it_defines_something(project):
+    def with_header(header, query="select 1 as id, getvariable('x') as x"):
+        return f"{{% call set_sql_header(config) %}} {header} {{% endcall %}} {query}"
+
+    write(
+        project,
+        keyed(
+            variable=with_header("set variable x = {{ var('days') }};"),
+            cutoff="""{{ config(sql_header="set variable x = '" ~ var('cutoff') ~ "';") }} select 1 as id""",
+            macro=with_header("create temp macro f() as {{ var('days') }};", "select 1 as id, f() as x"),
+            tuned=with_header("set threads = {{ var('days') }}; set variable x = 1;"),
+            clock=with_header("set variable x = '{{ run_started_at }}';"),
+            job=with_header("set variable x = {{ var('run_id', 0) }};"),
+        ),
+    )
+    set_vars(project, days=1, cutoff="2020-01-01")
+    assert warned(project) == []
+    assert warned(project, "--vars", "{run_id: 7}") == []
+    set_vars(project, days=2, cutoff="2021-01-01")
+    assert warned(project) == ["cutoff", "macro", "variable"]
