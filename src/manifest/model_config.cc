@@ -65,7 +65,12 @@ class Reader {
     try {
       return Result(parse((in_meta ? node_.config["meta"] : node_.config)[name], key));
     } catch (Error& error) {
-      return Result(std::move(error).at(place_of(node_, name)));
+      error.place = place_of(node_, name);
+      if (error.place.line == 0) {
+        error.next_step = std::string(
+            trim(fmt::format("{} Look for `{}` in the property file and in dbt_project.yml.", error.next_step, name)));
+      }
+      return Result(std::move(error));
     }
   }
 

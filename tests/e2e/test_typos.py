@@ -94,3 +94,26 @@ def test_an_item_appended_to_a_list_stays_for_that_node(project, call):
         )
     project.run("run")
     assert project.rows("b") + project.rows("c") == [("ab",), ("ac",)]
+
+
+def test_a_wrong_config_value_is_shown_at_its_line(project):
+    config = "{{ config(\n  materialized='incremental',\n  on_schema_change='sync_all_column') }}"
+    project.write({"models/m.sql": f"-- on_schema_change: see below\n{config} select 1 as id"})
+    out = project.run("run", code=1).out
+    assert "models/m.sql:4" in out
+    assert "Did you mean 'sync_all_columns'?" in out
+
+
+def test_a_wrong_config_value_fails_only_the_models_that_use_it(project):
+    wrong = {"+on_schema_change": "grow", "+cutover": 3, "+verify_ignore": 1, "+merge_update_columns": [2]}
+    project.write(
+        {
+            "dbt_project.yml": json.dumps({"name": "shop", "profile": "shop", "models": wrong}),
+            "models/t.sql": "{{ config(materialized='table') }} select 1 as id",
+            "models/v.sql": "select 1 as id",
+            **model("materialized='incremental'"),
+        }
+    )
+    out = project.run("run", code=1).out
+    assert "Look for `on_schema_change` in the property file and in dbt_project.yml." in out
+    assert set(project.relations()) == {"t", "v"}
