@@ -9,7 +9,7 @@ Exit build_command(const Job& job) {
       chosen_types(job, {kModel, kSeed, kSnapshot, kTest, kUnitTest, kExposure, kSavedQuery, kFunction});
   return with_workspace(job, [&](Workspace& workspace) {
     RunOptions options = workspace.options(Goal::kBuild);
-    options.tests_gate = true;
+    options.wait_for = WaitFor::kTests;
     return workspace.build(workspace.select(types), options);
   });
 }

@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 #include "cli/workspace.h"
-#include "run/errands.h"
 
 namespace flowstone {
 
@@ -8,11 +7,11 @@ Exit clone_command(const Job& job) {
   using enum ResourceType;
   return with_workspace(job, [&](Workspace& workspace) {
     workspace.defer();
-    std::vector<Node*> nodes = workspace.nodes_of(workspace.select(chosen_types(job, {kModel, kSeed, kSnapshot})));
-    std::erase_if(nodes, [](const Node* node) { return node->is_ephemeral(); });
-    const RunOptions options = workspace.options(Goal::kBuild);
-    ProgressLines progress = workspace.announce(nodes.size(), options, false);
-    return workspace.conclude(clone_nodes(*workspace.project().runtime, nodes, options, progress));
+    NodeSet selected = workspace.select(chosen_types(job, {kModel, kSeed, kSnapshot}));
+    for (NodeId id = 0; id < selected.size(); ++id) {
+      if (workspace.graph().node(id).is_ephemeral()) selected[id] = false;
+    }
+    return workspace.build(selected, workspace.options(Goal::kClone));
   });
 }
 

@@ -53,6 +53,8 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"repair", kSwitch, kCommandLine, "verify", "Insert the missing rows, and correct the different ones."},
     {"delete-extra", kSwitch, kCommandLine, "verify", "With --repair, also delete the rows that the query lacks."},
     {"store-failures", kSwitch, kEnvironment, "build test", "Keep the rows that fail a test in a table."},
+    {"test-before-publish", kSwitch, kProject, "build retry",
+     "Run each model's data tests before readers see its new rows, and keep the old ones if a test fails."},
     {"show", kSwitch, kCommandLine, "build seed", "Print the first rows of each seed."},
     {"output", kText, kCommandLine, "compile show", "How to print.", "text", "", "text json"},
     {"output", kText, kCommandLine, "list", "What to print of each node, or the language of a graph.", "selector", "",

@@ -74,6 +74,16 @@ Strings unfinished_nodes(const Job& job, const Value& results) {
   return ids;
 }
 
+Strings passed_tests(const Value& results) {
+  Strings ids;
+  for (const Value& result : results.as_list()) {
+    const std::string status = to_string(result["status"]);
+    const std::string id = to_string(result["unique_id"]);
+    if (id.starts_with("test.") && (status == "pass" || status == "warn")) ids.push_back(id);
+  }
+  return ids;
+}
+
 /// A model none of whose batches succeeded is left out, since it may need its full refresh.
 Value unfinished_batches(const Value& results) {
   Value batches = Value::dict();
@@ -104,6 +114,7 @@ Exit retry_command(const Job& job) {
   args.set("retry_batches", unfinished_batches(earlier["results"]));
   // A catalog of the failed nodes alone would replace the whole one.
   if (command.which() != "generate") args.set("retry_nodes", Value::list_of(ids));
+  if (command.which() == "build") args.set("retry_passed_tests", Value::list_of(passed_tests(earlier["results"])));
   return command.run({invocation, job.log, line.operands.empty() ? "" : line.operands.front()});
 }
 

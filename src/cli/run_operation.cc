@@ -2,7 +2,6 @@
 #include "cli/workspace.h"
 #include "report/colour.h"
 #include "report/summary.h"
-#include "run/errands.h"
 
 namespace flowstone {
 namespace {

@@ -15,6 +15,7 @@
 #include "report/progress.h"
 #include "report/run_results.h"
 #include "report/summary.h"
+#include "run/holding.h"
 
 namespace flowstone {
 namespace {
@@ -101,12 +102,6 @@ void Workspace::defer() {
   add_defer_relations(project_.manifest, state_->manifest());
 }
 
-std::vector<Node*> Workspace::nodes_of(const NodeSet& set) const {
-  std::vector<Node*> nodes;
-  for (const NodeId id : graph_.sorted(set)) nodes.push_back(&project_.manifest.nodes[id]);
-  return nodes;
-}
-
 NodeSet Workspace::select(std::vector<ResourceType> types, bool keep_blank) const {
   report_contents(job_.log, project_.manifest);
   if (job_.is_on("inline")) {
@@ -114,7 +109,10 @@ NodeSet Workspace::select(std::vector<ResourceType> types, bool keep_blank) cons
     for (NodeId id = 0; id < graph_.size(); ++id) query[id] = graph_.node(id).type == ResourceType::kSqlOperation;
     return query;
   }
-  if (job_.invocation.args["retry_nodes"].is_list()) return nodes_named(graph_, job_.words("retry_nodes"), types);
+  if (job_.invocation.args["retry_nodes"].is_list()) {
+    return with_tests_to_repeat(*project_.runtime, graph_, nodes_named(graph_, job_.words("retry_nodes"), types),
+                                nodes_named(graph_, job_.words("retry_passed_tests"), types));
+  }
   const SelectionRequest request{.select = job_.words(job_.is_on("models") ? "models" : "select"),
                                  .exclude = job_.words("exclude"),
                                  .selector = job_.text("selector"),
@@ -132,39 +130,35 @@ NodeSet Workspace::select(std::vector<ResourceType> types, bool keep_blank) cons
 RunOptions Workspace::options(Goal goal) const {
   const int threads = job_.invocation.threads > 0 ? job_.invocation.threads : project_.target.threads;
   const Value& hooks_gate = job_.invocation.args["skip_nodes_if_on_run_start_fails"];
+  const bool is_unordered = goal == Goal::kClone || goal == Goal::kFreshness;
   return {.goal = goal,
           .threads = std::max(threads, 1),
-          .fail_fast = goal != Goal::kBuild || job_.is_on("fail_fast"),
+          .wait_for = is_unordered ? WaitFor::kNothing : WaitFor::kParents,
+          .runs_hooks = goal == Goal::kBuild,
+          .fail_fast = goal == Goal::kCompile || goal == Goal::kPreview || job_.is_on("fail_fast"),
           .warnings_fail = job_.log.warnings().judge("LogTestResult") == WarningPolicy::Verdict::kError,
           .start_hooks_gate = hooks_gate.is_absent() || hooks_gate.truthy(),
+          .shows_failing_rows = job_.log.can_confide(),
           .preview_seeds = job_.is_on("show")};
-}
-
-ProgressLines Workspace::announce(std::size_t count, const RunOptions& options, bool each_node) const {
-  if (count == 0) {
-    job_.log.warn(
-        {"NothingToDo", Level::kWarn, "Nothing to do. No enabled node that this command handles is selected."});
-  } else {
-    project_.timings.start("run nodes");
-    report_concurrency(job_.log, options.threads, project_.target.name, count);
-  }
-  return ProgressLines(job_.log, project_.engine->database(), job_.invocation.args["printer_width"].as_int(),
-                       each_node);
 }
 
 RunOutcome Workspace::execute(const NodeSet& selected, const RunOptions& options) const {
   const std::size_t count = std::ranges::count(selected, true);
-  ProgressLines progress = announce(count, options, options.goal == Goal::kBuild);
-  if (count == 0) return {};
+  if (count == 0) {
+    job_.log.warn(
+        {"NothingToDo", Level::kWarn, "Nothing to do. No enabled node that this command handles is selected."});
+    return {};
+  }
+  project_.timings.start("run nodes");
+  report_concurrency(job_.log, options.threads, project_.target.name, count);
+  ProgressLines progress(job_.log, project_.engine->database(), job_.invocation.args["printer_width"].as_int(),
+                         options.goal == Goal::kBuild || options.goal == Goal::kFreshness);
   write_ahead(selected);
   return run_nodes(*project_.runtime, graph_, selected, options, progress);
 }
 
 Exit Workspace::build(const NodeSet& selected, const RunOptions& options) const {
-  return conclude(execute(selected, options));
-}
-
-Exit Workspace::conclude(const RunOutcome& outcome) const {
+  const RunOutcome outcome = execute(selected, options);
   show_seeds(job_, outcome.results);
   if (!outcome.results.empty()) report_summary(job_.log, outcome.results, outcome.seconds, interrupted());
   write_results(outcome.results, outcome.seconds);

@@ -10,7 +10,6 @@
 #include "graph/state.h"
 #include "project/project.h"
 #include "report/manifest_json.h"
-#include "report/progress.h"
 #include "run/run.h"
 
 namespace flowstone {
@@ -28,20 +27,16 @@ class Workspace {
 
   /// The nodes of these types that the flags select, or else the query of `--inline`, or what `retry` found.
   NodeSet select(std::vector<ResourceType> types, bool keep_blank = false) const;
-  /// The members, in the order of their unique ids.
-  std::vector<Node*> nodes_of(const NodeSet& set) const;
   /// Tells the nodes where `--defer-state`, or else `--state`, has their relations. The second call does nothing.
   void defer();
   /// The options that the flags and the profile give.
   RunOptions options(Goal goal) const;
+  /// Runs the nodes, with a line for each if they are built or measured.
+  RunOutcome execute(const NodeSet& selected, const RunOptions& options) const;
   /// Builds the nodes, with a line for each and a summary.
   Exit build(const NodeSet& selected, const RunOptions& options) const;
-  /// Says that so many nodes are about to run, or that none is. `each_node` is whether each then gets its lines.
-  ProgressLines announce(std::size_t count, const RunOptions& options, bool each_node) const;
   /// Starts to write the manifest, but for the nodes that are about to run. defer() may not follow.
   void write_ahead(const NodeSet& running) const;
-  /// Reports a run that has ended, and writes its results.
-  Exit conclude(const RunOutcome& outcome) const;
   /// Compiles or previews the nodes. Any error is fatal.
   std::vector<NodeResult> inspect(const NodeSet& selected, const RunOptions& options) const;
   /// Whether the command line names the node, rather than merely selects it.
@@ -49,8 +44,6 @@ class Workspace {
   void write_results(std::span<const NodeResult> results, double seconds) const;
 
  private:
-  RunOutcome execute(const NodeSet& selected, const RunOptions& options) const;
-
   const Job& job_;
   Project& project_;
   ManifestWriter& manifest_;

@@ -67,8 +67,9 @@ Value ref(Vm& vm, const Value& /*self*/, const Args& args) {
   check_known(context.node(), *node, target);
   if (!node->is_ephemeral()) {
     Session* session = context.session();
-    return readable(context, *node,
-                    session != nullptr ? relation_to_read(*session, *node) : runtime.relation_of(*node));
+    if (session == nullptr) return readable(context, *node, runtime.relation_of(*node));
+    const Relation* preview = session->preview_of(*node);
+    return readable(context, *node, preview != nullptr ? preview->as("") : relation_to_read(*session, *node));
   }
 
   if (context.node() == nullptr)

@@ -1,6 +1,7 @@
 #include "context/session.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/error.h"
 #include "base/interrupt.h"
@@ -8,6 +9,7 @@
 #include "context/query_comment.h"
 #include "engine/authorship.h"
 #include "engine/inspector.h"
+#include "engine/table_names.h"
 #include "jinja/ops.h"
 
 namespace flowstone {
@@ -95,7 +97,35 @@ Connection& Session::connection() {
 }
 
 QueryResult Session::execute(std::string_view sql, Fetch fetch) {
-  return fetch == Fetch::kLookup ? send(sql, sql, fetch) : write(sql, sql, fetch);
+  if (fetch == Fetch::kLookup) return send(sql, sql, fetch);
+  if (uncommitted_ == 0) return write(sql, sql, fetch);
+  const std::string allowed = restrained(sql);
+  return dialect().trim_query(allowed).empty() ? QueryResult{} : write(allowed, allowed, fetch);
+}
+
+std::string Session::restrained(std::string_view sql) const {
+  std::string text(sql);
+  const SqlSyntax syntax = dialect().traits().syntax;
+  for (const std::string_view statement :
+       in_transaction() ? split_statements(sql, syntax) : std::vector<std::string_view>()) {
+    const std::string verb = lower(tokenize_sql(statement, syntax).front().text);
+    if (verb == "rollback" || verb == "abort") {
+      throw runtime_error("`{}` would undo a write that is waiting for its tests.", verb)
+          .hint("Remove the statement, or set `test_before_publish: false` on the model.");
+    }
+    if (verb != "begin" && verb != "start" && verb != "commit" && verb != "end") continue;
+    // Spaces keep the lines and columns that an error will point to.
+    const auto start = text.begin() + (statement.data() - sql.data());
+    std::replace_if(
+        start, start + std::ssize(statement), [](char c) { return c != '\n'; }, ' ');
+  }
+  if (loan_ == nullptr) return text;
+  for (const auto& [node, preview] : loan_->previews) {
+    const Relation own = runtime_.relation_of(*node);
+    if (own.render() != preview.render())
+      text = with_stand_in(text, dialect(), own, preview, own.schema == runtime_.engine.schema());
+  }
+  return text;
 }
 
 void Session::run_secret(std::string_view sql, std::string_view shown) { write(sql, shown, Fetch::kNothing); }
@@ -155,10 +185,11 @@ void Session::begin() {
 }
 
 void Session::commit() {
-  if (in_transaction()) send("commit", "commit", Fetch::kNothing);
+  if (in_transaction() && uncommitted_ == 0) send("commit", "commit", Fetch::kNothing);
 }
 
 void Session::rollback() noexcept {
+  if (loan_ != nullptr) return;
   for (; !undo_.empty(); undo_.pop_back()) runtime_.catalog.set(undo_.back(), undo_.back().type);
   if (!in_transaction()) return;
   // Under the lock, so that cancel() cannot interrupt it.
@@ -213,7 +244,8 @@ bool Session::claim(const Relation& relation) {
 }
 
 void Session::release(bool failed) noexcept {
-  for (const auto& [relation, claim] : claims_) {
+  const std::size_t kept = loan_ != nullptr ? loan_->claims_ : 0;
+  for (const auto& [relation, claim] : std::span(claims_).subspan(kept)) {
     if (!failed || dialect().traits().transactions) break;
     try {
       if (claim) claim->note_failure();
@@ -228,7 +260,7 @@ void Session::release(bool failed) noexcept {
           {"AdapterEventDebug", Level::kDebug, "Work tables are left for the next run: " + error.cause, node_});
     }
   }
-  claims_.clear();
+  claims_.resize(kept);
   shield(false);
 }
 
@@ -248,13 +280,38 @@ void Session::start_node(const Node* node) {
     rollback();
     release(false);
     const std::lock_guard lock(cancel_mutex_);
-    connection_.reset();
+    if (loan_ == nullptr) connection_.reset();
   }
   node_ = node;
   reach_ = reach_of(runtime_, node);
   transcript_.clear();
   query_id_.clear();
   failed_sql_.clear();
+}
+
+Session::Loan::Loan(Session& session)
+    : session_(session),
+      uncommitted_(session),
+      lender_(session.node_),
+      claims_(session.claims_.size()),
+      reach_(session.reach_),
+      transcript_(session.transcript_),
+      query_id_(session.query_id_) {
+  session_.loan_ = this;
+}
+
+Session::Loan::~Loan() {
+  session_.start_node(lender_);
+  session_.reach_ = std::move(reach_);
+  session_.transcript_ = std::move(transcript_);
+  session_.query_id_ = std::move(query_id_);
+  session_.loan_ = nullptr;
+}
+
+const Relation* Session::preview_of(const Node& node) const {
+  if (loan_ == nullptr) return nullptr;
+  const auto found = std::ranges::find(loan_->previews, &node, &std::pair<const Node*, Relation>::first);
+  return found == loan_->previews.end() ? nullptr : &found->second;
 }
 
 void Session::cancel() {

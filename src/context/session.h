@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "context/runtime.h"
@@ -12,8 +13,8 @@
 
 namespace flowstone {
 
-/// One worker's line to the database. It connects at the first statement, logs each one, and keeps Runtime::catalog
-/// true. One thread uses it at a time, but any thread may call cancel().
+/// One worker's connection to the database. It connects at the first statement, logs each one, and keeps
+/// Runtime::catalog true. One thread uses it at a time, but any thread may call cancel().
 class Session final : public Database {
  public:
   explicit Session(Runtime& runtime);
@@ -88,6 +89,46 @@ class Session final : public Database {
     std::string query_id_;
   };
 
+  /// While it lives, nothing commits an open transaction. commit() does nothing, and a template's `begin` and `commit`
+  /// statements are left out. Its `rollback` is an error.
+  class Uncommitted {
+   public:
+    explicit Uncommitted(Session& session) : session_(session) { ++session_.uncommitted_; }
+    Uncommitted(const Uncommitted&) = delete;
+    Uncommitted& operator=(const Uncommitted&) = delete;
+    ~Uncommitted() { --session_.uncommitted_; }
+
+   private:
+    Session& session_;
+  };
+
+  /// Lends the session to the tests of its node, in the middle of that node's write. While it lives, other nodes may
+  /// be started, and they cannot end the lender's connection, transaction or claims.
+  class Loan {
+   public:
+    explicit Loan(Session& session);
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+    ~Loan();
+
+    /// For each node here, `ref()` gives this relation, and a statement that names the node's own reads this one.
+    std::vector<std::pair<const Node*, Relation>> previews;
+
+   private:
+    friend Session;
+
+    Session& session_;
+    const Uncommitted uncommitted_;
+    const Node* lender_;
+    std::size_t claims_;
+    Reach reach_;
+    std::string transcript_;
+    std::string query_id_;
+  };
+
+  /// What stands for the node during a Loan; null if its own relation does.
+  const Relation* preview_of(const Node& node) const;
+
   /// For a template's call of C++ that may wait for another worker: gives up Runtime::template_lock meanwhile.
   void outside_templates(const std::function<void()>& work);
 
@@ -96,6 +137,8 @@ class Session final : public Database {
  private:
   QueryResult write(std::string_view sql, std::string_view shown, Fetch fetch);
   QueryResult send(std::string_view sql, std::string_view shown, Fetch fetch);
+  /// The statements as they are sent while an Uncommitted or a Loan lives.
+  std::string restrained(std::string_view sql) const;
   /// For `adapter.drop_relation` and its like, which act on every host even where a template's own SQL does not.
   Reach ddl_reach() const;
 
@@ -108,6 +151,8 @@ class Session final : public Database {
   std::vector<std::pair<Relation, std::unique_ptr<Claim>>> claims_;
   std::vector<Relation> undo_;  ///< With the types that they had before the open transaction.
   const Node* node_ = nullptr;
+  int uncommitted_ = 0;
+  Loan* loan_ = nullptr;
   Reach reach_;
   std::string transcript_;
   std::string query_id_;

@@ -8,21 +8,28 @@
 namespace flowstone {
 namespace {
 
-std::vector<NodeIds> plain_edges(const Graph& graph) {
+std::vector<NodeIds> edges_of(const Graph& graph, const NodeSet& selected, WaitFor wait_for) {
   std::vector<NodeIds> edges(graph.size());
-  for (NodeId id = 0; id < graph.size(); ++id) edges[id] = graph.children(id);
+  if (wait_for == WaitFor::kNothing) return edges;
+  if (wait_for == WaitFor::kTests) {
+    edges = edges_with_test_gates(graph, selected);
+  } else {
+    for (NodeId id = 0; id < graph.size(); ++id) edges[id] = graph.children(id);
+  }
+  add_view_edges(graph, selected, edges);
   return edges;
 }
 
 }  // namespace
 
-ReadyQueue::ReadyQueue(const Graph& graph, const NodeSet& selected, bool tests_gate)
+ReadyQueue::ReadyQueue(const Graph& graph, const NodeSet& selected, WaitFor wait_for, const Holding& holding)
     : graph_(graph),
-      edges_(tests_gate ? edges_with_test_gates(graph, selected) : plain_edges(graph)),
+      edges_(edges_of(graph, selected, wait_for)),
       waiting_(edges_.size()),
       blocked_by_(edges_.size()),
       ranks_(edges_.size(), kNoWork) {
-  add_view_edges(graph, selected, edges_);
+  for (const NodeIds& targets : edges_) blocking_.push_back(targets.size());
+  audits_ = plan_audits(graph, selected, holding, edges_);
   rank(selected);
   unfinished_ = ranked_.size();
   for (const NodeIds& targets : edges_) {
@@ -46,6 +53,11 @@ void ReadyQueue::rank(const NodeSet& selected) {
   ranked_ = graph_.sorted(selected);
   std::ranges::stable_sort(ranked_, [&](NodeId a, NodeId b) { return work_below[a] > work_below[b]; });
   for (std::uint32_t i = 0; i < ranked_.size(); ++i) ranks_[ranked_[i]] = i;
+}
+
+std::span<const AuditedTest> ReadyQueue::audit_of(NodeId id) const {
+  const auto found = audits_.find(id);
+  return found == audits_.end() ? std::span<const AuditedTest>() : std::span(found->second);
 }
 
 std::optional<ReadyQueue::Step> ReadyQueue::next() {
@@ -75,8 +87,9 @@ void ReadyQueue::open(NodeIds vertices) {
 }
 
 void ReadyQueue::release(NodeId vertex, NodeIds& freed) {
-  const Node* cause = blocked_by_[vertex];
-  for (const NodeId to : edges_[vertex]) {
+  for (std::size_t i = 0; i < edges_[vertex].size(); ++i) {
+    const NodeId to = edges_[vertex][i];
+    const Node* cause = i < blocking_[vertex] ? blocked_by_[vertex] : nullptr;
     if (cause != nullptr && (blocked_by_[to] == nullptr || cause->is_ephemeral())) blocked_by_[to] = cause;
     if (--waiting_[to] == 0) freed.push_back(to);
   }

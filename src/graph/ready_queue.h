@@ -1,12 +1,22 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <set>
+#include <span>
 #include <vector>
 
+#include "graph/audits.h"
 #include "graph/graph.h"
 
 namespace flowstone {
+
+/// What a node waits for.
+enum class WaitFor : std::uint8_t {
+  kNothing,
+  kParents,
+  kTests,  ///< Its parents, and the tests above it, as gates.h says.
+};
 
 /// Decides which selected node may start next, and does nothing itself. Not thread-safe.
 ///
@@ -21,8 +31,13 @@ class ReadyQueue {
     const Node* blocked_by = nullptr;
   };
 
-  /// With `tests_gate`, nodes also wait for tests, as gates.h says.
-  ReadyQueue(const Graph& graph, const NodeSet& selected, bool tests_gate);
+  /// With a `holding`, an audited node also waits for the others that its tests read, but is not skipped if they fail.
+  ReadyQueue(const Graph& graph, const NodeSet& selected, WaitFor wait_for, const Holding& holding = {});
+
+  /// The tests that are to run before the node is published. Each still has a step of its own, after the node's.
+  std::span<const AuditedTest> audit_of(NodeId id) const;
+  /// Of a node that has finished: whether it failed or was skipped.
+  bool has_failed(NodeId id) const { return blocked_by_[id] != nullptr; }
 
   /// Nothing if no node is ready, which may change with the next finish().
   std::optional<Step> next();
@@ -41,6 +56,9 @@ class ReadyQueue {
 
   const Graph& graph_;
   std::vector<NodeIds> edges_;
+  std::vector<std::size_t>
+      blocking_;  ///< How many of each vertex's edges pass on a failure. The later ones only order.
+  Audits audits_;
   std::vector<std::uint32_t> waiting_;
   std::vector<const Node*> blocked_by_;
   std::vector<std::uint32_t> ranks_;  ///< Of each vertex, its position in `ranked_`, or kNoWork.

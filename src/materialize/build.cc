@@ -1,5 +1,7 @@
 #include "materialize/build.h"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "compare/equality.h"
@@ -8,8 +10,10 @@
 #include "context/column_object.h"
 #include "context/node_files.h"
 #include "engine/cluster.h"
+#include "engine/table_names.h"
 #include "jinja/ops.h"
 #include "materialize/foreign_keys.h"
+#include "materialize/table_hooks.h"
 
 namespace flowstone {
 
@@ -26,6 +30,9 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
   run_hooks("pre-hook", false);
   run_hooks("pre-hook", true);
   session.begin();
+  // A hook that commits would publish ahead of the audit.
+  std::optional<Session::Uncommitted> uncommitted;
+  if (audit) uncommitted.emplace(session);
   Response response = main();
   response.query_id = fill_id_.empty() ? session.query_id() : fill_id_;
 
@@ -46,6 +53,7 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
     session.note(relation, std::string(type));
     std::exchange(audit, {})(relation.as(type));
   }
+  uncommitted.reset();
   session.commit();
   try {
     run_hooks("post-hook", false);
@@ -59,24 +67,35 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
   return response;
 }
 
-void Build::run_hooks(std::string_view config, bool in_transaction) {
-  const Reaching as_written(session, {});
+jinja::Values Build::hooks(std::string_view config) {
   // From the context, where a project's materialization may have added to them.
-  const Value hooks = context.builtin(Value::interned(config == "pre-hook" ? "pre_hooks" : "post_hooks"));
-  for (const Value& hook : jinja::to_values(hooks)) {
-    if (hook["transaction"].truthy() != in_transaction) continue;
+  return jinja::to_values(context.builtin(Value::interned(config == "pre-hook" ? "pre_hooks" : "post_hooks")));
+}
+
+void Build::run_hooks(std::string_view config, bool in_transaction) {
+  const jinja::Values all = hooks(config);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i]["transaction"].truthy() != in_transaction) continue;
+    if (config == "post-hook" && std::ranges::count(hooks_on_draft_, i) > 0) continue;
     if (in_transaction) session.begin();
-    const std::string sql =
-        context.render_text(jinja::to_string(hook["sql"]), fmt::format("a {} of {}", config, node.place.path));
-    if (dialect.trim_query(sql).empty()) continue;
-    try {
-      // The engine is to take it for the project's SQL, which runs under the user's own settings.
-      const Session::TemplateScope scope(&session);
-      session.run(sql);
-    } catch (Error& error) {
-      error.cause = fmt::format("In a {}: {}", config, error.cause);
-      throw;
-    }
+    run_hook(config, all[i]);
+  }
+}
+
+void Build::run_hook(std::string_view config, const Value& hook, const Relation* preview) {
+  const Reaching as_written(session, {});
+  std::string sql =
+      context.render_text(jinja::to_string(hook["sql"]), fmt::format("a {} of {}", config, node.place.path));
+  if (preview != nullptr)
+    sql = with_stand_in(sql, dialect, relation, *preview, node.schema == session.runtime().engine.schema());
+  if (dialect.trim_query(sql).empty()) return;
+  try {
+    // The engine is to take it for the project's SQL, which runs under the user's own settings.
+    const Session::TemplateScope scope(&session);
+    session.run(sql);
+  } catch (Error& error) {
+    error.cause = fmt::format("In a {}: {}", config, error.cause);
+    throw;
   }
 }
 
@@ -98,6 +117,10 @@ void Build::run_audit(Staged& staged, const Fit& fit) {
   const std::optional<Relation> preview = audit ? staged.preview(fit) : std::nullopt;
   if (!preview) return;
   try {
+    const jinja::Values all = hooks("post-hook");
+    const std::vector<std::size_t> early = preview->is_view() ? std::vector<std::size_t>() : hooks_on_own_rows(all);
+    for (const std::size_t i : early) run_hook("post-hook", all[i], &*preview);
+    if (preview->render() == staged.batch.render()) hooks_on_draft_ = early;
     std::exchange(audit, {})(*preview);
   } catch (const Error& error) {
     if (error.kind != ErrorKind::kInterrupted) staged.discard();

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "engine/writer.h"
 #include "manifest/model_config.h"
@@ -59,9 +60,13 @@ class Build final : public NodeBuild {
   Audit audit;  ///< Empty if there is none, or it has been called.
 
  private:
+  jinja::Values hooks(std::string_view config);
   void run_hooks(std::string_view config, bool in_transaction);
+  /// With a preview, the hook acts on that wherever it names the node's relation.
+  void run_hook(std::string_view config, const Value& hook, const Relation* preview = nullptr);
 
   std::unique_ptr<Writer> writer_;
+  std::vector<std::size_t> hooks_on_draft_;  ///< The post-hooks that ran on a draft, and must not run again.
   bool replaced_ = false;
   std::string fill_id_;  ///< Of the statement that filled a new table.
 };

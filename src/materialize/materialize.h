@@ -13,13 +13,6 @@
 // transaction open. Different nodes may be handled at once, each with a session of its own.
 namespace flowstone {
 
-struct TestOutcome {
-  Response response;
-  std::int64_t failures = 0;
-  bool should_warn = false;   ///< `warn_if` holds.
-  bool should_error = false;  ///< `error_if` holds. Severity is the caller's to apply.
-};
-
 /// Opens the node's write and then renders it, since its query may read its own table. It commits what the template
 /// began. A microbatch model is not rendered here, but for each of its batches.
 void open_and_compile(Session& session, Node& node);
@@ -38,9 +31,6 @@ using Audit = std::function<void(const Relation& preview)>;
 /// Builds a compiled model, or loads a seed, with its hooks. Refuses by name what is not supported. The audit is called
 /// at most once, and not at all by a materialization that does not stage its write.
 Response materialize(Session& session, Node& node, const Audit& audit = {});
-
-/// Runs a compiled data test.
-TestOutcome run_data_test(Session& session, Node& node);
 
 /// Renders and runs an `on-run-start` or `on-run-end` hook. `names` is a dict of what the context gets besides:
 /// `results`, `schemas` and `database_schemas`.

@@ -74,6 +74,7 @@ std::string outcome_of(const NodeResult& result, const Look& look) {
   if (const std::int64_t rows = result.failures.value_or(0); rows > 0 && !result.error) {
     return paint(count_of(rows, "row"), look.colour);
   }
+  if (result.held_back && result.node->is_refable()) return paint("held back", look.colour);
   if (&look != &kPassed) return paint(look.word, look.colour);
   if (!result.node->is_refable()) return "";
   if (!result.message.starts_with("OK")) return printable(result.message);

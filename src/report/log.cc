@@ -45,6 +45,14 @@ void Log::answer_verbatim(std::string_view text) {
   check_write(std::fwrite(text.data(), 1, text.size(), terminal_) == text.size());
 }
 
+void Log::confide(Level level, std::string_view text) {
+  if (!can_confide() || level < settings_.terminal.level) return;
+  if (is_live()) return show(text);
+  const std::string line = scrub_secrets(text) + "\n";
+  const std::lock_guard lock(mutex_);
+  check_write(std::fwrite(line.data(), 1, line.size(), terminal_) == line.size());
+}
+
 void Log::check_write(bool succeeded) {
   if (!succeeded && errno != EPIPE) write_failure_ = errno;
 }

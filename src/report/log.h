@@ -46,6 +46,9 @@ class Log : public Events {
   void answer(const Event& event);
   /// Writes text to the terminal alone, whatever its format and level are.
   void answer_verbatim(std::string_view text);
+  /// Shows text to the person at the terminal, and to no log: it does nothing where the terminal gets JSON.
+  void confide(Level level, std::string_view text);
+  bool can_confide() const { return settings_.terminal.level && settings_.terminal.format != LogFormat::kJson; }
   bool has_answered() const { return has_answered_; }
   /// The `errno` of a write to the terminal that failed, or 0. A reader that has gone away, as `head` does, is no
   /// failure.

@@ -37,6 +37,7 @@ Ending test_ending(const NodeResult& result) {
 Ending built_ending(const NodeResult& result, std::string_view event, std::string_view done, std::string_view doing) {
   if (result.status == NodeStatus::kPartialSuccess)
     return {event, "PARTIALLY" + std::string(done), result.message, Colour::kYellow};
+  if (result.held_back) return {event, "ERROR held back", "HELD BACK", Colour::kRed, Level::kError};
   if (result.failed()) return {event, fmt::format("ERROR{}", doing), "ERROR", Colour::kRed, Level::kError};
   return {event, fmt::format("OK{}", done), result.node->type == ResourceType::kOperation ? "OK" : result.message};
 }

@@ -57,6 +57,23 @@ std::string verdict(std::size_t errors, std::size_t partial, std::size_t warning
   return paint("Completed successfully", Colour::kGreen);
 }
 
+/// What gives all the rows of a test, unless report_failure() has named their table.
+std::string how_to_see_all(const NodeResult& result) {
+  const Node& test = *result.node;
+  if (result.stored_failures) return "";
+  if (!result.held_back) return fmt::format("\n  See them all: flowstone show --select {} --limit -1", test.name);
+  return fmt::format("\n  They were held back, so the compiled code will not find them. To see them all, {}.",
+                     test.config["store_failures"].is_nothing() ? "run this build again with --store-failures"
+                                                                : "give the test `store_failures: true`");
+}
+
+void show_failing_rows(Log& log, const NodeResult& result) {
+  if (result.failing_rows.empty()) return;
+  log.confide(result.failed() ? Level::kError : Level::kWarn,
+              fmt::format("  Among the rows that it found:\n    {}{}", replace_all(result.failing_rows, "\n", "\n    "),
+                          how_to_see_all(result)));
+}
+
 }  // namespace
 
 void report_contents(Events& events, const Manifest& manifest) {
@@ -131,6 +148,7 @@ void report_summary(Log& log, std::span<const NodeResult> results, double second
       if (errors_turn ? !is_error(result) || result.cancelled() : result.status != NodeStatus::kWarn) continue;
       blank_line(log);
       report_failure(log, result);
+      show_failing_rows(log, result);
     }
   }
   blank_line(log);

@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "jinja/ops.h"
 #include "materialize/materialize.h"
+#include "run/holding.h"
 #include "run/hooks.h"
 #include "run/scheduler.h"
 #include "run/sessions.h"
@@ -59,23 +60,27 @@ RunOutcome run_nodes(Runtime& runtime, const Graph& graph, const NodeSet& select
 
   RunOutcome outcome;
   const Instant start = now();
-  const auto run_steps = [&] {
-    std::ranges::move(schedule(runtime, graph, selected, options, progress), std::back_inserter(outcome.results));
-    check_interrupt();
-  };
-  const auto run_between_hooks = [&] {
-    Sessions own(runtime, 1);  // Apart from the workers', which `fail_fast` may cancel before `on-run-end`.
-    create_schemas(own[0], nodes);
-    const std::vector<Node*> before = find_hooks(runtime.manifest, "on-run-start");
-    const bool go = run_hooks(own[0], before, Value::dict(), progress, outcome.results) || !options.start_hooks_gate;
-    go ? run_steps() : skip_all(nodes, progress, outcome.results);
-    const std::vector<Node*> after = find_hooks(runtime.manifest, "on-run-end");
-    if (after.empty()) return;
-    const Value names = end_hook_names(go ? outcome.results : std::span<const NodeResult>());
-    run_hooks(own[0], after, names, progress, outcome.results);
+  const auto hooks = [&](std::string_view tag) {
+    return options.runs_hooks ? find_hooks(runtime.manifest, tag) : std::vector<Node*>();
   };
   try {
-    options.goal == Goal::kBuild ? run_between_hooks() : run_steps();
+    const bool builds = options.goal == Goal::kBuild && !options.step;
+    const Holding holding = builds ? find_holding(runtime, graph, selected) : Holding();
+    Sessions own(runtime, 1);  // Apart from the workers', which `fail_fast` may cancel before `on-run-end`.
+    if (options.goal == Goal::kBuild || options.goal == Goal::kClone) create_schemas(own[0], nodes);
+    const bool go =
+        run_hooks(own[0], hooks("on-run-start"), Value::dict(), progress, outcome.results) || !options.start_hooks_gate;
+    if (go) {
+      std::ranges::move(schedule(runtime, graph, selected, holding, options, progress),
+                        std::back_inserter(outcome.results));
+      check_interrupt();
+    } else {
+      skip_all(nodes, progress, outcome.results);
+    }
+    if (const std::vector<Node*> after = hooks("on-run-end"); !after.empty()) {
+      const Value names = end_hook_names(go ? outcome.results : std::span<const NodeResult>());
+      run_hooks(own[0], after, names, progress, outcome.results);
+    }
   } catch (const Error& error) {
     outcome.fatal = error;
   }
@@ -103,6 +108,17 @@ NodeResult run_macro(Runtime& runtime, std::string_view name, const Value& argum
     context.call(macro.callable(), {{}, keywords});
   });
   own[0].rollback();  // As in dbt, a macro that begins a transaction must commit it.
+  result.failures = passed ? 0 : 1;
+  return result;
+}
+
+NodeResult run_statements(Runtime& runtime, Node& statements) {
+  runtime.manifest.index();
+  NodeResult result{.node = &statements, .timing = {{"compile", now(), now()}}};
+  Sessions own(runtime, 1);
+  const bool passed = attempt(result, "execute", [&] {
+    result.response = Value::dict({{"_message", run_operation_hook(own[0], statements, {}).message}});
+  });
   result.failures = passed ? 0 : 1;
   return result;
 }

@@ -20,7 +20,7 @@ struct RunOutcome {
   bool succeeded() const;
 };
 
-/// One whole run: for Goal::kBuild the schemas, `on-run-start`, the nodes and `on-run-end`; else only the nodes.
+/// One whole run: the schemas that the nodes will write to, `on-run-start`, the nodes and `on-run-end`.
 /// Every session is closed when it returns.
 RunOutcome run_nodes(Runtime& runtime, const Graph& graph, const NodeSet& selected, const RunOptions& options,
                      RunProgress& progress);
@@ -28,5 +28,8 @@ RunOutcome run_nodes(Runtime& runtime, const Graph& graph, const NodeSet& select
 /// Calls a macro with a dict of keyword arguments. `name` may have a package in front. `subject` becomes the node that
 /// the result is about. Throws only if there is no such macro.
 NodeResult run_macro(Runtime& runtime, std::string_view name, const Value& arguments, Node& subject);
+
+/// Renders and runs the statements of `run-operation --sql`, and commits them.
+NodeResult run_statements(Runtime& runtime, Node& statements);
 
 }  // namespace flowstone

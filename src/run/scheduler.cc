@@ -1,11 +1,15 @@
 #include "run/scheduler.h"
 
 #include <algorithm>
+#include <condition_variable>
 #include <list>
+#include <mutex>
+#include <unordered_map>
 
 #include "base/interrupt.h"
 #include "graph/ready_queue.h"
-#include "jinja/ops.h"
+#include "manifest/model_config.h"
+#include "run/auditor.h"
 #include "run/sessions.h"
 #include "run/step.h"
 
@@ -27,15 +31,15 @@ NodeResult skipped(const Node& node, const Node& cause) {
 /// Workers take their steps from the queue themselves, so no thread stands between one node and the next.
 class Scheduler {
  public:
-  Scheduler(Runtime& runtime, const Graph& graph, const NodeSet& selected, const RunOptions& options,
-            RunProgress& progress)
+  Scheduler(Runtime& runtime, const Graph& graph, const NodeSet& selected, const Holding& holding,
+            const RunOptions& options, RunProgress& progress)
       : runtime_(runtime),
         graph_(graph),
         options_(options),
         progress_(progress),
         workers_(std::min<std::size_t>(options.threads, std::ranges::count(selected, true))),
         sessions_(runtime, workers_),
-        queue_(graph, selected, options.tests_gate),
+        queue_(graph, selected, options.wait_for, holding),
         pending_(selected) {
     for (NodeId id = 0; id < graph.size(); ++id) {
       if (selected[id] && !graph.node(id).is_ephemeral()) ++ordinal_.total;
@@ -50,10 +54,17 @@ class Scheduler {
       });
     }
     if (failure_) std::rethrow_exception(failure_);
-    if (!interrupted()) {
-      for (const NodeId id : graph_.sorted(pending_)) {
-        keep({.node = &graph_.node(id), .status = NodeStatus::kSkipped, .message = std::string(kFailFastMessage)});
-      }
+    // After an interrupt, `retry` must still find the tests that a node which it builds again has to wait for.
+    NodeSet left = interrupted() ? NodeSet(graph_.size()) : pending_;
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (!interrupted() || pending_[id]) continue;
+      for (const AuditedTest& audited : queue_.audit_of(id)) left[audited.test] = true;
+    }
+    for (const NodeId id : graph_.sorted(left)) {
+      if (!pending_[id] || audited_.contains(&graph_.node(id))) continue;
+      keep({.node = &graph_.node(id),
+            .status = NodeStatus::kSkipped,
+            .message = std::string(interrupted() ? "" : kFailFastMessage)});
     }
     return std::move(results_);
   }
@@ -83,28 +94,78 @@ class Scheduler {
         changed_.wait(lock);
         continue;
       }
-      Node& node = runtime_.manifest.nodes[step->id];
-      const Ordinal ordinal = node.is_ephemeral() ? Ordinal{} : Ordinal{++ordinal_.index, ordinal_.total};
-      const bool runs = step->blocked_by == nullptr;
-      if (runs && ordinal.index > 0) progress_.started(node, ordinal);
-      lock.unlock();
-      NodeResult result = runs ? take_step(session, node) : skipped(node, *step->blocked_by);
-      result.thread = session.thread_name;
-      lock.lock();
-      finish(step->id, std::move(result), ordinal);
+      if (const auto done = audited_.find(&graph_.node(step->id)); done != audited_.end()) {
+        queue_.finish(step->id, done->second);
+      } else {
+        take(session, *step, lock);
+      }
       changed_.notify_all();
     }
   }
 
-  NodeResult take_step(Session& session, Node& node) const {
-    return options_.step ? options_.step(session, node) : run_step(session, node, options_);
+  /// The lock is given up while the node runs.
+  void take(Session& session, const ReadyQueue::Step& step, std::unique_lock<std::mutex>& lock) {
+    Node& node = runtime_.manifest.nodes[step.id];
+    const Ordinal ordinal = node.is_ephemeral() ? Ordinal{} : next_ordinal();
+    const bool runs = step.blocked_by == nullptr;
+    if (runs && ordinal.index > 0) progress_.started(node, ordinal);
+    const std::vector<Auditor::Test> tests = tests_before(step.id);
+    lock.unlock();
+    std::vector<NodeResult> results;
+    if (!runs) {
+      results.push_back(skipped(node, *step.blocked_by));
+    } else if (tests.empty()) {
+      results.push_back(options_.step ? options_.step(session, node) : run_step(session, node, options_));
+    } else {
+      const auto announce = [&](const Node& test, const auto& run) { return announced(session, test, run); };
+      results = Auditor(session, node, options_, announce).run(tests);
+    }
+    results.front().thread = session.thread_name;
+    lock.lock();
+    finish(step.id, std::move(results.front()), ordinal);
+    for (NodeResult& result : std::span(results).subspan(1)) {
+      if (is_cut_off(result)) continue;
+      audited_.emplace(result.node, result.failed());
+      keep(std::move(result));
+    }
   }
+
+  Ordinal next_ordinal() { return {++ordinal_.index, ordinal_.total}; }
+
+  std::vector<Auditor::Test> tests_before(NodeId id) const {
+    std::vector<Auditor::Test> tests;
+    for (const AuditedTest& audited : queue_.audit_of(id)) {
+      if (audited_.contains(&graph_.node(audited.test))) continue;
+      Auditor::Test& test = tests.emplace_back(Auditor::Test{.node = &runtime_.manifest.nodes[audited.test]});
+      for (const NodeId other : audited.between) test.between.push_back(&runtime_.manifest.nodes[other]);
+      for (const NodeId other : audited.beside) {
+        if (queue_.has_failed(other)) test.failed.push_back(&graph_.node(other));
+      }
+    }
+    return tests;
+  }
+
+  /// Runs a test in the middle of another node's step, with a number and lines of its own.
+  NodeResult announced(const Session& session, const Node& test, const std::function<NodeResult()>& run) {
+    std::unique_lock lock(mutex_);
+    const Ordinal ordinal = next_ordinal();
+    progress_.started(test, ordinal);
+    lock.unlock();
+    NodeResult result = run();
+    result.thread = session.thread_name;
+    lock.lock();
+    progress_.finished(result, ordinal);
+    return result;
+  }
+
+  /// Whether `fail_fast` stopped it. It is then skipped with the nodes that had not started.
+  static bool is_cut_off(const NodeResult& result) { return result.cancelled() && !interrupted(); }
 
   void finish(NodeId id, NodeResult result, Ordinal ordinal) {
     if (ordinal.index > 0 || result.failed()) progress_.finished(result, ordinal);
-    if (result.cancelled() && !interrupted()) return;  // It is skipped with the rest that `fail_fast` cut off.
+    if (is_cut_off(result)) return;
     pending_[id] = false;
-    queue_.finish(id, result.failed() && jinja::to_string(result.node->config["on_error"]) != "continue");
+    queue_.finish(id, result.failed() && (result.held_back || !ModelConfig(*result.node).continues_on_error));
     if (result.failed() && options_.fail_fast) sessions_.cancel();
     keep(std::move(result));
   }
@@ -124,6 +185,7 @@ class Scheduler {
   std::condition_variable changed_;
   ReadyQueue queue_;
   NodeSet pending_;
+  std::unordered_map<const Node*, bool> audited_;  ///< The tests that have run in an audit, and whether each failed.
   Ordinal ordinal_;
   std::vector<NodeResult> results_;
   std::exception_ptr failure_;
@@ -131,9 +193,9 @@ class Scheduler {
 
 }  // namespace
 
-std::vector<NodeResult> schedule(Runtime& runtime, const Graph& graph, const NodeSet& selected,
+std::vector<NodeResult> schedule(Runtime& runtime, const Graph& graph, const NodeSet& selected, const Holding& holding,
                                  const RunOptions& options, RunProgress& progress) {
-  return Scheduler(runtime, graph, selected, options, progress).run();
+  return Scheduler(runtime, graph, selected, holding, options, progress).run();
 }
 
 }  // namespace flowstone

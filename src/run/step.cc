@@ -2,8 +2,13 @@
 
 #include "compile/compile.h"
 #include "graph/graph.h"
-#include "jinja/ops.h"
-#include "materialize/materialize.h"
+#include "jinja/modules.h"
+#include "manifest/model_config.h"
+#include "materialize/build.h"
+#include "materialize/clone.h"
+#include "testing/data_test.h"
+#include "testing/failing_rows.h"
+#include "testing/freshness.h"
 #include "testing/unit_test/unit_test.h"
 
 namespace flowstone {
@@ -18,8 +23,8 @@ Value response_value(const Response& response) {
 }
 
 void judge(NodeResult& result, const TestOutcome& outcome, bool warnings_fail) {
-  const Value& config = result.node->config;
-  const bool is_error = outcome.should_error && equal_ignoring_case(jinja::to_string(config["severity"]), "error");
+  const ModelConfig::Test config = ModelConfig(*result.node).test;
+  const bool is_error = outcome.should_error && config.severity == Severity::kError;
   result.response = response_value(outcome.response);
   if (!is_error && !outcome.should_warn) {
     result.status = NodeStatus::kPass;
@@ -30,18 +35,20 @@ void judge(NodeResult& result, const TestOutcome& outcome, bool warnings_fail) {
   result.failures = outcome.failures;
   result.message =
       fmt::format("Got {} result{}, configured to {} if {}", outcome.failures, outcome.failures == 1 ? "" : "s",
-                  status_name(result.status), jinja::to_string(config[is_error ? "error_if" : "warn_if"]));
+                  status_name(result.status), is_error ? config.error_if : config.warn_if);
 }
 
-void build(Session& session, Node& node, const RunOptions& options, NodeResult& result) {
+void build(Session& session, Node& node, const RunOptions& options, const Audit& audit, NodeResult& result) {
   if (node.type == ResourceType::kExposure || node.type == ResourceType::kSavedQuery) {
     result.status = NodeStatus::kNoOp;
     result.message = "NO-OP";
     result.failures = 0;
   } else if (node.type == ResourceType::kTest) {
     judge(result, run_data_test(session, node), options.warnings_fail);
-    const Value& own = node.config["store_failures"];
-    result.stored_failures = own.is_nothing() ? session.runtime().invocation.store_failures : own.truthy();
+    result.stored_failures = writes_relation(session.runtime(), node);
+    // Inside another node's transaction, an error in reading the rows would undo that node's write.
+    if (options.shows_failing_rows && result.status != NodeStatus::kPass && !session.in_transaction())
+      result.failing_rows = failing_rows(session, node, result.stored_failures);
   } else if (node.type == ResourceType::kUnitTest) {
     UnitOutcome outcome = run_unit_test(session, node);
     result.status = outcome.difference.empty() ? NodeStatus::kPass : NodeStatus::kFail;
@@ -49,7 +56,7 @@ void build(Session& session, Node& node, const RunOptions& options, NodeResult& 
     result.message = std::move(outcome.difference);
     result.response = response_value(outcome.response);
   } else if (!node.is_ephemeral()) {
-    const Response response = materialize(session, node);
+    const Response response = materialize(session, node, audit);
     result.message = response.message;
     result.response = response_value(response);
     result.batches = response.batches;
@@ -59,6 +66,23 @@ void build(Session& session, Node& node, const RunOptions& options, NodeResult& 
       result.table = preview(session, node, options.preview_rows);
     }
   }
+}
+
+void clone(Session& session, Node& node, NodeResult& result) {
+  result.message = clone_node(session, node).message;
+  result.response = Value::dict({{"_message", result.message}});
+}
+
+void check_source(Session& session, const Node& source, NodeResult& result) {
+  const Freshness freshness = measure_freshness(session, source);
+  const Value& criteria = source.fields["freshness"];
+  result.response = Value::dict({{"_message", freshness.response.message}});
+  result.table = Value::dict({{"max_loaded_at", jinja::make_datetime(freshness.max_loaded_at, "UTC")},
+                              {"snapshotted_at", jinja::make_datetime(freshness.snapshotted_at, "UTC")},
+                              {"age", freshness.age_seconds()}});
+  result.status = freshness.exceeds(criteria["error_after"])  ? NodeStatus::kError
+                  : freshness.exceeds(criteria["warn_after"]) ? NodeStatus::kWarn
+                                                              : NodeStatus::kPass;
 }
 
 void record(NodeResult& result, Error error) {
@@ -83,14 +107,16 @@ bool attempt(NodeResult& result, std::string_view phase, const std::function<voi
   return !result.error;
 }
 
-NodeResult run_step(Session& session, Node& node, const RunOptions& options) {
+NodeResult run_step(Session& session, Node& node, const RunOptions& options, const Audit& audit) {
   NodeResult result{.node = &node};
   const auto compile = [&] {
-    if (!is_executable(node) || node.type == ResourceType::kSeed) return;
+    if (options.goal == Goal::kClone || !is_executable(node) || node.type == ResourceType::kSeed) return;
     options.goal == Goal::kBuild ? open_and_compile(session, node) : compile_node(session, node);
   };
   const auto execute = [&] {
-    if (options.goal == Goal::kBuild) build(session, node, options, result);
+    if (options.goal == Goal::kBuild) build(session, node, options, audit, result);
+    if (options.goal == Goal::kClone) clone(session, node, result);
+    if (options.goal == Goal::kFreshness) check_source(session, node, result);
     if (options.goal == Goal::kPreview) result.table = preview(session, node, options.preview_rows);
   };
   if (attempt(result, "compile", compile)) attempt(result, "execute", execute);

@@ -1,29 +1,29 @@
-#include <array>
+#include "testing/data_test.h"
+
+#include <optional>
 
 #include "base/error.h"
 #include "context/results.h"
 #include "jinja/ops.h"
+#include "manifest/model_config.h"
 #include "materialize/build.h"
 
 namespace flowstone {
 namespace {
 
-/// Saves the failing rows, and gives the query that reads them back.
-std::string store_failures(Build& build, const std::string& sql) {
-  const Value& configured = build.node.config["store_failures_as"];
-  const std::string type = configured.is_nothing() ? "table" : jinja::to_string(configured);
-  if (type != "table" && type != "view") {
-    throw compilation_error(
-        "'{}' is not a valid value for `store_failures_as`. Accepted values are: ['ephemeral', 'table', 'view']", type);
-  }
+void save(Build& build, std::string_view type, const std::string& query) {
   build.session.begin();
   build.replace(type, [&](const Relation& relation) {
-    if (type == "view") return build.create_view(relation, sql);
-    build.create_table(relation, sql);
+    if (type == "view") return build.create_view(relation, query);
+    build.create_table(relation, query);
   });
-  build.session.note(build.relation, type);
+  build.session.note(build.relation, std::string(type));
   build.session.commit();
-  return "select * from " + build.relation.render();
+}
+
+std::string limited_query(Build& build) {
+  const std::optional<std::int64_t> limit = ModelConfig(build.node).test.limit;
+  return limit ? build.macro_sql("get_limit_subquery_sql", {build.query(), *limit}) : std::string(build.query());
 }
 
 bool is_true(const Value& cell) {
@@ -50,16 +50,16 @@ TestOutcome read_outcome(const Value& table, const Node& node) {
 }  // namespace
 
 Value run_builtin_test(Build& build) {
-  const Value& config = build.node.config;
-  std::string sql(build.query());
-  if (!config["limit"].is_nothing()) sql = build.macro_sql("get_limit_subquery_sql", {sql, config["limit"]});
+  const ModelConfig config(build.node);
+  std::string sql = limited_query(build);
   if (build.context.call_macro("should_store_failures", {}).truthy()) {
-    sql = store_failures(build, sql);
-  } else if (config["sql_header"].truthy()) {
-    build.session.run(jinja::to_string(config["sql_header"]));
+    save(build, *config.test.store_as, sql);
+    sql = "select * from " + build.relation.render();
+  } else if (!config.sql_header.empty()) {
+    build.session.run(config.sql_header);
   }
   const std::string test =
-      build.macro_sql("get_test_sql", {sql, config["fail_calc"], config["warn_if"], config["error_if"], {}});
+      build.macro_sql("get_test_sql", {sql, config.test.fail_calc, config.test.warn_if, config.test.error_if, {}});
   return result_table(build.session.execute(test, Fetch::kRows), build.context.events());
 }
 
@@ -71,6 +71,45 @@ TestOutcome run_data_test(Session& session, Node& node) {
     session.commit();
   });
   return outcome;
+}
+
+std::string failures_query(Session& session, Node& node) {
+  Build build(session, node);
+  return limited_query(build);
+}
+
+void store_failures(Session& session, Node& node, std::string_view type, const std::string& query) {
+  on_build(session, node, [&](Build& build) { save(build, type, query); });
+}
+
+CarriedFailures::CarriedFailures(Session& session, const std::string& source)
+    : columns_(session.inspector().describe(session, source)) {
+  Strings cells;
+  for (const Column& column : columns_)
+    cells.push_back(session.dialect().to_text(session.dialect().quote(column.name)));
+  rows_ = session.lookup(fmt::format("select {} from {}", join(cells, ", "), source));
+}
+
+void CarriedFailures::store(Session& session, Node& node) const {
+  const Dialect& dialect = session.dialect();
+  Strings names;
+  Strings cells;
+  for (const Column& column : columns_) {
+    names.push_back(fmt::format("c{}", names.size()));
+    cells.push_back(fmt::format("{} as {}", dialect.parse_cell(names.back(), column.type), dialect.quote(column.name)));
+  }
+  on_build(session, node, [&](Build& build) {
+    const Relation text = dialect.text_table(session, nullptr, names);
+    session.connection().append(text, [&](const auto& add) {
+      std::vector<std::optional<std::string_view>> texts;
+      for (const jinja::Values& row : rows_) {
+        texts.clear();
+        for (const Value& cell : row) texts.push_back(cell.is_none() ? std::nullopt : std::optional(cell.as_string()));
+        add(texts);
+      }
+    });
+    save(build, "table", fmt::format("select {} from {}", join(cells, ", "), text.render()));
+  });
 }
 
 }  // namespace flowstone

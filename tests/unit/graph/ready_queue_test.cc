@@ -14,8 +14,9 @@ namespace {
 using enum ResourceType;
 
 /// Plays the queue on one worker. A skipped node has a `-` in front.
-Strings play(const Graph& graph, const NodeSet& selected, bool tests_gate, const std::string& failing = "") {
-  ReadyQueue queue(graph, selected, tests_gate);
+Strings play(const Graph& graph, const NodeSet& selected, bool tests_gate, const std::string& failing = "",
+             const Holding& holding = {}) {
+  ReadyQueue queue(graph, selected, tests_gate ? WaitFor::kTests : WaitFor::kParents, holding);
   Strings order;
   while (const std::optional<ReadyQueue::Step> step = queue.next()) {
     const std::string& name = graph.node(step->id).name;
@@ -64,7 +65,7 @@ TEST(ReadyQueue, OrdersAndSkipsThroughNodesThatAreNotSelected) {
   sketch.add("between", {"z"});
   sketch.add("a", {"between"});
   const Graph graph(sketch.manifest);
-  ReadyQueue queue(graph, {true, false, true}, false);
+  ReadyQueue queue(graph, {true, false, true}, WaitFor::kParents);
   EXPECT_EQ(queue.next()->id, 0U);
   EXPECT_FALSE(queue.next());
   EXPECT_EQ(play(graph, {true, false, true}, false, "z"), (Strings{"z", "-a"}));
@@ -148,6 +149,44 @@ TEST(Gates, SkipJustWhatDbtsRuleSkips) {
     for (NodeId id = 0; id < graph.size(); ++id) {
       ASSERT_EQ(std::ranges::count(order, "-" + graph.node(id).name) == 1, held[id]) << round << " " << id;
     }
+  }
+}
+
+Holding holding_all(const Graph& graph) { return {everything(graph), NodeSet(graph.size())}; }
+
+TEST(Audits, PublishTheModelThatDeclaresATestLastAndDoNotSkipItForTheOther) {
+  Sketch sketch;
+  sketch.add("a");
+  sketch.add("b");
+  sketch.add("pair", {"a", "b"}, kTest).fields.as_dict().set("attached_node", "a");
+  const Graph graph(sketch.manifest);
+  EXPECT_EQ(play(graph, everything(graph), true, "b", holding_all(graph)), (Strings{"b", "a", "-pair"}));
+}
+
+TEST(Audits, TakeEachTestOnceAndStartAfterAllElseThatItReads) {
+  std::mt19937 random(2);
+  for (int round = 0; round < 60; ++round) {
+    const Sketch sketch = random_project(random);
+    const Graph graph(sketch.manifest);
+    ReadyQueue queue(graph, everything(graph), WaitFor::kTests, holding_all(graph));
+    NodeSet finished(graph.size());
+    std::vector<int> audits(graph.size());
+    while (!queue.done()) {
+      NodeIds running;
+      while (const std::optional<ReadyQueue::Step> step = queue.next()) running.push_back(step->id);
+      ASSERT_FALSE(running.empty());
+      for (const NodeId id : running) {
+        for (const AuditedTest& audited : queue.audit_of(id)) {
+          ++audits[audited.test];
+          for (const NodeId parent : graph.parents(audited.test)) ASSERT_TRUE(parent == id || finished[parent]);
+        }
+      }
+      for (const NodeId id : running) {
+        finished[id] = true;
+        queue.finish(id, false);
+      }
+    }
+    for (NodeId id = 0; id < graph.size(); ++id) ASSERT_EQ(audits[id], graph.node(id).type == kTest ? 1 : 0);
   }
 }
 
