@@ -50,6 +50,7 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
   context.call_macro("persist_docs", {built, context.lookup(Value::interned("model"))});
   run_hooks("post-hook", true);
   if (audit && session.in_transaction()) {
+    if (has_macro("_prepare_audit")) call_macro("_prepare_audit", {});
     session.note(relation, std::string(type));
     std::exchange(audit, {})(relation.as(type));
   }
