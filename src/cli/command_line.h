@@ -22,7 +22,7 @@ CommandLine parse_command_line(std::string_view command, std::span<const std::st
 
 /// Adds the flags that are not yet given and that `variables`, a dict of the environment, sets.
 void add_environment_flags(jinja::Value& given, std::string_view command, const jinja::Value& variables);
-/// Likewise for the `flags:` of dbt_project.yml.
+/// Adds the flags that are not yet given and that the `flags:` of dbt_project.yml sets.
 void add_project_flags(jinja::Value& given, std::string_view command, const jinja::Value& project_flags);
 /// A new dict of each flag of the command that has a value. Throws an Error for a flag that is not supported.
 jinja::Value with_defaults(const jinja::Value& given, std::string_view command);

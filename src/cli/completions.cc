@@ -16,7 +16,7 @@ Strings names_of(const Command& command) {
   return names;
 }
 
-/// Those of every command if `command` is null, else those that it has besides.
+/// The flags that all commands share if `command` is null, else the flags that it has besides.
 std::vector<const Flag*> flags_of(const Command* command) {
   std::vector<const Flag*> flags;
   for (const Flag& flag : all_flags()) {

@@ -15,7 +15,7 @@ namespace {
 using jinja::to_string;
 
 constexpr std::string_view kRetried = "build run seed snapshot test compile clone generate run-operation";
-/// These say where and how this process works, and not what the earlier one was to do.
+/// Flags that `retry` does not take over: they say where and how a process works, and not what it is to do.
 constexpr std::string_view kNotInherited =
     "project_dir profiles_dir target_path log_path warn_error warn_error_options show quiet debug write_json";
 

@@ -187,8 +187,8 @@ class Selector {
   const SelectionRequest& request_;
   Events& events_;
   NodeSet enabled_;
-  Strings names_;  ///< Of all selectors.
-  Strings open_;   ///< Of those being resolved, outermost first.
+  Strings names_;  ///< The names of all selectors.
+  Strings open_;   ///< The names of the selectors that are being resolved, outermost first.
   std::map<std::string, NodeSet> resolved_;
 };
 

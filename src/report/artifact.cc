@@ -25,7 +25,7 @@ constexpr std::size_t kChunkMembers = 64;
 /// Writes of this size, each at a multiple of it, let the page cache take large pieces of memory.
 constexpr std::size_t kBufferBytes = std::size_t{256} << 10U;
 
-/// Those of runs that were killed. One that is this old and still in use is written again.
+/// Removes the half-written artifacts of killed runs. If an old one was still in use, its run writes it again.
 void remove_old_drafts(const std::filesystem::path& path) {
   namespace fs = std::filesystem;
   const std::string start = path.filename().string() + ".";

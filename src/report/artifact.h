@@ -27,7 +27,7 @@ class ArtifactWriter {
   /// Adds an object or an array, as `brackets` says. `member` appends the text of each member, and is called on every
   /// core, with a `worker` below core_count().
   void add(std::string_view key, std::string_view brackets, std::size_t count, const Member& member);
-  // The same in steps, of which the second may repeat.
+  // To add an object or an array in steps: open() it, call add_members() any number of times, and close() it.
   void open(std::string_view key, std::string_view brackets);
   void add_members(std::size_t count, const Member& member);
   void close();

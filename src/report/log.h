@@ -57,13 +57,13 @@ class Log : public Events {
   bool is_live() const { return settings_.live; }
   /// As emit(), but not to a live terminal, which has its own way to say this.
   void emit_plain(const Event& event);
-  // These three are for a live terminal, and the first two do nothing without one.
+  /// Writes a line above the footer of a live terminal. It does nothing on any other.
   void show(std::string_view line);
-  /// flush() draws it. Null removes it.
+  /// Sets the footer of a live terminal, which flush() draws. Null removes it.
   void set_footer(Footer footer);
   WindowSize window() const { return screen_.size(); }
 
-  /// News reaches the terminal at once. Answers and the file wait for this, or for a full buffer.
+  /// Progress reaches the terminal at once. A command's answer and the log file wait for this, or for a full buffer.
   void flush();
   /// Whether anything shows Event::data.
   bool has_json() const;

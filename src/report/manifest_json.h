@@ -29,7 +29,7 @@ class ManifestWriter {
 
   void write_early();
   void add_nodes(const Positions& positions, bool as_parsed);
-  /// Those that are late, those that are not, or all.
+  /// The section's nodes that are written after the run, those that are written ahead of it, or without `late` all.
   Positions positions_of(std::string_view section, std::optional<bool> late) const;
 
   std::string path_;

@@ -70,7 +70,7 @@ Value tests_by_subject(const Manifest& manifest, const SiteFacts& facts) {
   return tests;
 }
 
-/// Those of the database, in its order, and then those that are only described.
+/// The columns that the database has, in its order, and then those that only the project describes.
 Value columns_of(const Value& described, const Value& found) {
   Value columns = Value::list();
   std::unordered_map<std::string, Value> by_name;

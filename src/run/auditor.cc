@@ -171,6 +171,8 @@ void Auditor::check_transaction() {
 
 Error Auditor::held_back() const {
   Strings notes;
+  if (node_.materialized() == "view")
+    notes.emplace_back("If the view was there before, it still shows what its old query finds in its tables.");
   if (is_broken_) notes.emplace_back("An error ended its transaction, so any tests after that one are skipped.");
   if (!in_transaction_ && node_.config["post-hook"].truthy()) {
     notes.emplace_back(

@@ -8,8 +8,8 @@ namespace flowstone {
 
 /// What the database says of the project's relations, as catalog.json has it.
 struct CatalogReport {
-  Value nodes = Value::dict();    ///< By unique id.
-  Value sources = Value::dict();  ///< Likewise.
+  Value nodes = Value::dict();    ///< The entries of models, seeds and snapshots, by unique id.
+  Value sources = Value::dict();  ///< The entries of sources, by unique id.
   Strings errors;                 ///< One for each database that could not be asked.
 };
 
