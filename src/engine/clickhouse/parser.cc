@@ -32,20 +32,6 @@ std::string select_text(Executor& db, std::string_view statement, bool as_sql = 
   return bytes;
 }
 
-/// The query as JSON if the server can give that, or else as the server formats it.
-std::string server_form(Executor& db, std::string_view query) {
-  try {
-    // The server does not resolve the branch that a constant condition rules out, so one statement serves all versions.
-    return select_text(db, fmt::format("with {} as q select if(revision() >= {}, parseQueryToJSON(q), "
-                                       "formatQuerySingleLine(q)) as parsed",
-                                       literal(query), kFirstRevisionWithJson));
-  } catch (const Error& error) {
-    // The old analyzer does resolve that branch, and some nodes have no JSON form.
-    if (!has_code(error, kUnknownFunction) && !has_code(error, kBadArguments)) throw;
-    return select_text(db, fmt::format("select formatQuerySingleLine({})", literal(query)));
-  }
-}
-
 /// The server writes a whole float as an integer. It then reads `-0` back as 0, and refuses one beyond 64 bits.
 std::string with_float_points(std::string_view json) {
   constexpr std::string_view kFloat = R"("field_type":"Float64","value":)";
@@ -60,6 +46,31 @@ std::string with_float_points(std::string_view json) {
 }
 
 }  // namespace
+
+std::string Parser::server_form(Executor& db, std::string_view query) {
+  try {
+    if (form_ == Form::kJson)
+      return select_text(db, fmt::format("select parseQueryToJSON({}) as parsed", literal(query)));
+    if (form_ == Form::kUnknown) {
+      // A server ignores an unknown function in the branch that a constant rules out, so no statement is spent on
+      // asking for its version.
+      std::string text = select_text(
+          db, fmt::format(
+                  "with {} as q select if(revision() >= {}, parseQueryToJSON(q), formatQuerySingleLine(q)) as parsed",
+                  literal(query), kFirstRevisionWithJson));
+      form_ = text.starts_with('{') ? Form::kJson : Form::kFormatted;
+      return text;
+    }
+  } catch (const Error& error) {
+    // The old analyzer does not ignore that branch. A node that has no JSON form is a bad argument.
+    if (has_code(error, kUnknownFunction)) {
+      form_ = Form::kFormatted;
+    } else if (!has_code(error, kBadArguments)) {
+      throw;
+    }
+  }
+  return select_text(db, fmt::format("select formatQuerySingleLine({}) as parsed", literal(query)));
+}
 
 sql::Tree Parser::parse(Executor& db, std::string_view query) {
   std::string text = server_form(db, query);

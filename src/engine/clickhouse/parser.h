@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -16,8 +18,13 @@ class Parser {
   sql::Tree parse(Executor& db, std::string_view query);
 
  private:
+  enum class Form : std::uint8_t { kUnknown, kJson, kFormatted };
+
+  /// The query as JSON if the server can give that, or else as the server formats it.
+  std::string server_form(Executor& db, std::string_view query);
   const Aggregates& aggregates(Executor& db);
 
+  std::atomic<Form> form_ = Form::kUnknown;  ///< The best that the server can give.
   std::mutex mutex_;
   Aggregates aggregates_;  ///< Asked for once, when a query first needs them.
 };
