@@ -46,6 +46,7 @@ struct Sketcher {
   template <typename Node>
   Strings all(const std::vector<Node>& nodes) {
     Strings parts;
+    parts.reserve(nodes.size());
     for (const Node& each : nodes) parts.push_back(of(each));
     return parts;
   }
@@ -63,7 +64,7 @@ struct Sketcher {
     Strings path = value.path;
     path.push_back(value.kind == Expression::Kind::kStar ? "*" : value.name);
     std::string name = join(path, ".");
-    if (value.kind == Expression::Kind::kUnknown) name.insert(0, "?");
+    if (value.kind == Expression::Kind::kUnknown) name = concat({"?", name});
     if (value.kind == Expression::Kind::kLiteral)
       name = concat({word(value.literal, "null bool int fraction text type other"), ":", name});
     if (value.kind == Expression::Kind::kQuery) return with_alias(of(value.query.at(0)), value.alias, value.source);

@@ -268,7 +268,7 @@ class Reader {
     sql::Window& window = out.over.emplace_back();
     gather(node["partitions"], window.partition);
     window.order = order(node["orders"]);
-    const std::string edges = node["start"].text() + node["end"].text();
+    const std::string edges = concat({node["start"].raw, node["end"].raw});
     const Frame::Unit unit = contains(edges, "ROWS") ? Frame::Unit::kRows : Frame::Unit::kRange;
     window.frame.push_back({contains(edges, "GROUPS") ? Frame::Unit::kGroups : unit,
                             edge(node["start"], node["start_expr"]), edge(node["end"], node["end_expr"])});
@@ -302,7 +302,8 @@ class Reader {
     const std::string type = node["subquery_type"].text();
     if (type == "SCALAR") return inner;
     const std::string comparison = operator_name(node["comparison_type"]);
-    Expression out = sql::call(type != "ANY" ? "exists" : (comparison == "=" ? "in" : comparison + " any"), {});
+    Expression out =
+        sql::call(type != "ANY" ? "exists" : (comparison == "=" ? "in" : concat({comparison, " any"})), {});
     gather(node["child"], out.arguments);
     out.arguments.push_back(std::move(inner));
     if (type == "NOT_EXISTS") return sql::call("not", sql::list_of(std::move(out)));
