@@ -47,9 +47,10 @@ inline bool has_replicas(const std::vector<Host>& hosts) {
   return !hosts.empty() && hosts.size() > static_cast<std::size_t>(hosts.back().shard);
 }
 
+/// The draft of a sharded table is sharded too.
 inline bool is_sharded(const Executor& db, const Relation& table) {
   const Reach reach = db.reach();
-  return reach.cluster != nullptr && reach.sharded == table.display();
+  return reach.cluster != nullptr && reach.sharded == replace_all(table.display(), kDraftSuffix, "");
 }
 
 /// The table in which the rows are stored.

@@ -5,8 +5,7 @@
 namespace flowstone {
 
 bool flush_query_log(Executor& db) {
-  // An older server can only flush all its logs at once.
-  for (const char* statement : {"system flush logs query_log", "system flush logs"}) {
+  for (const char* statement : kFlushStatements) {
     try {
       db.lookup(statement);
       return true;

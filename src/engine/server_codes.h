@@ -8,6 +8,7 @@
 // What both ClickHouse's engine and the code for its materialized views must know of the server.
 namespace flowstone {
 
+inline constexpr int kSupportIsDisabled = 344;
 inline constexpr int kAccessDenied = 497;
 /// At 0, joins run in the order in which they are written.
 inline constexpr std::string_view kJoinOrder = "query_plan_optimize_join_order_limit";

@@ -50,6 +50,17 @@ class Staged {
   std::int64_t rows = 0;  ///< How many rows that has. An audit that takes rows out of it corrects this.
 };
 
+/// Several microbatches of one table that go live together. Each is staged for `table`, gathered, and published there.
+/// The preview and the publishing of the series take an empty Fit.
+class Series : public Staged {
+ public:
+  /// Takes note of a microbatch that is about to be published to `table`.
+  virtual void gather(const Staged& increment, const Fit& fit) = 0;
+
+  Relation table;      ///< It starts with the target's rows, and no reader sees it.
+  std::string window;  ///< The condition for all gathered microbatches' rows. The caller sets it before publish().
+};
+
 /// A materialization that only one engine has, or that engine's own way of building a shared one.
 struct Materialization {
   std::string_view name;
@@ -75,11 +86,18 @@ class Writer {
   /// Claims the node's relation, and finishes or clears up what a killed run left. It comes before the node is
   /// rendered, since the query may read that relation. A second call does nothing.
   virtual void open() = 0;
+  /// Finishes the batch that open() left alone because it expected a full refresh, for a run that adds rows after all.
+  virtual void finish_earlier_batch() {}
+  /// Lets a node go on writing after one of its writes has failed. An engine that must first claim the relation anew,
+  /// on another connection, calls `reconnect` for that.
+  virtual void reopen(const std::function<void()>& /*reconnect*/) {}
 
   /// Throws if the engine has no such strategy for increments. It comes before the node's transaction, and before
   /// stage().
   virtual void prepare(std::string_view strategy) = 0;
   virtual std::unique_ptr<Staged> stage(const Write& write) = 0;
+  /// Null where writes join the node's transaction, so that the target itself can take one microbatch after another.
+  virtual std::unique_ptr<Series> stage_series(const Write& /*write*/) { return nullptr; }
   /// Stages a whole new relation of the target's type. `create` makes it under the name that it is given, and must
   /// outlive the result. Its preview and its publishing take an empty Fit.
   virtual std::unique_ptr<Staged> stage_whole(const Relation& target, const Create& create) = 0;

@@ -61,7 +61,7 @@ class Incremental {
   /// Whether run() took an increment that had no row.
   bool found_nothing() const { return found_nothing_; }
 
-  WindowRows replace_window(const std::string& condition, bool may_shrink) {
+  WindowRows replace_window(const std::string& condition, bool may_shrink, Series* series) {
     const std::unique_ptr<Staged> staged = stage(strategy_, condition);
     const auto inside = [&](const Relation& table) {
       return count_rows(session_, fmt::format("{} where {}", table.render(), condition));
@@ -75,7 +75,9 @@ class Incremental {
     // No batch would ever delete the rows outside the window, so each run would add them again.
     if (outside > 0)
       session_.run(fmt::format("delete from {} where not coalesce({}, false)", staged->batch.render(), condition));
-    return {staged->publish(audit(*staged)), outside};
+    const Fit fit = audit(*staged);
+    if (series != nullptr) series->gather(*staged, fit);
+    return {staged->publish(fit), outside};
   }
 
  private:
@@ -205,8 +207,8 @@ class Incremental {
 
 }  // namespace
 
-WindowRows replace_window(Build& build, const std::string& condition, bool may_shrink) {
-  return Incremental(build).replace_window(condition, may_shrink);
+WindowRows replace_window(Build& build, const std::string& condition, bool may_shrink, Series* series) {
+  return Incremental(build).replace_window(condition, may_shrink, series);
 }
 
 Response build_incremental(Build& build) {

@@ -95,7 +95,7 @@ class Recovery {
       if (!is_owner(copy) && std::ranges::none_of(work, is_same)) work.push_back(table);
     }
     for (const Relation& table : work) {
-      const bool is_batch = table.identifier.starts_with("_flowstone_");
+      const bool is_batch = table.identifier.starts_with("_flowstone_") && !table.identifier.ends_with(kDraftSuffix);
       if (!of(table).empty() && !(keeps_batch && is_batch)) db_.run(drop_statement(table));
     }
   }

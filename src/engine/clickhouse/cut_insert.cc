@@ -8,19 +8,16 @@
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/cluster.h"
+#include "engine/inspector.h"
 #include "engine/query_log.h"
 #include "engine/server_codes.h"
 
 namespace flowstone::clickhouse {
 namespace {
 
-std::int64_t count(Executor& db, std::string_view source) {
-  return db.lookup(fmt::format("select count() from {}", source)).at(0).at(0).as_int();
-}
-
 /// A number that any insert raises and a merge does not change, and where rows merge, the highest number of an insert.
 std::pair<std::int64_t, std::int64_t> measure(Executor& db, const Relation& target, bool merges) {
-  if (!merges) return {count(db, target.render()), 0};
+  if (!merges) return {count_rows(db, target.render()), 0};
   const std::string lasts =
       fmt::format("select max(max_block_number) as last from system.parts where {} and active group by partition_id",
                   located(holder_of(db, target), "table"));
@@ -83,8 +80,8 @@ std::optional<std::string> missing_by_content(Executor& db, const Relation& targ
                                               std::int64_t grown, Logged logged) {
   const std::string batch = "(" + journal.rows + ")";
   const std::string missing = rows_not_in(journal.columns, journal.columns, batch, target.render(), journal.rows);
-  const std::int64_t size = count(db, batch);
-  const std::int64_t left = count(db, "(" + missing + ")");
+  const std::int64_t size = count_rows(db, batch);
+  const std::int64_t left = count_rows(db, "(" + missing + ")");
   // A table that has grown by just a part of the batch outweighs a log, which may record only a sample of statements.
   if (left == size || (left > 0 && left == size - grown)) return missing;
   if (logged == Logged::kNeverBegun) return journal.rows;

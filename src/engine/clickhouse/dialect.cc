@@ -2,12 +2,12 @@
 
 #include <array>
 
+#include "engine/clickhouse/batch.h"
 #include "engine/clickhouse/cell_text.h"
 #include "engine/clickhouse/claim.h"
 #include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/cluster_recovery.h"
 #include "engine/clickhouse/copy.h"
-#include "engine/clickhouse/increment.h"
 #include "engine/clickhouse/ledger_store.h"
 #include "engine/clickhouse/parser.h"
 #include "engine/clickhouse/recovery.h"

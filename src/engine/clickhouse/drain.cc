@@ -2,36 +2,30 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 #include <string>
 #include <thread>
 
 #include "base/clock.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/tables.h"
-#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse {
 namespace {
 
 constexpr double kPatienceSeconds = 3600;
 
-/// `ages` is a query for the seconds that each insert has been under way.
+/// `ages` is a query for the seconds that each write has been under way.
 void wait_for(Executor& db, const Relation& table, const std::string& ages) {
   const std::string oldest = fmt::format("select count(), toFloat64(max(age)) from {}", from_all_hosts(db, ages));
-  // The wait counts from the first reply, so an insert that is younger than the wait began after the swap.
+  // The wait counts from the first reply, so a write that is younger than the wait began after the swap.
   for (Instant start = 0;; std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
     const double waited = start == 0 ? 0 : seconds_since(start);
-    jinja::Values row;
-    try {
-      row = db.lookup(oldest).at(0);
-    } catch (const Error& error) {
-      if (!has_code(error, kAccessDenied)) throw;
-      return;
-    }
-    if (!row[0].truthy() || row[1].as_float() < waited) return;
+    const std::optional<jinja::Values> row = row_if_granted(db, oldest);
+    if (!row || !row->at(0).truthy() || row->at(1).as_float() < waited) return;
     if (start == 0) start = now();
     if (waited < kPatienceSeconds) continue;
-    throw runtime_error("An insert into {} that began before the table was replaced is still running.", table.display())
+    throw runtime_error("A write to {} that began before the table was replaced is still running.", table.display())
         .hint("Run again when it has ended. That run adds its rows to the new table.");
   }
 }
@@ -64,27 +58,27 @@ Strings feeding_names(Executor& db, const Relation& table) {
 
 }  // namespace
 
-void drain_inserts(Executor& db, const Relation& table) {
+void drain_writes(Executor& db, const Relation& table) {
   wait_for(db, table,
            "select dateDiff('millisecond', first_update, now64(6)) / 1000 as age from system.asynchronous_inserts "
            "where " +
                located(table, "table"));
-  const std::string inserts =
-      "select elapsed as age from system.processes where query_kind in ('Insert', 'AsyncInsertFlush')";
-  // Listing every table can be slow, and is of no use while nothing is inserted anywhere.
-  try {
-    if (db.lookup(fmt::format("select 1 from {} limit 1", from_all_hosts(db, inserts))).empty()) return;
-  } catch (const Error& error) {
-    if (!has_code(error, kAccessDenied)) throw;
-    return;
-  }
-  // The server does not say which table an insert writes to, so that is read from its text.
-  constexpr std::string_view kGap = R"((?:\\s|/\\*.*?\\*/|--[^\\n]*\\n)*)";
-  wait_for(
-      db, table,
-      fmt::format(
-          R"({0} and match(query, '(?is)\\binto\\b{1}(?:table\\b{1})?(?:[^\\s.]+{1}\\.{1})?["`]?' || {2} || '(\\W|$)'))",
-          inserts, kGap, any_of(feeding_names(db, table))));
+  const std::string writes =
+      "select elapsed as age from system.processes where query_kind in ('Insert', 'AsyncInsertFlush', 'Alter', "
+      "'Update', 'Delete')";
+  // Listing every table can be slow, and is of no use while nothing is written anywhere.
+  const auto running = row_if_granted(db, "select count() from " + from_all_hosts(db, writes));
+  if (!running || !running->at(0).truthy()) return;
+  // The server does not say which table a statement writes to, so that is read from its text.
+  const auto names_after = [](std::string_view words, const Strings& names) {
+    constexpr std::string_view kGap = R"((?:\\s|/\\*.*?\\*/|--[^\\n]*\\n)*)";
+    return fmt::format(
+        R"(match(query, '(?is)\\b{0}\\b{1}(?:table\\b{1})?(?:[^\\s.]+{1}\\.{1})?["`]?' || {2} || '(\\W|$)'))", words,
+        kGap, any_of(names));
+  };
+  wait_for(db, table,
+           fmt::format("{} and ({} or {})", writes, names_after("into", feeding_names(db, table)),
+                       names_after(R"((?:alter|update|delete\\s+from))", {table.identifier})));
 }
 
 }  // namespace flowstone::clickhouse

@@ -4,8 +4,8 @@
 
 namespace flowstone::clickhouse {
 
-/// Waits for the inserts into a table of this name that have begun. Each stays with the table that had the name when it
+/// Waits for the writes to a table of this name that have begun. Each stays with the table that had the name when it
 /// began. A user who may not see them does not wait.
-void drain_inserts(Executor& db, const Relation& table);
+void drain_writes(Executor& db, const Relation& table);
 
 }  // namespace flowstone::clickhouse

@@ -1,18 +1,13 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include "engine/clickhouse/batch.h"
 
-#include "engine/dialect.h"
-
-// Incremental models on ClickHouse. See Dialect for the contracts.
+// Publishing the batch of an incremental model. Either a draft is filled and swapped with the table, or the table is
+// changed in place, through a journal.
 namespace flowstone::clickhouse {
 
-/// "append", "legacy", "delete_insert", "insert_overwrite" or "microbatch".
-std::string choose_strategy(const jinja::Value& config, bool use_lw_deletes);
-
-Relation stage_batch(Executor& db, const Relation& target, std::string_view query, const jinja::Value& config);
-void apply_batch(Executor& db, const Dialect& dialect, std::string_view strategy, const Relation& target,
-                 const Columns& columns, const jinja::Value& config);
+/// Writes the batch to its target, such that recovery can finish or undo that from any point. `dropped` are the columns
+/// that the caller drops afterwards: it throws first if that would fail.
+void apply_batch(Batch& batch, const Columns& dropped);
 
 }  // namespace flowstone::clickhouse

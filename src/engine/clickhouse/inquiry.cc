@@ -9,6 +9,7 @@
 #include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/http_reply.h"
 #include "engine/clickhouse/server_error.h"
+#include "engine/query_log.h"
 #include "jinja/ops.h"
 
 namespace flowstone::clickhouse {
@@ -93,7 +94,7 @@ Inquiry::Status Inquiry::status() {
 }
 
 Inquiry::Logged Inquiry::read_log() {
-  const bool flushed = ask("system flush logs query_log") || ask("system flush logs");
+  const bool flushed = std::ranges::any_of(kFlushStatements, [&](const char* sql) { return ask(sql).has_value(); });
   Logged logged{.is_whole = flushed && cluster().empty()};
   // A start with no end says nothing if the server has been restarted since.
   const auto entries = ask_all_hosts(

@@ -20,27 +20,14 @@ constexpr int kFormat = 1;
 constexpr int kClusterFormat = 2;
 constexpr std::string_view kOpening = R"({"flowstone_journal": )";
 constexpr std::array<std::string_view, 3> kModeNames = {"move", "replace", "insert"};
-/// Keeps each statement well below the server's limit on the size of a query.
-constexpr std::size_t kPartitionsAtOnce = 200;
 
 void send_partitions(Executor& db, const Relation& target, bool move) {
-  const std::string stage = stage_table(target).render();
-  std::string ids = fmt::format("select distinct _partition_id from {}", stage);
-  if (db.reach().cluster != nullptr) {
-    // Each shard's statement is run by one of its replicas.
-    HouseCluster::of(db).sync(db, stage_table(target));
-    ids = "select distinct id from " + from_all_hosts(db, "select distinct _partition_id as id from " + stage);
-  }
-  const auto partitions = db.lookup(ids + " order by 1");
-  for (std::size_t first = 0; first < partitions.size(); first += kPartitionsAtOnce) {
-    Strings commands;
-    for (std::size_t i = first; i < std::min(first + kPartitionsAtOnce, partitions.size()); ++i) {
-      const std::string id = literal(partitions[i][0].as_string());
-      commands.push_back(move ? fmt::format("move partition id {} to table {}", id, target.render())
-                              : fmt::format("replace partition id {} from {}", id, stage));
-    }
-    db.run(fmt::format("alter table {}\n  {}", move ? stage : target.render(), join(commands, ",\n  ")));
-  }
+  const Relation stage = stage_table(target);
+  // Each shard's statement is run by one of its replicas.
+  if (db.reach().cluster != nullptr) HouseCluster::of(db).sync(db, stage);
+  const Strings ids = partitions_of(db, stage);
+  if (move) return alter_partitions(db, stage, "move", ids, "to table " + target.render());
+  alter_partitions(db, target, "replace", ids, "from " + stage.render());
 }
 
 void insert_rows(Executor& db, const Relation& target, Journal& journal) {
@@ -82,10 +69,7 @@ bool may_move_parts(Executor& db, const Relation& target) {
   return is_granted(db, "alter move partition, alter delete", stage_table(holder_of(db, target)));
 }
 
-void drop_stage(Executor& db, const Relation& target) {
-  db.run(drop_statement(stage_table(target)));
-  if (is_sharded(db, target)) db.run(drop_statement(stage_table(holder_of(db, target))));
-}
+void drop_stage(Executor& db, const Relation& target) { drop_with_front(db, target, stage_table); }
 
 std::optional<Journal> Journal::parse(std::string_view comment, bool on_cluster) {
   if (!comment.starts_with(kOpening)) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include "engine/clickhouse/dialect.h"
 #include "engine/cluster.h"
+#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse {
 namespace {
@@ -37,7 +38,7 @@ class ClusterLedgerStore final : public LedgerStore {
  public:
   explicit ClusterLedgerStore(const Cluster& cluster) : cluster_(cluster) {}
 
-  Relation ledger_of(const Relation& table) const override { return table.sibling("_flowstone_cluster_ledger"); }
+  Relation ledger_of(const Relation& table) const override { return table.sibling(std::string(kClusterLedgerName)); }
 
   void create(Executor& db, const Relation& ledger) const override {
     const Reaching reaching(db, {&cluster_});
@@ -83,6 +84,20 @@ class ClusterLedgerStore final : public LedgerStore {
 };
 
 }  // namespace
+
+void move_ledger_row(Executor& db, const Relation& table, std::string_view old_uuid, std::string_view new_uuid) {
+  try {
+    // As a lookup, it stays out of target/run like the ledger's other statements.
+    db.lookup(
+        fmt::format("insert into {0} select table_name, {1}, format, state from {0} final where table_name = {2} and "
+                    "table_uuid = {3}",
+                    table.sibling(std::string(kLedgerName)).render(), literal(new_uuid), literal(table.identifier),
+                    literal(old_uuid)));
+  } catch (const Error& error) {
+    // A user who may not use the ledger has been warned of that, and has no row in it.
+    if (!has_code(error, kAccessDenied)) throw;
+  }
+}
 
 std::unique_ptr<LedgerStore> make_ledger_store(const Cluster* cluster) {
   if (cluster != nullptr) return std::make_unique<ClusterLedgerStore>(*cluster);

@@ -4,6 +4,7 @@
 
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/journal.h"
+#include "engine/clickhouse/stored_table.h"
 #include "engine/clickhouse/tables.h"
 #include "jinja/json.h"
 #include "jinja/ops.h"
@@ -16,7 +17,6 @@ using jinja::Value;
 constexpr int kFormat = 2;
 /// In format 1 the drafts have dbt's name. The journal is what shows them to be ours.
 constexpr std::string_view kFirstDraftSuffix = "__dbt_tmp";
-constexpr std::string_view kNoUuid = "00000000-0000-0000-0000-000000000000";
 
 /// On hosts of which `present` have the target.
 void put_in_place(Executor& db, const Relation& draft, const Relation& target, std::size_t present, std::size_t hosts) {

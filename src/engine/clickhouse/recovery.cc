@@ -13,12 +13,13 @@ namespace flowstone::clickhouse {
 std::string with_work_tables(const Relation& relation) {
   // The first release gave a microbatch model's draft this name, and named that draft's batch after it.
   const Relation first_draft = relation.suffixed("__dbt_tmp");
-  Strings names;
-  for (const Relation& table :
-       {relation, stage_table(relation), batch_table(relation), swap_journal(relation), copy_journal(relation),
-        relation.suffixed(kDraftSuffix), relation.suffixed(kBackupSuffix), relation.suffixed(kScratchSuffix),
-        stage_table(first_draft), batch_table(first_draft)}) {
-    names.push_back(literal(table.identifier));
+  Strings names = {literal(relation.identifier), literal(stage_table(first_draft).identifier),
+                   literal(batch_table(first_draft).identifier)};
+  // A draft is written as a table is, and so has work tables of its own.
+  for (const Relation& owner : {relation, draft_of(relation)}) {
+    for (const Relation& table : {stage_table(owner), batch_table(owner), swap_journal(owner), copy_journal(owner),
+                                  draft_of(owner), owner.suffixed(kBackupSuffix), owner.suffixed(kScratchSuffix)})
+      names.push_back(literal(table.identifier));
   }
   return fmt::format("database = {} and name in ({})", literal(relation.schema), join(names, ", "));
 }

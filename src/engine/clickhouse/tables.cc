@@ -15,47 +15,10 @@ constexpr int kUnsupportedMethod = 1;
 constexpr int kNotImplemented = 48;
 constexpr int kAlterOfColumnForbidden = 524;
 
-/// The table's own `CREATE` statement, for another name and with other types for some columns.
-std::string edited_definition(Executor& db, const Relation& table, const Relation& draft, const Columns& retyped) {
-  const jinja::Value stored =
-      db.lookup("select create_table_query from system.tables where " + located(table)).at(0).at(0);
-  const std::string_view sql = stored.as_string();
-  const std::vector<SqlToken> tokens = tokenize_sql(sql, SqlSyntax::kBackslashes);
-  const auto open = std::ranges::find_if(tokens, [](const SqlToken& token) { return token.is_symbol('('); });
-  const auto settings = std::find_if(
-      open, tokens.end(), [](const SqlToken& token) { return token.depth == 0 && token.is_word("settings"); });
-  if (settings == tokens.end())
-    throw runtime_error("{} has an engine whose key columns cannot be given another type.", table.display());
-
-  const auto offset = [&](const SqlToken& token) { return static_cast<std::size_t>(token.text.data() - sql.data()); };
-  std::string head(sql.substr(offset(*open), offset(*settings) - offset(*open)));
-  const Columns columns = describe_source(db, table.render());
-  for (const Column& column : retyped) {
-    const auto old = std::ranges::find(columns, column.name, &Column::name);
-    // The server writes a backtick in a name after a backslash, and does not double it.
-    const std::string name = "`" + replace_all(replace_all(column.name, "\\", "\\\\"), "`", "\\`") + "` ";
-    const std::size_t at = old == columns.end() ? std::string::npos : head.find(name + old->type);
-    if (at == std::string::npos)
-      throw runtime_error("The column {} is not in the definition of {}.", column.name, table.display());
-    head.replace(at + name.size(), old->type.size(), column.type);
-  }
-  const bool nullable_key =
-      std::ranges::any_of(retyped, [](const Column& column) { return is_nullable(column.type); }) &&
-      !contains(sql, "allow_nullable_key");
-  return fmt::format("create table {} {}settings{}{}", draft.render(), head,
-                     nullable_key ? " allow_nullable_key = 1," : "",
-                     sql.substr(offset(*settings) + settings->text.size()));
-}
-
 /// `ALTER` changes the type of no column of a key, an index or a projection, and takes no Nullable away, so the table
 /// is copied and swapped.
 void retype_by_copy(Executor& db, const Relation& table, const Columns& retyped) {
-  const auto fill = [&](const Relation& draft, const Relation& source) {
-    db.run(
-        fmt::format("insert into {0} ({1})\nselect {1} from {2}\nsettings max_partitions_per_insert_block = 0, "
-                    "insert_null_as_default = 0",
-                    draft.render(), column_list(describe_source(db, table.render())), source.render()));
-  };
+  const auto fill = [&](const Relation& draft, const Relation& source) { copy_rows(db, source, draft); };
   copy_and_swap(db, table, fill,
                 [&](const Relation& name) { return edited_definition(db, holder_of(db, table), name, retyped); });
 }
@@ -80,9 +43,13 @@ std::string relation_type(std::string_view engine) {
   return engine == "Dictionary" ? "dictionary" : "table";
 }
 
-bool merges_rows(std::string_view engine) {
-  return engine.ends_with("MergeTree") && engine != "MergeTree" && engine != "ReplicatedMergeTree" &&
-         engine != "SharedMergeTree";
+std::optional<jinja::Values> row_if_granted(Executor& db, std::string_view query) {
+  try {
+    return db.lookup(query).at(0);
+  } catch (const Error& error) {
+    if (!has_code(error, kAccessDenied)) throw;
+    return std::nullopt;
+  }
 }
 
 std::string uuid_of(Executor& db, const Relation& table) {
@@ -119,6 +86,35 @@ std::string rows_not_in(std::string_view columns, std::string_view identity, std
                      numbered(source), numbered(other), "_flowstone_digest, _flowstone_copy");
 }
 
+Strings partitions_of(Executor& db, const Relation& table, std::string_view condition) {
+  std::string query = fmt::format("select distinct _partition_id as _flowstone_id from {}{}{}", table.render(),
+                                  condition.empty() ? "" : " where ", condition);
+  if (db.reach().cluster != nullptr) query = "select distinct _flowstone_id from " + from_all_hosts(db, query);
+  Strings ids;
+  for (const jinja::Values& row : db.lookup(query)) ids.emplace_back(row[0].as_string());
+  std::ranges::sort(ids);
+  return ids;
+}
+
+void alter_partitions(Executor& db, const Relation& table, std::string_view verb, const Strings& ids,
+                      std::string_view rest) {
+  // This keeps each statement well below the server's limit on the size of a query.
+  constexpr std::size_t kAtOnce = 200;
+  for (std::size_t first = 0; first < ids.size(); first += kAtOnce) {
+    Strings commands;
+    for (std::size_t i = first; i < std::min(first + kAtOnce, ids.size()); ++i)
+      commands.push_back(fmt::format("{} partition id {} {}", verb, literal(ids[i]), rest));
+    db.run(fmt::format("alter table {}\n  {}", table.render(), join(commands, ",\n  ")));
+  }
+}
+
+void copy_rows(Executor& db, const Relation& from, const Relation& to) {
+  db.run(
+      fmt::format("insert into {0} ({1})\nsettings max_partitions_per_insert_block = 0, insert_null_as_default = 0\n"
+                  "select {1} from {2}",
+                  to.render(), column_list(describe_source(db, from.render())), from.render()));
+}
+
 Columns describe_source(Executor& db, std::string_view source) {
   const auto describe = [&](std::string_view what) { return db.lookup(fmt::format("describe {}", what)); };
   std::vector<jinja::Values> rows;
@@ -140,10 +136,15 @@ std::string drop_statement(const Relation& relation) {
   return fmt::format("drop {} if exists {}", relation.type == "dictionary" ? "dictionary" : "table", relation.render());
 }
 
+void drop_with_front(Executor& db, const Relation& table, const std::function<Relation(const Relation&)>& name_for) {
+  db.run(drop_statement(name_for(table)));
+  if (is_sharded(db, table)) db.run(drop_statement(name_for(holder_of(db, table))));
+}
+
 Relation create_draft(Executor& db, const Relation& target, const std::function<std::string(const Relation&)>& create) {
-  Relation draft = target.suffixed(kDraftSuffix).as("table");
+  Relation draft = draft_of(target);
   const Relation holder = holder_of(db, target);
-  const Relation stored = holder.suffixed(kDraftSuffix).as("table");
+  const Relation stored = draft_of(holder);
   db.run(create ? create(stored) : fmt::format("create table {} as {}", stored.render(), holder.render()));
   if (is_sharded(db, target)) {
     const HouseCluster& cluster = HouseCluster::of(db);
@@ -175,6 +176,37 @@ void swap_relations(Executor& db, const Relation& draft, const Relation& target)
   if (db.reach().cluster == nullptr) return db.run(drop_statement(old));
   drop_everywhere(db, old);
   if (is_sharded(db, target) && draft.is_table()) drop_everywhere(db, holder_of(db, target).suffixed(kDraftSuffix));
+}
+
+std::string edited_definition(Executor& db, const Relation& table, const Relation& draft, const Columns& retyped) {
+  const jinja::Value stored =
+      db.lookup("select create_table_query from system.tables where " + located(table)).at(0).at(0);
+  const std::string_view sql = stored.as_string();
+  const std::vector<SqlToken> tokens = tokenize_sql(sql, SqlSyntax::kBackslashes);
+  const auto open = std::ranges::find_if(tokens, [](const SqlToken& token) { return token.is_symbol('('); });
+  const auto settings = std::find_if(
+      open, tokens.end(), [](const SqlToken& token) { return token.depth == 0 && token.is_word("settings"); });
+  if (settings == tokens.end())
+    throw runtime_error("{} has an engine whose key columns cannot be given another type.", table.display());
+
+  const auto offset = [&](const SqlToken& token) { return static_cast<std::size_t>(token.text.data() - sql.data()); };
+  std::string head(sql.substr(offset(*open), offset(*settings) - offset(*open)));
+  const Columns columns = describe_source(db, table.render());
+  for (const Column& column : retyped) {
+    const auto old = std::ranges::find(columns, column.name, &Column::name);
+    // The server writes a backtick in a name after a backslash, and does not double it.
+    const std::string name = "`" + replace_all(replace_all(column.name, "\\", "\\\\"), "`", "\\`") + "` ";
+    const std::size_t at = old == columns.end() ? std::string::npos : head.find(name + old->type);
+    if (at == std::string::npos)
+      throw runtime_error("The column {} is not in the definition of {}.", column.name, table.display());
+    head.replace(at + name.size(), old->type.size(), column.type);
+  }
+  const bool nullable_key =
+      std::ranges::any_of(retyped, [](const Column& column) { return is_nullable(column.type); }) &&
+      !contains(sql, "allow_nullable_key");
+  return fmt::format("create table {} {}settings{}{}", draft.render(), head,
+                     nullable_key ? " allow_nullable_key = 1," : "",
+                     sql.substr(offset(*settings) + settings->text.size()));
 }
 
 void change_columns(Executor& db, const Relation& table, const ColumnChanges& changes) {

@@ -3,75 +3,16 @@
 #include <optional>
 #include <utility>
 
-#include "engine/clickhouse/increment.h"
 #include "engine/clickhouse/sharded.h"
+#include "engine/clickhouse/staged_batch.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/materialized_view.h"
 #include "engine/clickhouse/views/pipeline.h"
 #include "engine/clickhouse/views/upkeep.h"
 #include "engine/cluster.h"
-#include "engine/unique_key.h"
-#include "engine/write_settings.h"
-#include "jinja/ops.h"
 
 namespace flowstone::clickhouse {
 namespace {
-
-/// A batch in a table beside its target.
-class StagedBatch final : public Staged {
- public:
-  StagedBatch(NodeBuild& build, Write write) : build_(build), db_(build.db), write_(std::move(write)) {
-    // This checks the model's contract, and gives its `sql_header`.
-    if (const std::string header = build.macro_sql("_preamble", {write_.query}); !header.empty()) db_.run(header);
-    batch = stage_batch(db_, write_.target, write_.query, build.node.config);
-    rows = count_rows(db_, batch.render());
-  }
-
-  std::optional<Relation> preview(const Fit& /*fit*/) override {
-    throw runtime_error("Testing an increment before it is published is not supported on ClickHouse.");
-  }
-
-  std::int64_t publish(const Fit& fit) override {
-    const Value config = config_for_apply();
-    const std::string strategy = views::prepare_views(build_, batch, fit, write_.strategy, write_.window);
-    // Nothing can be rolled back, so what loses nothing comes first, and dropping columns last.
-    alter({.add = fit.changes.add, .retype = fit.changes.retype});
-    build_.call_macro("_set_codecs",
-                      {build_.value_of(holder_of(db_, write_.target)), Value::list_of(column_names(fit.changes.add))});
-    if (rows > 0 || empties_window()) apply_batch(db_, build_.dialect, strategy, write_.target, fit.written, config);
-    alter({.drop = fit.changes.drop});
-    discard();
-    return rows;
-  }
-
-  void discard() override { db_.run(drop_statement(batch)); }
-
- private:
-  void alter(const ColumnChanges& changes) const {
-    if (!changes.empty()) change_columns(db_, write_.target, changes);
-  }
-
-  bool empties_window() const {
-    return !write_.window.empty() && has_rows(db_, fmt::format("{} where {}", write_.target.render(), write_.window));
-  }
-
-  /// The config, with the settings that the writes need, and a microbatch's window as the first of its predicates.
-  Value config_for_apply() const {
-    const Value& own = build_.node.config;
-    Value config = jinja::to_dict(own);
-    config.as_dict().set("query_settings", write_settings(write_.query, own["query_settings"]));
-    if (write_.window.empty()) return config;
-    Strings predicates =
-        text_list(own[own["predicates"].truthy() ? "predicates" : "incremental_predicates"], "incremental_predicates");
-    predicates.insert(predicates.begin(), write_.window);
-    config.as_dict().set("predicates", Value::list_of(predicates));
-    return config;
-  }
-
-  NodeBuild& build_;
-  Database& db_;
-  Write write_;
-};
 
 /// A new relation under the draft's name, since readers would see a table while it is being filled.
 class StagedDraft final : public Staged {
@@ -157,11 +98,19 @@ class HouseWriter final : public Writer {
   /// Dialect::strategy has refused the names that ClickHouse does not have.
   void prepare(std::string_view /*strategy*/) override {
     // open() could not know that a project's materialization of another name would add to the table.
-    if (!build_.node.is_incremental() && !build_.full_refresh())
-      build_.dialect.recover(db_, build_.relation, Unfinished::kFinish);
+    if (!build_.node.is_incremental() && !build_.full_refresh()) finish_earlier_batch();
   }
 
-  std::unique_ptr<Staged> stage(const Write& write) override { return std::make_unique<StagedBatch>(build_, write); }
+  void finish_earlier_batch() override { build_.dialect.recover(db_, build_.relation, Unfinished::kFinish); }
+
+  /// A failure ends the claim. Taking it anew stops the statements that still run, and finishes what they left.
+  void reopen(const std::function<void()>& reconnect) override {
+    reconnect();
+    open();
+  }
+
+  std::unique_ptr<Staged> stage(const Write& write) override { return stage_increment(build_, write); }
+  std::unique_ptr<Series> stage_series(const Write& write) override { return stage_increments(build_, write); }
 
   std::unique_ptr<Staged> stage_whole(const Relation& target, const Create& create) override {
     if (replaces_in_place(target)) return std::make_unique<StagedView>(db_, target, create);

@@ -1,12 +1,15 @@
 #include "materialize/microbatch/microbatch.h"
 
 #include <algorithm>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
 
 #include "compile/compile.h"
 #include "compile/errors.h"
 #include "context/draft_reading.h"
 #include "context/node_files.h"
-#include "engine/cluster.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
 #include "materialize/microbatch/batch_log.h"
@@ -39,16 +42,18 @@ class Microbatch {
     const Windows retried = type == "table" ? read_windows(previous_["failed"]) : Windows{};
     const bool continues = type == "table" && (!retried.empty() || !build_.full_refresh());
     ledger_.prepare();
-    drop_draft_work();
     entry_ = continues ? resume() : first_entry();
     batches_ = retried.empty() ? plan(continues) : schedule_.split(retried);
     is_plain_run_ = retried.empty() && !asked();
-    open_batches(continues);
+    const bool has_opened = open_batches();
     done_.resize(batches_.size());
-    if (continues || type.empty()) {
-      run_each();
+    if (!continues && (!type.empty() || build_.audit)) {
+      run_together([&](Build& build, const Node& first) { rebuild(build, first, type.empty()); });
+    } else if (build_.audit && !batches_.empty()) {
+      run_together([&](Build& build, const Node& first) { add_after_audit(build, first, has_opened); });
     } else {
-      rebuild();
+      if (has_opened && continues) save(entry_);
+      run_each();
     }
     return response(retried.empty() ? Value() : previous_["successful"]);
   }
@@ -56,7 +61,7 @@ class Microbatch {
  private:
   /// The entry of a table that is to be added to.
   LedgerEntry resume() {
-    if (build_.full_refresh()) build_.dialect.recover(session_, build_.relation, Unfinished::kFinish);
+    if (build_.full_refresh()) build_.writer().finish_earlier_batch();
     LedgerEntry entry = ledger_.read().value_or(LedgerEntry{});
     if (sql_has_changed(build_, entry)) report_sql_change(build_);
     if (entry.filled != false && !invocation_.empty && !asked()) report_if_empty(build_);
@@ -80,8 +85,9 @@ class Microbatch {
   /// A sample holds only a part of its batch, and a recent batch is still to get rows.
   bool stays_open(const Window& batch) const { return sample_ || batch.end > schedule_.settled(); }
 
-  /// It comes before they are written: after a kill, their rows must not pass for another program's, and so for whole.
-  void open_batches(bool continues) {
+  /// Notes in the entry the batches that stay open, and says whether that changed it. It is then saved before their
+  /// rows are published: after a kill, those must not pass for another program's, and so for complete.
+  bool open_batches() {
     bool changed = false;
     for (const Window& batch : batches_) {
       if (invocation_.empty || !stays_open(batch) || overlaps(sample_ ? entry_.sampled : *entry_.open, batch)) continue;
@@ -89,7 +95,7 @@ class Microbatch {
       if (sample_) add(entry_.sampled, batch);
       changed = true;
     }
-    if (changed && continues) save(entry_);
+    return changed;
   }
 
   Windows plan(bool continues) const {
@@ -122,14 +128,19 @@ class Microbatch {
         continue;
       }
       header_has_run_ = header_had_run;
-      if (stage == Stage::kWrite) keep_undone_hooks();
+      if (stage == Stage::kWrite || stage == Stage::kTransaction) keep_undone_hooks(stage);
       goes_on = !was_interrupted() && recover_from(index) && !creates && stage != Stage::kHooks &&
                 !invocation_.args["fail_fast"].truthy();
     }
     for (; index < batches_.size() && !was_interrupted(); ++index) log_.skipped(index);
   }
 
-  enum class Stage : std::uint8_t { kRender, kHooks, kWrite };
+  enum class Stage : std::uint8_t {
+    kRender,
+    kHooks,
+    kWrite,
+    kTransaction,  ///< The write, in one transaction with the hooks that ask for that.
+  };
 
   std::int64_t run_batch(std::size_t index, bool creates, Stage& stage) {
     Node node = render(index);
@@ -139,13 +150,12 @@ class Microbatch {
     LedgerEntry entry = entry_;
     stage = Stage::kHooks;
     const Response response = build.run("table", [&] {
-      stage = Stage::kWrite;
+      stage = session_.in_transaction() ? Stage::kTransaction : Stage::kWrite;
       std::int64_t rows = 0;
       const auto fill = [&](const Relation& table) {
         if (creates) create(node, table);
         rows = write(node, index, table, entry);
-        // A kill just after the swap must not leave a table with no record, whose other batches no run would load.
-        if (creates && !build.dialect.traits().transactions) ledger_.write_for(table, entry);
+        if (creates) record_first_draft(table, entry);
       };
       creates ? build.replace("table", fill) : fill(build.relation);
       ledger_.write(entry);
@@ -155,28 +165,24 @@ class Microbatch {
     return response.rows_affected;
   }
 
-  /// All batches go into a new table, which takes the old one's place at the end or never.
-  void rebuild() {
-    std::size_t index = 0;
-    bool in_batch = true;
+  /// A kill just after the swap must not leave a table with no record, whose other batches no run would load.
+  void record_first_draft(const Relation& table, const LedgerEntry& entry) const {
+    if (table.identifier != build_.relation.identifier) ledger_.write_for(table, entry);
+  }
+
+  /// Runs the batches in one life cycle, so that all are published or none. `publish` gets its build, and the first
+  /// batch as rendered against the model's table.
+  void run_together(const std::function<void(Build&, const Node&)>& publish) {
     log_.started(0);
     const std::optional<Error> error = guarded([&] {
       Node node = render(0);
       Build build(session_, node);
+      build.audit = std::exchange(build_.audit, {});
       build.run("table", [&] {
-        build.replace("table", [&](const Relation& table) {
-          for (; index < batches_.size(); ++index) {
-            if (index > 0) log_.started(index);
-            // The first render, which read the old table, serves only to give the new one its columns.
-            if (index == 0) create(node, table);
-            node = render(index, &table);
-            const std::int64_t rows = write(node, index, table, entry_);
-            rows_ += rows;
-            log_.succeeded(index, rows);
-          }
-          in_batch = false;
-        });
+        publish(build, node);
         ledger_.write(entry_);
+        // The post-hooks see the last batch as `model.batch`.
+        if (last_) node = std::move(*last_);
         build.context.set("model", Context(session_, &node, node.package_name).builtin(Value::interned("model")));
         return inserted(rows_);
       });
@@ -185,15 +191,54 @@ class Microbatch {
     if (!error) return;
     rows_ = 0;
     if (was_interrupted()) return;
-    if (in_batch) log_.failed(index, *error);
-    while (++index < batches_.size()) log_.skipped(index);
-    guarded([&] { reclaim(); });
+    if (next_ < batches_.size()) log_.failed(next_, *error);
+    while (++next_ < batches_.size()) log_.skipped(next_);
+    guarded([&] { reopen(); });
+  }
+
+  /// Writes all batches into the table, which each reads where it names the model's own. `first` is the
+  /// first batch if that is rendered already, or null.
+  void write_all(const Relation& table, const Node* first, Series* series) {
+    const bool is_apart = table.identifier != build_.relation.identifier;
+    // The later batches of a first build find the table, as they do when each is published alone.
+    const Mode mode = first != nullptr && !build_.full_refresh() ? Mode::kIncrement : Mode::kAsDeployed;
+    for (; next_ < batches_.size(); ++next_) {
+      if (next_ > 0) log_.started(next_);
+      last_ = next_ == 0 && first != nullptr ? *first : render(next_, is_apart ? &table : nullptr, mode);
+      const std::int64_t rows = write(*last_, next_, table, entry_, series);
+      rows_ += rows;
+      log_.succeeded(next_, rows);
+    }
+  }
+
+  /// Puts all batches into a new table. `first` gives that its columns. Unless the table is the model's first, `first`
+  /// may have read the old one, and is rendered again.
+  void rebuild(Build& build, const Node& first, bool is_first) {
+    build.replace("table", [&](const Relation& table) {
+      create(first, table);
+      write_all(table, is_first ? &first : nullptr, nullptr);
+      if (is_first) record_first_draft(table, entry_);
+    });
+  }
+
+  /// Adds all batches to the table once the audit has seen them together.
+  void add_after_audit(Build& build, const Node& first, bool has_opened) {
+    const LedgerEntry opened = entry_;
+    const std::unique_ptr<Series> series = build.writer().stage_series({build.relation, build.query(), "microbatch"});
+    write_all(series ? series->table : build.relation, &first, series.get());
+    if (!series) return;
+    build.run_audit(*series, {});
+    if (has_opened) ledger_.write(opened);
+    series->window = "false";
+    for (const Window& span : written_) series->window += fmt::format(" or ({})", within(span));
+    series->window = fmt::format("({})", series->window);
+    series->publish({});
   }
 
   /// With a draft, the query reads that where it names the model's table.
-  Node render(std::size_t index, const Relation* draft = nullptr) {
+  Node render(std::size_t index, const Relation* draft = nullptr, Mode mode = Mode::kAsDeployed) {
     Node node = with_batch(session_, build_.node, batches_[index]);
-    render_node(session_, node, Mode::kAsDeployed,
+    render_node(session_, node, mode,
                 draft != nullptr ? Value::dict({{kDraftOfThis, relation_value(*draft)}}) : Value());
     if (draft != nullptr) node.compiled.code = reading_draft(session_.runtime(), node, *draft, node.compiled.code);
     // Errors and artifacts show the latest batch's query.
@@ -214,14 +259,15 @@ class Microbatch {
   /// Makes the table with the batch's columns and no row.
   void create(const Node& rendered, const Relation& table) {
     build_into(rendered, table, [&](Build& build) {
-      const std::string empty = fmt::format("select * from (\n{}\n) where false", build.query());
-      is_sharded(session_, build_.relation) ? session_.reach().cluster->fill_shards(build, table, empty)
-                                            : build.create_table(table, empty);
+      build.create_table(table, fmt::format("select * from (\n{}\n) where false", build.query()));
     });
   }
 
+  std::string within(const Window& span) const { return build_.dialect.within(time_, span.start, span.end); }
+
   /// Puts the batch into the table, and notes that in the entry.
-  std::int64_t write(const Node& rendered, std::size_t index, const Relation& table, LedgerEntry& entry) {
+  std::int64_t write(const Node& rendered, std::size_t index, const Relation& table, LedgerEntry& entry,
+                     Series* series = nullptr) {
     const Window& window = batches_[index];
     const std::size_t sent = session_.transcript().size();
     // Nobody asked for an old batch to be run again, and its source may since have dropped the rows.
@@ -229,13 +275,12 @@ class Microbatch {
                             (!overlaps(*entry.open, window) && !overlaps(*entry.finished, window));
     WindowRows rows;
     build_into(rendered, table, [&](Build& build) {
-      const Reaching reaching(session_, reach_for(table));
-      rows = replace_window(build, invocation_.empty ? "false" : build.dialect.within(time_, window.start, window.end),
-                            may_shrink);
+      rows = replace_window(build, invocation_.empty ? "false" : within(window), may_shrink, series);
     });
     write_node_file(session_.runtime(), rendered, "run", std::string_view(session_.transcript()).substr(sent));
     if (invocation_.empty) return 0;
     if (rows.left_alone) report_unshrunk(build_, schedule_, window);
+    if (!rows.left_alone) add(written_, window);
     outside_ += rows.outside;
     if (rows.written > 0) entry.filled = true;
     mark(entry, window, !stays_open(window));
@@ -267,9 +312,9 @@ class Microbatch {
   bool was_interrupted() const { return error_ && error_->kind == ErrorKind::kInterrupted; }
 
   /// The pre-hooks that were rolled back with a failed batch go with the next.
-  void keep_undone_hooks() {
+  void keep_undone_hooks(Stage stage) {
     jinja::Values undone =
-        pre_hooks_.is_list() && build_.dialect.traits().transactions ? pre_hooks_.as_list() : jinja::Values{};
+        pre_hooks_.is_list() && stage == Stage::kTransaction ? pre_hooks_.as_list() : jinja::Values{};
     std::erase_if(undone, [](const Value& hook) { return !hook["transaction"].truthy(); });
     pre_hooks_ = Value::list(std::move(undone));
   }
@@ -277,34 +322,19 @@ class Microbatch {
   /// Makes the failed batch a gap, even if it was finished once. False if the database cannot be used any more.
   bool recover_from(std::size_t index) {
     return !guarded([&] {
-      reclaim();
+      reopen();
       if (invocation_.empty || session_.type_of(build_.relation) != "table") return;
       mark(entry_, batches_[index], false);
       save(entry_);
     });
   }
 
-  /// A failure ends the claim. Taking it anew, on another connection, stops or finishes what the batch left.
-  void reclaim() {
-    if (build_.dialect.traits().transactions) return;
-    session_.start_node(nullptr);
-    session_.start_node(&build_.node);
-    header_has_run_ = false;
-    open_write(session_, build_.node);
-    drop_draft_work();
-  }
-
-  void drop_draft_work() {
-    const Relation draft = build_.relation.suffixed(kDraftSuffix);
-    const Reaching reaching(session_, reach_for(draft));
-    build_.dialect.recover(session_, draft, Unfinished::kDrop);
-  }
-
-  /// The draft of a sharded table is sharded too.
-  Reach reach_for(const Relation& table) const {
-    Reach reach = session_.reach();
-    if (!reach.sharded.empty()) reach.sharded = table.display();
-    return reach;
+  void reopen() {
+    build_.writer().reopen([&] {
+      session_.start_node(nullptr);
+      session_.start_node(&build_.node);
+      header_has_run_ = false;
+    });
   }
 
   void save(const LedgerEntry& entry) {
@@ -350,6 +380,11 @@ class Microbatch {
   BatchLog log_;
   Value pre_hooks_;  ///< Those that are yet to run.
   std::vector<bool> done_;
+  Windows written_;  ///< The windows whose rows this run has replaced.
+  // Of run_together().
+  std::size_t next_ = 0;      ///< The batch that is being written.
+  std::optional<Node> last_;  ///< The latest batch, as rendered.
+
   bool is_plain_run_ = false;  ///< Whether the schedule chose the batches, and no flag or retry.
   bool header_has_run_ = false;
   std::int64_t rows_ = 0;

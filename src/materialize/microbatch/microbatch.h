@@ -24,7 +24,7 @@ struct WindowRows {
 };
 
 /// Replaces the rows of the build's table that meet the condition with those of its query that do. Unless
-/// `may_shrink`, it leaves them alone if the query gives fewer.
-WindowRows replace_window(Build& build, const std::string& condition, bool may_shrink);
+/// `may_shrink`, it leaves them alone if the query gives fewer. `series` is null, or has that table as its own.
+WindowRows replace_window(Build& build, const std::string& condition, bool may_shrink, Series* series);
 
 }  // namespace flowstone

@@ -17,6 +17,8 @@ EXPECTED = {
 }
 # With a watermark that any part of the batch would satisfy, so that a run cannot mend a loss by reading it again.
 QUERY = "select * from raw {% if is_incremental() %} where (select countIf(v = 'new') from {{ this }}) = 0 {% endif %}"
+# A table that remembers its inserts is never swapped with a clone, so its batches go through the journal.
+IN_PLACE = {"settings": {"non_replicated_deduplication_window": 1}}
 STOP = "{{ exceptions.raise_compiler_error('rendered') if execute }}"
 
 
@@ -101,12 +103,18 @@ def test_a_batch_that_does_not_fit_changes_nothing(any_house, strategy):
 
 
 @pytest.mark.parametrize(
-    ("strategy", "watched"), [*((name, False) for name in EXPECTED), ("append", True), ("delete+insert", True)]
+    ("strategy", "watched", "config"),
+    [
+        *((name, False, {}) for name in EXPECTED),
+        ("delete+insert", False, IN_PLACE),
+        ("append", True, {}),
+        ("delete+insert", True, {}),
+    ],
 )
 @pytest.mark.slow
-def test_a_kill_after_each_write_of_a_batch_loses_nothing(house, proxy, strategy, watched):
+def test_a_kill_after_each_write_of_a_batch_loses_nothing(house, proxy, strategy, watched, config):
     for nth in itertools.count(1):
-        prepare(house, strategy)
+        prepare(house, strategy, **config)
         if watched:
             watch(house)
         if not proxy.run_killed("run", nth=nth):
@@ -136,7 +144,7 @@ def test_a_kill_after_each_write_of_a_whole_build(house, proxy, exists):
 
 
 def cut_off_after_the_delete(house, proxy):
-    prepare(house, "delete+insert")
+    prepare(house, "delete+insert", **IN_PLACE)
     assert proxy.run_killed("run", nth=1, match=r"^delete from")
     assert house.rows() == [OLD[0], OLD[2]]
 
@@ -180,7 +188,7 @@ def test_the_rest_of_an_insert_that_wrote_a_part_is_added(house, proxy):
 
 @pytest.mark.parametrize("statement", ["^delete from", "move partition"])
 def test_a_failed_write_is_done_by_the_next_run(house, proxy, statement):
-    prepare(house, "delete+insert")
+    prepare(house, "delete+insert", **IN_PLACE)
     proxy.fault("fail", match=statement)
     house.run(code=1)
     house.run()
@@ -211,7 +219,7 @@ def test_a_user_who_may_not_move_partitions_inserts(restricted):
 
 
 def test_ctrl_c_waits_for_the_table_to_be_whole(house, proxy):
-    prepare(house, "delete+insert")
+    prepare(house, "delete+insert", **IN_PLACE)
     fault = proxy.fault("hold_reply", match="^delete from")
     with house.project.start("run") as process:
         fault.wait()

@@ -85,15 +85,55 @@ def test_a_table_that_sums_is_not_copied_under_a_writer_that_never_pauses(house,
     assert set(house.project.relations()) == {"fact"}
 
 
-def test_the_old_table_is_kept_if_a_late_row_was_summed_into_an_old_one(house, proxy):
+def test_the_swap_is_undone_if_a_late_row_was_summed_into_an_old_one(house, proxy):
     house.model(ROW.format(1, 1), unique_key="id", engine="SummingMergeTree", order_by="id")
     house.run()
+    house.model(ROW.format(2, 2), unique_key="id", engine="SummingMergeTree", order_by="id")
     insert_before(house, proxy, "exchange tables", "insert into fact values (1, 10); optimize table fact final")
+    house.run()
+    assert totals(house) == {1: 11, 2: 2}
+    assert set(house.project.relations()) == {"fact"}
+
+
+def test_the_old_table_is_kept_if_both_tables_got_writes_that_cannot_be_carried_over(house, proxy):
+    house.model(ROW.format(1, 1), unique_key="id")
+    house.run()
+    insert_before(house, proxy, "exchange tables", "alter table fact update n = 5 where 1 settings mutations_sync = 1")
+    insert_before(house, proxy, "asynchronous_inserts where database", "delete from fact where id = 9")
     out = house.run(code=1)
     house.run()
     (kept,) = set(house.project.relations()) - {"fact"}
     assert kept in out
-    assert house.project.rows(kept) == [(1, 11)]
+    assert house.project.rows(kept) == [(1, 5)]
+
+
+def late_row_reaches_views_once(house, proxy, engine):
+    house.model(ROW.format(1, 1), unique_key="id", engine=engine)
+    house.run()
+    house.project.query("create materialized view watcher engine Log as select id from fact where id = 7")
+    insert_before(house, proxy, "where not ifNull", "insert into fact values (7, 5)")
+    house.run()
+    assert (totals(house), house.project.rows("watcher")) == ({1: 1, 7: 5}, [(7,)])
+
+
+@pytest.mark.parametrize("engine", ["Log", "Memory"])
+def test_a_view_gets_a_late_row_of_a_table_with_no_parts_once(house, proxy, engine):
+    late_row_reaches_views_once(house, proxy, engine)
+
+
+def test_a_view_gets_a_late_row_once_where_the_user_may_not_move_partitions(house, proxy):
+    proxy.rewrites["check grant alter move partition, alter delete on"] = "select 0 --"
+    late_row_reaches_views_once(house, proxy, "MergeTree")
+
+
+def test_a_view_gets_a_row_that_reaches_a_log_table_in_the_instant_of_the_swap_once(house, proxy):
+    house.model(ROW.format(1, 1), unique_key="id", engine="Log")
+    house.run()
+    house.project.query("create materialized view watcher engine Log as select id from fact")
+    house.model(ROW.format(1, 2), unique_key="id", engine="Log")
+    insert_before(house, proxy, "exchange tables", "insert into fact values (7, 5)")
+    house.run()
+    assert (totals(house), house.project.rows("watcher")) == ({1: 2, 7: 5}, [(7,)])
 
 
 def test_a_default_that_is_not_stored_does_not_make_old_rows_pass_for_new(house, proxy):

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/clickhouse/stored_table.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/equality.h"
 #include "engine/clickhouse/views/fill.h"
