@@ -12,7 +12,7 @@
 #include "engine/cluster.h"
 #include "engine/table_names.h"
 #include "jinja/ops.h"
-#include "materialize/foreign_keys.h"
+#include "engine/duckdb/foreign_keys.h"
 #include "materialize/table_hooks.h"
 
 namespace flowstone {

@@ -1,4 +1,4 @@
-#include "materialize/foreign_keys.h"
+#include "engine/duckdb/foreign_keys.h"
 
 #include <algorithm>
 #include <set>

@@ -1,4 +1,4 @@
-#include "materialize/external/staging.h"
+#include "engine/duckdb/external_files.h"
 
 #include <filesystem>
 #include <system_error>

@@ -1,4 +1,4 @@
-#include "materialize/external/external.h"
+#include "engine/duckdb/external_model.h"
 
 #include <cstdint>
 #include <optional>
@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "engine/inspector.h"
 #include "jinja/ops.h"
-#include "materialize/external/staging.h"
+#include "engine/duckdb/external_files.h"
 
 namespace flowstone {
 namespace {

@@ -1,4 +1,4 @@
-#include "materialize/table_function.h"
+#include "engine/duckdb/table_function.h"
 
 namespace flowstone {
 
