@@ -69,9 +69,3 @@
     {%- do exceptions.raise_compiler_error('A `foreign_key` constraint needs `to` and `to_columns`, or an `expression`.') -%}
   {%- endif -%}
 {%- endmacro %}
-
-{# A query for the database, the schema, the table that refers and the table referred to, of each foreign key. #}
-{% macro _foreign_keys_sql() -%}
-select distinct lower(database_name), lower(schema_name), table_name, referenced_table from system.main.duckdb_constraints()
-where constraint_type = 'FOREIGN KEY' and lower(table_name) <> lower(referenced_table) order by all
-{%- endmacro %}

@@ -49,6 +49,8 @@
   {{ return({'format': format, 'compression': compression} if compression else {'format': format}) }}
 {%- endmacro %}
 
+{% macro _model_config() %}{{ return(config) }}{% endmacro %}
+
 {# All that the configs say of a model's files. `pattern` is what reads them back. #}
 {% macro _external_files(relation, config) -%}
   {%- set location = render(config.get('location') or external_location(relation, config)) -%}

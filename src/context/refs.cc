@@ -79,28 +79,15 @@ Value ref(Vm& vm, const Value& /*self*/, const Args& args) {
   return readable(context, *node, runtime.cte_of(*node));
 }
 
-/// Under dbt-duckdb a plugin loads the source's table each time it is read. Without it, the table is stale or missing.
-void refuse_plugin(const Context& context, const Node& source) {
-  const std::string& command = context.invocation().command;
-  const bool reads_rows = context.session() != nullptr && command != "compile" && command != "generate";
-  // An engine with no external files has no plugins, and there `plugin` is a word like any other.
-  if (!reads_rows || context.runtime().macros.in_package(kBuiltinPackage, "_external_files") == nullptr) return;
-  for (const Value& layer :
-       {source.config, source.config["meta"], source.fields["meta"], source.fields["source_meta"]}) {
-    if (!layer["plugin"].truthy()) continue;
-    throw compilation_error("The {} is loaded by the dbt-duckdb plugin '{}', and plugins are not supported.",
-                            source.describe(), jinja::to_string(layer["plugin"]))
-        .hint("Remove `plugin`. Then load the table in another way, or read its file with `external_location`.");
-  }
-}
-
 Value source(Vm& vm, const Value& /*self*/, const Args& args) {
   const Context& context = Context::of(vm);
   const Runtime& runtime = context.runtime();
   const auto [name, table] = parse_source_args(args);
   const Node* node = runtime.manifest.resolve_source(name, table, context.package());
   if (node != nullptr) {
-    refuse_plugin(context, *node);
+    const std::string& command = context.invocation().command;
+    if (context.session() != nullptr && command != "compile" && command != "generate")
+      runtime.engine.check_source(*node);
     return readable(context, *node, runtime.relation_of(*node));
   }
   throw compilation_error("source() asks for '{}.{}', which was not found or is disabled.", name, table)

@@ -33,6 +33,9 @@ class Engine {
   /// Says that connect() will be called, so that a library can be loaded meanwhile. It opens no database.
   virtual void expect_use() {}
 
+  /// Throws for a source whose rows cannot be read as its configs ask.
+  virtual void check_source(const Node& /*source*/) const {}
+
   /// The writer for one node. The build must outlive it.
   virtual std::unique_ptr<Writer> writer(NodeBuild& build) = 0;
   /// The materializations that this engine builds in its own way. They come before the shared ones of the same name.

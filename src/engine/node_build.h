@@ -21,6 +21,8 @@ class Manifest;
 struct ModelConfig;
 class SharedState;
 struct Target;
+class Staged;
+struct Fit;
 
 /// What the database said of a node's main statement: `adapter_response` in run_results.json.
 struct Response {
@@ -63,6 +65,8 @@ class NodeBuild {
   virtual Node rendered(const Node& other) = 0;
   /// A relation with the project's quoting.
   virtual Relation relation_named(std::string schema, std::string identifier) const = 0;
+  /// What full_refresh() gives in the build of another model.
+  virtual bool full_refresh_of(const Node& model) = 0;
 
   virtual bool has_macro(std::string_view name) = 0;
   virtual Value call_macro(std::string_view name, std::initializer_list<Value> arguments) = 0;
@@ -80,6 +84,9 @@ class NodeBuild {
   /// Has `create` make a relation of this type under a name that is free, audits it, and publishes it in the place of
   /// what is there. Until then, and for good if anything fails, readers have the old one.
   virtual void replace(std::string_view type, const std::function<void(const Relation&)>& create) = 0;
+  /// Has the audit look at the preview, if there is an audit, and discards the write if that throws. Where the engine
+  /// gives no preview, run() calls the audit just before the commit.
+  virtual void run_audit(Staged& staged, const Fit& fit) = 0;
   /// Runs the `create_table_as` macro, which projects may override, and returns how many rows it wrote.
   virtual std::int64_t create_table(const Relation& table, std::string_view sql, bool temporary = false) = 0;
   /// Runs the `get_create_view_as_sql` macro, which projects may override.

@@ -12,7 +12,6 @@
 #include "engine/cluster.h"
 #include "engine/table_names.h"
 #include "jinja/ops.h"
-#include "engine/duckdb/foreign_keys.h"
 #include "materialize/table_hooks.h"
 
 namespace flowstone {
@@ -102,8 +101,6 @@ void Build::run_hook(std::string_view config, const Value& hook, const Relation*
 
 void Build::replace(std::string_view type, const std::function<void(const Relation&)>& create) {
   replaced_ = true;
-  release_dependents(*this);
-  if (type == "table" && has_foreign_key(*this)) session.drop(relation);
   const std::unique_ptr<Staged> staged = writer().stage_whole(relation.as(type), create);
   run_audit(*staged, {});
   staged->publish({});
@@ -186,6 +183,10 @@ void Build::reconnect() {
   session.start_node(&node);
 }
 
+bool Build::full_refresh_of(const Node& model) {
+  return Context(session, &model, model.package_name).call_macro("should_full_refresh", {}).truthy();
+}
+
 bool Build::has_macro(std::string_view name) { return !context.lookup(Value::interned(name)).is_absent(); }
 
 Value Build::call_macro(std::string_view name, std::initializer_list<Value> arguments) {
@@ -196,10 +197,12 @@ Value Build::value_of(const Relation& table) const { return relation_value(table
 Value Build::value_of(const Columns& columns) const { return columns_value(columns, dialect); }
 const Relation* Build::relation_in(const Value& value) const { return as_relation(value); }
 
-void open_write(Session& session, Node& node) {
+void Build::open() {
   if (!writes_relation(session.runtime(), node)) return;
-  Build(session, node).writer().open();
+  writer().open();
 }
+
+void open_write(Session& session, Node& node) { Build(session, node).open(); }
 
 bool writes_relation(const Runtime& runtime, const Node& node) {
   if (node.type != ResourceType::kTest) return node.is_refable() && !node.is_ephemeral();
@@ -216,8 +219,8 @@ void on_build(Session& session, Node& node, const std::function<void(Build&)>& w
   };
   on_node(session, node, [&] {
     try {
-      open_write(session, node);
       Build build(session, node);
+      build.open();
       work(build);
     } catch (const Error&) {
       write_transcript();

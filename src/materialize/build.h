@@ -28,6 +28,7 @@ class Build final : public NodeBuild {
   bool is_custom() const override;
   Node rendered(const Node& other) override;
   Relation relation_named(std::string schema, std::string identifier) const override;
+  bool full_refresh_of(const Node& model) override;
 
   bool has_macro(std::string_view name) override;
   Value call_macro(std::string_view name, std::initializer_list<Value> arguments) override;
@@ -37,6 +38,7 @@ class Build final : public NodeBuild {
 
   Response run(std::string_view type, const std::function<Response()>& main) override;
   void replace(std::string_view type, const std::function<void(const Relation&)>& create) override;
+  void run_audit(Staged& staged, const Fit& fit) override;
   std::int64_t create_table(const Relation& table, std::string_view sql, bool temporary = false) override;
   void create_view(const Relation& view, std::string_view sql) override;
   Response build_as(std::string_view materialization) override;
@@ -49,9 +51,8 @@ class Build final : public NodeBuild {
   Relation temporary(std::string_view purpose) const;
 
   Writer& writer();
-  /// Has the audit look at the preview, if there is an audit, and discards the write if that throws. Where the engine
-  /// gives no preview, run() calls the audit just before the commit.
-  void run_audit(Staged& staged, const Fit& fit);
+  /// Opens the writer, if the node writes a relation.
+  void open();
 
   Session& session;
   Context context;
@@ -73,6 +74,8 @@ class Build final : public NodeBuild {
 
 /// Runs the built-in materialization of this name, or the one for the node's type.
 Response build_builtin(Build& build, std::string_view name);
+/// The names of the materializations that Flowstone has for models on this engine.
+Strings builtin_materializations(const Engine& engine);
 /// Gives the table of one row that says how the data test went.
 Value run_builtin_test(Build& build);
 

@@ -12,11 +12,8 @@
 #include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
-#include "engine/duckdb/external_model.h"
-#include "engine/duckdb/foreign_keys.h"
 #include "materialize/seed/seed.h"
 #include "materialize/snapshot/snapshot.h"
-#include "engine/duckdb/table_function.h"
 #include "materialize/upkeep.h"
 #include "materialize/version_pointer.h"
 
@@ -53,6 +50,14 @@ Response build_node(Build& build) {
 
 }  // namespace
 
+Strings builtin_materializations(const Engine& engine) {
+  Strings names = {"view", "table", "incremental", "ephemeral"};
+  for (const Materialization& own : engine.materializations()) {
+    if (std::ranges::count(names, own.name) == 0) names.emplace_back(own.name);
+  }
+  return names;
+}
+
 Response build_builtin(Build& build, std::string_view name) {
   const Node& node = build.node;
   if (node.type == ResourceType::kSeed) return build_seed(build);
@@ -63,19 +68,13 @@ Response build_builtin(Build& build, std::string_view name) {
   }
   const auto* builtin = std::ranges::find(kModelBuiltins, name, &Builtin::name);
   if (builtin != kModelBuiltins.end()) return builtin->build(build);
-  // An engine has these if it has the macros that write their SQL.
-  const auto has = [&](std::string_view macro) {
-    return build.session.runtime().macros.in_package(kBuiltinPackage, macro) != nullptr;
-  };
-  if (name == "external" && has("_external_files")) return build_external(build);
-  if (name == "table_function" && has("_create_table_function")) return build_table_function(build);
   if (name == "materialized_view") {
     throw runtime_error("The materialization 'materialized_view' is not supported on {}.", build.target().type)
         .hint("Make the model a view, a table or incremental.");
   }
   throw compilation_error("No materialization '{}' was found for adapter {}.", name,
                           build.session.runtime().target.type)
-      .hint(suggest(name, {"view", "table", "incremental", "ephemeral"}));
+      .hint(suggest(name, builtin_materializations(build.session.runtime().engine)));
 }
 
 void open_and_compile(Session& session, Node& node) {
@@ -111,7 +110,6 @@ Response materialize(Session& session, Node& node, const Audit& audit) {
   with_upkeep(session, node, /*is_repair=*/false, [&] {
     on_build(session, node, [&](Build& build) {
       build.audit = audit;
-      const auto lock = lock_foreign_keys(build);
       response = build_node(build);
       point_to_latest(build);
     });

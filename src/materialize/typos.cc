@@ -18,16 +18,19 @@ void expect_one_of(const Node& node, std::string_view key, const Strings& names)
       .hint(suggest(given, names));
 }
 
-void check_incremental(const Runtime& runtime, const Node& node) {
+void check_incremental(Runtime& runtime, const Node& node) {
   ModelConfig(node).on_schema_change.check();
   const Dialect& dialect = runtime.engine.dialect();
   const std::string strategy = dialect.strategy(node.config);
-  // With transactions each strategy is a macro, which a project may supply. Without, the dialect has refused it.
   const std::string macro = fmt::format("get_incremental_{}_sql", replace_all(strategy, "+", "_"));
-  if (!dialect.traits().transactions || runtime.macros.find(macro, node.package_name) != nullptr) return;
+  if (runtime.macros.find(macro, node.package_name) != nullptr) return;
+  const Strings built_in =
+      text_list(Context(runtime, nullptr, node.package_name).call_macro("_adapter_valid_incremental_strategies", {}),
+                "strategies");
+  if (std::ranges::count(built_in, strategy) > 0) return;
   throw compilation_error("`incremental_strategy` is '{}', which is not built in, and there is no macro {}.", strategy,
                           macro)
-      .hint(suggest(strategy, {"append", "delete+insert", "merge", "microbatch"}));
+      .hint(suggest(strategy, built_in));
 }
 
 void check_snapshot(const Runtime& runtime, const Node& node) {
@@ -38,19 +41,16 @@ void check_snapshot(const Runtime& runtime, const Node& node) {
   if (!is_own) expect_one_of(node, "strategy", {"timestamp", "check"});
 }
 
-void check_node(const Runtime& runtime, const Node& node) {
-  static const Strings materializations = {
-      "view",       "table",    "incremental",    "ephemeral",         "materialized_view",
-      "dictionary", "external", "table_function", "distributed_table", "distributed_incremental"};
+void check_node(Runtime& runtime, const Node& node) {
   if (find_custom(runtime, node) != nullptr) return;
   if (node.type == ResourceType::kSnapshot) return check_snapshot(runtime, node);
-  expect_one_of(node, "materialized", materializations);
+  expect_one_of(node, "materialized", builtin_materializations(runtime.engine));
   if (node.is_incremental()) check_incremental(runtime, node);
 }
 
 }  // namespace
 
-void warn_of_typos(const Runtime& runtime) {
+void warn_of_typos(Runtime& runtime) {
   for (const Node& node : runtime.manifest.nodes) {
     if ((node.type != ResourceType::kModel && node.type != ResourceType::kSnapshot) || !node.enabled()) continue;
     try {

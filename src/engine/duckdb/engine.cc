@@ -6,8 +6,11 @@
 #include "base/threads.h"
 #include "engine/duckdb/connection.h"
 #include "engine/duckdb/dialect.h"
+#include "engine/duckdb/external.h"
+#include "engine/duckdb/external_model.h"
 #include "engine/duckdb/profile.h"
 #include "engine/duckdb/row_hash.h"
+#include "engine/duckdb/table_function.h"
 #include "engine/duckdb/writer.h"
 #include "engine/locked_database.h"
 
@@ -65,8 +68,11 @@ class DuckEngine final : public Engine {
     });
   }
 
+  void check_source(const Node& source) const override { refuse_plugin(source); }
   std::unique_ptr<Writer> writer(NodeBuild& build) override { return make_writer(build, profile_); }
-  std::vector<Materialization> materializations() const override { return {}; }
+  std::vector<Materialization> materializations() const override {
+    return {{"external", build_external}, {"table_function", build_table_function}};
+  }
 
   std::unique_ptr<Connection> connect() override {
     const std::lock_guard lock(mutex_);

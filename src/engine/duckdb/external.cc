@@ -72,4 +72,14 @@ std::string external_location(const Node& source) {
   }
 }
 
+void refuse_plugin(const Node& source) {
+  for (const Value& layer :
+       {source.config, source.config["meta"], source.fields["meta"], source.fields["source_meta"]}) {
+    if (!layer["plugin"].truthy()) continue;
+    throw compilation_error("The {} is loaded by the dbt-duckdb plugin '{}', and plugins are not supported.",
+                            source.describe(), jinja::to_string(layer["plugin"]))
+        .hint("Remove `plugin`. Then load the table in another way, or read its file with `external_location`.");
+  }
+}
+
 }  // namespace flowstone::duckdb

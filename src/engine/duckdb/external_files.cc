@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace flowstone {
+namespace flowstone::duckdb {
 namespace {
 
 namespace fs = std::filesystem;
@@ -37,13 +37,13 @@ Strings files_at(const std::string& location, const std::string& except) {
 
 }  // namespace
 
-bool Staging::is_possible(const std::string& location) {
+bool StagedFiles::is_possible(const std::string& location) {
   if (contains(location, "://") || location.starts_with('~')) return false;
   std::error_code unknown;
   return !fs::is_other(location, unknown);
 }
 
-Staging::Staging(const std::string& location) {
+StagedFiles::StagedFiles(const std::string& location) {
   on_files(location, [&] {
     const fs::path path = fs::weakly_canonical(absolute_path(location));
     location_ = path;
@@ -54,12 +54,12 @@ Staging::Staging(const std::string& location) {
   });
 }
 
-Staging::~Staging() {
+StagedFiles::~StagedFiles() {
   std::error_code left_for_the_next_run;
   if (!restoring_) fs::remove_all(work_, left_for_the_next_run);
 }
 
-std::string Staging::fresh_path() {
+std::string StagedFiles::fresh_path() {
   on_files(location_, [&] {
     fs::remove_all(work_);
     fs::create_directories(fs::path(written_).parent_path());
@@ -67,7 +67,7 @@ std::string Staging::fresh_path() {
   return written_;
 }
 
-void Staging::publish(OldFiles old_files) {
+void StagedFiles::publish(OldFiles old_files) {
   on_files(location_, [&] {
     if (!is_folder(written_)) {
       if (is_folder(location_)) throw runtime_error("Cannot write the file {}, which is a folder.", location_);
@@ -85,7 +85,7 @@ void Staging::publish(OldFiles old_files) {
   });
 }
 
-void Staging::restore() {
+void StagedFiles::restore() {
   restoring_ = true;
   on_files(location_, [&] {
     for (; !changed_.empty(); changed_.pop_back()) {
@@ -97,7 +97,7 @@ void Staging::restore() {
   restoring_ = false;
 }
 
-void Staging::set_aside(const std::string& file, bool replaced) {
+void StagedFiles::set_aside(const std::string& file, bool replaced) {
   const std::string old = fmt::format("{}/old_{}", work_, changed_.size());
   // A second name keeps the file there for its readers until the new one takes its place. Not every mount has links.
   std::error_code no_link;
@@ -106,7 +106,7 @@ void Staging::set_aside(const std::string& file, bool replaced) {
   changed_.emplace_back(file, old);
 }
 
-void Staging::move_in(const std::string& from, const std::string& to) {
+void StagedFiles::move_in(const std::string& from, const std::string& to) {
   fs::create_directories(fs::path(to).parent_path());
   const bool replaces = is_file(to);
   if (replaces) set_aside(to, true);
@@ -114,4 +114,4 @@ void Staging::move_in(const std::string& from, const std::string& to) {
   if (!replaces) changed_.emplace_back(to, "");
 }
 
-}  // namespace flowstone
+}  // namespace flowstone::duckdb

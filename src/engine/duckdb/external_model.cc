@@ -2,67 +2,82 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "base/error.h"
-#include "engine/inspector.h"
-#include "jinja/ops.h"
 #include "engine/duckdb/external_files.h"
+#include "engine/inspector.h"
+#include "engine/writer.h"
+#include "jinja/ops.h"
+#include "manifest/model_config.h"
 
-namespace flowstone {
+namespace flowstone::duckdb {
 namespace {
 
-class External {
+/// The files of an external model and the view that reads them. Its preview is a table with the query's rows.
+class External final : public Staged {
  public:
-  explicit External(Build& build)
+  explicit External(NodeBuild& build)
       : build_(build),
-        config_(build.context.lookup(Value::interned("config"))),
-        files_(build.context.call_macro("_external_files", {relation_value(build.relation), config_})),
+        db_(build.db),
+        config_(build.call_macro("_model_config", {})),
+        files_(build.call_macro("_external_files", {build.value_of(build.relation), config_})),
         location_(jinja::to_string(files_["location"])) {}
 
   Response run() {
     try {
-      return build_.run("view", [&] { return write_and_read(); });
+      return build_.run("view", [&] {
+        build_.run_audit(*this, {});
+        publish({});
+        return Response{fmt::format("OK {}", rows), "", rows};
+      });
     } catch (const Error&) {
       // After the commit, the view is the new one, and so the files must be.
-      if (staging_ && build_.session.in_transaction()) staging_->restore();
+      if (staged_files_ && db_.in_transaction()) staged_files_->restore();
       throw;
     }
   }
 
- private:
-  Response write_and_read() {
-    if (Staging::is_possible(location_)) staging_.emplace(location_);
-    // A table enforces the contract. And files that are written in place must not see a query that fails halfway.
-    const bool through_table = !staging_ || build_.node.config["contract"]["enforced"].truthy();
-    const Relation table = build_.relation.suffixed(kScratchSuffix).as("table");
-    std::string query(build_.query());
-    if (through_table) {
-      build_.session.drop(table);
-      build_.create_table(table, query);
-      query = "select * from " + table.render();
-    } else if (const std::string header = build_.macro_sql("_preamble", {query}); !header.empty()) {
-      build_.session.run(header);
-    }
-
-    const std::int64_t rows = copy(query);
-    const Value columns = Value::dict();
-    for (const Column& column : build_.dialect.inspector().describe(build_.session, fmt::format("(\n{}\n)", query)))
-      columns.as_dict().set(column.name, column.type);
-    if (through_table) build_.session.run(build_.dialect.drop_sql(table));
-
-    if (staging_) staging_->publish(old_files());
-    const std::string reader = build_.macro_sql("_external_view_query", {files_, config_, columns, rows});
-    build_.replace("view", [&](const Relation& view) {
-      build_.session.run(fmt::format("create view {} as {}", view.render(), reader));
-    });
-    build_.context.call_macro("_keep_external_columns", {files_, columns, rows});
-    return {fmt::format("OK {}", rows), "", rows};
+  /// Nothing if old files stay in the folder, since only the view can tell which rows there will then be.
+  std::optional<Relation> preview(const Fit& /*fit*/) override {
+    if (old_files() == OldFiles::kKeep && !jinja::equal(files_["pattern"], files_["location"])) return std::nullopt;
+    fill_table();
+    return table_;
   }
 
-  std::int64_t copy(const std::string& query) {
-    const std::string path = staging_ ? staging_->fresh_path() : location_;
-    return build_.session.execute(build_.macro_sql("_external_copy_sql", {files_, query, path}), Fetch::kNothing)
-        .rows_affected;
+  std::int64_t publish(const Fit& /*fit*/) override {
+    if (StagedFiles::is_possible(location_)) staged_files_.emplace(location_);
+    // A table enforces the contract. And files that are written in place must not see a query that fails halfway.
+    if (!staged_files_ || build_.config().enforces_contract) fill_table();
+    const std::string query = table_ ? "select * from " + table_->render() : std::string(build_.query());
+    if (const std::string header = table_ ? "" : build_.macro_sql("_preamble", {query}); !header.empty())
+      db_.run(header);
+
+    const std::string path = staged_files_ ? staged_files_->fresh_path() : location_;
+    rows = db_.execute(build_.macro_sql("_external_copy_sql", {files_, query, path}), Fetch::kNothing).rows_affected;
+    const Value columns = Value::dict();
+    for (const Column& column : db_.inspector().describe(db_, fmt::format("(\n{}\n)", query)))
+      columns.as_dict().set(column.name, column.type);
+    if (table_) db_.run(build_.dialect.drop_sql(*table_));
+
+    if (staged_files_) staged_files_->publish(old_files());
+    const std::string reader = build_.macro_sql("_external_view_query", {files_, config_, columns, rows});
+    build_.replace("view",
+                   [&](const Relation& view) { db_.run(fmt::format("create view {} as {}", view.render(), reader)); });
+    build_.call_macro("_keep_external_columns", {files_, columns, rows});
+    return rows;
+  }
+
+  /// The rollback drops the table.
+  void discard() override {}
+
+ private:
+  void fill_table() {
+    if (table_) return;
+    const Relation table = build_.relation.suffixed(kScratchSuffix).as("table");
+    db_.drop(table);
+    build_.create_table(table, build_.query());
+    table_ = table;
   }
 
   OldFiles old_files() const {
@@ -70,16 +85,18 @@ class External {
     return files_["adds"].truthy() ? OldFiles::kKeep : OldFiles::kRefuse;
   }
 
-  Build& build_;
+  NodeBuild& build_;
+  Database& db_;
   Value config_;
   Value files_;
   std::string location_;
-  std::optional<Staging> staging_;
+  std::optional<Relation> table_;  ///< Has the query's rows, where they do not go straight to the files.
+  std::optional<StagedFiles> staged_files_;
 };
 
 }  // namespace
 
-Response build_external(Build& build) {
+Response build_external(NodeBuild& build) {
   for (const std::string_view name : {"plugin", "glue_register"}) {
     if (build.node.config[name].truthy())
       throw runtime_error("The config `{}` needs a dbt-duckdb plugin, and plugins are not supported.", name);
@@ -87,4 +104,4 @@ Response build_external(Build& build) {
   return External(build).run();
 }
 
-}  // namespace flowstone
+}  // namespace flowstone::duckdb

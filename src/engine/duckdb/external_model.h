@@ -1,10 +1,10 @@
 #pragma once
 
-#include "materialize/build.h"
+#include "engine/node_build.h"
 
-namespace flowstone {
+namespace flowstone::duckdb {
 
-/// Writes the query's rows to files, and makes a view that reads them.
-Response build_external(Build& build);
+/// The materialization `external`. It writes the query's rows to files, and makes a view that reads them.
+Response build_external(NodeBuild& build);
 
-}  // namespace flowstone
+}  // namespace flowstone::duckdb

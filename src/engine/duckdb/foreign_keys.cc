@@ -6,14 +6,21 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/shared_state.h"
 #include "jinja/ops.h"
+#include "manifest/manifest.h"
+#include "manifest/model_config.h"
 
-namespace flowstone {
+namespace flowstone::duckdb {
 
 namespace {
 
-constexpr std::string_view kListMacro = "_foreign_keys_sql";
+constexpr std::string_view kListKeys =
+    "select distinct lower(database_name), lower(schema_name), table_name, referenced_table "
+    "from system.main.duckdb_constraints()\n"
+    "where constraint_type = 'FOREIGN KEY' and lower(table_name) <> lower(referenced_table) order by all";
 
+/// A foreign key of the table `from` that refers to the table `to`.
 struct Reference {
   std::string database;
   std::string schema;
@@ -27,13 +34,9 @@ std::string key_of(std::string_view database, std::string_view schema, std::stri
 
 std::string key_of(const Relation& relation) { return key_of(relation.database, relation.schema, relation.identifier); }
 
-bool enforces_keys(const Build& build) {
-  return build.session.runtime().macros.in_package(kBuiltinPackage, kListMacro) != nullptr;
-}
-
-std::vector<Reference> list_references(Build& build) {
+std::vector<Reference> list_references(NodeBuild& build) {
   std::vector<Reference> references;
-  for (const jinja::Values& row : build.session.lookup(build.macro_sql(kListMacro, {}))) {
+  for (const jinja::Values& row : build.db.lookup(kListKeys)) {
     references.push_back(
         {jinja::to_string(row[0]), jinja::to_string(row[1]), jinja::to_string(row[2]), jinja::to_string(row[3])});
   }
@@ -42,22 +45,22 @@ std::vector<Reference> list_references(Build& build) {
 
 /// What the workers of a run share of the tables that foreign keys tie together.
 struct ForeignKeys {
-  explicit ForeignKeys(Build& build) {
+  explicit ForeignKeys(NodeBuild& build) {
     for (const Reference& key : list_references(build))
       tables.insert({key_of(key.database, key.schema, key.from), key_of(key.database, key.schema, key.to)});
   }
 
   std::mutex building;
-  /// At either end of a key when the run first looked. Listing the keys reads the whole catalog, so only these look
-  /// again.
+  /// The tables that were at either end of a key when the run first looked. Listing the keys reads the whole catalog,
+  /// so only the builds of these tables list them again.
   std::set<std::string> tables;
 };
 
-ForeignKeys& shared_keys(Build& build) { return build.shared().get<ForeignKeys>(build); }
+ForeignKeys& shared_keys(NodeBuild& build) { return build.shared().get<ForeignKeys>(build); }
 
-bool is_tied(Build& build) {
-  return enforces_keys(build) && build.session.type_of(build.relation) == "table" &&
-         shared_keys(build).tables.contains(key_of(build.relation));
+/// Whether the node's table has a foreign key, or one refers to it.
+bool is_tied(NodeBuild& build) {
+  return build.db.type_of(build.relation) == "table" && shared_keys(build).tables.contains(key_of(build.relation));
 }
 
 bool any_foreign_key(const Value& constraints) {
@@ -86,22 +89,18 @@ bool descends_from(const Manifest& manifest, const Node& node, const Node& ances
 }
 
 /// Why the run will not build the table anew after this model; "" if it will.
-std::string obstacle(const Build& build, const Relation& table) {
-  const Runtime& runtime = build.session.runtime();
-  const auto model = std::ranges::find_if(runtime.manifest.nodes, [&](const Node& node) {
+std::string obstacle(NodeBuild& build, const Relation& table) {
+  const Manifest& manifest = build.manifest();
+  const auto model = std::ranges::find_if(manifest.nodes, [&](const Node& node) {
     return node.type == ResourceType::kModel && key_of(node.database, node.schema, node.alias) == key_of(table);
   });
-  if (model == runtime.manifest.nodes.end()) return "not built by a model in this project";
-  if (std::ranges::count(runtime.selected_resources, model->unique_id) == 0)
-    return fmt::format("model {} is not selected in this run", model->name);
-  if (std::set<const Node*> seen; !descends_from(runtime.manifest, *model, build.node, seen)) {
+  if (model == manifest.nodes.end()) return "not built by a model in this project";
+  if (std::ranges::count(build.selection(), model->unique_id) == 0) return fmt::format("model {} is not selected in this run", model->name);
+  if (std::set<const Node*> seen; !descends_from(manifest, *model, build.node, seen)) {
     return fmt::format("model {} does not ref() the table its foreign key points at; write `to: ref(...)`",
                        model->name);
   }
-  if (model->materialized() != "incremental" ||
-      Context(build.session, &*model, model->package_name).call_macro("should_full_refresh", {}).truthy()) {
-    return "";
-  }
+  if (model->materialized() != "incremental" || build.full_refresh_of(*model)) return "";
   return fmt::format(
       "model {} is materialized as incremental and would lose its data constraints; run with --full-refresh",
       model->name);
@@ -109,9 +108,9 @@ std::string obstacle(const Build& build, const Relation& table) {
 
 }  // namespace
 
-bool has_foreign_key(const Build& build) {
+bool has_foreign_key(const NodeBuild& build) {
   const Node& node = build.node;
-  if (!node.config["contract"]["enforced"].truthy() || !enforces_keys(build)) return false;
+  if (!build.config().enforces_contract) return false;
   const Value& columns = node.fields["columns"];
   return any_foreign_key(node.fields["constraints"]) ||
          (columns.is_dict() && std::ranges::any_of(columns.as_dict(), [](const auto& column) {
@@ -119,12 +118,12 @@ bool has_foreign_key(const Build& build) {
           }));
 }
 
-std::unique_lock<std::mutex> lock_foreign_keys(Build& build) {
+std::unique_lock<std::mutex> lock_foreign_keys(NodeBuild& build) {
   if (!has_foreign_key(build) && !is_tied(build)) return {};
   return std::unique_lock(shared_keys(build).building);
 }
 
-void release_dependents(Build& build) {
+void release_dependents(NodeBuild& build) {
   if (!is_tied(build)) return;
   std::set<std::string> seen = {key_of(build.relation)};
   std::vector<Relation> dependents;
@@ -145,11 +144,11 @@ void release_dependents(Build& build) {
     build.inform(fmt::format("{} refers to {}, so it keeps its rows but has no constraints until it is rebuilt.",
                              table.display(), build.relation.display()));
     const Relation copy = table.suffixed(kBackupSuffix);
-    build.session.drop(copy);
-    build.session.run(fmt::format("create table {} as select * from {}", copy.render(), table.render()));
-    build.session.run(build.dialect.drop_sql(table));
-    build.session.run(build.dialect.rename_sql(copy, table));
+    build.db.drop(copy);
+    build.db.run(fmt::format("create table {} as select * from {}", copy.render(), table.render()));
+    build.db.run(build.dialect.drop_sql(table));
+    build.db.run(build.dialect.rename_sql(copy, table));
   }
 }
 
-}  // namespace flowstone
+}  // namespace flowstone::duckdb

@@ -1,15 +1,15 @@
 #include "engine/duckdb/table_function.h"
 
-namespace flowstone {
+namespace flowstone::duckdb {
 
-Response build_table_function(Build& build) {
+Response build_table_function(NodeBuild& build) {
   // The type is how `comment on` and `drop` name such a function.
   return build.run("macro table", [&] {
     // A table of that name would go on answering, with old rows, a query that leaves out the parentheses.
-    build.session.drop(build.relation);
-    build.session.run(build.macro_sql("_create_table_function", {relation_value(build.relation), build.query()}));
+    build.db.drop(build.relation);
+    build.db.run(build.macro_sql("_create_table_function", {build.value_of(build.relation), build.query()}));
     return Response{"OK"};
   });
 }
 
-}  // namespace flowstone
+}  // namespace flowstone::duckdb

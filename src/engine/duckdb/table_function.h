@@ -1,10 +1,11 @@
 #pragma once
 
-#include "materialize/build.h"
+#include "engine/node_build.h"
 
-namespace flowstone {
+namespace flowstone::duckdb {
 
-/// Stores the query as a function of the model's `parameters` that gives a table.
-Response build_table_function(Build& build);
+/// The materialization `table_function`. It stores the query as a function of the model's `parameters` that gives a
+/// table.
+Response build_table_function(NodeBuild& build);
 
-}  // namespace flowstone
+}  // namespace flowstone::duckdb

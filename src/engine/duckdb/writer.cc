@@ -1,9 +1,10 @@
 #include "engine/duckdb/writer.h"
 
-#include <algorithm>
+#include <mutex>
 #include <optional>
 #include <utility>
 
+#include "engine/duckdb/foreign_keys.h"
 #include "jinja/ops.h"
 #include "manifest/invocation.h"
 
@@ -100,11 +101,8 @@ class DuckWriter final : public Writer {
   DuckWriter(NodeBuild& build, const Profile& profile) : build_(build), profile_(profile) {}
 
   void open() override {
-    const auto lacking = profile_.lacks.find(lower(build_.node.database));
-    if (lacking == profile_.lacks.end() || lacking->second.empty()) return;
-    throw runtime_error("Building in the database '{}' is not supported, as its `capabilities` have `{}: false`.",
-                        build_.node.database, lacking->second)
-        .hint("A failed run could lose rows there. Build this node in another database, or with dbt.");
+    check_capabilities();
+    if (build_.node.is_refable() && !foreign_keys_lock_) foreign_keys_lock_ = lock_foreign_keys(build_);
   }
 
   void prepare(std::string_view strategy) override {
@@ -123,10 +121,20 @@ class DuckWriter final : public Writer {
   }
 
   std::unique_ptr<Staged> stage_whole(const Relation& target, const Create& create) override {
+    release_dependents(build_);
+    if (target.is_table() && has_foreign_key(build_)) build_.db.drop(target);
     return std::make_unique<StagedWhole>(build_.db, target, create);
   }
 
  private:
+  void check_capabilities() const {
+    const auto lacking = profile_.lacks.find(lower(build_.node.database));
+    if (lacking == profile_.lacks.end() || lacking->second.empty()) return;
+    throw runtime_error("Building in the database '{}' is not supported, as its `capabilities` have `{}: false`.",
+                        build_.node.database, lacking->second)
+        .hint("A failed run could lose rows there. Build this node in another database, or with dbt.");
+  }
+
   /// A catalog that cannot read temporary tables gets the batch in a schema of its own, which the macro makes.
   void find_remote_batch() {
     Value batch;
@@ -144,6 +152,7 @@ class DuckWriter final : public Writer {
   NodeBuild& build_;
   const Profile& profile_;
   std::optional<Relation> remote_batch_;
+  std::unique_lock<std::mutex> foreign_keys_lock_;
 };
 
 }  // namespace
