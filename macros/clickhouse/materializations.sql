@@ -1,5 +1,5 @@
-{# What a project's own materializations call, among them copies of dbt-clickhouse's. The built-in ones do not come
-   through here, so these have none of their checks and no journal. #}
+{# What a project's own materializations call, among them copies of dbt-clickhouse's. The strategies and column changes
+   are those of the built-in `incremental`. #}
 
 {% macro materialization_view_clickhouse() %}{{ return(_materialize('view')) }}{% endmacro %}
 {% macro materialization_table_clickhouse() %}{{ return(_materialize('table')) }}{% endmacro %}
@@ -9,50 +9,49 @@
 
 {# Strategies #}
 
-{# The model's rows in a work table, which the caller drops. #}
-{% macro _new_rows(existing, is_distributed) -%}
+{# Adds the model's rows to the table, as the statement 'main'. `configs` take the place of the model's own. #}
+{% macro _add_model_rows(table, is_distributed, configs) -%}
   {%- do exceptions.raise_compiler_error("This macro does not support distributed tables. Use the materialization 'distributed_incremental'.") if is_distributed -%}
-  {%- set batch = existing.derivative('__flowstone__dbt_new_data', 'table') -%}
-  {%- do adapter.drop_relation(batch) -%}
-  {%- call statement('main') %}{{ get_create_table_as_sql(false, batch, sql) }}{% endcall -%}
-  {{ return(batch) }}
+  {%- if execute -%}
+    {%- set header = _preamble(sql) -%}
+    {%- do adapter.execute(header) if header -%}
+    {%- set rows = adapter.add_increment(table, sql, configs) -%}
+    {%- do store_raw_result('main', 'INSERT %d' % rows, 'INSERT', rows) -%}
+  {%- endif -%}
 {%- endmacro %}
 
-{% macro _copy_rows(source, destination, condition='1') -%}
-  {%- set wanted = adapter.get_columns_in_relation(destination) | map(attribute='name') | list -%}
-  {%- set names = get_quoted_csv(adapter.get_columns_in_relation(source) | map(attribute='name') | select('in', wanted) | list) -%}
-  {%- do adapter.execute('insert into %s (%s) select %s from %s where %s%s'
-      % (destination.render(), names, names, source.render(), condition, adapter.get_model_query_settings(model))) -%}
-{%- endmacro %}
-
-{# In a tuple that is itself one value, NULL matches NULL. #}
-{% macro _key_is_in(unique_key, batch) -%}
-  {%- set key = 'toString(tuple(%s))' % (unique_key if unique_key is string else unique_key | join(', ')) -%}
-  {{ key }} in (select {{ key }} from {{ batch.render() }})
-{%- endmacro %}
-
+{# Leaves the table as it is, and makes its next state under the intermediate name, for the caller to swap in. #}
 {% macro clickhouse__incremental_legacy(existing_relation, intermediate_relation, column_changes, unique_key, is_distributed=false) -%}
-  {%- set batch = _new_rows(existing_relation, is_distributed) -%}
-  {%- do adapter.execute('create table %s as %s' % (intermediate_relation.render(), batch.render())) -%}
-  {%- do _copy_rows(existing_relation, intermediate_relation, 'not (%s)' % _key_is_in(unique_key, batch)) -%}
-  {%- do _copy_rows(batch, intermediate_relation) -%}
-  {%- do adapter.drop_relation(batch) -%}
+  {%- set next, table = intermediate_relation.render(), existing_relation.render() -%}
+  {%- if execute and not is_distributed -%}
+    {%- do adapter.execute('create table %s as %s' % (next, table)) -%}
+    {%- do adapter.cache_added(intermediate_relation) -%}
+    {%- do adapter.execute('insert into %s settings max_partitions_per_insert_block = 0 select * from %s' % (next, table)) -%}
+  {%- endif -%}
+  {%- set policy = column_changes.on_schema_change if column_changes else 'ignore' -%}
+  {%- do _add_model_rows(intermediate_relation, is_distributed, dict(incremental_strategy='legacy', unique_key=unique_key, on_schema_change=policy)) -%}
 {%- endmacro %}
 
 {% macro clickhouse__incremental_delete_insert(existing_relation, unique_key, incremental_predicates, is_distributed=false) -%}
-  {%- set batch = _new_rows(existing_relation, is_distributed) -%}
-  {%- set conditions = [_key_is_in(unique_key, batch)] + (incremental_predicates or []) -%}
-  {%- do adapter.execute('delete from %s where (%s)%s' % (existing_relation.render(), conditions | join(') and ('), adapter.get_model_query_settings(model))) -%}
-  {%- do _copy_rows(batch, existing_relation) -%}
-  {%- do adapter.drop_relation(batch) -%}
+  {%- do _add_model_rows(existing_relation, is_distributed, dict(incremental_strategy='delete_insert', unique_key=unique_key, predicates=incremental_predicates)) -%}
 {%- endmacro %}
 
 {% macro clickhouse__incremental_insert_overwrite(existing_relation, partition_by, is_distributed=false) -%}
-  {%- set batch = _new_rows(existing_relation, is_distributed) -%}
-  {%- for row in run_query('select distinct _partition_id from ' ~ batch.render()) -%}
-    {%- do adapter.execute('alter table %s replace partition id %s from %s' % (existing_relation.render(), _literal(row[0]), batch.render())) -%}
-  {%- endfor -%}
-  {%- do adapter.drop_relation(batch) -%}
+  {%- do _add_model_rows(existing_relation, is_distributed, dict(incremental_strategy='insert_overwrite', partition_by=partition_by)) -%}
+{%- endmacro %}
+
+{# Replacing rows takes a journal, so the call itself does that, and gives a statement that does nothing. #}
+{% macro clickhouse___write_batch_sql(strategy, target, source, unique_key, dest_columns, predicates) -%}
+  {%- set names = get_quoted_csv(get_list_of_column_names(dest_columns)) -%}
+  {%- set rows = 'select %s from %s' % (names, source) -%}
+  {%- if strategy == 'merge' -%}
+    {%- do exceptions.raise_compiler_error("ClickHouse has no `merge`. Use get_delete_insert_merge_sql().") -%}
+  {%- elif not unique_key -%}
+    insert into {{ target }} ({{ names }}) {{ rows }}
+  {%- else -%}
+    {%- do adapter.add_increment(target, rows, dict(incremental_strategy='delete_insert', unique_key=unique_key, predicates=predicates)) if execute -%}
+    select 1
+  {%- endif -%}
 {%- endmacro %}
 
 {% macro _adapter_valid_incremental_strategies() %}{{ return(['legacy', 'append', 'delete_insert', 'insert_overwrite', 'microbatch']) }}{% endmacro %}
@@ -73,25 +72,17 @@
 
 {# Gives none if there is no change. #}
 {% macro _adapter_check_incremental_schema_changes(on_schema_change, existing, target_sql, materialization='incremental', query_settings=none) -%}
-  {%- set old = adapter.get_columns_in_relation(existing) -%}
-  {%- set new = adapter.get_column_schema_from_query(target_sql, query_settings) -%}
-  {%- set retyped = [] -%}
-  {%- for column in new -%}
-    {%- do retyped.append(column) if old | selectattr('name', 'eq', column.name) | rejectattr('dtype', 'eq', column.dtype) | list -%}
-  {%- endfor -%}
-  {%- set added, dropped = diff_columns(new, old), diff_columns(old, new) -%}
-  {%- set refused = {'sync_all_columns': [], 'fail': added + dropped + retyped}.get(incremental_validate_on_schema_change(on_schema_change), dropped + retyped) -%}
-  {%- do _refuse_schema_change(refused | map(attribute='name')) if refused -%}
-  {{ return(dict(on_schema_change=on_schema_change, columns_to_add=added, columns_to_drop=dropped, columns_to_modify=retyped,
-                 has_schema_changes=true, has_sync_changes=dropped + retyped != []) if added + dropped + retyped else none) }}
+  {%- if not execute %}{{ return(none) }}{% endif -%}
+  {%- set query = adapter.trim_statement(_with_settings(target_sql, query_settings) if query_settings else target_sql) -%}
+  {%- set fit = adapter.fit_columns(on_schema_change, '(\n%s\n)' % query, existing) -%}
+  {{ return(dict(on_schema_change=on_schema_change, columns_to_add=fit.add, columns_to_drop=fit.drop, columns_to_modify=fit.retype,
+                 has_schema_changes=true, has_sync_changes=fit.drop + fit.retype != []) if fit.add + fit.drop + fit.retype else none) }}
 {%- endmacro %}
 
 {% macro clickhouse__apply_column_changes(column_changes, existing_relation, is_distributed=false) -%}
   {%- do clickhouse__add_columns(column_changes.columns_to_add, existing_relation) -%}
-  {%- if column_changes.on_schema_change == 'sync_all_columns' -%}
-    {%- do clickhouse__modify_columns(column_changes.columns_to_modify, existing_relation) -%}
-    {%- do clickhouse__drop_columns(column_changes.columns_to_drop, existing_relation) -%}
-  {%- endif -%}
+  {%- do clickhouse__modify_columns(column_changes.columns_to_modify, existing_relation) -%}
+  {%- do clickhouse__drop_columns(column_changes.columns_to_drop, existing_relation) if column_changes.on_schema_change == 'sync_all_columns' -%}
 {%- endmacro %}
 
 {% macro clickhouse__add_columns(columns, existing_relation, existing_local=none, is_distributed=false) -%}

@@ -11,28 +11,10 @@
   {{ return(staging) }}
 {%- endmacro %}
 
-{# Readers see all of the changes or none: the next state of the table is built beside it. #}
+{# As in dbt-clickhouse, the call itself writes, and what it gives is a statement that does nothing. #}
 {% macro clickhouse__snapshot_merge_sql(target, source, insert_cols) -%}
-  {%- set names = _configured_meta_names() -%}
-  {%- set draft = target.derivative('__flowstone__dbt_new_data', 'table') -%}
-  {%- set end = 'kept.' ~ names.dbt_valid_to -%}
-  {%- set columns = adapter.get_columns_in_relation(target) | map(attribute='name') | list -%}
-{{ get_drop_sql(draft) }};
-create table {{ draft.render() }} as {{ target.render() }};
-insert into {{ draft.render() }} ({{ get_quoted_csv(columns) }})
-select {% for name in columns -%}
-  {{ ', ' if not loop.first }}
-  {%- if name == names.dbt_valid_to | trim('"`') -%}
-    if(coalesce(_flowstone_ends, 0) = 1 and {{ _is_current_version(end) }}, _flowstone_end, {{ end }})
-  {%- else -%}
-    kept.{{ adapter.quote(name) }}
-  {%- endif -%}
-{%- endfor %}
-from {{ target.render() }} as kept left join {{ _staged_endings(source) }} on kept.{{ names.dbt_scd_id }} = _flowstone_id
-settings max_partitions_per_insert_block = 0;
-{{ _insert_staged(draft, source, insert_cols) }} settings max_partitions_per_insert_block = 0;
-exchange tables {{ draft.render() }} and {{ target.render() }};
-{{ get_drop_sql(draft) }};
+  {%- do adapter.merge_snapshot(target, source, insert_cols) if execute -%}
+  select 1;
 {%- endmacro %}
 
 {% macro clickhouse__post_snapshot(staging_relation) %}{% do adapter.execute(get_drop_sql(staging_relation)) %}{% endmacro %}

@@ -40,8 +40,11 @@
   {%- endif -%}
 {%- endmacro %}
 
-{# As in dbt, columns go by position unless there is a contract or `use_columns_from_sql`. #}
+{# As in dbt, columns go by position unless there is a contract or `use_columns_from_sql`. The model's own table is
+   first widened to hold the query's values. #}
 {% macro clickhouse__insert_into(target_relation, sql, has_contract=false, use_columns_from_sql=false) -%}
+  {%- set is_own = this and target_relation.render() == this.render() -%}
+  {%- do adapter.expand_target_column_types('(\n%s\n)' % adapter.trim_statement(sql), target_relation) if is_own and not has_contract -%}
   {%- set columns = adapter.get_column_schema_from_query(sql) if use_columns_from_sql else adapter.get_columns_in_relation(target_relation) -%}
   {%- set names = get_quoted_csv(get_list_of_column_names(columns)) -%}
 insert into {{ target_relation.render() }} ({{ names }}){{ _settings_clause(_dict_config('query_settings')) }}

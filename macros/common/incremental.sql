@@ -43,22 +43,31 @@
                    arg_dict.dest_columns, arg_dict.get('incremental_predicates')) }}
 {%- endmacro %}
 
+{# Checks the source's keys, and widens the target so that the statements round no value. #}
+{% macro _strategy_sql(strategy, target, source, unique_key, dest_columns, predicates) -%}
+  {%- do adapter.check_batch(strategy, target, source, unique_key, dest_columns) if execute -%}
+  {{ adapter.dispatch('_write_batch_sql', 'dbt')(strategy, target, source, unique_key, dest_columns, predicates) }}
+{%- endmacro %}
+{% macro default___write_batch_sql(strategy, target, source, unique_key, dest_columns, predicates) -%}
+  {{ adapter.strategy_sql(strategy, target, source, unique_key, dest_columns, predicates) }}
+{%- endmacro %}
+
 {% macro get_insert_into_sql(target_relation, temp_relation, dest_columns) -%}
-  {{ adapter.strategy_sql('append', target_relation, temp_relation, none, dest_columns) }}
+  {{ _strategy_sql('append', target_relation, temp_relation, none, dest_columns, none) }}
 {%- endmacro %}
 
 {% macro get_delete_insert_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
   {{ return(adapter.dispatch('get_delete_insert_merge_sql', 'dbt')(target, source, unique_key, dest_columns, incremental_predicates)) }}
 {%- endmacro %}
 {% macro default__get_delete_insert_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
-  {{ adapter.strategy_sql('delete+insert', target, source, unique_key, dest_columns, incremental_predicates) }}
+  {{ _strategy_sql('delete+insert', target, source, unique_key, dest_columns, incremental_predicates) }}
 {%- endmacro %}
 
 {% macro get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none, predicates=none) -%}
   {{ return(adapter.dispatch('get_merge_sql', 'dbt')(target, source, unique_key, dest_columns, predicates or incremental_predicates)) }}
 {%- endmacro %}
 {% macro default__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
-  {{ adapter.strategy_sql('merge', target, source, unique_key, dest_columns, incremental_predicates) }}
+  {{ _strategy_sql('merge', target, source, unique_key, dest_columns, incremental_predicates) }}
 {%- endmacro %}
 
 {% macro get_merge_update_columns(merge_update_columns, merge_exclude_columns, dest_columns) -%}

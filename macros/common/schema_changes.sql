@@ -1,4 +1,4 @@
-{# `on_schema_change` for a project's own materializations. The built-in one does not come through here. #}
+{# `on_schema_change` for a project's own materializations. `adapter.fit_columns` decides, by the rules of the built-in one. #}
 
 {% macro incremental_validate_on_schema_change(on_schema_change, default='ignore') -%}
   {%- set known = ['fail', 'ignore', 'append_new_columns', 'sync_all_columns'] -%}
@@ -28,11 +28,12 @@
 {% macro check_for_schema_changes(source_relation, target_relation) -%}
   {{ return(adapter.dispatch('check_for_schema_changes', 'dbt')(source_relation, target_relation)) }}
 {%- endmacro %}
+{# A column gets a new type only if that changes none of the table's values, and holds all of the source's. #}
 {% macro default__check_for_schema_changes(source_relation, target_relation) -%}
   {%- set new = adapter.get_columns_in_relation(source_relation) -%}
   {%- set old = adapter.get_columns_in_relation(target_relation) -%}
-  {%- set changes = dict(source_not_in_target=diff_columns(new, old), target_not_in_source=diff_columns(old, new),
-                         new_target_types=diff_column_data_types(new, old)) -%}
+  {%- set fit = adapter.fit_columns('sync_all_columns', source_relation, target_relation) if execute else dict(add=[], retype=[], drop=[]) -%}
+  {%- set changes = dict(source_not_in_target=fit.add, target_not_in_source=fit.drop, new_target_types=diff_column_data_types(fit.retype, old)) -%}
   {{ return(dict(changes, schema_changed=changes.values() | select | list != [], source_columns=new, target_columns=old)) }}
 {%- endmacro %}
 
@@ -56,17 +57,11 @@
   {{ return(adapter.dispatch('process_schema_changes', 'dbt')(on_schema_change, source_relation, target_relation)) }}
 {%- endmacro %}
 {% macro default__process_schema_changes(on_schema_change, source_relation, target_relation) -%}
-  {%- if on_schema_change == 'ignore' %}{{ return({}) }}{% endif -%}
-  {%- set changes = check_for_schema_changes(source_relation, target_relation) -%}
-  {%- if changes.schema_changed and on_schema_change == 'fail' -%}
-    {%- set names = (changes.source_not_in_target + changes.target_not_in_source) | map(attribute='name') | list
-                    + changes.new_target_types | map(attribute='column_name') | list -%}
-    {%- do _refuse_schema_change(names) -%}
+  {%- set changes = check_for_schema_changes(source_relation, target_relation) if execute and on_schema_change != 'ignore' else {} -%}
+  {%- if changes.get('schema_changed') -%}
+    {%- do adapter.fit_columns('fail', source_relation, target_relation) if on_schema_change == 'fail' -%}
+    {%- do sync_column_schemas(on_schema_change, target_relation, changes) -%}
   {%- endif -%}
-  {%- do sync_column_schemas(on_schema_change, target_relation, changes) -%}
-  {{ return(changes.source_columns) }}
-{%- endmacro %}
-
-{% macro _refuse_schema_change(names) -%}
-  {%- do exceptions.raise_compiler_error('Schema mismatch: the model and its table are out of sync in these columns: %s. Run with --full-refresh, or set `on_schema_change`.' % names | join(', ')) -%}
+  {%- do adapter.expand_target_column_types(source_relation, target_relation) -%}
+  {{ return(changes.get('source_columns', {})) }}
 {%- endmacro %}

@@ -11,6 +11,7 @@
 #include "context/event_time.h"
 #include "context/table.h"
 #include "graph/select.h"
+#include "materialize/write_methods.h"
 #include "report/last_runs.h"
 #include "report/progress.h"
 #include "report/run_results.h"
@@ -191,6 +192,7 @@ void Workspace::write_results(std::span<const NodeResult> results, double second
 Exit with_workspace(const Job& job, const std::function<Exit(Workspace&)>& body) {
   // Never freed: the process is about to end, and a large manifest is slow to take apart.
   Project& project = *load_project(job.invocation, job.log).release();
+  project.runtime->write_methods = write_methods();
   ManifestWriter manifest(artifact_path(project, "manifest.json"), project.manifest, job.invocation,
                           project.target.type, project.runtime->make_relation("", "", "").quote);
   Exit exit = Exit::kFatal;

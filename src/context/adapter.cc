@@ -154,19 +154,13 @@ Value describe_query(Context& context, Session& session, const Args& args) {
       session.dialect());
 }
 
-Value alter_columns(Context& /*context*/, Session& session, const Args& args) {
+Value alter_columns(Context& context, Session& session, const Args& args) {
   const auto [relation, add, retype, drop] = args.bind("alter_columns", {"relation", "add", "retype", "drop"}, 1);
-  const Relation table = expect_relation(relation, "alter_columns");
+  const Relation table = draft_or_itself(context, expect_relation(relation, "alter_columns"));
   const ColumnChanges changes{to_columns(add), to_columns(retype), to_columns(drop)};
   // The statements are Flowstone's own, and need the settings that those get.
   session.outside_templates([&] { session.dialect().alter_columns(session, table, changes); });
   return "";
-}
-
-/// Text has no size limit to raise.
-Value expand_target_column_types(Context& /*context*/, Session& /*session*/, const Args& args) {
-  args.bind("expand_target_column_types", {"from_relation", "to_relation"});
-  return {};
 }
 
 Value drop_relation(Context& context, Session& session, const Args& args) {
@@ -247,7 +241,6 @@ constexpr auto kMethods = std::to_array<jinja::NamedMethod>({
     {"get_columns_in_relation", with_session<get_columns_in_relation, Idle::kList>},
     {"get_missing_columns", with_session<get_missing_columns, Idle::kList>},
     {"get_column_schema_from_query", with_session<describe_query, Idle::kList>},
-    {"expand_target_column_types", with_session<expand_target_column_types, Idle::kNone>},
     {"drop_relation", with_session<drop_relation, Idle::kNone>},
     {"truncate_relation", with_session<truncate_relation, Idle::kNone>},
     {"rename_relation", with_session<rename_relation, Idle::kNone>},
@@ -268,8 +261,12 @@ class AdapterObject final : public jinja::Object {
 
   std::string_view type_name() const override { return "adapter"; }
   jinja::Method method(std::string_view name) const override {
-    const jinja::Method found = text_method(name);
-    return found != nullptr ? found : jinja::find_method(kMethods, name);
+    if (const jinja::Method found = text_method(name)) return found;
+    if (const jinja::Method found = jinja::find_method(kMethods, name)) return found;
+    // Only a loaded project has its write methods, and this one is called without a test of `execute`.
+    if (runtime_.write_methods.empty() && name == "expand_target_column_types")
+      return [](Vm&, const Value&, const Args&) { return Value(); };
+    return jinja::find_method(runtime_.write_methods, name);
   }
 
   Value attribute(std::string_view name) const override {

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "engine/edits.h"
 #include "engine/node_build.h"
 #include "engine/view_target.h"
 
@@ -101,6 +102,11 @@ class Writer {
   /// Stages a whole new relation of the target's type. `create` makes it under the name that it is given, and must
   /// outlive the result. Its preview and its publishing take an empty Fit.
   virtual std::unique_ptr<Staged> stage_whole(const Relation& target, const Create& create) = 0;
+  /// Stages changes to single rows. What their queries read must last until they are published.
+  virtual std::unique_ptr<Staged> stage_edits(Edits edits) = 0;
+  /// Makes the node's one work table for such queries to read, with this query's rows. The caller drops it. After a
+  /// failure, the end of the node's transaction or claim does.
+  virtual Relation work_table(std::string_view query) = 0;
 
   // The rest is for an engine that writes to tables by itself, as materialized views do.
 

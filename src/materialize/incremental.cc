@@ -1,3 +1,5 @@
+#include "materialize/incremental.h"
+
 #include <algorithm>
 #include <memory>
 #include <utility>
@@ -29,7 +31,7 @@ class Incremental {
         policy_(*build.config().on_schema_change),
         strategy_(build.dialect.strategy(config_)) {
     build.writer().prepare(strategy_);
-    text_list(config_["unique_key"], "unique_key");
+    build.config().unique_key.check();
     if (strategy_ == "microbatch" && key_config().truthy()) {
       throw compilation_error(
           "On this engine the strategy 'microbatch' does not support 'unique_key': a batch replaces its window of "
@@ -56,6 +58,11 @@ class Incremental {
     if (!fit.changes.empty() || (strategy_ == "legacy" && staged->rows > 0)) record.note_copied();
     found_nothing_ = staged->rows == 0;
     return written;
+  }
+
+  std::int64_t add() {
+    const std::unique_ptr<Staged> staged = stage(strategy_);
+    return staged->publish(audit(*staged));
   }
 
   /// Whether run() took an increment that had no row.
@@ -98,7 +105,7 @@ class Incremental {
       // dbt builds such a table and fails on the next run, and projects whose runs are all full ones rely on that.
       if (const std::optional<Error> error = missing_key(key, columns))
         return build_.warn(fmt::format("In {}: {} The next run will fail.", build_.node.describe(), error->cause));
-      refuse_repeated_keys(table, key);
+      check_repeats(build_, strategy_, table, key);
     });
     record.note_built(build_.relation, rows > 0);
     return rows;
@@ -115,8 +122,7 @@ class Incremental {
   }
 
   bool may_start_over() const {
-    const bool is_protected = config_["full_refresh"].is_bool() && !config_["full_refresh"].as_bool();
-    return !is_protected && !build_.context.invocation().empty;
+    return build_.config().full_refresh != FullRefresh::kNever && !build_.invocation().empty;
   }
 
   /// `where x > (select max(x) from this)` passes nothing while the table is empty, so it would stay so for ever. So
@@ -145,57 +151,14 @@ class Incremental {
   Fit audit(Staged& staged) {
     const Relation& batch = staged.batch;
     Fit fit = fit_table(build_, batch, session_.inspector().describe(session_, batch.render()), policy_);
-    const Key key = parse_key(key_config(), fit.written, build_.dialect);
-    if (!has_own_strategy()) check_key(batch, key, fit.written);
-    refuse_repeated_keys(batch, key);
+    check_keys(build_, strategy_, batch, fit.written);
+    build_.context.set(kCheckedBatch, batch.render());
     build_.run_audit(staged, fit);
-    for (const Column& column : fit.changes.retype) {
-      build_.inform(fmt::format("Changing the type of column {} of {} to {}; no value changes.", column.name,
-                                build_.relation.display(), column.type));
-    }
+    announce_types(build_, fit);
     return fit;
   }
 
-  /// A strategy that the project supplies may mean anything by its `unique_key`.
-  bool has_own_strategy() const {
-    return std::ranges::count(Strings{"default", "legacy", "delete+insert", "delete_insert", "merge"}, strategy_) == 0;
-  }
-
   Value key_config() const { return build_.dialect.key(strategy_, config_); }
-
-  static std::optional<Error> missing_key(const Key& key, const Columns& columns) {
-    const auto part = std::ranges::find_if(key, [](const KeyPart& p) { return p.is_column() && p.reads.empty(); });
-    if (part == key.end()) return std::nullopt;
-    return compilation_error("The unique_key names the column {}, which is not among the columns written: {}.",
-                             part->name, join(column_names(columns), ", "))
-        .hint(suggest(part->name, column_names(columns)));
-  }
-
-  /// In a subquery, a name that the batch lacks would mean the table's column, and every row would match.
-  void check_key(const Relation& batch, const Key& key, const Columns& columns) const {
-    if (std::optional<Error> error = missing_key(key, columns)) throw std::move(*error);
-    if (std::ranges::all_of(key, &KeyPart::is_column)) return;
-    try {
-      build_.dialect.inspector().describe(session_, fmt::format("(select {} from {})", key_sql(key), batch.render()));
-    } catch (Error& error) {
-      error.cause = "In the unique_key: " + error.cause;
-      throw;
-    }
-  }
-
-  /// A merge would insert both rows or pick one. Under delete+insert, repeats are how a whole group is replaced.
-  void refuse_repeated_keys(const Relation& rows, const Key& key) const {
-    if (strategy_ != "merge" || key.empty()) return;
-    const std::string samples = repeated_keys(session_, build_.dialect, rows.render(), key);
-    if (samples.empty()) return;
-    throw runtime_error(
-        "The query gives duplicate values of the unique_key, and a merge cannot tell which row to keep. Nothing was "
-        "written. For example:{}",
-        samples)
-        .hint(
-            "Keep one row for each key in the query, or use incremental_strategy='delete+insert' to replace whole "
-            "groups.");
-  }
 
   Build& build_;
   Session& session_;
@@ -210,6 +173,8 @@ class Incremental {
 WindowRows replace_window(Build& build, const std::string& condition, bool may_shrink, Series* series) {
   return Incremental(build).replace_window(condition, may_shrink, series);
 }
+
+std::int64_t add_increment(Build& build) { return Incremental(build).add(); }
 
 Response build_incremental(Build& build) {
   Incremental incremental(build);

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "jinja/ops.h"
 
 namespace flowstone {
@@ -22,6 +25,46 @@ std::string repeated_keys(Executor& db, const Dialect& dialect, std::string_view
     samples += fmt::format("\n  {} ({} rows)", join(parts, ", "), row[0].as_int());
   }
   return samples;
+}
+
+std::optional<Error> missing_key(const Key& key, const Columns& columns) {
+  const auto part = std::ranges::find_if(key, [](const KeyPart& p) { return p.is_column() && p.reads.empty(); });
+  if (part == key.end()) return std::nullopt;
+  return compilation_error("The unique_key names the column {}, which is not among the columns written: {}.",
+                           part->name, join(column_names(columns), ", "))
+      .hint(suggest(part->name, column_names(columns)));
+}
+
+void check_repeats(NodeBuild& build, std::string_view strategy, const Relation& rows, const Key& key) {
+  // A merge would insert both rows or pick one. Under delete+insert, repeats are how a whole group is replaced.
+  if (strategy != "merge" || key.empty()) return;
+  const std::string samples = repeated_keys(build.db, build.dialect, rows.render(), key);
+  if (samples.empty()) return;
+  throw runtime_error(
+      "The query gives duplicate values of the unique_key, and a merge cannot tell which row to keep. Nothing was "
+      "written. For example:{}",
+      samples)
+      .hint(
+          "Keep one row for each key in the query, or use incremental_strategy='delete+insert' to replace whole "
+          "groups.");
+}
+
+void check_keys(NodeBuild& build, std::string_view strategy, const Relation& batch, const Columns& columns) {
+  const Key key = parse_key(build.dialect.key(strategy, build.node.config), columns, build.dialect);
+  // A strategy that the project supplies may mean anything by its `unique_key`.
+  if (std::ranges::count(Strings{"default", "legacy", "delete+insert", "delete_insert", "merge"}, strategy) == 0)
+    return;
+  // In a subquery, a name that the batch lacks would mean the table's column, and every row would match.
+  if (std::optional<Error> error = missing_key(key, columns)) throw std::move(*error);
+  if (!std::ranges::all_of(key, &KeyPart::is_column)) {
+    try {
+      build.db.inspector().describe(build.db, fmt::format("(select {} from {})", key_sql(key), batch.render()));
+    } catch (Error& error) {
+      error.cause = "In the unique_key: " + error.cause;
+      throw;
+    }
+  }
+  check_repeats(build, strategy, batch, key);
 }
 
 }  // namespace flowstone

@@ -1,7 +1,6 @@
 #include "materialize/schema_change.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 #include "engine/inspector.h"
@@ -21,7 +20,7 @@ class TypeFitter {
   std::string choose(bool sync) {
     if (dialect_.family(fresh_.type) == TypeFamily::kNull) return old_.type;
     try {
-      if (build_.node.config["contract"]["enforced"].truthy()) return declared_type();
+      if (build_.config().enforces_contract) return declared_type();
       // A column that can hold NULL goes on doing so.
       std::string taken = dialect_.nullable(old_.type) == old_.type ? dialect_.nullable(fresh_.type) : fresh_.type;
       if (sync && !is_narrowing() && !changed_in_table(taken)) return taken;
@@ -106,10 +105,17 @@ Fit fit_table(Build& build, const Relation& batch, const Columns& batch_columns,
   }
   for (Column& column : fit.changes.add) {
     // Old rows get NULL, unless a contract says what the column is.
-    if (!build.node.config["contract"]["enforced"].truthy()) column.type = dialect.nullable(column.type);
+    if (!build.config().enforces_contract) column.type = dialect.nullable(column.type);
     fit.written.push_back(column);
   }
   return fit;
+}
+
+void announce_types(const Build& build, const Fit& fit) {
+  for (const Column& column : fit.changes.retype) {
+    build.inform(fmt::format("Changing the type of column {} of {} to {}; no value changes.", column.name,
+                             build.relation.display(), column.type));
+  }
 }
 
 }  // namespace flowstone

@@ -34,7 +34,7 @@ def test_a_projects_materialization_can_follow_schema_changes(project, policy, q
     project.run("run")
     project.write({"models/m.sql": config + query})
     out = project.run("run", code=int(policy == "fail")).out
-    assert ("out of sync in these columns: new, old" in out) == (policy == "fail")
+    assert ("column new exists in model but not in target table" in out) == (policy == "fail")
     assert project.rows("m") == rows
 
 

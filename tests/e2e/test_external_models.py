@@ -173,3 +173,17 @@ def test_table_functions(project):
         project.run("run")
     assert (project.rows("used"), set(project.relations())) == ([(30,), (40,)], {"used"})
     assert project.query("select comment from duckdb_functions() where function_name = 'above'") == [("Large ones",)]
+
+
+def test_the_files_are_tested_before_they_are_replaced(project):
+    """The test reads the file itself, as another program would at that moment."""
+
+    def build(value, code):
+        project.write({"models/m.sql": external("location='m.csv'", f"select {value} as n")})
+        project.run("build", "--test-before-publish", code=code)
+
+    build(1, 0)
+    project.write({"tests/old.sql": "select * from {{ ref('m') }} as m, 'm.csv' as f where m.n <> f.n + 1"})
+    build(2, 0)
+    build(9, 1)
+    assert project.read("m.csv").split() == ["n", "2"]

@@ -347,7 +347,7 @@ def test_the_helpers_of_clickhouses_materializations(clickhouse_project):
     outcome = run("select arrayJoin([2, 3]) as id, 'new' as a, 'added' as b")
     assert said(outcome) == {"legacy": [], "delete_insert": ["my tap"], "insert_overwrite": []}
     for name in strategies:
-        assert project.rows(f"{name}_m") == [(1, "old", ""), (2, "new", "added"), (3, "new", "added")]
+        assert project.rows(f"{name}_m") == [(1, "old", None), (2, "new", "added"), (3, "new", "added")]
     assert set(project.relations()) == {"feed", "my tap"} | {f"{name}_m" for name in strategies}
 
 

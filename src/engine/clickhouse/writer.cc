@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "engine/clickhouse/edits_by_copy.h"
 #include "engine/clickhouse/sharded.h"
 #include "engine/clickhouse/staged_batch.h"
 #include "engine/clickhouse/tables.h"
@@ -116,6 +117,9 @@ class HouseWriter final : public Writer {
     if (replaces_in_place(target)) return std::make_unique<StagedView>(db_, target, create);
     return std::make_unique<StagedDraft>(db_, target, create);
   }
+
+  std::unique_ptr<Staged> stage_edits(Edits edits) override { return stage_by_copy(build_, *this, std::move(edits)); }
+  Relation work_table(std::string_view query) override { return make_work_table(build_, query); }
 
   Response rebuild(std::string_view materialization, const std::function<Response()>& plain) override {
     return views::rebuild(build_, materialization, plain);

@@ -95,7 +95,8 @@ std::string obstacle(NodeBuild& build, const Relation& table) {
     return node.type == ResourceType::kModel && key_of(node.database, node.schema, node.alias) == key_of(table);
   });
   if (model == manifest.nodes.end()) return "not built by a model in this project";
-  if (std::ranges::count(build.selection(), model->unique_id) == 0) return fmt::format("model {} is not selected in this run", model->name);
+  if (std::ranges::count(build.selection(), model->unique_id) == 0)
+    return fmt::format("model {} is not selected in this run", model->name);
   if (std::set<const Node*> seen; !descends_from(manifest, *model, build.node, seen)) {
     return fmt::format("model {} does not ref() the table its foreign key points at; write `to: ref(...)`",
                        model->name);

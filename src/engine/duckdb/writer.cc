@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "engine/duckdb/edits.h"
 #include "engine/duckdb/foreign_keys.h"
 #include "jinja/ops.h"
 #include "manifest/invocation.h"
@@ -124,6 +125,14 @@ class DuckWriter final : public Writer {
     release_dependents(build_);
     if (target.is_table() && has_foreign_key(build_)) build_.db.drop(target);
     return std::make_unique<StagedWhole>(build_.db, target, create);
+  }
+
+  std::unique_ptr<Staged> stage_edits(Edits edits) override { return stage_in_place(build_, std::move(edits)); }
+
+  Relation work_table(std::string_view query) override {
+    Relation table{.identifier = "_flowstone_work", .type = "table"};
+    build_.db.run(fmt::format("create temporary table {} as (\n{}\n)", table.render(), query));
+    return table;
   }
 
  private:

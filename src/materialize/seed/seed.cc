@@ -10,10 +10,12 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "context/adapter.h"
+#include "context/draft_reading.h"
 #include "context/results.h"
 #include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
+#include "materialize/edits.h"
 #include "materialize/seed/plan.h"
 #include "materialize/seed/precision.h"
 
@@ -277,17 +279,19 @@ Response loaded(Build& build, std::int64_t rows) {
   return {fmt::format("{} {}", code, rows), code, rows};
 }
 
-/// The project's macros write to `this`, so there is no draft to swap in.
 Response load_through_macros(Build& build) {
   StagedSeed seed(build.session, build.node, rows_wanted(build.context));
   seed.stage(nullptr).report(build);
   const Value table = seed.read(true);
   offer_seed_table(build.context);
   return build.run("table", [&] {
-    build.context.call_macro("_load_seed", {table});
-    // A project's own `load_csv_rows` may read the cells in any way that it likes.
-    if (!has_override(build.session.runtime(), "load_csv_rows", build.node.package_name))
-      seed.refuse_rounding(build.dialect.inspector().describe(build.session, build.relation.render()));
+    const auto load = [&] {
+      build.context.call_macro("_load_seed", {table});
+      // A project's own `load_csv_rows` may read the cells in any way that it likes.
+      if (has_override(build.session.runtime(), "load_csv_rows", build.node.package_name)) return;
+      seed.refuse_rounding(build.session.columns_of(draft_or_itself(build.context, build.relation)));
+    };
+    publish_edits(build, edits_by_macros(build, load));
     return loaded(build, seed.rows());
   });
 }
@@ -314,8 +318,7 @@ Response build_seed(Build& build) {
 
 Value seed_table(Session& session, const Node& node, std::int64_t limit) {
   StagedSeed seed(session, node, limit);
-  // An engine with transactions has temporary tables even where it is read-only.
-  const std::optional<Value> table = session.dialect().traits().transactions ? std::nullopt : seed.read_unstaged();
+  const std::optional<Value> table = seed.read_unstaged();
   return table ? *table : seed.stage(nullptr).read(false);
 }
 

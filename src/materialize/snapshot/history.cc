@@ -1,5 +1,9 @@
 #include "materialize/snapshot/history.h"
 
+#include <algorithm>
+#include <utility>
+#include <vector>
+
 #include "base/error.h"
 
 namespace flowstone::snapshot {
@@ -16,61 +20,80 @@ std::string carried(const Dialect& dialect, std::string_view column) {
   return dialect.quote(fmt::format("_new_{}", column));
 }
 
-std::string name_list(const Dialect& dialect, const Columns& columns) {
-  Strings names;
-  for (const Column& column : columns) names.push_back(dialect.quote(column.name));
-  return join(names, ", ");
+std::string cast_to_time(const Dialect& dialect, std::string_view expression, std::string_view type) {
+  return fmt::format("cast({} as {})", expression, dialect.nullable(dialect.bare_type(type)));
 }
 
 }  // namespace
 
-History::History(const Dialect& dialect, const Strategy& strategy, const Relation& table, Columns columns)
-    : dialect_(dialect),
+std::string marks_current(const Dialect& dialect, std::string_view value, std::string_view type,
+                          std::string_view open_end) {
+  if (open_end.empty()) return fmt::format("({} is null)", value);
+  // Versions from before `dbt_valid_to_current` was set have NULL.
+  return fmt::format("({0} is null or {0} = {1})", value, cast_to_time(dialect, open_end, type));
+}
+
+void expect_meta_columns(const Dialect& dialect, const Relation& table, const Columns& columns, const MetaNames& meta,
+                         bool records_deletes) {
+  Strings missing = {meta.scd_id, meta.valid_from, meta.valid_to};
+  if (records_deletes) missing.push_back(meta.is_deleted);
+  std::erase_if(missing, [&](const std::string& name) { return dialect.find_column(columns, name) != nullptr; });
+  if (missing.empty()) return;
+  throw compilation_error("Snapshot target is missing configured columns (missing \"{}\").", join(missing, "\", \""))
+      .hint(fmt::format("Add or rename them in {}, or change `snapshot_meta_column_names` or `hard_deletes` back.",
+                        table.display()));
+}
+
+History::History(NodeBuild& build, const Strategy& strategy, const Relation& table, Columns columns,
+                 const Columns& retyped)
+    : build_(build),
+      dialect_(build.dialect),
       strategy_(strategy),
       meta_(strategy.meta),
-      table_(table.render()),
+      table_(with_types(table.render(), retyped, dialect_)),
       columns_(std::move(columns)),
-      key_(parse_key(strategy.fields["unique_key"], columns_, dialect)) {
-  Strings missing = {meta_.scd_id, meta_.valid_from, meta_.valid_to};
-  if (strategy.hard_deletes == HardDeletes::kNewRecord) missing.push_back(meta_.is_deleted);
-  std::erase_if(missing, [&](const std::string& name) { return dialect.find_column(columns_, name) != nullptr; });
-  if (!missing.empty()) {
-    throw compilation_error("Snapshot target is missing configured columns (missing \"{}\").", join(missing, "\", \""))
-        .hint(fmt::format("Add or rename them in {}, or change `snapshot_meta_column_names` or `hard_deletes` back.",
-                          table.display()));
-  }
+      key_(parse_key(strategy.fields["unique_key"], columns_, dialect_)) {
+  expect_meta_columns(dialect_, table, columns_, meta_, strategy.hard_deletes == HardDeletes::kNewRecord);
   if (key_.empty()) throw compilation_error("The unique_key is blank.").hint("Name a column, or several.");
+  for (Column& column : columns_) {
+    if (const Column* wider = dialect_.find_column(retyped, column.name)) column.type = wider->type;
+  }
   const bool single = key_.size() == 1 && strategy.fields["unique_key"].is_string();
-  for (std::size_t i = 1; i <= key_.size(); ++i)
-    aliases_.push_back(single ? "dbt_unique_key" : fmt::format("dbt_unique_key_{}", i));
+  Strings fields;
+  for (const KeyPart& part : key_) {
+    key_sql_.aliases.push_back(single ? "dbt_unique_key" : fmt::format("dbt_unique_key_{}", fields.size() + 1));
+    fields.push_back(fmt::format("{} as {}", part.sql, key_sql_.aliases.back()));
+  }
+  key_sql_.fields = join(fields, ", ");
+  key_sql_.match = same_key(fmt::format("{}.", kNew), fmt::format("{}.", kOld));
 }
 
 std::string History::is_current(std::string_view end) const {
-  const std::string value = end.empty() ? name(meta_.valid_to) : std::string(end);
-  if (strategy_.open_end.empty()) return fmt::format("({} is null)", value);
-  // Versions from before `dbt_valid_to_current` was set have NULL.
-  return fmt::format("({0} is null or {0} = {1})", value, as_time(strategy_.open_end, meta_.valid_to));
+  return marks_current(dialect_, end.empty() ? name(meta_.valid_to) : std::string(end), column(meta_.valid_to).type,
+                       strategy_.open_end);
 }
 
 std::string History::current_rows() const { return fmt::format("{} where {}", table_, is_current()); }
+
+std::string History::hash(std::string_view a, std::string_view b) const {
+  return build_.macro_sql("snapshot_hash_arguments", {Value::list({a, b})});
+}
+
+bool History::can_renew_ids() const {
+  return dialect_.bare_type(type_of(build_.db, hash("1", "1"))) == dialect_.bare_type(column(meta_.scd_id).type);
+}
 
 bool History::is(const Column& column, std::string_view name) const {
   return dialect_.find_column({column}, name) != nullptr;
 }
 
 std::string History::as_time(std::string_view expression, std::string_view column) const {
-  return fmt::format("cast({} as {})", expression, dialect_.nullable(dialect_.bare_type(this->column(column).type)));
-}
-
-std::string History::key_fields() const {
-  Strings fields;
-  for (std::size_t i = 0; i < key_.size(); ++i) fields.push_back(fmt::format("{} as {}", key_[i].sql, aliases_[i]));
-  return join(fields, ", ");
+  return cast_to_time(dialect_, expression, this->column(column).type);
 }
 
 std::string History::key_names(std::string_view table) const {
   Strings names;
-  for (const std::string& alias : aliases_)
+  for (const std::string& alias : key_sql_.aliases)
     names.push_back(table.empty() ? alias : fmt::format("{0}.{1} as _flowstone_{1}", table, alias));
   return join(names, ", ");
 }
@@ -78,7 +101,7 @@ std::string History::key_names(std::string_view table) const {
 /// `a` and `b` are what stands in front of a key's alias on each side.
 std::string History::same_key(std::string_view a, std::string_view b) const {
   Strings tests;
-  for (const std::string& alias : aliases_)
+  for (const std::string& alias : key_sql_.aliases)
     tests.push_back(fmt::format("{0}{2} is not distinct from {1}{2}", a, b, alias));
   return join(tests, " and ");
 }
@@ -91,11 +114,22 @@ std::string History::source_rows(const Batch& batch) const {
     const bool same = dialect_.find_column(batch.staged, column.name)->type == column.type;
     cells.push_back(same ? name : fmt::format("cast({0} as {1}) as {0}", name, column.type));
   }
-  return fmt::format("(select *, {}, 1 as {} from (select {} from {}) as staged) as {}", key_fields(), kFound,
-                     join(cells, ", "), batch.table, kNew);
+  std::string rows = fmt::format("select *, {}, 1 as {} from (select {} from {}) as staged", key_sql_.fields, kFound,
+                                 join(cells, ", "), batch.table);
+  if (batch.fail_if) {
+    rows = fmt::format(
+        "select * from (select *, count(*) over (partition by {}) as _flowstone_repeats from ({}) as keyed) as "
+        "counted\n"
+        "where not ({})",
+        key_names(), rows,
+        batch.fail_if(
+            "_flowstone_repeats > 1",
+            "The query gives duplicate values of the unique_key, and a key can have only one current version."));
+  }
+  return fmt::format("({}) as {}", rows, kNew);
 }
 
-/// One for each key.
+/// One current version for each key, which is the latest if it has several.
 std::string History::current_versions(const Batch& batch) const {
   const std::string start = name(meta_.valid_from);
   // A version that had to begin later than its row said still compares by the row's own time.
@@ -103,7 +137,7 @@ std::string History::current_versions(const Batch& batch) const {
       dialect_.find_column(columns_, meta_.updated_at) == nullptr
           ? "*"
           : fmt::format("* replace (case when {0} < {1} then {0} else {1} end as {1})", name(meta_.updated_at), start);
-  std::string rows = fmt::format("select {}, {}, 1 as {} from {}", all, key_fields(), kFound, current_rows());
+  std::string rows = fmt::format("select {}, {}, 1 as {} from {}", all, key_sql_.fields, kFound, current_rows());
   if (batch.mends_repeats) {
     rows = fmt::format(
         "select * from (select *, count(*) over (partition by {0}) as _flowstone_copies, row_number() over (partition "
@@ -133,7 +167,7 @@ std::string History::differences(const Batch& batch) const {
   };
   const std::string deletion =
       has_deletions ? fmt::format("coalesce({}.{}, '') = 'True'", kOld, name(meta_.is_deleted)) : "";
-  const std::string same = same_key(fmt::format("{}.", kNew), fmt::format("{}.", kOld));
+  const std::string& same = key_sql_.match;
 
   std::string sql =
       fmt::format("{}\nfrom {}\nleft join {}\n  on {}\nwhere {} = 0 or (\n    {}\n  )", values(false),
@@ -154,7 +188,7 @@ std::string History::lifetimes() const {
       "select {0}, count(*) as _flowstone_versions, max({1}) as _flowstone_began,\n"
       "  max(case when not {2} then {3} end) as _flowstone_ended,\n"
       "  max(case when {2} or {4} < {1} then {1} else {4} end) as _flowstone_last\nfrom {5} group by {6}",
-      key_fields(), start, is_current(), end, as_time(end, meta_.valid_from), table_, key_names());
+      key_sql_.fields, start, is_current(), end, as_time(end, meta_.valid_from), table_, key_names());
 }
 
 bool History::is_temporal() const {
@@ -201,73 +235,102 @@ std::string History::planned_value(const Column& column, const Batch& batch) con
   if (is(column, meta_.updated_at)) if_gone = "_flowstone_time";
   if (is(column, meta_.is_deleted)) if_gone = "'True'";
   if (is(column, meta_.scd_id)) {
-    if_gone = fmt::format("cast({} as {})", batch.hash(value, strategy_.clock), column.type);
+    if_gone = fmt::format("cast({} as {})", hash(value, strategy_.clock), column.type);
     // An id is made of the key and the row's time, which two versions can share.
     if (batch.renews_ids) {
       value = fmt::format(
           "case when _flowstone_count > 0 and {0} in (select _taken.{1} from {2} as _taken) then {3} else {0} end",
-          value, name(meta_.scd_id), table_, batch.hash(value, "_flowstone_count"));
+          value, name(meta_.scd_id), table_, hash(value, "_flowstone_count"));
     }
   }
   if (if_gone.empty() || strategy_.hard_deletes != HardDeletes::kNewRecord) return value;
   return fmt::format("case when _flowstone_gone = 1 then {} else {} end", if_gone, value);
 }
 
+/// The value of kBegins, over a row of timed().
+std::string History::begins() const {
+  return strategy_.hard_deletes == HardDeletes::kNewRecord ? "1" : "1 - _flowstone_gone";
+}
+
 std::string History::plan_sql(const Batch& batch) const {
   Strings cells;
   for (const Column& column : batch.written)
     cells.push_back(fmt::format("{} as {}", planned_value(column, batch), dialect_.quote(column.name)));
-  for (const std::string& alias : aliases_) cells.push_back("_flowstone_" + alias);
+  for (const std::string& alias : key_sql_.aliases) cells.push_back("_flowstone_" + alias);
   return fmt::format("select\n  {},\n  {}, {}, {} as {}\nfrom (\n{}\n) as _flowstone_timed", join(cells, ",\n  "),
-                     kEnds, kStray, strategy_.hard_deletes == HardDeletes::kNewRecord ? "1" : "1 - _flowstone_gone",
-                     kBegins, timed(batch));
+                     kEnds, kStray, begins(), kBegins, timed(batch));
 }
 
-/// When each version that the plan replaces ends, by its key and its start. Of several current versions of one key,
-/// each ends as the next begins.
-std::string History::endings(std::string_view plan) const {
+/// A version is known by its key and its start. Of several current versions of one key, each ends as the next begins.
+Amendment History::endings(std::string_view plan) const {
+  const std::string start = as_time(name(meta_.valid_from), meta_.valid_from);
+  Amendment amendment{.column = column(meta_.valid_to).name, .condition = is_current()};
   Strings keys;
-  for (const std::string& alias : aliases_) keys.push_back("_flowstone_" + alias);
-  return fmt::format(
-      "(\nselect {0}, _flowstone_start, coalesce(min(_flowstone_start) over (partition by {0} order by "
-      "_flowstone_start "
-      "nulls first\n  rows between 1 following and 1 following), _flowstone_time) as _flowstone_end\n"
-      "from (\n  select distinct {0}, _flowstone_start, plan.{1} as _flowstone_time\n"
-      "  from (select {2}, {3} as _flowstone_start from {4}) as versions\n  inner join {5} as plan on {6}\n) as "
-      "ending\n"
-      ") as endings",
-      join(keys, ", "), name(meta_.valid_from), key_fields(), as_time(name(meta_.valid_from), meta_.valid_from),
-      current_rows(), plan, same_key("versions.", "plan._flowstone_"));
-}
-
-std::string History::update_sql(std::string_view plan) const {
-  std::string same = name(meta_.valid_from) + " is not distinct from _flowstone_start";
-  for (std::size_t i = 0; i < key_.size(); ++i)
-    same += fmt::format(" and {} is not distinct from _flowstone_{}", key_[i].sql, aliases_[i]);
-  return fmt::format("update {} set {} = _flowstone_end\nfrom {}\nwhere {} and {}", table_, name(meta_.valid_to),
-                     endings(plan), is_current(), same);
-}
-
-std::string History::copy_sql(std::string_view plan, std::string_view source, std::string_view copy) const {
-  Strings cells;
-  for (const Column& column : columns_) {
-    const std::string value = "kept." + dialect_.quote(column.name);
-    cells.push_back(is(column, meta_.valid_to)
-                        ? fmt::format("case when {0} then coalesce({1}, {2}) else {2} end", is_current(value),
-                                      as_time("_flowstone_end", meta_.valid_to), value)
-                        : value);
+  Strings numbered;
+  for (std::size_t i = 0; i < key_.size(); ++i) {
+    amendment.key.push_back(key_[i].sql);
+    keys.push_back("_flowstone_" + key_sql_.aliases[i]);
+    numbered.push_back(fmt::format("{} as _flowstone_key_{}", keys.back(), i + 1));
   }
-  return fmt::format(
-      "insert into {} ({})\nselect {}\nfrom (select *, {}, {} as _flowstone_since from {}) as kept\nleft join {}\n"
-      "  on {} and kept._flowstone_since is not distinct from endings._flowstone_start",
-      copy, name_list(dialect_, columns_), join(cells, ", "), key_fields(),
-      as_time(name(meta_.valid_from), meta_.valid_from), source, endings(plan),
-      same_key("kept.", "endings._flowstone_"));
+  amendment.key.push_back(start);
+  amendment.values = fmt::format(
+      "select {7}, _flowstone_start as _flowstone_key_{8},\n"
+      "  coalesce(min(_flowstone_start) over (partition by {0} order by _flowstone_start nulls first\n"
+      "    rows between 1 following and 1 following), _flowstone_time) as _flowstone_value\n"
+      "from (\n  select distinct {0}, _flowstone_start, plan.{1} as _flowstone_time\n"
+      "  from (select {2}, {3} as _flowstone_start from {4}) as versions\n  inner join {5} as plan on {6}\n) as ending",
+      join(keys, ", "), name(meta_.valid_from), key_sql_.fields, start, current_rows(), plan,
+      same_key("versions.", "plan._flowstone_"), join(numbered, ", "), amendment.key.size());
+  return amendment;
 }
 
-std::string History::insert_sql(std::string_view plan, std::string_view table, const Columns& written) const {
-  return fmt::format("insert into {0} ({1})\nselect {1} from {2} where {3} = 1", table, name_list(dialect_, written),
-                     plan, kBegins);
+std::string History::beginnings(std::string_view plan, const Columns& written) const {
+  return fmt::format("select {} from {} where {} = 1", quoted_names(written, dialect_), plan, kBegins);
+}
+
+/// The rows of timed(), once for each current version of their key, with that version's id.
+std::string History::replaced_versions(const Batch& batch) const {
+  const std::string mark = strategy_.hard_deletes == HardDeletes::kNewRecord ? name(meta_.is_deleted) : "0";
+  return fmt::format(
+      "select timed.*, _flowstone_old_id, _flowstone_old_mark, _flowstone_place\nfrom (\n{}\n) as timed\n"
+      "left join (\n  select *, row_number() over (partition by {}) as _flowstone_place\n"
+      "  from (select {}, {} as _flowstone_old_id, {} as _flowstone_old_mark from {}) as keyed\n) as replaced on {}\n"
+      "where not ({})\n  and not ({})",
+      timed(batch), key_names(), key_sql_.fields, name(meta_.scd_id), mark, current_rows(),
+      same_key("timed._flowstone_", "replaced."),
+      batch.fail_if(fmt::format("{} is not null", kStray),
+                    "The snapshot has versions whose end is not the `dbt_valid_to_current` of its config."),
+      batch.fail_if(fmt::format("coalesce({} = 1 and {}, false)", kEnds, is_current("_flowstone_time")),
+                    "The `updated_at` of a changed row is the value that marks a version as current."));
+}
+
+std::string History::changes_sql(const Batch& batch, std::string_view query) const {
+  Strings cells = {"_flowstone_kind as dbt_change_type"};
+  const auto add = [&](std::string_view column_name, std::string_view if_ending) {
+    const Column* written = dialect_.find_column(batch.written, column_name);
+    if (written == nullptr) return;
+    std::string value = planned_value(*written, batch);
+    if (!if_ending.empty())
+      value = fmt::format("case when _flowstone_kind = 'insert' then {} else {} end", value, if_ending);
+    cells.push_back(fmt::format("{} as {}", value, dialect_.quote(written->name)));
+  };
+  std::vector<std::pair<std::string, std::string>> marks = {
+      {meta_.updated_at, ""},
+      {meta_.valid_from, ""},
+      {meta_.valid_to, as_time("_flowstone_time", meta_.valid_to)},
+      {meta_.scd_id, "_flowstone_old_id"}};
+  if (strategy_.hard_deletes == HardDeletes::kNewRecord) marks.emplace_back(meta_.is_deleted, "_flowstone_old_mark");
+  for (const Column& staged : batch.staged) {
+    if (std::ranges::none_of(marks, [&](const auto& mark) { return is(staged, mark.first); })) add(staged.name, "");
+  }
+  for (const std::string& alias : key_sql_.aliases) cells.push_back(fmt::format("_flowstone_{0} as {0}", alias));
+  for (const auto& [column_name, if_ending] : marks) add(column_name, if_ending);
+  return fmt::format(
+      "select\n  {0}\nfrom (\nwith {1} as (\n{2}\n)\n{3}\n) as _flowstone_timed\n"
+      "cross join (select 'insert' as _flowstone_kind union all select 'update' union all select 'delete') as kinds\n"
+      "where case _flowstone_kind when 'insert' then {4} = 1 and coalesce(_flowstone_place, 0) <= 1\n"
+      "  when 'update' then {5} = 1 and _flowstone_gone = 0 else _flowstone_gone = 1 end",
+      join(cells, ",\n  "), batch.table, query, replaced_versions(batch), begins(), kEnds);
 }
 
 }  // namespace flowstone::snapshot

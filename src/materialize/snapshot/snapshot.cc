@@ -1,38 +1,30 @@
 #include "materialize/snapshot/snapshot.h"
 
-#include <algorithm>
 #include <chrono>
+#include <memory>
 #include <thread>
+#include <utility>
 
 #include "base/error.h"
-#include "context/column_object.h"
+#include "context/draft_reading.h"
 #include "engine/inspector.h"
 #include "jinja/ops.h"
+#include "materialize/edits.h"
 #include "materialize/repeated_keys.h"
-#include "materialize/schema_change.h"
+#include "materialize/snapshot/changes.h"
 #include "materialize/snapshot/history.h"
 
 namespace flowstone {
 namespace snapshot {
 namespace {
 
-constexpr std::string_view kIntact = "The snapshot's history is unchanged.";
-
-/// How many keys had a version begin, and end.
-struct Counts {
-  std::int64_t begun = 0;
-  std::int64_t ended = 0;
-};
-
-/// One run of a snapshot. With transactions, all of it is inside Build::run's. Without, the next state of the history
-/// is built beside the table and swapped in.
+/// One run of a snapshot. It compares the query's rows with the history, and has the engine publish the edits.
 class Snapshot {
  public:
   Snapshot(Build& build, bool exists)
       : build_(build),
         session_(build.session),
         dialect_(build.dialect),
-        transactions_(build.dialect.traits().transactions),
         strategy_(read_strategy(build, exists)),
         meta_(strategy_.meta) {
     refuse_meta_names();
@@ -51,36 +43,27 @@ class Snapshot {
   Counts extend() {
     check_engine(build_.relation);
     wait_for_clock(history());
-    if (has_own_staging(build_) || has_own_merge(build_)) return is_rehearsal() ? leave() : record_by_macros();
+    if (has_own_steps(build_)) return sees_part_of_input(build_) ? leave() : record_by_macros();
 
-    const Relation batch = stage();
-    const Columns staged = describe(batch);
-    check_rows(batch, staged);
-    const Counts counts = is_rehearsal() ? leave() : record(batch, staged);
-    session_.run(dialect_.drop_sql(batch));
+    const std::string sql = first_versions();
+    const std::unique_ptr<Staged> rows = build_.writer().stage({build_.relation, sql, "append"});
+    const Columns staged = describe(rows->batch);
+    check_rows(rows->batch, staged);
+    const Counts counts = sees_part_of_input(build_) ? leave() : record(rows->batch, staged);
+    rows->discard();
     return counts;
   }
 
  private:
   std::string name() const { return build_.relation.display(); }
   Columns describe(const Relation& table) const { return dialect_.inspector().describe(session_, table.render()); }
-  History history() const { return {dialect_, strategy_, build_.relation, describe(build_.relation)}; }
-
-  std::string type_of(std::string_view expression) const {
-    return dialect_.inspector()
-        .describe(session_, fmt::format("(select {} as _flowstone_value)", expression))
-        .at(0)
-        .type;
-  }
-
-  /// Rows that are left out would pass for deleted, and what is computed from the rest for changed.
-  bool is_rehearsal() const {
-    const Invocation& invocation = build_.context.invocation();
-    return invocation.empty || invocation.args["sample"].truthy();
+  History history(const Columns& retyped = {}) const {
+    return {build_, strategy_, build_.relation, describe(build_.relation), retyped};
   }
 
   Counts leave() const {
     build_.inform(fmt::format("The query sees only part of its input, so {} is left as it is.", name()));
+    publish_edits(build_, {.target = build_.relation});
     return {};
   }
 
@@ -91,18 +74,7 @@ class Snapshot {
     return std::string(dialect_.trim_query(build_.macro_sql("build_snapshot_table", {strategy_.fields, query})));
   }
 
-  Relation stage() const {
-    const std::string sql = first_versions();
-    if (transactions_) {
-      Relation batch = build_.temporary("batch");
-      build_.create_table(batch, sql, true);
-      return batch;
-    }
-    build_.macro_sql("_preamble", {sql});  // Checks the contract.
-    return dialect_.stage(session_, build_.relation, sql, build_.node.config);
-  }
-
-  /// The database would rename ours, and the query's would pass for it.
+  /// The database would rename the snapshot's column, and the query's column of that name would be taken for it.
   void refuse_meta_names() const {
     const Columns columns = dialect_.inspector().describe(session_, fmt::format("(\n{}\n)", build_.query()));
     Strings names = {meta_.scd_id, meta_.updated_at, meta_.valid_from, meta_.valid_to};
@@ -115,12 +87,12 @@ class Snapshot {
   }
 
   void check_engine(const Relation& table) const {
-    if (!transactions_) build_.context.call_macro("_check_snapshot_engine", {relation_value(table)});
+    build_.context.call_macro("_check_snapshot_engine", {relation_value(table)});
   }
 
-  /// Of the query's rows as first versions.
+  /// Checks the keys and times of a table that has the query's rows as first versions.
   void check_rows(const Relation& rows, const Columns& columns) const {
-    const History versions(dialect_, strategy_, rows, columns);
+    const History versions(build_, strategy_, rows, columns);
     if (const std::string repeats = repeated_keys(session_, dialect_, rows.render(), versions.key());
         !repeats.empty()) {
       throw runtime_error(
@@ -136,7 +108,7 @@ class Snapshot {
       throw compilation_error("`dbt_valid_to_current` does not give the same value each time: {}", strategy_.open_end)
           .hint("Make it a constant.");
     }
-    const std::string clock = type_of(strategy_.clock);
+    const std::string clock = type_of(session_, strategy_.clock);
     const std::string& time = versions.column(meta_.valid_from).type;
     if (dialect_.bare_type(clock) == dialect_.bare_type(time)) return;
     build_.context.events().warn(
@@ -150,10 +122,9 @@ class Snapshot {
   void wait_for_clock(const History& history) const {
     constexpr auto kPause = std::chrono::milliseconds(50);
     constexpr int kMostPauses = 21;
-    const bool reads_clock =
-        strategy_.hard_deletes != HardDeletes::kIgnore || !build_.node.config["updated_at"].truthy();
+    const bool reads_clock = strategy_.hard_deletes != HardDeletes::kIgnore || !build_.config().snapshot.has_updated_at;
     const Column& start = history.column(meta_.valid_from);
-    if (!reads_clock || is_rehearsal() || dialect_.family(start.type) != TypeFamily::kTimestamp) return;
+    if (!reads_clock || sees_part_of_input(build_) || dialect_.family(start.type) != TypeFamily::kTimestamp) return;
     const std::string read = "select " + dialect_.to_text(strategy_.clock);
     const auto written =
         session_.lookup(fmt::format("{0} from {1} where {2} = {4} or {3} = {4} limit 1", read, build_.relation.render(),
@@ -164,98 +135,36 @@ class Snapshot {
     }
   }
 
-  /// Widens the table's columns as the batch needs, which changes no value. New columns are left to add.
-  Fit fit(const Relation& batch, const Columns& staged) const {
-    Fit fit;
-    try {
-      fit = fit_table(build_, batch, staged, OnSchemaChange::kAppendNewColumns);
-    } catch (Error& error) {
-      if (error.kind != ErrorKind::kCompilation) throw;
-      throw std::move(error).hint("Cast the column in the snapshot's query, or give it another name there.");
-    }
-    widen_end(fit);
-    for (const Column& column : fit.changes.retype) {
-      build_.inform(fmt::format("Changing the type of column {} of {} to {}; no value changes.", column.name, name(),
-                                column.type));
-    }
-    if (!fit.changes.retype.empty()) dialect_.alter_columns(session_, build_.relation, {.retype = fit.changes.retype});
-    return fit;
-  }
-
-  /// A version ends when the next begins, so a finer start needs a finer end, though the batch has none to show that.
-  void widen_end(Fit& fit) const {
-    const Column* start = dialect_.find_column(fit.changes.retype, meta_.valid_from);
-    if (start == nullptr) return;
-    Column& end = fit.written.at(dialect_.find_column(fit.written, meta_.valid_to) - fit.written.data());
-    const Strings wider = dialect_.inspector().wider_types(session_, end.type, start->type);
-    const std::string type = wider.empty() ? dialect_.nullable(start->type) : wider.front();
-    if (type == end.type) return;
-    const Columns stored = describe(build_.relation);
-    if (const auto value = dialect_.inspector().changed_value(session_, build_.relation,
-                                                              *dialect_.find_column(stored, end.name), type)) {
-      throw compilation_error("`updated_at` now needs the type {}, in which the value {} of {} would change. {}", type,
-                              *value, end.name, kIntact)
-          .hint("Cast it in the snapshot's query to the type that it had.");
-    }
-    end.type = type;
-    std::erase_if(fit.changes.retype, [&](const Column& column) { return column.name == end.name; });
-    fit.changes.retype.push_back(end);
-  }
-
   Counts record(const Relation& batch, const Columns& staged) const {
-    const Fit fit = this->fit(batch, staged);
-    const History history = this->history();
+    const Fit fit = fit_history(build_, meta_, batch, staged);
+    const History history = this->history(fit.changes.retype);
     const Relation plan = make_plan(history, {batch.render(), staged, fit.written}, fit.changes.add);
     const Counts counts = check_plan(history, plan);
-    if (transactions_ || counts.begun + counts.ended == 0) {
-      add_columns(build_.relation, fit.changes.add);
-      if (counts.ended > 0) session_.run(history.update_sql(plan.render()));
-      if (counts.begun > 0) session_.run(history.insert_sql(plan.render(), build_.relation.render(), fit.written));
-    } else {
-      swap_in(history, plan, fit);
-    }
+    Edits edits{.target = build_.relation};
+    if (counts.ended > 0) edits.amended = history.endings(plan.render());
+    if (counts.begun > 0) edits.added = {history.beginnings(plan.render(), fit.written)};
+    publish_edits(build_, std::move(edits), fit);
     session_.run(dialect_.drop_sql(plan));
     return counts;
   }
 
-  /// dbt's steps, of which the project has replaced some: a table of changes, and a merge of that.
+  /// Takes dbt's steps, of which the project has replaced some: a table of changes, and a merge of that.
   Counts record_by_macros() const {
     refuse_stray_end(session_.lookup(history().stray_sql()).at(0).at(0));
-    Context& context = build_.context;
     const Value target = relation_value(build_.relation.as("table"));
-    const Value made = context.call_macro("build_snapshot_staging_table", {strategy_.fields, build_.query(), target});
-    const Relation staging = expect_relation(made, "build_snapshot_staging_table");
-    const Columns staged = staged_columns(staging);
-    add_columns(build_.relation, fit(staging, staged).changes.add);
-    const jinja::Values counts = session_
-                                     .lookup(
-                                         "select count(case when dbt_change_type = 'insert' then 1 end), "
-                                         "count(case when dbt_change_type in ('update', 'delete') then 1 end) from " +
-                                         staging.render())
-                                     .at(0);
-    Strings names;
-    for (const Column& column : staged) names.push_back(dialect_.quote(column.name));
-    const std::string merge = build_.macro_sql("_merge_staged", {target, made, Value::list_of(names)});
-    if (!dialect_.trim_query(merge).empty()) session_.run(merge);
-    context.call_macro("post_snapshot", {made});
-    return {counts[0].as_int(), counts[1].as_int()};
-  }
-
-  /// Those that the snapshot's table is to get. Joins and unions blur types in a table of changes, so only the query's
-  /// own can call for a wider column.
-  Columns staged_columns(const Relation& staging) const {
-    const Columns stored = describe(build_.relation);
-    const Columns given = dialect_.inspector().describe(session_, fmt::format("(\n{}\n)", first_versions()));
-    Columns columns = describe(staging);
-    std::erase_if(columns, [](const Column& column) {
-      return lower(column.name) == "dbt_change_type" || lower(column.name).starts_with("dbt_unique_key");
-    });
-    for (Column& column : columns) {
-      const Column* known = dialect_.find_column(given, column.name);
-      if (known == nullptr) known = dialect_.find_column(stored, column.name);
-      if (known != nullptr) column.type = known->type;
-    }
-    return columns;
+    const Value made = build_.call_macro("build_snapshot_staging_table", {strategy_.fields, build_.query(), target});
+    const Changes changes(build_, expect_relation(made, "build_snapshot_staging_table"));
+    const Counts counts = changes.count();
+    const auto merge = [&] {
+      Strings names;
+      for (const Column& column : changes.columns()) names.push_back(dialect_.quote(column.name));
+      const std::string sql = build_.macro_sql("_merge_staged", {target, made, Value::list_of(names)});
+      if (!dialect_.trim_query(sql).empty()) session_.run(reading_draft(build_.context, sql));
+    };
+    publish_edits(build_, has_own_merge(build_) ? edits_by_macros(build_, merge) : changes.edits(counts),
+                  changes.fit());
+    build_.call_macro("post_snapshot", {made});
+    return counts;
   }
 
   Relation make_plan(const History& history, History::Batch batch, const Columns& added) const {
@@ -273,17 +182,8 @@ class Snapshot {
                       "version in their place. For example:{}",
                       name(), repeats));
     }
-    batch.hash = [&](std::string_view a, std::string_view b) {
-      return build_.macro_sql("snapshot_hash_arguments", {Value::list({a, b})});
-    };
-    batch.renews_ids =
-        dialect_.bare_type(type_of(batch.hash("1", "1"))) == dialect_.bare_type(history.column(meta_.scd_id).type);
-
-    const std::string sql = history.plan_sql(batch);
-    Relation plan = transactions_ ? build_.temporary("plan") : build_.relation.suffixed(kScratchSuffix).as("table");
-    session_.run(transactions_ ? fmt::format("create temporary table {} as (\n{}\n)", plan.render(), sql)
-                               : build_.macro_sql("_create_work_table", {relation_value(plan), sql}));
-    return plan;
+    batch.renews_ids = history.can_renew_ids();
+    return build_.writer().work_table(history.plan_sql(batch));
   }
 
   void refuse_stray_end(const Value& end) const {
@@ -313,27 +213,9 @@ class Snapshot {
     return {row[0].as_int(), row[1].as_int()};
   }
 
-  void add_columns(const Relation& table, const Columns& added) const {
-    if (added.empty()) return;
-    build_.context.call_macro("create_columns", {relation_value(table), columns_value(added, dialect_)});
-    if (!transactions_)
-      build_.context.call_macro("_set_codecs", {relation_value(table), Value::list_of(column_names(added))});
-  }
-
-  /// New columns arrive with the rows: under the check strategy, their absence is what makes those rows news.
-  void swap_in(const History& history, const Relation& plan, const Fit& fit) const {
-    constexpr std::string_view kAnyPartitions = "\nsettings max_partitions_per_insert_block = 0";
-    dialect_.rewrite(session_, build_.relation, [&](const Relation& draft, const Relation& source) {
-      add_columns(draft, fit.changes.add);
-      session_.run(history.copy_sql(plan.render(), source.render(), draft.render()).append(kAnyPartitions));
-      session_.run(history.insert_sql(plan.render(), draft.render(), fit.written).append(kAnyPartitions));
-    });
-  }
-
   Build& build_;
   Session& session_;
   const Dialect& dialect_;
-  bool transactions_;
   Strategy strategy_;
   const MetaNames& meta_;
 };

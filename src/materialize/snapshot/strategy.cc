@@ -10,22 +10,6 @@
 namespace flowstone::snapshot {
 namespace {
 
-MetaNames read_meta_names(Build& build) {
-  const Value names = build.context.call_macro("_configured_meta_names", {});
-  const auto name = [&](std::string_view usual) {
-    const std::string written = jinja::to_string(names[usual]);
-    const std::vector<SqlToken> tokens = tokenize_sql(written, build.dialect.traits().syntax);
-    if (tokens.size() != 1) {
-      throw compilation_error("`snapshot_meta_column_names` gives {} the name '{}', which is not one name.", usual,
-                              written)
-          .hint("Use letters, digits and underscores, or put it in the database's quotes.");
-    }
-    return tokens[0].name();
-  };
-  return {name("dbt_scd_id"), name("dbt_updated_at"), name("dbt_valid_from"), name("dbt_valid_to"),
-          name("dbt_is_deleted")};
-}
-
 HardDeletes read_hard_deletes(const Value& fields) {
   const std::string name = jinja::to_string(fields["hard_deletes"]);
   if (name == "new_record") return HardDeletes::kNewRecord;
@@ -42,33 +26,60 @@ bool overrides_any(const Build& build, std::initializer_list<std::string_view> n
 
 }  // namespace
 
-Strategy read_strategy(Build& build, bool table_exists) {
-  Context& context = build.context;
-  const Value& config = build.node.config;
-  const Value macro = context.call_macro("strategy_dispatch", {config["strategy"]});
-  const Value model = context.lookup(Value::interned("model"));
-  const jinja::Values arguments = {model, kOld, kNew, jinja::deep_copy(config), table_exists};
-  const Value fields = context.call(macro, {arguments});
+MetaNames read_meta_names(Build& build) {
+  const Value names = build.context.call_macro("_configured_meta_names", {});
+  const auto name = [&](std::string_view usual) {
+    const std::string written = jinja::to_string(names[usual]);
+    const std::vector<SqlToken> tokens = tokenize_sql(written, build.dialect.traits().syntax);
+    if (tokens.size() != 1) {
+      throw compilation_error("`snapshot_meta_column_names` gives {} the name '{}', which is not one name.", usual,
+                              written)
+          .hint("Use letters, digits and underscores, or put it in the database's quotes.");
+    }
+    return tokens[0].name();
+  };
+  return {name("dbt_scd_id"), name("dbt_updated_at"), name("dbt_valid_from"), name("dbt_valid_to"),
+          name("dbt_is_deleted")};
+}
+
+Strategy to_strategy(Build& build, const Value& fields) {
+  const ModelConfig::Snapshot& config = build.config().snapshot;
   for (const std::string_view field : {"unique_key", "updated_at", "row_changed", "scd_id"}) {
     if (fields.is_dict() && fields[field].truthy()) continue;
-    throw compilation_error("The snapshot strategy '{}' gave no `{}`.", jinja::to_string(config["strategy"]), field)
+    throw compilation_error("The snapshot strategy '{}' gave no `{}`.", config.strategy, field)
         .hint("Its macro must return a dictionary with unique_key, updated_at, row_changed and scd_id.");
   }
-  const Value& open_end = config["dbt_valid_to_current"];
   return {fields,
           read_hard_deletes(fields),
           read_meta_names(build),
           jinja::to_string(fields["row_changed"]),
           std::string(trim(build.macro_sql("snapshot_get_time", {}))),
-          open_end.truthy() ? jinja::to_string(open_end) : ""};
+          config.valid_to_current};
 }
 
-bool has_own_staging(const Build& build) {
-  return overrides_any(build, {"snapshot_staging_table", "snapshot_staging_table_check_strategy",
+Strategy read_strategy(Build& build, bool table_exists) {
+  Context& context = build.context;
+  const Value macro = context.call_macro("strategy_dispatch", {build.config().snapshot.strategy});
+  const Value model = context.lookup(Value::interned("model"));
+  const jinja::Values arguments = {model, kOld, kNew, jinja::deep_copy(build.node.config), table_exists};
+  return to_strategy(build, context.call(macro, {arguments}));
+}
+
+bool has_own_steps(const Build& build) {
+  return has_own_merge(build) ||
+         overrides_any(build, {"snapshot_staging_table", "snapshot_staging_table_check_strategy",
                                "snapshot_staging_table_timestamp_strategy", "build_snapshot_staging_table",
-                               "unique_key_fields", "unique_key_join_on"});
+                               "unique_key_fields", "unique_key_join_on", "post_snapshot"});
 }
 
-bool has_own_merge(const Build& build) { return overrides_any(build, {"snapshot_merge_sql", "post_snapshot"}); }
+bool has_own_merge(const Build& build) { return overrides_any(build, {"snapshot_merge_sql"}); }
+
+bool sees_part_of_input(const Build& build) {
+  return build.invocation().empty || build.invocation().args["sample"].truthy();
+}
+
+std::string type_of(Database& db, std::string_view expression) {
+  return db.inspector().describe(db, fmt::format("(select {} as _flowstone_value)", expression)).at(0).type;
+}
 
 }  // namespace flowstone::snapshot

@@ -115,3 +115,17 @@ def test_an_overridden_merge_does_not_run_after_the_mark_of_current_versions_has
     shots.define("s", CHECK)
     assert "dbt_valid_to_current" in shots.take(20, [(1, "a", None)], code=1)
     assert shots.versions("s") == [(1, "a", 10, 100)]
+
+
+def test_a_materialization_that_is_built_from_the_steps_rounds_no_value_and_no_time(any_project):
+    shots = Snapshots(any_project)
+    any_project.write({"macros/own.sql": MATERIALIZATION})
+    shots.define("s", TIMESTAMP)
+    shots.take(10, [(1, 2, "2020-01-01"), (None, 7, "2020-01-01")], columns="id int, v int, changed date")
+    noon = day(2).replace(hour=12)
+    shots.take(20, [(1, 2.5, noon), (None, 7, day(1))], columns="id int, v double, changed timestamp")
+    assert any_project.query("select v, dbt_valid_from, dbt_valid_to from s order by v") == [
+        (2, day(1), noon),
+        (2.5, noon, None),
+        (7, day(1), None),
+    ]
