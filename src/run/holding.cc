@@ -27,7 +27,6 @@ std::string_view obstacle(const Runtime& runtime, const Node& node) {
   const std::string_view name = node.materialized();
   if (name == "materialized_view") return "it is a materialized view, which writes rows as they arrive";
   if (name == "dictionary") return "it is a dictionary, which loads its rows by itself";
-  if (name == "external") return "it is an external model, whose files no transaction covers";
   return name == "table_function" ? "it is a table function" : "";
 }
 

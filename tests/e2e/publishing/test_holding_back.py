@@ -291,3 +291,12 @@ def test_retry_after_an_interrupt_waits_for_the_tests_that_had_not_started(duck)
     duck.project.run("retry", code=1)
     assert duck.statuses()["unique_fact_v"] == "fail"
     assert "fact" not in duck.project.relations()
+
+
+def test_an_external_model_keeps_its_old_file(duck):
+    file = duck.project.root / "fact.parquet"
+    duck.model(materialized="external", location=str(file))
+    duck.build()
+    duck.fill(BAD)
+    duck.build(code=1)
+    assert duck.rows(f"'{file}'") == GOOD
