@@ -265,6 +265,22 @@ def test_a_view_that_would_never_fire_is_refused(p):
     assert sorted(p.relations()) == ["plain", "src"]
 
 
+def test_the_source_is_found_behind_ctes_joins_and_odd_names(p):
+    make_source(p, "`a\\`b`")
+    lookup = "{{ target.schema }}.src as b"
+    odd = select(source="`a\\`b`")
+    halves = "select * from c where id < 2 union all select * from c where id > 1"
+    queries = {
+        "cte": f"with 1 as one, (select 2) as two, src as ({odd}), rows as (select * from src) select * from rows",
+        "joined": f"select a.id as id, a.v is distinct from 1 as d from ({odd}) as a left any join {lookup} using id",
+        "arrays": f"select * except (v), extract(day from today()) as d from ({odd}) array join [1] as n, [2] as m",
+        "twice": f"with c as ({odd}) select * from ({halves})",
+    }
+    deploy(p, **{name: view(query) for name, query in queries.items()})
+    insert(p, 3, into="`a\\`b`")
+    assert {name: ids(p, name) for name in queries} == {name: [1, 2, 3] for name in queries}
+
+
 def test_a_union_without_markers_is_refused(p):
     make_source(p, "other", [7])
     both = f"{select()} union all {select(source='other')}"
