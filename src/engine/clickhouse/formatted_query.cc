@@ -24,17 +24,29 @@ using Literal = Expression::Literal;
 struct Piece {
   SqlToken token;
   std::vector<Piece> inside;
+  bool may_be_keyword = true;
 
-  bool is(std::string_view text) const { return token.text == text; }
+  bool is(std::string_view text) const { return may_be_keyword && token.text == text; }
   bool is_name() const {
     return token.kind == SqlToken::Kind::kQuotedName ||
            (token.kind == SqlToken::Kind::kWord && std::isdigit(static_cast<unsigned char>(token.text[0])) == 0);
   }
-  std::string name() const { return token.name(); }
+  std::string name() const { return spelling(token); }
 };
 
 using Pieces = std::span<const Piece>;
 using Words = std::initializer_list<std::string_view>;
+
+/// The server prints keywords in capitals, but does not quote a name such as `FINAL` or `ORDER`. `earlier` are the
+/// pieces before the token, within the same brackets.
+bool may_be_keyword(const SqlToken& token, Pieces earlier) {
+  if (token.kind != SqlToken::Kind::kWord || earlier.empty()) return true;
+  const Piece& last = earlier.back();
+  // A whole float ends in a point too, but then a space follows.
+  if (last.is(".")) return token.text.data() != last.token.text.data() + 1;
+  if (token.text == "FROM" && last.is("DISTINCT")) return false;
+  return !last.is("AS") && !last.is("FROM") && !last.is("JOIN");
+}
 
 std::vector<Piece> nest(const std::vector<SqlToken>& tokens, std::size_t& at, int depth) {
   sql::Nesting::check(depth);
@@ -42,7 +54,7 @@ std::vector<Piece> nest(const std::vector<SqlToken>& tokens, std::size_t& at, in
   while (at < tokens.size()) {
     const SqlToken& token = tokens[at++];
     if (token.is_symbol(')') || token.is_symbol(']')) break;
-    pieces.push_back({token});
+    pieces.push_back({.token = token, .may_be_keyword = may_be_keyword(token, pieces)});
     // A minus between two values has a space after it, and the sign of a number has none.
     if (token.is_symbol('-') && at < tokens.size() && tokens[at].text.data() == token.text.data() + 1 &&
         std::isdigit(static_cast<unsigned char>(tokens[at].text[0])) != 0)
@@ -52,7 +64,9 @@ std::vector<Piece> nest(const std::vector<SqlToken>& tokens, std::size_t& at, in
   return pieces;
 }
 
-bool is_any(const Piece& piece, Words words) { return std::ranges::find(words, piece.token.text) != words.end(); }
+bool is_any(const Piece& piece, Words words) {
+  return piece.may_be_keyword && std::ranges::find(words, piece.token.text) != words.end();
+}
 
 /// The place of the first of these words, or the size.
 std::size_t find(Pieces pieces, Words words) {
@@ -211,6 +225,8 @@ class Reader {
     if (has(pieces, {"OR"})) return call("or", operands(pieces, {"OR"}));
     if (has(pieces, {"AND"})) return call("and", operands(pieces, {"AND"}));
     if (pieces[0].is("NOT")) return call("not", sql::list_of(operand(pieces.subspan(1))));
+    if (const Pieces rest = after(pieces, {"IS"}); rest.size() > 2 && rest[0].is("DISTINCT"))
+      return call("is distinct from", sql::list_of(operation(before(pieces, {"IS"})), operation(rest.subspan(2))));
     const Words operators = {"=", "<", ">", "!", "+", "-", "*", "/", "%", "IN", "NOT", "GLOBAL", "LIKE", "ILIKE", "IS"};
     if (!has(pieces, operators)) return operand(pieces);
     std::string name;
@@ -283,6 +299,20 @@ class Reader {
 };
 
 }  // namespace
+
+std::string spelling(const SqlToken& token) {
+  if (token.kind != SqlToken::Kind::kQuotedName) return std::string(token.text);
+  constexpr std::string_view kEscapes = "bfnrt";
+  constexpr std::string_view kEscaped = "\b\f\n\r\t";
+  std::string name;
+  for (std::size_t at = 1; at + 1 < token.text.size(); ++at) {
+    const bool escapes = token.text[at] == '\\';
+    if (escapes || token.text[at] == token.text[0]) ++at;
+    const std::size_t special = escapes ? kEscapes.find(token.text[at]) : std::string_view::npos;
+    name += special == std::string_view::npos ? token.text[at] : kEscaped[special];
+  }
+  return name;
+}
 
 Query read_formatted(std::string_view text, const Aggregates& aggregates) {
   std::size_t at = 0;

@@ -271,7 +271,7 @@ def test_the_source_is_found_behind_ctes_joins_and_odd_names(p):
     odd = select(source="`a\\`b`")
     halves = "select * from c where id < 2 union all select * from c where id > 1"
     queries = {
-        "cte": f"with 1 as one, (select 2) as two, src as ({odd}), rows as (select * from src) select * from rows",
+        "cte": f"with 1 as one, (select 2) as two, src as ({odd}), FINAL as (select * from src) select * from FINAL",
         "joined": f"select a.id as id, a.v is distinct from 1 as d from ({odd}) as a left any join {lookup} using id",
         "arrays": f"select * except (v), extract(day from today()) as d from ({odd}) array join [1] as n, [2] as m",
         "twice": f"with c as ({odd}) select * from ({halves})",

@@ -1,45 +1,49 @@
 #include <gtest/gtest.h>
 
 #include "base/error.h"
-#include "engine/clickhouse/views/query.h"
+#include "engine/clickhouse/formatted_query.h"
+#include "engine/clickhouse/views/sources.h"
 #include "sql/sections.h"
 
 namespace flowstone::clickhouse::views {
 namespace {
 
+/// The query is as the server formats it.
 std::string sources_of(std::string_view query) {
   Strings names;
-  for (const TableName& name : find_sources(query, "db").tables)
+  for (const TableName& name : find_sources(read_formatted(query, {}), "db"))
     names.push_back(name.table.empty() ? "-" : name.display());
   return join(names, " ");
 }
 
 TEST(ViewQuery, TheSourceIsTheLeftmostTable) {
-  EXPECT_EQ(sources_of("select extract(day from d), a is distinct from b from x.a join b using k"), "x.a");
-  EXPECT_EQ(sources_of("select (select 1 from b), * except (c) from (select * from (select * from a))"), "db.a");
-  EXPECT_EQ(sources_of("from `x y`.`a``b` select 1"), "x y.a`b");
-  EXPECT_EQ(sources_of("select 1"), "-");
-  EXPECT_EQ(sources_of("select * from numbers(3)"), "-");
+  EXPECT_EQ(sources_of("SELECT toDayOfMonth(d), a IS DISTINCT FROM b FROM x.a INNER JOIN b USING (k)"), "x.a");
+  EXPECT_EQ(sources_of("SELECT (SELECT 1 FROM b), * EXCEPT c FROM (SELECT * FROM (SELECT * FROM a))"), "db.a");
+  EXPECT_EQ(sources_of("SELECT 1 FROM `x y`.`a\\`b`"), "x y.a`b");
+  EXPECT_EQ(sources_of("SELECT 1"), "-");
+  EXPECT_EQ(sources_of("SELECT * FROM numbers(3)"), "-");
 }
 
 TEST(ViewQuery, ACteIsFollowedAndSeesOnlyThoseBeforeIt) {
-  EXPECT_EQ(sources_of("with u as (select * from z), a as (select * from a), b as (select * from a) select * from b"),
+  EXPECT_EQ(sources_of("WITH u AS (SELECT * FROM z), a AS (SELECT * FROM a), b AS (SELECT * FROM a) SELECT * FROM b"),
             "db.a");
-  EXPECT_EQ(sources_of("with a as (select * from b) select * from x.a"), "x.a");
+  EXPECT_EQ(sources_of("WITH a AS (SELECT * FROM b) SELECT * FROM x.a"), "x.a");
+}
+
+TEST(ViewQuery, ANameInCapitalsIsNoKeyword) {
+  EXPECT_EQ(sources_of("WITH FINAL AS (SELECT 1. FROM SETTINGS.ORDER AS LEFT) SELECT * FROM FINAL"), "SETTINGS.ORDER");
 }
 
 TEST(ViewQuery, EachBranchOfAUnionHasASource) {
-  EXPECT_EQ(sources_of("select * from (select * from a union all (select * from b))"), "db.a db.b");
-  EXPECT_EQ(sources_of("select * from a join (select * from b union all select * from c) using k"), "db.a");
-  EXPECT_TRUE(find_sources("(select * from a union all select * from a)", "db").outer_union);
-  EXPECT_FALSE(find_sources("select * from (select * from a union all select * from a)", "db").outer_union);
+  EXPECT_EQ(sources_of("SELECT * FROM (SELECT * FROM a UNION ALL (SELECT * FROM b))"), "db.a db.b");
+  EXPECT_EQ(sources_of("SELECT * FROM a INNER JOIN (SELECT * FROM b UNION ALL SELECT * FROM c) USING (k)"), "db.a");
 }
 
-TEST(ViewQuery, BrokenAndDeepQueriesDoNoHarm) {
-  for (const char* query :
-       {"", "(", ")", "select from", "select * from (", "union all select", "with as ( from", "() union select"})
-    EXPECT_FALSE(find_sources(query, "db").tables.empty()) << query;
-  EXPECT_THROW(find_sources(std::string(2000, '('), "db"), Error);
+TEST(ViewQuery, SettingsGoAroundAUnionAndAfterAnyOtherQuery) {
+  EXPECT_EQ(under_settings("select 1 union all (select 2)", "a = 1"),
+            "select * from (\nselect 1 union all (select 2)\n)\nsettings a = 1");
+  EXPECT_EQ(under_settings("select * except (k) from (select 1 union all select 2)", "a = 1"),
+            "select * except (k) from (select 1 union all select 2)\nsettings a = 1");
 }
 
 TEST(ViewQuery, AnotherTableAnswersToTheOldName) {

@@ -128,7 +128,6 @@ class Explicit {
     const std::vector<const Table*> implicit = implicit_views(deployment_, change_.target, {}, is_model);
     const std::vector<const Table*> unrecorded = possible_sections(deployment_, change_.target, {}, is_model);
     const bool has_own_views = target_node_ != nullptr && target_node_->materialized() == "materialized_view";
-    const TableNames sources = find_sources(view_.query, server_.default_database()).tables;
     const Table* rival = nullptr;
     for (const Table* view : deployment_.writers(change_.target)) {
       // What dbt would have named the view of the target's earlier model is taken over only if it has the same query.
@@ -138,7 +137,8 @@ class Explicit {
       const bool was_ours = was_implicit ? !has_own_views : deployment_.record(view->name, change_.target) != nullptr;
       if (!was_ours || std::ranges::count(managed, view) > 0) continue;
       if (does_the_same(server_, *view, view_)) return view;
-      if (was_implicit && std::ranges::count(sources, deployment_.source_of(view->name)) > 0) rival = view;
+      if (was_implicit && std::ranges::count(server_.sources(view_.query), deployment_.source_of(view->name)) > 0)
+        rival = view;
     }
     if (rival == nullptr) return nullptr;
     throw runtime_error(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/clickhouse/views/sources.h"
 #include "engine/server_codes.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
@@ -81,8 +82,9 @@ bool feeds_every_branch(Server& server, const TableName& view) {
 
 TableNames checked_sources(Server& server, const View& view) {
   server.describe(view.query);
-  const Sources sources = find_sources(view.query, server.default_database());
-  if ((sources.outer_union || sources.tables.size() > 1) && !feeds_every_branch(server, view.name)) {
+  const sql::Tree tree = server.db.inspector().parse(server.db, view.query);
+  TableNames sources = find_sources(tree.query, server.default_database());
+  if ((!tree.query.branches.empty() || sources.size() > 1) && !feeds_every_branch(server, view.name)) {
     throw compilation_error(
         "The query of {} is a union, and ClickHouse would feed the view from its first branch alone.",
         view.name.display())
@@ -90,7 +92,7 @@ TableNames checked_sources(Server& server, const View& view) {
             "Put each branch between markers of its own, such as --web:begin and --web:end. With an explicit target, "
             "make each a model.");
   }
-  for (const TableName& name : sources.tables) {
+  for (const TableName& name : sources) {
     const std::optional<Table> source = name.table.empty() ? std::nullopt : server.table(name);
     if (source && source->is_table() && source->engine != "Merge") continue;
     throw compilation_error("The view {} would never fire: {}.", view.name.display(),
@@ -102,7 +104,7 @@ TableNames checked_sources(Server& server, const View& view) {
             "Select from the table that gets the inserts (an ephemeral model may stand between), or make the view "
             "`refreshable`.");
   }
-  return sources.tables;
+  return sources;
 }
 
 /// The settings that give a query another meaning, as the profile and the model's own `set` statements leave them. The

@@ -94,9 +94,7 @@ ViewTarget::State Pipeline::read() {
     const Model model = read_model(server_, node == &model_ ? server_.build.node : render_(*node), deployment_);
     if (model.target != target_) continue;
     for (const views::View& view : model.views) {
-      writers_.push_back(
-          {node, view,
-           view.refresh.empty() ? find_sources(view.query, server_.default_database()).tables : TableNames{}});
+      writers_.push_back({node, view, view.refresh.empty() ? server_.sources(view.query) : TableNames{}});
       state.views.push_back({node, view.query});
       state.queries.push_back(view.query);
     }

@@ -30,15 +30,6 @@ using TableNames = std::vector<TableName>;
 /// `table` or `database.table`, with any quotes. Nothing if the text is something else.
 std::optional<TableName> parse_name(std::string_view sql, std::string_view default_database);
 
-struct Sources {
-  /// The leftmost table of each branch, through subqueries and CTEs, with no repeats. An insert into the first fires
-  /// the view. A name is empty where a branch reads no table.
-  TableNames tables;
-  bool outer_union = false;  ///< Whether the outermost query has several branches.
-};
-
-Sources find_sources(std::string_view query, std::string_view default_database);
-
 /// The query, reading `substitute` wherever it read `table`. That is SQL: a name, or a query in parentheses.
 std::string with_table(std::string_view query, const TableName& table, std::string_view substitute,
                        std::string_view default_database);

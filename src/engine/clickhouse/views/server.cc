@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/shared_state.h"
 #include "engine/clickhouse/views/hosts.h"
+#include "engine/clickhouse/views/sources.h"
 #include "engine/inspector.h"
 #include "engine/server_codes.h"
 #include "jinja/ops.h"
@@ -262,6 +263,12 @@ Columns Server::columns(const TableName& table, std::string_view condition) {
 Columns Server::describe(std::string_view query) const {
   return dialect.inspector().describe(db, fmt::format("(\n{}\n)", query));
 }
+
+TableNames Server::sources(std::string_view query) {
+  const sql::Tree tree = db.inspector().parse(db, query);
+  return find_sources(tree.query, default_database());
+}
+
 bool Server::is_embedded() const {
   return build.target().settings["path"].truthy() && !build.target().settings["host"].truthy();
 }

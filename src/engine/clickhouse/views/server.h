@@ -86,6 +86,8 @@ class Server {
   /// Those of a table or view for which a condition on `system.columns` holds.
   Columns columns(const TableName& table, std::string_view condition);
   Columns describe(std::string_view query) const;
+  /// find_sources() for a query that the server has yet to parse.
+  TableNames sources(std::string_view query);
   Relation relation(const TableName& name) const { return build.relation_named(name.database, name.table); }
   /// Whether nobody else can reach the database while we have it open.
   bool is_embedded() const;
