@@ -7,9 +7,9 @@
 #include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/journal.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
-#include "engine/server_codes.h"
 #include "engine/table_names.h"
 
 namespace flowstone::clickhouse {

@@ -19,8 +19,8 @@
 #include "base/interrupt.h"
 #include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/server_error.h"
-#include "engine/server_codes.h"
 
 // ClickHouse has no locks to lend, so claims are rows in `_flowstone_claims`, in the relation's own database. A run
 // adds its row and then looks for others; if it finds one, it withdraws. Of two runs, at least one sees the other.

@@ -4,8 +4,8 @@
 
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/ledger_store.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
-#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse {
 namespace {

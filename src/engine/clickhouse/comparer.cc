@@ -4,11 +4,11 @@
 
 #include "base/error.h"
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/store.h"
 #include "engine/clickhouse/types.h"
 #include "engine/clickhouse/views/server.h"
 #include "engine/inspector.h"
-#include "engine/server_codes.h"
 #include "manifest/views.h"
 
 namespace flowstone::clickhouse {

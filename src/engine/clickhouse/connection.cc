@@ -12,10 +12,10 @@
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/on_cluster.h"
 #include "engine/clickhouse/origin.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/server_error.h"
 #include "engine/clickhouse/statement.h"
 #include "engine/query_comment.h"
-#include "engine/server_codes.h"
 #include "sql/tokens.h"
 
 namespace flowstone::clickhouse {

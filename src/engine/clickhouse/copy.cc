@@ -12,9 +12,9 @@
 #include "engine/clickhouse/journal.h"
 #include "engine/clickhouse/late_rows.h"
 #include "engine/clickhouse/ledger_store.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/table_state.h"
 #include "engine/clickhouse/tables.h"
-#include "engine/server_codes.h"
 #include "jinja/json.h"
 #include "jinja/ops.h"
 

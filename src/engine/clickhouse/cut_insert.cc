@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/query_log.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/cluster.h"
 #include "engine/inspector.h"
-#include "engine/query_log.h"
-#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse {
 namespace {

@@ -11,9 +11,9 @@
 #include "engine/clickhouse/copy.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/journal.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/inspector.h"
-#include "engine/server_codes.h"
 #include "engine/unique_key.h"
 
 namespace flowstone::clickhouse {

@@ -8,8 +8,8 @@
 #include "engine/clickhouse/cells.h"
 #include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/http_reply.h"
+#include "engine/clickhouse/query_log.h"
 #include "engine/clickhouse/server_error.h"
-#include "engine/query_log.h"
 #include "jinja/ops.h"
 
 namespace flowstone::clickhouse {

@@ -3,10 +3,10 @@
 #include <string>
 
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/cluster.h"
 #include "engine/inspector.h"
-#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse {
 namespace {

@@ -1,8 +1,8 @@
 #include "engine/clickhouse/ledger_store.h"
 
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/cluster.h"
-#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse {
 namespace {

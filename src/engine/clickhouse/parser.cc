@@ -7,7 +7,7 @@
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/formatted_query.h"
 #include "engine/clickhouse/json_query.h"
-#include "engine/server_codes.h"
+#include "engine/clickhouse/server_codes.h"
 
 namespace flowstone::clickhouse {
 namespace {

@@ -8,8 +8,8 @@
 #include "engine/clickhouse/clone.h"
 #include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
-#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse {
 namespace {

@@ -6,11 +6,11 @@
 #include "base/error.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/journal.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
 #include "engine/cluster.h"
 #include "engine/inspector.h"
-#include "engine/server_codes.h"
 #include "engine/unique_key.h"
 
 namespace flowstone::clickhouse {

@@ -8,8 +8,8 @@
 
 #include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
-#include "engine/server_codes.h"
 #include "jinja/ops.h"
 
 namespace flowstone::clickhouse {

@@ -5,8 +5,8 @@
 #include "engine/clickhouse/copy.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/publish.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/types.h"
-#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse {
 namespace {

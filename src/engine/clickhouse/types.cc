@@ -4,7 +4,7 @@
 #include <array>
 
 #include "engine/clickhouse/dialect.h"
-#include "engine/server_codes.h"
+#include "engine/clickhouse/server_codes.h"
 #include "jinja/ops.h"
 
 namespace flowstone::clickhouse {

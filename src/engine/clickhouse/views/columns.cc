@@ -1,10 +1,10 @@
 #include "engine/clickhouse/views/columns.h"
 
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/views/model.h"
 #include "engine/clickhouse/views/widening.h"
 #include "engine/column_changes.h"
 #include "engine/inspector.h"
-#include "engine/server_codes.h"
 #include "manifest/views.h"
 
 namespace flowstone::clickhouse::views {

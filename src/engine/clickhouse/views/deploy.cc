@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/query_log.h"
-#include "engine/server_codes.h"
+#include "engine/clickhouse/query_log.h"
+#include "engine/clickhouse/server_codes.h"
 #include "manifest/views.h"
 
 namespace flowstone::clickhouse::views {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "engine/server_codes.h"
+#include "engine/clickhouse/server_codes.h"
 
 namespace flowstone::clickhouse::views {
 namespace {

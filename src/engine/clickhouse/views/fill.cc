@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/cut.h"
 #include "engine/clickhouse/views/deduplication.h"
 #include "engine/clickhouse/views/hosts.h"
-#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse::views {
 namespace {

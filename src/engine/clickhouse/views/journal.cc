@@ -3,8 +3,8 @@
 #include <charconv>
 
 #include "base/error.h"
-#include "engine/query_log.h"
-#include "engine/server_codes.h"
+#include "engine/clickhouse/query_log.h"
+#include "engine/clickhouse/server_codes.h"
 
 namespace flowstone::clickhouse::views {
 namespace {

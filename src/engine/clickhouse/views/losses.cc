@@ -4,12 +4,12 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/stored_table.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/equality.h"
 #include "engine/clickhouse/views/fill.h"
 #include "engine/inspector.h"
-#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse::views {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/views/sources.h"
-#include "engine/server_codes.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
 #include "manifest/target.h"

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/deploy.h"
 #include "engine/clickhouse/views/equality.h"
@@ -11,7 +12,6 @@
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/model.h"
 #include "engine/clickhouse/views/readers.h"
-#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse::views {
 namespace {

@@ -8,10 +8,10 @@
 
 #include "base/clock.h"
 #include "base/shared_state.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/sources.h"
 #include "engine/inspector.h"
-#include "engine/server_codes.h"
 #include "jinja/ops.h"
 #include "manifest/invocation.h"
 #include "manifest/target.h"

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <utility>
 
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/cut.h"
 #include "engine/clickhouse/views/direct_rows.h"
 #include "engine/clickhouse/views/fill.h"
-#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse::views {
 namespace {

@@ -5,11 +5,11 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/views/cut.h"
 #include "engine/clickhouse/views/fill.h"
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/progress.h"
-#include "engine/server_codes.h"
 
 namespace flowstone::clickhouse::views {
 namespace {

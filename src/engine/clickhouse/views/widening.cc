@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <optional>
 
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/views/columns.h"
 #include "engine/clickhouse/views/readers.h"
 #include "engine/clickhouse/views/refill.h"
 #include "engine/inspector.h"
-#include "engine/server_codes.h"
 #include "jinja/ops.h"
 
 namespace flowstone::clickhouse::views {

@@ -1,6 +1,6 @@
-#include "engine/query_log.h"
+#include "engine/clickhouse/query_log.h"
 
-#include "engine/server_codes.h"
+#include "engine/clickhouse/server_codes.h"
 
 namespace flowstone {
 
