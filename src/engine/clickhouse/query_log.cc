@@ -2,7 +2,7 @@
 
 #include "engine/clickhouse/server_codes.h"
 
-namespace flowstone {
+namespace flowstone::clickhouse {
 
 bool flush_query_log(Executor& db) {
   for (const char* statement : kFlushStatements) {
@@ -16,4 +16,4 @@ bool flush_query_log(Executor& db) {
   return false;
 }
 
-}  // namespace flowstone
+}  // namespace flowstone::clickhouse

@@ -5,11 +5,13 @@
 #include "base/error.h"
 #include "base/text.h"
 
-// What both ClickHouse's engine and the code for its materialized views must know of the server.
-namespace flowstone {
+// The server's error codes and settings that several files must know.
+namespace flowstone::clickhouse {
 
 inline constexpr int kSupportIsDisabled = 344;
+inline constexpr int kNotImplemented = 48;
 inline constexpr int kAccessDenied = 497;
+inline constexpr int kAlterOfColumnForbidden = 524;
 /// At 0, joins run in the order in which they are written.
 inline constexpr std::string_view kJoinOrder = "query_plan_optimize_join_order_limit";
 
@@ -23,4 +25,10 @@ inline bool has_code(const Error& error, int code) {
   return error.kind == ErrorKind::kDatabase && contains(error.cause, fmt::format("Code: {}.", code));
 }
 
-}  // namespace flowstone
+/// Whether `exchange tables` failed because the database is not Atomic, or its file system cannot swap two names.
+inline bool cannot_exchange(const Error& error) {
+  constexpr int kUnsupportedMethod = 1;
+  return has_code(error, kNotImplemented) || has_code(error, kUnsupportedMethod);
+}
+
+}  // namespace flowstone::clickhouse

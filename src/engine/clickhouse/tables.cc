@@ -11,10 +11,6 @@
 namespace flowstone::clickhouse {
 namespace {
 
-constexpr int kUnsupportedMethod = 1;
-constexpr int kNotImplemented = 48;
-constexpr int kAlterOfColumnForbidden = 524;
-
 /// `ALTER` changes the type of no column of a key, an index or a projection, and takes no Nullable away, so the table
 /// is copied and swapped.
 void retype_by_copy(Executor& db, const Relation& table, const Columns& retyped) {
@@ -162,9 +158,8 @@ Relation exchange_relations(Executor& db, const Relation& draft, const Relation&
   try {
     db.run(fmt::format("exchange tables {} and {}", draft.render(), target.render()));
   } catch (const Error& error) {
-    // A database that is not Atomic, or a file system that cannot swap two names. A reader may then find the name
-    // missing for an instant, but the server runs both renames even if we are killed.
-    if (!has_code(error, kNotImplemented) && !has_code(error, kUnsupportedMethod)) throw;
+    // A reader may then find the name missing for an instant, but the server runs both renames even if we are killed.
+    if (!cannot_exchange(error)) throw;
     old = target.suffixed(kBackupSuffix);
     db.run(fmt::format("rename table {0} to {1}, {2} to {0}", target.render(), old.render(), draft.render()));
   }

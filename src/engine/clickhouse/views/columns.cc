@@ -10,8 +10,6 @@
 namespace flowstone::clickhouse::views {
 namespace {
 
-constexpr int kAlterOfColumnForbidden = 524;
-
 /// A contract's types are known in the server's spelling only once a table has them.
 Columns declared_columns(Server& server) {
   NodeBuild& build = server.build;

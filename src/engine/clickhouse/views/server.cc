@@ -191,13 +191,11 @@ void Server::with_settings(const Value& settings, const std::function<void()>& w
 }
 
 bool Server::exchange(const TableName& a, const TableName& b) {
-  constexpr int kUnsupportedMethod = 1;
-  constexpr int kNotImplemented = 48;
   try {
     db.run(fmt::format("exchange tables {} and {}", a.sql(), b.sql()));
     return true;
   } catch (const Error& error) {
-    if (!has_code(error, kNotImplemented) && !has_code(error, kUnsupportedMethod)) throw;
+    if (!cannot_exchange(error)) throw;
     return false;
   }
 }
