@@ -32,16 +32,16 @@ struct Boundary {
   explicit operator bool() const { return !column.empty(); }
 };
 
-/// A view to create.
+/// A view to create, with what the change knows of its sources and its history.
 struct Feed {
   View view;
   TableNames sources;
   bool history = false;   ///< Whether the target gets what the sources already hold.
-  bool succeeds = false;  ///< Whether it goes on from where a retired view stops.
+  bool succeeds = false;  ///< Whether it replaces a retired view of the same source.
   bool window = false;    ///< Whether the user accepts that rows which arrive meanwhile are lost.
   std::string comment;
   Boundary boundary;
-  bool accepts_loss = false;  ///< Of history that the target has and the sources no longer do.
+  bool accepts_loss = false;  ///< Whether the target may lose history that the sources no longer have.
 
   // The rest is filled in as the change is prepared.
   Columns columns;        ///< Those of the query that the target has, with the target's types.
@@ -54,7 +54,7 @@ struct Feed {
   std::string unread = "1";   ///< The condition for the slot's rows that the history lacks.
 };
 
-/// A view to drop, or a table that stands where a view is to be.
+/// A view to drop, or a table that has the name which a new view needs.
 struct Retired {
   TableName name;
   std::string uuid;
@@ -80,7 +80,7 @@ struct Change {
   Strings watched;            ///< The tables whose inserts are waited for. None if nobody else can insert.
   std::string source_rows;    ///< What count_sources() gave before the history was read.
   bool idle = false;          ///< Whether no row arrived while the history was read.
-  bool skips_gate = false;    ///< Whether it bets that none will, and opens the views with no gate.
+  bool skips_gate = false;    ///< Whether the views open with no gate. If a row arrives, the fill is repeated.
 
   /// Whether the feed must start at the very insert where the retired views of its source stop.
   bool is_seamless(const Feed& feed) const { return feed.succeeds && (rebuilds ? chained : !feed.history); }
@@ -100,7 +100,7 @@ struct Change {
 std::string encode(const Change& change);
 Change decode(std::string_view json);
 
-/// What is done once the history has been gathered. Each can be done twice.
+/// One step of a change, after the history has been read. Doing a step twice does no harm, so any run can resume them.
 struct Step {
   enum class Kind : std::uint8_t {
     kClose,       ///< Has a retired view ignore the inserts that start after a time just ahead.
@@ -131,7 +131,7 @@ using Facts = std::map<std::string, std::string, std::less<>>;
 enum class Recovery : std::uint8_t {
   kUndo,           ///< The live pipeline was not touched, or has been rebuilt since: drop the work tables.
   kFinish,         ///< Go through the steps.
-  kFinishOverGap,  ///< Likewise, but any row that has arrived since went by with no view and no tap.
+  kFinishOverGap,  ///< Go through the steps, though neither a view nor a tap has seen the rows that arrived since.
   kRepeat,         ///< Gather the history again.
 };
 

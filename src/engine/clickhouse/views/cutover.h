@@ -5,7 +5,7 @@
 #include "engine/clickhouse/views/change.h"
 #include "engine/clickhouse/views/server.h"
 
-// The one home of creating, replacing and dropping views. Call these inside Server::with_target.
+// All creating, replacing and dropping of views goes through here. Call these inside Server::with_target.
 namespace flowstone::clickhouse::views {
 
 /// Makes the table that is to replace the target, under the name that it is given.

@@ -16,14 +16,14 @@ std::vector<const Table*> managed_views(Server& server, const Deployment& deploy
 /// in the log. Views that the change already retires are left to it.
 void add_contributors(Server& server, const Deployment& deployment, Change& change);
 
-/// Throws if `update` could not turn the one into the other. `selection` is what a full refresh must select.
+/// Throws if update() could not turn the deployed view into `view`. `selection` is what a full refresh must select.
 void check_update(Server& server, const Table& deployed, const View& view, std::string_view selection);
 /// Changes the query and the schedule in place.
 void update(Server& server, const Table& deployed, const View& view);
 
 /// Whether the deployed view has this query, apart from its layout.
 bool has_query(Server& server, const Table& deployed, const View& view);
-/// The same, or it has the query as dbt deploys it, without the settings of the model's configs.
+/// Whether the deployed view has this query, or the one that dbt deploys, which lacks the settings of the configs.
 bool does_the_same(Server& server, const Table& deployed, const View& view);
 
 /// Adds records for the views named `<target>_...` that the server's log shows dbt to have made for the target's model.
@@ -33,7 +33,7 @@ void adopt_from_log(Server& server, Deployment& deployment, const TableName& tar
 /// After a change that filled the target again: a later run goes by the records to tell that it has the views' history.
 void record_fill(Server& server, const Deployment& deployment, const Change& change);
 
-/// Records that the views are no longer ours.
+/// Records that the views are no longer managed by the project.
 void disown(Server& server, const Deployment& deployment, const TableName& target, const std::vector<Retired>& retired);
 
 }  // namespace flowstone::clickhouse::views

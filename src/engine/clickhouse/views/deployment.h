@@ -31,13 +31,13 @@ struct Table {
   bool keeps_history() const { return engine != "Null" && !is_stream(); }
 };
 
-/// That a view is ours. These are the rows of `_flowstone_views`, in the view's database.
+/// Says that the project manages a view. It is a row of `_flowstone_views`, in the view's database.
 struct Record {
   TableName view;
   TableName target;
   bool implicit = false;  ///< Whether the view is a part of the model that makes the target.
   std::string filled;     ///< The UUID of the target, once the view has been feeding it.
-  /// Of the model and of the definitions around its view, when they last agreed. Empty for a view that we dropped.
+  /// A hash of the model and of the deployed view, target and source, as of the last deploy. "" for a dropped view.
   std::string digest;
 };
 
@@ -56,9 +56,9 @@ struct Deployment {
   TableName source_of(const TableName& view) const;
   /// The tables, and all from which an insert is passed on to them.
   std::set<TableName> upstream(const TableNames& sources) const;
-  /// The same without their databases: what an insert that reaches one of the tables may name.
+  /// The bare names of upstream(). An insert that reaches one of the tables names one of these.
   Strings entrances(const TableNames& sources) const;
-  /// What a change to the target has made for its own use.
+  /// The work tables and taps of an unfinished change to the target.
   TableNames work_of(const TableName& target) const;
   /// The targets that have a work table of this purpose.
   TableNames with_work(std::string_view purpose) const;

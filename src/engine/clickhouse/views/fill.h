@@ -17,16 +17,17 @@ void prepare(Server& server, const Deployment& deployment, Change& change);
 /// either in the draft or among the slot's unread rows, and never in both.
 void fill(Server& server, Journal& journal, Change& change);
 
+/// Whether this user may read `system.processes`.
 bool can_see_inserts(Server& server);
 
 /// How many rows the feeds' sources hold, as far as their engines keep count.
 std::string count_sources(Server& server, const Change& change);
 
-/// A refreshable view is made `empty`, since its first rows are ours to write.
+/// A refreshable view is made `empty`, since the change writes its first rows itself.
 std::string create_sql(const View& view, const TableName& target);
 /// The feed's query without the columns that the target lacks, which CREATE would refuse.
 std::string narrowed(const Feed& feed, std::string_view query);
-/// The same, cast to the target's types, which POPULATE would not do.
+/// The feed's columns of the query, cast to the target's types, which POPULATE would not do.
 std::string in_target_types(const Feed& feed, std::string_view query);
 /// What to end a temporary view with that has this query in a subquery. ClickHouse 26.7 can fail to plan such a view
 /// when it reorders its joins, which would fail the writers' inserts.

@@ -23,7 +23,7 @@ class Journal {
   /// Sends the statement together with a fact that the server notes once it has accepted it: for DDL when that is
   /// done, for an insert when it starts. So no kill can come between the two. The value is the server's time.
   void run_with_receipt(std::string_view statement, const std::string& key);
-  /// After that failed: whether the server noted the fact all the same.
+  /// After run_with_receipt() has failed: whether the server noted the fact all the same.
   bool reread(const std::string& key);
   /// For an insert that has its receipt and is no longer running: whether the server's log shows that it failed, or the
   /// server has been restarted since and does not show that it finished.

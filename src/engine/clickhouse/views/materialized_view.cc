@@ -19,7 +19,7 @@
 namespace flowstone::clickhouse::views {
 namespace {
 
-/// Of all that decides whether a plain run has anything to do for the view. Nothing if it is not deployed.
+/// A hash of all that decides whether a plain run has anything to do for the view. Nothing if it is not deployed.
 std::optional<std::string> digest(const Node& node, const Model& model, const View& view,
                                   const Deployment& deployment) {
   Strings parts = {node.compiled.code, view.refresh, jinja::to_string(node.config["on_schema_change"])};
@@ -97,10 +97,12 @@ void deploy(Server& server, const Model& planned) {
         "its history either. Name the zone in the query, as in toDate(at, 'Asia/Tokyo').",
         node.describe()));
   }
-  // The run has just given the target what the old queries make of a rewritten table. It is owed that of the new ones.
+  // The run has just given the target what the old queries make of a rewritten table. It must get what the new ones
+  // make of it.
   const Table* target = deployment.find(model.target);
-  if (target != nullptr && server.debt(model.target) == Debt::kPaid && keeps_views(server, deployment, model))
-    owe_refill(server, *target);
+  if (target != nullptr && server.refill_state(model.target) == RefillState::kDone &&
+      keeps_views(server, deployment, model))
+    schedule_refill(server, *target);
   (model.implicit ? deploy_implicit : deploy_explicit)(server, deployment, model);
   if (empty) return;
   if (target != nullptr) follow_sources(server, model.target);

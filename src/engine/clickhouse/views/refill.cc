@@ -17,10 +17,10 @@ namespace flowstone::clickhouse::views {
 namespace {
 
 constexpr std::string_view kPurpose = "refill";
-/// The target's UUID follows. A table that has since been rebuilt is owed nothing. The comment of the note's column, if
+/// The target's UUID follows. A table that has since been rebuilt needs no refill. The comment of the note's column, if
 /// it has one, is Change::compared_at.
 constexpr std::string_view kNote = "Flowstone has yet to refill this table's namesake. Format 1. ";
-/// Of a comparison during which rows arrived.
+/// How often a comparison is tried if rows keep arriving during it.
 constexpr int kTries = 5;
 
 TableName note_of(const TableName& target) { return work_name(target, kPurpose); }
@@ -115,14 +115,14 @@ class Refill {
   std::string own_rows_;
 };
 
-/// Notes that the target is owed a refill, or says why it can have none.
-std::string try_to_owe(Server& server, const TableName& target) {
-  if (server.debt(target) == Debt::kOwed) return "";
+/// Notes that the target is due for a refill, or says why it can have none.
+std::string try_to_schedule(Server& server, const TableName& target) {
+  if (server.refill_state(target) == RefillState::kDue) return "";
   const Deployment deployment = server.read({target});
   const Table* table = deployment.find(target);
   if (table == nullptr) return "it is missing";
   if (is_noted(deployment, *table)) {
-    server.note_debt(target, Debt::kOwed);
+    server.note_refill(target, RefillState::kDue);
     return "";
   }
   try {
@@ -135,7 +135,7 @@ std::string try_to_owe(Server& server, const TableName& target) {
     if (error.kind == ErrorKind::kInterrupted || (error.kind == ErrorKind::kDatabase && !is_refusal(error))) throw;
     return fmt::format("it cannot be refilled ({})", trim(error.cause));
   }
-  owe_refill(server, *table);
+  schedule_refill(server, *table);
   return "";
 }
 
@@ -147,12 +147,13 @@ bool has_unfinished_source(const Deployment& deployment, const TableName& target
   });
 }
 
-void pay(Server& server, const TableName& target) {
+void refill_copy(Server& server, const TableName& target) {
   const Deployment deployment = settle(server, target, {target}, false);
   const Table* table = deployment.find(target);
-  const bool owed = table != nullptr && (is_noted(deployment, *table) ||
-                                         (server.debt(target) == Debt::kOwed && !server.was_rebuilt(target)));
-  if (owed) {
+  const bool is_due =
+      table != nullptr && (is_noted(deployment, *table) ||
+                           (server.refill_state(target) == RefillState::kDue && !server.was_rebuilt(target)));
+  if (is_due) {
     Refill refill(server, deployment, target);
     if (const std::string why = refill.obstacle(); !why.empty()) {
       throw runtime_error("It cannot be refilled, because {}.", why)
@@ -165,18 +166,19 @@ void pay(Server& server, const TableName& target) {
           fmt::format("Refilling {}, since a table that its views read was rewritten.", target.display()));
       refill.run({});
     }
-    if (has_unfinished_source(deployment, target)) return owe_refill(server, server.table(target).value_or(*table));
+    if (has_unfinished_source(deployment, target))
+      return schedule_refill(server, server.table(target).value_or(*table));
   }
   if (deployment.find(note_of(target)) != nullptr) {
     server.db.run("drop table if exists " + note_of(target).sql());
     server.forget();
   }
-  server.note_debt(target, owed ? Debt::kPaid : Debt::kNone);
+  server.note_refill(target, is_due ? RefillState::kDone : RefillState::kNone);
 }
 
 }  // namespace
 
-void owe_refill(Server& server, const Table& target) {
+void schedule_refill(Server& server, const Table& target) {
   const std::string note = note_of(target.name).sql();
   const std::string comment = literal(std::string(kNote) + target.uuid);
   server.db.run(
@@ -185,15 +187,15 @@ void owe_refill(Server& server, const Table& target) {
           : fmt::format(
                 "create table if not exists {} (a UInt8 comment '{}') engine = MergeTree order by tuple() comment {}",
                 note, server.compared_at(target.name), comment));
-  server.note_debt(target.name, Debt::kOwed);
+  server.note_refill(target.name, RefillState::kDue);
   server.forget();
 }
 
 void expect_rewrite(Server& server, const TableNames& targets, Rewrite rewrite) {
   for (const TableName& target : targets) {
     on_each_shard(server, target, [&](bool /*first*/) {
-      if (server.debt(target) == Debt::kForgone && rewrite != Rewrite::kCountedTwice) return;
-      const std::string why = try_to_owe(server, target);
+      if (server.refill_state(target) == RefillState::kImpossible && rewrite != Rewrite::kCountedTwice) return;
+      const std::string why = try_to_schedule(server, target);
       if (why.empty()) return;
       const Node* owner = server.node_at(target);
       if (rewrite == Rewrite::kUnlikely ||
@@ -212,8 +214,8 @@ void expect_rewrite(Server& server, const TableNames& targets, Rewrite rewrite) 
             server.build.relation.display(), target.display(), why)
             .hint(remedy + "\nOr make its views `refreshable`, or give it a ReplacingMergeTree engine.");
       }
-      if (server.debt(target) == Debt::kForgone || rewrite == Rewrite::kCountedTwice) return;
-      server.note_debt(target, Debt::kForgone);
+      if (server.refill_state(target) == RefillState::kImpossible || rewrite == Rewrite::kCountedTwice) return;
+      server.note_refill(target, RefillState::kImpossible);
       server.build.warn(
           fmt::format("{} does not get the rows that this run rewrites in {}. It is kept as it is, because {}. {}",
                       target.display(), server.build.relation.display(), why, remedy));
@@ -221,33 +223,33 @@ void expect_rewrite(Server& server, const TableNames& targets, Rewrite rewrite) 
   }
 }
 
-bool may_owe_refill(Server& server, const TableName& target) {
+bool may_need_refill(Server& server, const TableName& target) {
   // What the run has read is of one host.
-  return is_on_cluster(server) || server.debt(target) == Debt::kOwed ||
+  return is_on_cluster(server) || server.refill_state(target) == RefillState::kDue ||
          server.known()->find(note_of(target)) != nullptr;
 }
 
-void pay_refill(Server& server, const TableName& target) {
+void refill_if_due(Server& server, const TableName& target) {
   with_each_copy(server, target, [&] {
-    if (server.debt(target) == Debt::kOwed || server.table(note_of(target))) pay(server, target);
+    if (server.refill_state(target) == RefillState::kDue || server.table(note_of(target))) refill_copy(server, target);
   });
 }
 
 bool refill_with_types(Server& server, const TableName& target, const Columns& retyped) {
-  if (!try_to_owe(server, target).empty()) return false;
+  if (!try_to_schedule(server, target).empty()) return false;
   const Deployment deployment = server.read({target});
   Refill refill(server, deployment, target);
   if (!refill.obstacle().empty()) return false;
   expect_rewrite(server, targets_below(server, deployment, target, Reading::kAny), Rewrite::kUnlikely);
   refill.run(retyped);
-  owe_refill(server, server.table(target).value_or(Table{target}));
+  schedule_refill(server, server.table(target).value_or(Table{target}));
   return true;
 }
 
 void finish_refills(Server& server) {
   const std::shared_ptr<const Deployment> known = server.known();
   for (const TableName& target : known->with_work(kPurpose)) {
-    if (known->work_of(target).empty() || server.debt(target) != Debt::kNone) continue;
+    if (known->work_of(target).empty() || server.refill_state(target) != RefillState::kNone) continue;
     try {
       with_each_copy(server, target, [&] { settle(server, target, {target}, false); });
     } catch (const Error& error) {

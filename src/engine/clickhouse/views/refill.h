@@ -12,20 +12,21 @@ namespace flowstone::clickhouse::views {
 
 /// What a rewrite does to a target that cannot be refilled.
 enum class Rewrite : std::uint8_t {
-  kUnlikely,      ///< Probably nothing.
-  kUnseen,        ///< It misses rows, which is warned of.
-  kCountedTwice,  ///< It counts rows twice, which is refused.
+  kUnlikely,      ///< It probably leaves the target right, so nothing is said.
+  kUnseen,        ///< The target misses the rewritten rows, and the run warns.
+  kCountedTwice,  ///< The target would count rows twice, so the rewrite is refused.
 };
 
-/// Before a rewrite: notes which of the targets are owed a refill.
+/// Before a rewrite: notes which of the targets are due for a refill. Warns of or refuses the others, as `rewrite`
+/// says.
 void expect_rewrite(Server& server, const TableNames& targets, Rewrite rewrite);
-/// Notes it with no comparison, for a target that is known to equal its queries.
-void owe_refill(Server& server, const Table& target);
+/// Notes with no comparison that a refill is due, for a target that is known to equal its queries.
+void schedule_refill(Server& server, const Table& target);
 
-/// False if pay_refill() would have nothing to do. It goes by what the run has already read.
-bool may_owe_refill(Server& server, const TableName& target);
-/// Refills the target if that is owed, and its rows now differ from those of its queries.
-void pay_refill(Server& server, const TableName& target);
+/// False if refill_if_due() would have nothing to do. It goes by what the run has already read.
+bool may_need_refill(Server& server, const TableName& target);
+/// Refills the target if that is due, and its rows now differ from those of its queries.
+void refill_if_due(Server& server, const TableName& target);
 /// Refills the target at once, into a table where these columns have other types. False if it would lose history.
 /// Call it inside with_each_copy().
 bool refill_with_types(Server& server, const TableName& target, const Columns& retyped);

@@ -48,7 +48,7 @@ struct Shared {
   std::mutex mutex;  ///< Guards all below.
   std::set<TableName> rebuilt;
   std::unordered_set<std::string> built;
-  std::map<std::pair<std::string, TableName>, Debt> debts;                ///< By host and target.
+  std::map<std::pair<std::string, TableName>, RefillState> refills;       ///< By host and target.
   std::map<std::pair<std::string, TableName>, std::int64_t> comparisons;  ///< Their times, by host and target.
   /// A thread takes these in the order of their names, then targets' from the top of a chain down, then a source's.
   std::map<TableName, std::mutex> pipelines;
@@ -122,15 +122,15 @@ void Server::note_built(const Node& node) {
   shared_.built.insert(node.unique_id);
 }
 
-Debt Server::debt(const TableName& target) const {
+RefillState Server::refill_state(const TableName& target) const {
   const std::lock_guard lock(shared_.mutex);
-  const auto found = shared_.debts.find({db.reach().host, target});
-  return found == shared_.debts.end() ? Debt::kNone : found->second;
+  const auto found = shared_.refills.find({db.reach().host, target});
+  return found == shared_.refills.end() ? RefillState::kNone : found->second;
 }
 
-void Server::note_debt(const TableName& target, Debt debt) {
+void Server::note_refill(const TableName& target, RefillState state) {
   const std::lock_guard lock(shared_.mutex);
-  shared_.debts[{db.reach().host, target}] = debt;
+  shared_.refills[{db.reach().host, target}] = state;
 }
 
 std::int64_t Server::compared_at(const TableName& target) const {

@@ -18,11 +18,11 @@ namespace flowstone::clickhouse::views {
 struct Shared;
 
 /// What this run knows of a target's refill.
-enum class Debt : std::uint8_t {
+enum class RefillState : std::uint8_t {
   kNone,
-  kOwed,     ///< It equalled its views' queries, and a table that they read is being rewritten.
-  kPaid,     ///< It has been brought in line with that table.
-  kForgone,  ///< It cannot be refilled, and the user has been told.
+  kDue,         ///< It equalled its views' queries, and a table that they read is being rewritten.
+  kDone,        ///< It has been brought in line with that table.
+  kImpossible,  ///< It cannot be refilled, and the user has been told.
 };
 
 /// The server as one node's work on views sees it, with what the threads of a run share.
@@ -30,12 +30,12 @@ class Server {
  public:
   explicit Server(NodeBuild& build);
 
-  /// As some thread last read it. It is read again after forget().
+  /// The deployment as some thread last read it. It is read again after forget().
   std::shared_ptr<const Deployment> known();
   void forget();
-  /// Forgets it if a view reads this table, whose columns may have changed.
+  /// Calls for a new read only if a view reads this table, whose columns may have changed.
   void forget_if_read(const TableName& table);
-  /// As it is now, with these tables too.
+  /// The deployment as it is now, with these tables too.
   Deployment read(const TableNames& names);
   std::optional<Table> table(const TableName& name) { return read_table(db, name); }
 
@@ -50,9 +50,9 @@ class Server {
   /// Whether the node's turn in this run is over, with or without success.
   bool was_built(const Node& node) const;
   void note_built(const Node& node);
-  /// On the shard to which the session is speaking.
-  Debt debt(const TableName& target) const;
-  void note_debt(const TableName& target, Debt debt);
+  /// The state of the target's refill, on the shard to which the connection is speaking.
+  RefillState refill_state(const TableName& target) const;
+  void note_refill(const TableName& target, RefillState state);
   /// When this run last began to compare the target with its views' queries, in milliseconds since 1970; 0 if never.
   std::int64_t compared_at(const TableName& target) const;
   void note_comparison(const TableName& target);
@@ -65,25 +65,26 @@ class Server {
   void with_target(const TableName& target, const std::function<void()>& work);
   /// Keeps this run's other threads from tapping the table, and from adding rows to it that fire no view.
   void with_source(const TableName& source, const std::function<void()>& work);
-  /// `settings` is a dict, or None.
+  /// Runs `work` under these settings, a dict or None, and then restores their old values.
   void with_settings(const Value& settings, const std::function<void()>& work);
 
   /// False if the database or its file system cannot exchange two names.
   bool exchange(const TableName& a, const TableName& b);
   /// Waits for the inserts now running that may be writing to one of these tables.
   void drain(const Strings& tables);
-  /// The same, but only for those that run on the host to which the session is speaking.
+  /// Waits as drain() does, but only for the inserts on the host to which the connection is speaking.
   void await_inserts(const Strings& tables);
-  /// The server's, in seconds since 1970.
+  /// The server's time, in seconds since 1970.
   double clock() { return static_cast<double>(milliseconds()) / 1000; }
   std::int64_t milliseconds() { return number("select toUnixTimestamp64Milli(now64(3))"); }
   /// Has the server write out `system.part_log`. False if there is none, or this user may not flush or read it.
   bool flush_part_log();
+  /// The one integer that the query gives.
   std::int64_t number(std::string_view query);
   /// Where a name with no database is looked for.
   const std::string& default_database();
   bool is_empty(const TableName& table) { return !has_rows(db, table.sql()); }
-  /// Those of a table or view for which a condition on `system.columns` holds.
+  /// The columns of a table or view for which a condition on `system.columns` holds.
   Columns columns(const TableName& table, std::string_view condition);
   Columns describe(std::string_view query) const;
   /// find_sources() for a query that the server has yet to parse.
@@ -95,7 +96,7 @@ class Server {
   NodeBuild& build;
   Database& db;
   const Dialect& dialect;
-  Strings shards;  ///< Their addresses, once on_each_shard() goes through them.
+  Strings shards;  ///< The address of each shard, once on_each_shard() goes through them.
 
  private:
   Shared& shared_;

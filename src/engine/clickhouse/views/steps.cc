@@ -74,6 +74,7 @@ class Stepper {
 
   static std::string key(std::string_view what, std::size_t index) { return fmt::format("{} {}", what, index); }
   std::unique_ptr<Cut> cut(std::size_t feed) const { return std::move(cuts_for(server_, change_, feed).front()); }
+  /// Journals a reason why the target may have lost or doubled rows.
   void doubt(const std::string& why) { journal_.note("doubt", why); }
 
   std::optional<Table> still_there(const Retired& view) const {

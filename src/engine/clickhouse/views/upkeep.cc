@@ -99,7 +99,7 @@ class ViewUpkeep final : public Upkeep {
     if (retyped) server.forget();
     bool fresh = false;
     for (const TableName& target : targets_) {
-      if (!retyped && !may_owe_refill(server, target)) continue;
+      if (!retyped && !may_need_refill(server, target)) continue;
       // What the node's hooks and header have set must not reach the views' queries.
       if (!std::exchange(fresh, true)) build_.reconnect();
       catch_up(server, target);
@@ -122,7 +122,7 @@ class ViewUpkeep final : public Upkeep {
       with_each_copy(server, target, [&] { follow_sources(server, target); });
       const Node* owner = server.node_at(target);
       if (is_to_come(owner) && server.is_fully_refreshed(*owner)) return;
-      pay_refill(server, target);
+      refill_if_due(server, target);
     } catch (Error& error) {
       if (error.kind == ErrorKind::kInterrupted) throw;
       // The view may need its new query to read the new table. Its own turn tries again.

@@ -10,7 +10,7 @@ namespace flowstone::clickhouse::views {
 /// where one, or that of any other view, cannot hold the values that would reach it.
 void widen_below(Server& server, const TableName& table, const Columns& retyped);
 
-/// The same for one target whose views' sources have already changed. Call it inside Server::with_target.
+/// Widens one target whose views' sources have already got wider columns. Call it inside Server::with_target.
 void follow_sources(Server& server, const TableName& target);
 
 /// Before a new table takes the target's place: gives it back the wider integers that the target has been given and
