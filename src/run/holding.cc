@@ -5,6 +5,7 @@
 #include <string>
 
 #include "manifest/model_config.h"
+#include "manifest/views.h"
 #include "materialize/build.h"
 
 namespace flowstone {
@@ -22,7 +23,8 @@ bool asks_to_wait(const Runtime& runtime, const Node& node) {
 }
 
 /// Why the materialization has no moment at which its write is ready and unseen; "" if it may have one.
-std::string_view obstacle(const Runtime& runtime, const Node& node) {
+std::string_view obstacle(const Runtime& runtime, const Node& node, const std::set<const Node*>& view_targets) {
+  if (view_targets.contains(&node)) return "it is the target of a materialized view, which writes rows as they arrive";
   if (find_custom(runtime, node) != nullptr) return "";
   const std::string_view name = node.materialized();
   if (name == "materialized_view") return "it is a materialized view, which writes rows as they arrive";
@@ -55,6 +57,10 @@ void report_unselected(Events& events, const std::set<std::string>& tests) {
 
 Holding find_holding(const Runtime& runtime, const Graph& graph, const NodeSet& selected) {
   Holding holding{NodeSet(graph.size()), NodeSet(graph.size())};
+  std::set<const Node*> view_targets;
+  for (const Node& node : runtime.manifest.nodes) {
+    if (is_view_model(node) && node.enabled()) view_targets.insert(declared_target(runtime.manifest, node));
+  }
   std::set<std::string> unselected;
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph.node(id);
@@ -66,7 +72,7 @@ Holding find_holding(const Runtime& runtime, const Graph& graph, const NodeSet& 
       is_tested = is_tested || selected[child];
       if (!selected[child]) unselected.insert(test.name);
     }
-    const std::string_view reason = obstacle(runtime, node);
+    const std::string_view reason = obstacle(runtime, node, view_targets);
     holding.waits[id] = reason.empty();
     if (is_tested && !reason.empty()) report_unheld(runtime.events, node, reason);
   }

@@ -211,3 +211,10 @@ def test_a_version_of_a_model_is_held_back_with_its_where_config(shop):
     shop.fill(BAD)
     shop.build(code=1)
     assert shop.rows("fact_v1") == [*GOOD, (9, "a")]
+
+
+def test_the_empty_flag_builds_and_tests_no_rows(shop):
+    shop.model("select * from {{ ref('fact') }}", name="child")
+    shop.test("none", "select * from {{ ref('child') }}")
+    shop.build("--empty")
+    assert shop.rows("child") == []
