@@ -40,9 +40,15 @@ class External final : public Staged {
 
   /// Nothing if old files stay in the folder, since only the view can tell which rows there will then be.
   std::optional<Relation> preview(const Fit& /*fit*/) override {
-    if (old_files() == OldFiles::kKeep && !jinja::equal(files_["pattern"], files_["location"])) return std::nullopt;
-    fill_table();
-    return table_;
+    if (old_files() != OldFiles::kKeep || jinja::equal(files_["pattern"], files_["location"])) {
+      fill_table();
+      return table_;
+    }
+    if (!StagedFiles::is_possible(location_)) {
+      build_.inform(fmt::format("The {} adds files to a remote folder, where they stay even if a test fails.",
+                                build_.node.describe()));
+    }
+    return std::nullopt;
   }
 
   std::int64_t publish(const Fit& /*fit*/) override {
