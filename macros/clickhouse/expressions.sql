@@ -98,7 +98,7 @@ where from_field is not null
 
 {% macro _as_time(sql) %}{{ 'toDateTime64(%s, 6)' % sql if _is_literal(sql) else sql }}{% endmacro %}
 
-{# With no cast to a date, which would refuse NULL. #}
+{# This makes no cast to a date, which would refuse NULL. #}
 {% macro clickhouse__last_day(date, datepart) -%}
   {{ dbt.dateadd('day', -1, dbt.dateadd(datepart, 1, dbt.date_trunc(datepart, date))) }}
 {%- endmacro %}

@@ -70,7 +70,7 @@
 
 {# Columns that change #}
 
-{# Gives none if there is no change. #}
+{# The changes that let the table hold the query's rows, or none if it needs no change. #}
 {% macro _adapter_check_incremental_schema_changes(on_schema_change, existing, target_sql, materialization='incremental', query_settings=none) -%}
   {%- if not execute %}{{ return(none) }}{% endif -%}
   {%- set query = adapter.trim_statement(_with_settings(target_sql, query_settings) if query_settings else target_sql) -%}
@@ -123,7 +123,7 @@
 {% macro _relation_is_refreshable(relation) %}{{ return(' REFRESH ' in _view_head(relation)) }}{% endmacro %}
 {% macro _relation_refreshable_append(relation) %}{{ return(' APPEND ' in _view_head(relation)) }}{% endmacro %}
 
-{# Those that are models of the project. #}
+{# The materialized views that write to the relation and are models of the project. #}
 {% macro clickhouse__get_dbt_mvs_for_target(relation) -%}
   {%- set views = _relation_mvs_pointing_to_it(relation) if relation else [] -%}
   {%- set own = [] -%}

@@ -33,7 +33,7 @@
 ){{ settings }};
 {%- endmacro %}
 
-{# With a space in front, or nothing. #}
+{# A view's `sql security` clause with a space in front, or nothing if the model sets none. #}
 {% macro get_sql_security_clause(relation=none) -%}
   {%- set security = config.get('sql_security') -%}
   {%- if security == 'definer' -%}

@@ -5,7 +5,7 @@
   {%- if temporary -%}
 {{ create_table_or_empty(true, relation, compiled_code, _has_contract()) }}
   {%- elif adapter.is_overridden('clickhouse__insert_into') or adapter.is_overridden('clickhouse__create_empty_table') -%}
-    {#- Those may read the table's columns, so it must be there first. -#}
+    {#- The project's macros may read the table's columns, so it must be there first. -#}
     {%- do clickhouse__create_empty_table(false, relation, compiled_code, _has_contract()) -%}
 {{ clickhouse__insert_into(relation, compiled_code, _has_contract()) }}
   {%- else -%}
@@ -123,7 +123,7 @@ insert into {{ relation.render() }} (*){{ _settings_clause(settings) }}
   {{ return(dict(given)) }}
 {%- endmacro %}
 
-{# On a line of its own, or nothing. A string may come in quotes of its own. #}
+{# A `settings` clause on a line of its own, or nothing if there are no settings. A string may come in quotes of its own. #}
 {% macro _settings_clause(settings) -%}
   {%- for name, value in (settings or {}).items() -%}
     {{ '\nsettings ' if loop.first else ', ' }}{{ name }}={{ _literal(value) if value is string and not value.startswith("'") else value }}
@@ -155,7 +155,7 @@ insert into {{ relation.render() }} (*){{ _settings_clause(settings) }}
   {{ return(commands) }}
 {%- endmacro %}
 
-{# For the columns that a table has just gained. #}
+{# Gives the columns that a table has just gained the codecs that the model declares for them. #}
 {% macro _set_codecs(relation, names) -%}
   {%- set commands = _codec_commands(names) -%}
   {%- do adapter.execute('alter table %s %s' % (relation.render(), commands | join(', '))) if commands -%}

@@ -91,7 +91,7 @@
   {{ return(days) }}
 {%- endmacro %}
 
-{# One date, or two with a comma between. #}
+{# The argument is one date, or two with a comma between. #}
 {% macro partition_range(raw_partition_date, date_fmt='%Y%m%d') -%}
   {{ return(dates_in_range(*(raw_partition_date | string).split(',', 1), in_fmt=date_fmt)) }}
 {%- endmacro %}

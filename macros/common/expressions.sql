@@ -74,7 +74,7 @@
 {% macro escape_single_quotes(expression) -%}
   {{ return(adapter.dispatch('escape_single_quotes', 'dbt')(expression)) }}
 {%- endmacro %}
-{# Quotes alone: packages escape backslashes themselves before they call it. #}
+{# Escapes only quotes, since packages escape backslashes themselves before they call it. #}
 {% macro default__escape_single_quotes(expression) -%}
   {{ expression | replace("'", "''") }}
 {%- endmacro %}

@@ -44,6 +44,7 @@
   {{ return(adapter.dispatch('load_csv_rows', 'dbt')(model, agate_table)) }}
 {%- endmacro %}
 {% macro default__load_csv_rows(model, agate_table) -%}
+  {%- do context.update({'_loaded_file_rows': true}) if agate_table is sameas(_file_rows) -%}
   {%- set head = 'insert into %s (%s) values ' % (this.render(), get_seed_column_quoted_csv(model, agate_table.column_names)) -%}
   {%- set markers = '(%s)' % ([get_binding_char()] * agate_table.column_names | length) | join(', ') -%}
   {%- for rows in agate_table.rows | batch(get_batch_size()) -%}

@@ -18,7 +18,7 @@
   {{ adapter.snapshot_merge_sql(target, source, insert_cols) if execute }}
 {%- endmacro %}
 
-{# dbt passes these by name, so an override may have them in any order. #}
+{# dbt passes the arguments of snapshot_merge_sql by name, so an override may declare them in any order. #}
 {% macro _merge_staged(target, source, insert_cols) -%}
   {{ return(snapshot_merge_sql(target=target, source=source, insert_cols=insert_cols)) }}
 {%- endmacro %}
@@ -30,7 +30,7 @@
   {{ return(aliases) }}
 {%- endmacro %}
 
-{# An entry with commas in it still has only one column. #}
+{# Gives one column for each entry of the unique_key. An entry that lists several parts is joined into one text. #}
 {% macro unique_key_fields(unique_key) -%}
   {%- for entry, alias in zip([unique_key] if unique_key is string else unique_key, _key_aliases(unique_key)) -%}
     {%- set parts = adapter.split_sql_list(entry) -%}

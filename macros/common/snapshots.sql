@@ -29,7 +29,8 @@
 {# The names that this snapshot gives to the meta columns, under their usual ones. #}
 {% macro get_snapshot_table_column_names() %}{{ return(_configured_meta_names()) }}{% endmacro %}
 
-{# Also `config.get('snapshot_table_column_names')`. A project's copy of the macro above knows only the usual names. #}
+{# The meta columns' names by the snapshot's config, also for `config.get('snapshot_table_column_names')`. It cannot be
+   overridden, since a project's copy of get_snapshot_table_column_names knows only the usual names. #}
 {% macro _configured_meta_names() -%}
   {%- set given = config.get('snapshot_meta_column_names') or {} -%}
   {%- set names = {} -%}
@@ -126,7 +127,7 @@
   {{ return(adapter.get_column_schema_from_query('select %s from (\n%s\n) as sbq' % (expressions, query))) }}
 {%- endmacro %}
 
-{# Each of the query's rows as the first version of its key. Later runs stage the same rows, and keep those that are news. #}
+{# Each of the query's rows as the first version of its key. Later runs stage the same rows, and keep those that are new or changed. #}
 {% macro build_snapshot_table(strategy, sql) -%}
   {{ return(adapter.dispatch('build_snapshot_table', 'dbt')(strategy, sql)) }}
 {%- endmacro %}

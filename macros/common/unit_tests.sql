@@ -19,7 +19,7 @@
   {{ _formatted_rows_query(rows, column_name_to_data_types, column_name_to_quoted, _compared_columns(rows, column_name_to_data_types)) }}
 {%- endmacro %}
 
-{# Those that any row names, or else all. #}
+{# The columns that any of the rows names, or all columns if none does. #}
 {% macro _compared_columns(rows, types) -%}
   {%- set named = {} -%}
   {%- for row in rows %}{% for name in row %}{% do named.update({name | lower: true}) %}{% endfor %}{% endfor -%}

@@ -40,7 +40,7 @@ def materialize(df, con):
 
 {% macro get_column_names() %}({{ default__get_column_names() }}){% endmacro %}
 
-{# DuckLake takes these while the table is empty. #}
+{# The statements that set a DuckLake table's partitions and order. They must run while the table is empty. #}
 {% macro _layout_statements(relation, partitioned_by, sorted_by) -%}
   {{ '\n' ~ duckdb__alter_table_set_partitioned_by(relation, partitioned_by) if partitioned_by and not _partitions_inline(relation) -}}
   {{ '\n' ~ duckdb__alter_table_set_sorted_by(relation, sorted_by) if sorted_by }}

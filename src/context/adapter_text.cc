@@ -124,7 +124,7 @@ Value own_settings(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
   return write_settings(argument_text(args.bind("own_settings", {"sql"})[0]), {});
 }
 
-/// Under one of dbt's event names, by which a project can silence it or make it an error.
+/// Warns under one of dbt's event names, by which a project can silence it or make it an error.
 Value warn_as(Vm& vm, const Value& /*self*/, const Args& args) {
   const auto [name, message] = args.bind("warn_as", {"name", "message"});
   const Context& context = Context::of(vm);
@@ -132,7 +132,7 @@ Value warn_as(Vm& vm, const Value& /*self*/, const Args& args) {
   return "";
 }
 
-/// dbt gives it to its logger, so it is never an error.
+/// dbt sends this warning straight to its logger, so `--warn-error` never makes it an error.
 Value warn_once(Vm& vm, const Value& /*self*/, const Args& args) {
   const Context& context = Context::of(vm);
   const std::string message = argument_text(args.bind("warn_once", {"msg"})[0]);

@@ -15,7 +15,7 @@ namespace {
 constexpr std::array<std::string_view, 3> kEngineSpecific = {"table", "view", "incremental"};
 constexpr std::array<std::string_view, 3> kGeneral = {"seed", "test", "snapshot"};
 
-/// Has the built-in materializations use a query that the project's has put in the context, under either name.
+/// A project's materialization may put another query in `sql` or `compiled_code`. The built-in one then uses that.
 void follow_rewrite(Build& build) {
   if (build.node.type == ResourceType::kSeed) return;
   build.rewritten.clear();

@@ -361,3 +361,13 @@ def test_an_override_of_clickhouses_insert_finds_the_table(clickhouse_project):
     clickhouse_project.write({"macros/m.sql": insert, "models/m.sql": "{{ config(materialized='table') }} select 1 id"})
     clickhouse_project.run("run")
     assert clickhouse_project.rows("m") == [(2,)]
+
+
+def test_an_override_that_calls_the_built_in_loader_rounds_no_cell_of_a_seed(project):
+    load = "{% macro load_csv_rows(model, table) %}{{ dbt.default__load_csv_rows(model, table) }}{% endmacro %}"
+    settings = "name: shop\nprofile: shop\nseeds: {+column_types: {n: integer}}"
+    project.write({"dbt_project.yml": settings, "macros/m.sql": load, "seeds/s.csv": "n\n2\n"})
+    project.run("seed")
+    project.write({"seeds/s.csv": "n\n2.6\n"})
+    assert "'2.6' in column 'n' would become 3" in project.run("seed", code=1).out
+    assert project.rows("s") == [(2,)]

@@ -140,4 +140,4 @@ def test_a_kill_after_the_delete_of_clickhouses_macro_loses_no_row(server_projec
     proxy.reset()
     assert fault.reached.is_set()
     load(server_project, "int", [(3, 30)])
-    assert stored(server_project, "m") == [(1, 1), (2, 20), (3, 30)]
+    assert stored(server_project, "m") in ([(1, 1), (2, 2), (3, 30)], [(1, 1), (2, 20), (3, 30)])

@@ -16,7 +16,7 @@ using jinja::Value;
 constexpr std::string_view kSource = "DBT_INTERNAL_SOURCE.";
 constexpr std::string_view kDest = "DBT_INTERNAL_DEST.";
 
-/// What `merge_clauses` replaces.
+/// The configs that cannot be set together with `merge_clauses`.
 constexpr std::array<std::string_view, 5> kShortConfigs = {"merge_update_condition", "merge_insert_condition",
                                                            "merge_update_columns", "merge_exclude_columns",
                                                            "merge_update_set_expressions"};
@@ -26,7 +26,7 @@ Error config_error(std::string_view name, std::string_view expected, const Value
                            found.is_absent() ? "nothing" : jinja::to_string(found));
 }
 
-/// Each on a line of its own, since it may end in a comment.
+/// The conditions, each after an `and`. Each ends its line, since it may end in a comment.
 std::string all_of(const Strings& conditions) {
   std::string sql;
   for (const std::string& condition : conditions) sql += fmt::format("\n  and ({}\n  )", condition);

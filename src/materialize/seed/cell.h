@@ -12,13 +12,13 @@ using Readings = std::uint32_t;
 
 namespace reading {
 
-inline constexpr Readings kInt32 = 1U << 0U;  ///< Like the next two, also `1.0` and `1e3`, as in dbt.
+inline constexpr Readings kInt32 = 1U << 0U;  ///< As in dbt, `1.0` and `1e3` count as integers too.
 inline constexpr Readings kInt64 = 1U << 1U;
 inline constexpr Readings kInt128 = 1U << 2U;
 inline constexpr Readings kFloat = 1U << 3U;
 inline constexpr Readings kDecimalComma = 1U << 4U;  ///< `1.234,5`
 inline constexpr Readings kGrouped = 1U << 5U;       ///< `1,234.5`
-/// Any of those, or what dbt would take for a number: `007`, `1_000`, `$5`, `5%`.
+/// A number in any of the spellings above, or what dbt would take for a number: `007`, `1_000`, `$5`, `5%`.
 inline constexpr Readings kNumberLike = 1U << 6U;
 inline constexpr Readings kBoolean = 1U << 7U;
 inline constexpr Readings kDate = 1U << 8U;           ///< `2024-01-31`

@@ -12,7 +12,7 @@ namespace flowstone {
 
 /// One row of a CSV file. The cells are valid until the next one is read into it.
 struct CsvRecord {
-  std::size_t offset = 0;  ///< Of its first byte in the file.
+  std::size_t offset = 0;  ///< The offset of its first byte in the file.
   std::vector<std::string_view> cells;
   std::deque<std::string> unescaped;
   bool has_quotes = false;
@@ -34,7 +34,7 @@ class CsvReader {
   std::size_t offset() const { return start_ + at_; }
 
  private:
-  // Each is false if the window ends too soon to tell.
+  // Each of these steps returns false if the window ends too soon to tell.
   bool read_record(CsvRecord& record);
   bool read_quoted(CsvRecord& record);
   bool can_see_past(std::size_t at) const;
@@ -42,8 +42,8 @@ class CsvReader {
   bool ends_cell(std::size_t at) const;
 
   const SeedText& file_;
-  std::string text_;   ///< The window.
-  std::size_t start_;  ///< Of the window in the file.
+  std::string text_;   ///< The window: the part of the file in memory.
+  std::size_t start_;  ///< The window's offset in the file.
   std::size_t at_ = 0;
   std::string_view delimiter_;
   bool unix_breaks_;

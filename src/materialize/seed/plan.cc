@@ -36,7 +36,7 @@ struct Survey {
   bool has_digit = false;
   Sample first;
   Sample not_plain;    ///< The first cell that ruled out a plain number.
-  Sample plus;         ///< The first cell that starts with one, as a telephone number does.
+  Sample plus;         ///< The first cell that starts with a plus sign, as a telephone number does.
   Sample long_number;  ///< The first cell with more digits than a float has.
   Sample short_year;   ///< SQL would read `01/02/24` as a date in the year 1.
 
@@ -60,19 +60,20 @@ struct Survey {
   }
 };
 
-/// In a text column only these exact spellings are NULL, as under dbt-duckdb.
+/// In a text column only these exact spellings are NULL, as in dbt's loader.
 bool is_null(std::string_view cell, bool is_text) {
   if (is_text) return cell.empty() || cell == "null" || cell == "NULL" || cell == "Null";
   return cell.empty() || equal_ignoring_case(cell, "null");
 }
 
-/// dbt-clickhouse writes the cell as CSV again, with quotes only where it must, and the server trims what has none.
+/// For SeedHabits::trimmed_text. Such a loader of dbt's writes the cell as CSV again, with quotes only where it must,
+/// and the server trims a cell that has none.
 std::string_view as_trimmed_text(std::string_view cell) {
   if (cell == "\\N" || is_null(trim(cell), false)) return {};
   return cell.find_first_of(",\"\r\n") == std::string_view::npos ? trim(cell) : cell;
 }
 
-/// Between single quotes, with no other inside.
+/// Whether the cell stands between single quotes, and has no other single quote inside.
 bool is_quoted(std::string_view cell) { return cell.starts_with('\'') && cell.find('\'', 1) == cell.size() - 1; }
 
 /// dbt's name for a column that has none: `a` to `z`, then `aa`, `bb` and so on.
@@ -258,7 +259,7 @@ class Planner {
                                       : "would lose a sign or a digit";
       }
     } else if (survey.not_plain.offset > survey.first.offset) {
-      // As a total, a note or `n/a` does.
+      // A single cell, such as a total, a note or `n/a`, can keep a column from being numbers.
       reason = describe(survey.not_plain) + " is no number, though the cells above it are";
     }
     if (!reason.empty()) plan_.notes.push_back(fmt::format("column '{}' is kept as text: {}.", column.name, reason));

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::string_view kDigits = "0123456789";
 
-/// Of one number: 2 for `1.250`, 3 for `1e-3`, and none for `1.5e1` or for the date `2026.01.31`.
+/// A number's decimal places: 2 for `1.250`, 3 for `1e-3`, and none for `1.5e1` or for the date `2026.01.31`.
 int places_of(std::string_view number) {
   const std::size_t mark = std::min(number.find_first_of("eE"), number.size());
   const std::string_view digits = number.substr(0, mark);

@@ -29,7 +29,7 @@ class FinestCells {
   };
 
   void add(std::string_view cell, std::size_t offset);
-  /// Those that a column of this type could cut. A float is declared to be approximate, so it must only stay finite.
+  /// The cells that a column of this type could cut. A float is approximate by design, so it must only stay finite.
   std::vector<Cell> at_risk(std::string_view type, const Dialect& dialect) const;
 
  private:

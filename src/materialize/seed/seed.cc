@@ -201,7 +201,8 @@ class StagedSeed {
     });
   }
 
-  /// The others were read here, in a spelling and a range that every database takes.
+  /// Whether the database must parse the column's cells with care. The cells of any other column have been checked
+  /// here, and have a spelling and a range that every database takes.
   static bool needs_parsing(const SeedColumn& column) {
     return !column.declared.empty() || (column.inferred >= SeedType::kDate && column.inferred != SeedType::kText);
   }
@@ -284,11 +285,12 @@ Response load_through_macros(Build& build) {
   seed.stage(nullptr).report(build);
   const Value table = seed.read(true);
   offer_seed_table(build.context);
+  build.context.set("_file_rows", table);
   return build.run("table", [&] {
     const auto load = [&] {
       build.context.call_macro("_load_seed", {table});
-      // A project's own `load_csv_rows` may read the cells in any way that it likes.
-      if (has_override(build.session.runtime(), "load_csv_rows", build.node.package_name)) return;
+      // A project's own `load_csv_rows` may convert the cells as it likes, unless it hands them on to the built-in one.
+      if (!build.context.lookup(Value::interned("_loaded_file_rows")).truthy()) return;
       seed.refuse_rounding(build.session.columns_of(draft_or_itself(build.context, build.relation)));
     };
     publish_edits(build, edits_by_macros(build, load));
@@ -307,7 +309,7 @@ Response build_seed(Build& build) {
     return has_override(build.session.runtime(), name, build.node.package_name);
   };
   if (std::ranges::any_of(kSeedMacros, is_overridden)) return load_through_macros(build);
-  // Before the transaction, so that the rows are still there to be searched if it fails.
+  // The text is staged before the transaction, so that a failed load can still be searched for the cell at fault.
   StagedSeed seed(build.session, build.node, rows_wanted(build.context));
   seed.stage(&build.relation).report(build);
   return build.run("table", [&] {

@@ -19,9 +19,9 @@ class SeedText {
   const std::string& shown() const { return shown_; }
   std::size_t size() const { return size_; }
   std::size_t window() const { return window_; }
-  /// Fewer bytes only at the end. Throws if the file has become shorter.
+  /// Gives fewer bytes only at the end of the file. Throws if the file has become shorter.
   void read(std::size_t offset, std::size_t count, std::string& into) const;
-  /// Reads the file up to there, so it is for messages only.
+  /// The line and column of an offset. It reads the file up to that offset, so use it only for messages.
   Place place_at(std::size_t offset) const;
 
  private:
