@@ -76,7 +76,6 @@ Verdict Nondeterminism::without_tied_rows(Verdict verdict, const Measure& measur
   };
   add(with_row_numbers_at(End::kLow, sources[0], syntax_));
   for (const std::string_view direction : {"asc", "desc"}) {
-    // An engine may refuse a star inside `qualify`.
     if (!add(with_ties_broken({comparer_.whole_row(), direction}, sources[0], syntax_)))
       add(with_ties_broken({comparer_.whole_row(), direction, true}, sources[0], syntax_));
   }

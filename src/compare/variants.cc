@@ -269,42 +269,44 @@ std::string with_ties_broken(const TieBreak& last, std::string_view query, SqlSy
     return i < tokens.size() && is_one_of(tokens[i], words);
   };
   std::map<std::size_t, std::string> additions;  // By the index of the token that each follows.
+  std::map<std::size_t, int> closers;            // How many brackets close after the token with each index.
+  std::map<int, Strings> values;                 // What tells the rows of each open query apart, by its depth.
   // Gives the index of the token that ends the sort keys, and whether there are any.
   const auto sort_keys = [&](std::size_t from, int depth, std::string_view ends) {
     const std::size_t end = next_of(tokens, from, depth, ends);
     return std::pair(end, next_of(tokens, from, depth, "|order|") < end);
   };
-  const auto key = [&](bool is_sorted, std::string_view value) {
-    return fmt::format("{} {} {} ", is_sorted ? "," : " order by", value, last.direction);
+  const auto key = [&](bool is_sorted) {
+    const std::string after = fmt::format(" {}", last.direction);
+    return fmt::format("{} {}{} ", is_sorted ? "," : " order by",
+                       values.empty() ? last.value : join(values.rbegin()->second, after + ", "), after);
   };
-  std::map<int, std::size_t> hidden_from;  // By the depth of each open query: from where on it reads the hidden column.
-  std::map<std::size_t, int> closers;      // How many brackets close after the token with each index.
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    hidden_from.erase(hidden_from.upper_bound(tokens[i].depth), hidden_from.end());
+    const int depth = tokens[i].depth;
+    values.erase(values.upper_bound(depth), values.end());
     if (tokens[i].is_word("select")) {
-      const int depth = tokens[i].depth;
-      const std::size_t qualify = next_of(tokens, i + 1, depth, "|group|qualify|");
-      const bool hides = last.is_selected && is_at(qualify, "|qualify|");
-      hidden_from[depth] = hides ? qualify : tokens.size();
-      if (hides) {
-        const bool is_distinct = is_at(i + 1, "|distinct|");
-        const bool picks = is_distinct && is_at(i + 2, "|on|");
+      const bool is_distinct = is_at(i + 1, "|distinct|");
+      const bool picks = is_distinct && is_at(i + 2, "|on|");
+      const std::size_t clause = last.avoids_star ? next_of(tokens, i + 1, depth, "|group|qualify|") : tokens.size();
+      values[depth] = {last.value};
+      if (is_at(clause, "|group|") && !is_at(clause + 2, "|all|rollup|cube|grouping|")) {
+        const std::size_t end = next_of(tokens, clause + 1, depth, "|having|window|qualify|order|limit|fetch|");
+        if (end > clause + 2) values[depth] = split_list(text_of(tokens, clause + 2, end - 1), syntax);
+      } else if (is_at(clause, "|qualify|")) {
+        values[depth] = {std::string(kHidden)};
         additions[i] = fmt::format(" {}* exclude ({}) from (select", is_distinct && !picks ? "distinct " : "", kHidden);
-        additions[picks         ? closing(tokens, i + 3)
-                  : is_distinct ? i + 1
-                                : i] += fmt::format(" {} as {}, ", last.value, kHidden);
-        ++closers[next_of(tokens, qualify, depth, "") - 1];
+        const std::size_t before_columns = picks ? closing(tokens, i + 3) : i + (is_distinct ? 1 : 0);
+        additions[before_columns] += fmt::format(" {} as {}, ", last.value, kHidden);
+        ++closers[next_of(tokens, clause, depth, "") - 1];
       }
-      const auto [end, is_sorted] = sort_keys(i + 1, tokens[i].depth, "|limit|fetch|settings|");
-      if (is_at(end, "|limit|fetch|") || (is_at(i + 1, "|distinct|") && is_at(i + 2, "|on|")))
-        additions[end - 1] = key(is_sorted, last.value);
+      const auto [end, is_sorted] = sort_keys(i + 1, depth, "|limit|fetch|settings|");
+      if (is_at(end, "|limit|fetch|") || picks) additions[end - 1] = key(is_sorted);
     } else if (const auto open = is_call(tokens, i) ? window_of(tokens, i) : std::nullopt) {
       const auto [end, is_sorted] = sort_keys(*open + 1, tokens[*open].depth + 1, "|rows|range|groups|");
       if (is_at(end, "|rows|") || (is_at(i, kByPlace) && !is_at(end, "|range|groups|"))) {
         const bool is_whole = !is_sorted && !is_at(end, "|rows|");
-        const bool is_hidden = !hidden_from.empty() && i > hidden_from.rbegin()->second;
-        additions[end - 1] = key(is_sorted, is_hidden ? kHidden : std::string_view(last.value)) +
-                             (is_whole ? "rows between unbounded preceding and unbounded following" : "");
+        additions[end - 1] =
+            key(is_sorted) + (is_whole ? "rows between unbounded preceding and unbounded following" : "");
       }
     }
   }

@@ -38,7 +38,9 @@ std::string with_sums_at(End end, bool alternates, std::string_view query, const
 struct TieBreak {
   std::string value;
   std::string_view direction;
-  bool is_selected = false;  ///< Whether a window in `qualify` reads the value from a hidden column of its query.
+  /// For an engine that takes `value`, which has a star, neither in `qualify` nor after `group by`. The first then
+  /// reads it from a hidden column, and the second sorts by the keys of its groups.
+  bool avoids_star = false;
 };
 
 /// The query with one more sort key for each `limit`, `distinct on`, and window that picks a row by its place.

@@ -41,3 +41,14 @@ def test_equal_rows_are_no_tie(either):
     either.run("run")
     either.replace_table("raw", RAW, [(1, 1, "b")] * 2)
     assert outcomes(either, code=1) == {"fact": "drift missing=1 extra=1"}
+
+
+def test_another_pick_among_groups_that_tie_is_no_drift(either):
+    top = "select id, count(*) as n from raw group by id order by n desc limit 1"
+    write_models(either, fact=incremental(f"select * from ({top})", "n", unique_key="id"))
+    either.replace_table("raw", RAW, [(1, 1, "a"), (2, 1, "b")])
+    either.run("run")
+    [(picked, _)] = either.rows("fact")
+    either.query("truncate table fact")
+    either.query(f"insert into fact values ({3 - picked}, 1)")
+    assert outcomes(either, code=1)["fact"].startswith("unverifiable")
