@@ -21,8 +21,6 @@ std::string rounded(const Strings& at) {
 
 }  // namespace
 
-std::string in_brackets(std::string_view query) { return fmt::format("(\n{}\n)", query); }
-
 std::string list_text(const Strings& elements) { return fmt::format("[{}]", join(elements, ", ")); }
 
 std::string numbers(std::size_t first, std::size_t count) {
@@ -93,9 +91,9 @@ void Layout::protect(const std::string& name, std::string_view why) {
   add_missing(protected_columns, {name});
 }
 
-void Layout::leave_out_listed(const Store& store, const jinja::Value& config) {
+void Layout::leave_out_listed(const Store& store, const Strings& ignored) {
   for (const std::string& name : store.arbitrary) leave_out(name, "depends on when the engine merges rows");
-  for (const std::string& name : text_list(config["verify_ignore"], "verify_ignore")) {
+  for (const std::string& name : ignored) {
     const Column* column = dialect.find_column(columns, name);
     if (column == nullptr) {
       throw compilation_error("`verify_ignore` names the column {}, which the table does not have.", name)
@@ -202,13 +200,6 @@ std::string Layout::column_list() const {
   Strings names;
   for (const Column& column : columns) names.push_back(dialect.quote(column.name));
   return join(names, ", ");
-}
-
-std::string Layout::select_cast(std::string_view source) const {
-  Strings cells;
-  for (const Column& column : columns)
-    cells.push_back(fmt::format("cast(_flowstone_rows.{0} as {1}) as {0}", dialect.quote(column.name), column.type));
-  return fmt::format("select {} from {} as _flowstone_rows", join(cells, ", "), source);
 }
 
 Strings Layout::field_names() const {

@@ -37,8 +37,8 @@ class Layout {
   void leave_out(const std::string& name, std::string_view why);
   /// Leaves out a column whose values are the table's own. A repair keeps them.
   void protect(const std::string& name, std::string_view why);
-  /// Leaves out what the store cannot vouch for, and what the config `verify_ignore` names.
-  void leave_out_listed(const Store& store, const jinja::Value& config);
+  /// Leaves out what the store cannot vouch for, and the columns that the config `verify_ignore` names.
+  void leave_out_listed(const Store& store, const Strings& ignored);
   /// Why nothing can be compared with what is left; "" if it can.
   std::string obstacle() const;
 
@@ -64,7 +64,7 @@ class Layout {
   /// The names of `columns`, with commas between.
   std::string column_list() const;
   /// The source's rows, in the types of `columns`.
-  std::string select_cast(std::string_view source) const;
+  std::string select_cast(std::string_view source) const { return flowstone::select_cast(source, columns, dialect); }
   /// The names of the fields that are compared in every row.
   Strings field_names() const;
 
@@ -85,8 +85,6 @@ class Layout {
   Strings singles_;  ///< The columns that have single precision on either side.
 };
 
-/// A query as a source.
-std::string in_brackets(std::string_view query);
 /// A list of these elements, as SQL.
 std::string list_text(const Strings& elements);
 /// A list of so many whole numbers in a row, as SQL.

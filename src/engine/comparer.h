@@ -16,6 +16,10 @@
 // What `verify` needs of an engine. A *source* is SQL that can follow `from`.
 namespace flowstone {
 
+class NodeBuild;
+class DryRun;
+struct Write;
+
 /// One table, as its engine keeps it.
 class Store {
  public:
@@ -33,11 +37,6 @@ class Store {
   /// are put in the temporary table `name`.
   virtual std::string imitate(Executor& db, std::string_view name, const Strings& queries,
                               const Favourites& favourites) const = 0;
-  /// Takes out the rows whose `identity` the query `doomed` gives, and adds those of the other queries, which give
-  /// `columns`. It fires no materialized view. It joins the open transaction, or else Dialect::recover() can finish it
-  /// from any point. Needs the claim.
-  virtual void rewrite(Executor& db, std::string_view identity, std::string_view doomed,
-                       const Strings& queries) const = 0;
 
   std::string unmerged;  ///< A source to read in place of the table's name, beside temporary tables; or "".
   Columns columns;       ///< Those that an insert writes.
@@ -140,20 +139,23 @@ class Comparer {
   virtual void prepare(Executor& db, const Node& model, bool read_only) = 0;
   /// If the error came from a right that the comparison needs and the user lacks, says which; else "".
   virtual std::string missing_right(const Error& /*error*/) const { return ""; }
-  /// Makes or replaces a temporary table.
-  virtual void keep(Executor& db, std::string_view name, std::string_view query) const = 0;
-  /// As keep(), and gives the source to read. If the user may make no temporary table, and prepare() was told that
-  /// nothing is to be written, that is the query itself.
-  virtual std::string hold(Executor& db, std::string_view name, std::string_view query) const {
-    keep(db, name, query);
-    return std::string(name);
-  }
+  /// Makes or replaces a temporary table with the query's rows, and gives its name. If the user may make none, and
+  /// prepare() was told that nothing is to be written, it gives the query itself as a source.
+  virtual std::string hold(Executor& db, std::string_view name, std::string_view query) const = 0;
   virtual std::unique_ptr<Store> open(Executor& db, const Relation& table) const = 0;
+  /// Stages a write to the store's table for a look at its outcome. `columns` are the table's, with types that hold the
+  /// query's values too.
+  virtual std::unique_ptr<DryRun> stage_dry_run(NodeBuild& build, const Store& store, const Write& write,
+                                                const Columns& columns) const = 0;
 };
 
 /// For a target that make_engine() has accepted.
 std::unique_ptr<Comparer> make_comparer(const Target& target, const Dialect& dialect);
 
+/// A query as a source.
+std::string in_brackets(std::string_view query);
+/// A query for these columns of a source, in these types.
+std::string select_cast(std::string_view source, const Columns& columns, const Dialect& dialect);
 /// The type, with one name for another wherever that is a word of its own.
 std::string with_type_word(std::string_view type, std::string_view from, std::string_view to, SqlSyntax syntax);
 

@@ -31,11 +31,6 @@ std::string_view selective_config(const Value& config, const Verdict& verdict) {
   return "";
 }
 
-bool is_built_in(const std::string& strategy) {
-  return contains(" default append merge delete+insert delete_insert legacy insert_overwrite microbatch ",
-                  " " + strategy + " ");
-}
-
 /// Whether a row of the query adds up rows of its source, so that it shrinks when the source drops some.
 bool totals_groups(const VerifiedModel& verified) {
   const std::vector<SqlToken> tokens = tokenize_sql(verified.query, verified.dialect.traits().syntax);
@@ -60,23 +55,20 @@ std::string carried_column(const VerifiedModel& verified, const Verdict& verdict
 
 }  // namespace
 
-bool forbids_full_refresh(const Node& model) {
-  const Value& declared = model.config["full_refresh"];
-  return !declared.is_nothing() && !declared.truthy();
-}
+bool forbids_full_refresh(const Node& model) { return ModelConfig(model).full_refresh == FullRefresh::kNever; }
 
-void protect_unmerged(Layout& layout, const Value& config) {
-  if (layout.dialect.strategy(config) != "merge" || layout.key.empty()) return;
+void protect_unmerged(Layout& layout, const ModelConfig& config) {
+  if (config.strategy != Strategy::kMerge || layout.key.empty()) return;
   const auto named = [&](const Strings& texts) {
     Columns columns;
     for (const KeyPart& part : parse_key(Value::list_of(texts), layout.columns, layout.dialect))
       columns.push_back({part.name, ""});
     return columns;
   };
-  const Columns included = named(text_list(config["merge_update_columns"], "merge_update_columns"));
-  const Columns excluded = named(text_list(config["merge_exclude_columns"], "merge_exclude_columns"));
+  const Columns included = named(*config.merge.update_columns);
+  const Columns excluded = named(*config.merge.exclude_columns);
   Strings assigned;
-  if (const Value& expressions = config["merge_update_set_expressions"]; expressions.is_dict()) {
+  if (const Value& expressions = config.dict["merge_update_set_expressions"]; expressions.is_dict()) {
     for (const auto& entry : expressions.as_dict()) assigned.push_back(jinja::to_string(entry.key));
   }
   const Columns computed = named(assigned);
@@ -127,15 +119,15 @@ void apply_repair_rules(const VerifiedModel& verified, const Layout& layout, con
   if (const std::string read = verified.hook_writes->consumed_by(verified.session, verified.model, verified.query);
       !read.empty())
     return excuse(verdict, fmt::format("its post-hook changes {}, so the query no longer reads what it did", read));
-  const Value& config = verified.model.config;
-  const std::string strategy = verified.dialect.strategy(config);
-  if (const std::string_view name = strategy == "merge" ? selective_config(config, verdict) : ""; !name.empty())
+  const ModelConfig& config = verified.build.config();
+  if (const std::string_view name = config.strategy == Strategy::kMerge ? selective_config(config.dict, verdict) : "";
+      !name.empty())
     return excuse(verdict, fmt::format("its `{}` may have left the rows that differ as they are", name));
-  if (!is_built_in(strategy)) {
+  if (config.strategy == Strategy::kCustom) {
     verdict.refusal = fmt::format(
         "Only the project's own strategy '{}' knows which rows belong in the table. Run with --full-refresh to build "
         "it from the query.",
-        strategy);
+        config.strategy_name);
     return;
   }
   if (forbids_full_refresh(verified.model)) {
@@ -156,7 +148,7 @@ void apply_repair_rules(const VerifiedModel& verified, const Layout& layout, con
     return;
   }
   keep_one_version(verified, layout, diff, in_brackets(verified.query),
-                   parse_key(config["unique_key"], layout.columns, verified.dialect), verdict);
+                   parse_key(*config.unique_key, layout.columns, verified.dialect), verdict);
 }
 
 }  // namespace flowstone::verify

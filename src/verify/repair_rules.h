@@ -10,7 +10,7 @@ namespace flowstone::verify {
 
 bool forbids_full_refresh(const Node& model);
 /// Protects the columns that the model's merge does not copy to a row that it matches.
-void protect_unmerged(Layout& layout, const Value& config);
+void protect_unmerged(Layout& layout, const ModelConfig& config);
 
 /// Whether a hook writes to the table. If so, the drift may be its work, and the verdict becomes unverifiable.
 bool is_hooked(const VerifiedModel& verified, const Relation& table, Verdict& verdict);

@@ -7,10 +7,11 @@
 #include "compare/nondeterminism.h"
 #include "engine/cluster.h"
 #include "engine/inspector.h"
+#include "materialize/edits.h"
 #include "materialize/repeated_keys.h"
 #include "materialize/schema_change.h"
 #include "materialize/sql_change.h"
-#include "verify/forecast.h"
+#include "verify/next_run.h"
 #include "verify/repair_rules.h"
 
 namespace flowstone::verify {
@@ -32,7 +33,7 @@ class Comparison {
         layout_(db_, dialect_, *verified.comparer),
         nondeterminism_(db_, layout_, *store_, {[&verified](std::int64_t seconds) { return verified.later(seconds); }}),
         diff_(layout_),
-        forecast_(verified, *store_, layout_) {}
+        next_run_(verified, *store_, layout_) {}
 
   Verdict run() {
     Verdict verdict = compare();
@@ -51,32 +52,34 @@ class Comparison {
       scope.pending = true;
       verdict.notes.emplace_back(
           "Pending rows were written too, since one of them may be an old version of a missing row.");
-    } else if (verdict.pending > 0 && !dialect_.traits().transactions &&
-               !forecast_.still_loads(diff_, repaired(scope))) {
+    } else if (verdict.pending > 0 && !db_.in_transaction() && !next_run_.still_loads(diff_, repaired(scope))) {
       // Without a transaction that must be known beforehand, as a kill could come before a second write.
       scope.pending = true;
       verdict.notes.emplace_back(kPendingWritten);
     }
-    Relation added = relation_;
-    added.external = in_brackets(diff_.added(scope));
-    const Columns wider =
-        fit_table(verified_.build, added, dialect_.inspector().describe(db_, added.render()), OnSchemaChange::kFail)
-            .changes.retype;
-    for (const Column& column : wider)
-      verdict.notes.push_back(fmt::format("The column {} is now {}; no value changed.", column.name, column.type));
-    if (!wider.empty()) dialect_.alter_columns(db_, relation_, {.retype = wider});
-    // Another program may insert a row under the same key meanwhile. Only where rows merge must all of a key go.
-    const std::string identity =
-        dialect_.traits().transactions || store_->merges || !wider.empty() ? layout_.identity() : layout_.fingerprint();
-    store_->rewrite(db_, identity,
-                    identity == layout_.identity() && (store_->merges || !layout_.key.empty())
-                        ? diff_.touched(scope)
-                        : fmt::format("select distinct {} as id from ({})", identity, diff_.replaced(scope)),
-                    {diff_.kept(scope), diff_.added(scope)});
+    write(scope, verdict);
     verdict.note_unfired(store_->readers);
   }
 
  private:
+  void write(Diff::Scope scope, Verdict& verdict) const {
+    Build& build = verified_.build;
+    Relation added = relation_;
+    added.external = in_brackets(diff_.added(scope));
+    const Fit fit = fit_table(build, added, dialect_.inspector().describe(db_, added.render()), OnSchemaChange::kFail);
+    // Another program may insert a row under the same key meanwhile, so rows are removed by all their values. That will
+    // not do where rows merge, or where a new type changes their hashes.
+    const bool by_identity = store_->is_isolated || store_->merges || !fit.changes.empty();
+    const std::string identity = by_identity ? layout_.identity() : layout_.fingerprint();
+    const std::string removed =
+        identity == layout_.identity() && (store_->merges || !layout_.key.empty())
+            ? diff_.touched(scope)
+            : fmt::format("select distinct {} as id from ({})", identity, diff_.replaced(scope));
+    publish_edits(build, {relation_, identity, removed, {diff_.kept(scope), diff_.added(scope)}}, fit);
+    for (const Column& column : fit.changes.retype)
+      verdict.notes.push_back(fmt::format("The column {} is now {}; no value changed.", column.name, column.type));
+  }
+
   Verdict compare() {
     if (std::string why = lay_out(); !why.empty()) return unverifiable(std::move(why));
     const std::string actual = store_->rows();
@@ -86,11 +89,9 @@ class Comparison {
     const auto measure = [&] {
       if (store_->merges && !store_->adds_up) expected = this->expected({actual, layout_.field_names()});
       diff_.gather(expected, actual);
-      Strings notes;
-      diff_.classify(forecast_.table(expected, notes));
-      forecast_.clear();
+      std::string note = next_run_.classify(diff_, expected);
       Verdict verdict = diff_.verdict();
-      verdict.notes = std::move(notes);
+      if (!note.empty()) verdict.notes.push_back(std::move(note));
       return verdict;
     };
     const Verdict verdict = nondeterminism_.without_chance(
@@ -143,8 +144,8 @@ class Comparison {
                       : verified_.model.is_microbatch() ? config["unique_key"]
                                                         : dialect_.key(dialect_.strategy(config), config);
     layout_.key = parse_key(key, store_->columns, dialect_);
-    layout_.leave_out_listed(*store_, config);
-    protect_unmerged(layout_, config);
+    layout_.leave_out_listed(*store_, *verified_.build.config().verify_ignore);
+    protect_unmerged(layout_, verified_.build.config());
     return layout_.obstacle();
   }
 
@@ -164,7 +165,7 @@ class Comparison {
 
   /// A full refresh of a merge would refuse them too.
   void refuse_repeated_keys() const {
-    if (dialect_.strategy(verified_.model.config) != "merge" || layout_.key.empty()) return;
+    if (verified_.build.config().strategy != Strategy::kMerge || layout_.key.empty()) return;
     const std::string samples = repeated_keys(db_, dialect_, in_brackets(query_), layout_.key);
     if (samples.empty()) return;
     throw runtime_error("The query gives duplicate values of the unique_key, so nothing was repaired. For example:{}",
@@ -172,9 +173,10 @@ class Comparison {
         .hint("Keep one row for each key in the query.");
   }
 
-  /// Only a transaction or a claim keeps a run from changing the table between two statements.
+  /// Whether a run changed the table between two statements of the comparison. A repair holds the claim, which keeps
+  /// runs out.
   bool was_written() const {
-    if (dialect_.traits().transactions || verified_.repair.wanted) return false;
+    if (store_->is_isolated || verified_.repair.wanted) return false;
     return !diff_.is_current(store_->rows()) || !verified_.comparer->open(db_, relation_)->obstacle.empty();
   }
 
@@ -195,7 +197,7 @@ class Comparison {
   Layout layout_;
   Nondeterminism nondeterminism_;
   Diff diff_;
-  Forecast forecast_;
+  NextRun next_run_;
   Strings casts_;
   std::vector<std::pair<Column, bool>> blurred_;  ///< Exact numbers beside floats, and whether they are the query's.
 };

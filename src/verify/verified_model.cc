@@ -6,14 +6,13 @@
 #include "compile/compile.h"
 #include "context/node_files.h"
 #include "jinja/modules.h"
-#include "jinja/ops.h"
 #include "materialize/microbatch/microbatch.h"
 #include "materialize/schema_change.h"
 
 namespace flowstone::verify {
 namespace {
 
-/// Of a model that is rendered for each. They go into one statement.
+/// A model that reads `model.batch` is rendered once for each batch, and all those queries go into one statement.
 constexpr std::size_t kMostBatches = 400;
 
 bool only_sets(std::string_view sql, SqlSyntax syntax) {
@@ -52,9 +51,8 @@ void VerifiedModel::prepare() {
   const SqlSyntax syntax = dialect.traits().syntax;
   Context context(session, &build.node, model.package_name);
   context.set_mode(Mode::kFullBuild, model);
-  for (const Value& hook : model.config["pre-hook"].is_list() ? model.config["pre-hook"].as_list() : jinja::Values{}) {
+  for (const std::string& text : build.config().pre_hooks) {
     // Rendering a hook can write too, so its text decides first.
-    const std::string text = jinja::to_string(hook["sql"]);
     if (!only_sets(text, syntax)) continue;
     const std::string sql = context.render_text(text, fmt::format("a pre-hook of {}", model.place.path));
     if (only_sets(sql, syntax)) session.run(sql);
@@ -81,8 +79,8 @@ std::string VerifiedModel::later(std::int64_t seconds) const {
       seconds, dialect.traits().syntax);
 }
 
-/// As one batch, which shows a query whose rows depend on where the batches are cut. But a model that reads its batch
-/// means them to.
+/// The query over all event time as one batch, which exposes a model whose rows depend on where the batches are cut. A
+/// model that reads `model.batch` depends on that by design, and is rendered for each batch.
 std::string VerifiedModel::over_all_batches(const Value& names) const {
   std::vector<Window> batches = all_batches(build);
   if (batches.empty()) {

@@ -12,7 +12,6 @@ namespace flowstone::verify {
 
 using compare::Diff;
 using compare::Field;
-using compare::in_brackets;
 using compare::Layout;
 using compare::Nondeterminism;
 using compare::Repair;

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "engine/inspector.h"
-#include "jinja/ops.h"
 #include "verify/repair_rules.h"
 
 namespace flowstone::verify {
@@ -54,13 +53,14 @@ class Comparison {
     for (const Column& column : store_->columns) layout_.add(column, column, store_->rows());
     if (store_->merges) layout_.key = parse_key(Value::list_of(store_->key), store_->columns, dialect_);
     const Node* owner = state_.owner;
-    if (owner != nullptr) layout_.leave_out_listed(*store_, owner->config);
+    if (owner != nullptr) layout_.leave_out_listed(*store_, *ModelConfig(*owner).verify_ignore);
     Strings written;
     for (const ViewTarget::View& view : state_.views) {
-      layout_.leave_out_listed(*store_, view.model->config);
+      const ModelConfig config(*view.model);
+      layout_.leave_out_listed(*store_, *config.verify_ignore);
       const Columns given = dialect_.inspector().describe(db_, in_brackets(view.query));
-      const bool ignores = jinja::equal(view.model->config["on_schema_change"], "ignore") ||
-                           (owner != nullptr && jinja::equal(owner->config["mv_on_schema_change"], "ignore"));
+      const bool ignores = *config.on_schema_change == OnSchemaChange::kIgnore ||
+                           (owner != nullptr && *ModelConfig(*owner).view.on_schema_change == OnSchemaChange::kIgnore);
       for (const Column& column : given) {
         written.push_back(column.name);
         if (!ignores && dialect_.find_column(store_->columns, column.name) == nullptr)

@@ -17,7 +17,7 @@ bool changes_rows(Tokens actions) {
   for (std::size_t i = 0; i + 1 < actions.size(); ++i) {
     const SqlToken& word = actions[i];
     const SqlToken& next = actions[i + 1];
-    // ClickHouse lets each action stand in brackets.
+    // An action may stand in brackets.
     if (word.depth > (i > 0 && actions[i - 1].is_symbol('(') ? 1 : 0)) continue;
     if ((word.is_word("update") && !next.is_symbol(',')) || word.is_word("using") ||
         (word.is_word("delete") && is_one_of(next, " where in ") &&

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/dry_run.h"
 #include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/store.h"
 #include "engine/clickhouse/types.h"
@@ -230,18 +231,21 @@ class HouseComparer final : public Comparer {
                        kGrantWork.substr(0, kGrantWork.size() - 1));
   }
 
-  void keep(Executor& db, std::string_view name, std::string_view query) const override {
-    run_work(db, fmt::format("create or replace temporary table {} engine = MergeTree order by tuple() as\n{}", name,
-                             query));
-  }
-
   std::string hold(Executor& db, std::string_view name, std::string_view query) const override {
     try {
-      if (!only_reads_ || !is_read_only_user_) return Comparer::hold(db, name, query);
+      if (only_reads_ && is_read_only_user_) return in_brackets(query);
+      run_work(db, fmt::format("create or replace temporary table {} engine = MergeTree order by tuple() as\n{}", name,
+                               query));
+      return std::string(name);
     } catch (const Error& error) {
       if (!only_reads_ || !is_forbidden(error)) throw;
     }
-    return fmt::format("(\n{}\n)", query);
+    return in_brackets(query);
+  }
+
+  std::unique_ptr<DryRun> stage_dry_run(NodeBuild& build, const Store& store, const Write& write,
+                                        const Columns& columns) const override {
+    return clickhouse::stage_dry_run(build, *this, store, write, columns);
   }
 
   std::unique_ptr<Store> open(Executor& db, const Relation& table) const override {

@@ -55,7 +55,7 @@ Call parse_call(std::string_view sql) {
 
 bool has(const Strings& names, const std::string& name) { return std::ranges::count(names, name) > 0; }
 
-class HouseStore final : public Store {
+class HouseStore final : public TableStore {
  public:
   HouseStore(Executor& db, const Dialect& dialect, const Relation& table)
       : dialect_(dialect), table_(table), holder_(holder_of(db, table)) {
@@ -80,9 +80,9 @@ class HouseStore final : public Store {
     read_column_expiry(row[3].as_string());
     if (merges) read_key(row[1].as_string(), row[2].as_string());
     is_partitioned_ = row[2].truthy();
-    uuid_ = row[6].as_string();
-    allows_delete_ = db.reach().cluster == nullptr && engine_.ends_with("MergeTree") &&
-                     !contains(row[3].as_string(), " PROJECTION ");
+    uuid = row[6].as_string();
+    allows_delete = db.reach().cluster == nullptr && engine_.ends_with("MergeTree") &&
+                    !contains(row[3].as_string(), " PROJECTION ");
     imitated = merges || !expired_.empty();
     if (dialect.inspector().exists(db, stage_table(table)))
       obstacle = "a run is writing the table, or was cut off while it did, and the next run completes that";
@@ -117,19 +117,14 @@ class HouseStore final : public Store {
     return read(name);
   }
 
-  void rewrite(Executor& db, std::string_view identity, std::string_view doomed,
-               const Strings& queries) const override {
-    if (!allows_delete_) return rewrite_by_copy(db, fmt::format("{} in ({})", identity, doomed), queries);
-    // The journal outlives this connection, and so must all that it reads.
-    const std::string ids = batch_table(table_).render();
-    db.run(fmt::format("create table {} engine = MergeTree order by tuple() as {}", ids, doomed));
-    fill_twin(db, stage_table(table_), queries);
-    Journal journal{.target_uuid = uuid_};
-    const std::string rows = fmt::format("from {} where {} in (select * from {})", table_.render(), identity, ids);
-    if (!db.lookup(fmt::format("select 1 {} limit 1", rows)).empty()) journal.remove = "delete " + rows;
-    journal.save(db, table_);
-    journal.finish(db, table_);
-    db.run(drop_statement(batch_table(table_)));
+  void insert(Executor& db, std::string_view table, std::string_view query, std::string_view condition) const override {
+    db.run(fmt::format("insert into {0} ({1}){2}\nselect {1} from (\n{3}\n) where {4}", table,
+                       column_list(given(db, query)), settings(), query, condition));
+  }
+
+  std::string select_stored(const Relation& table) const override {
+    return fmt::format("select *{} from {}", computed_,
+                       unmerged.empty() ? table.render() : on_this_host(table.render()));
   }
 
  private:
@@ -158,14 +153,6 @@ class HouseStore final : public Store {
     return fmt::format("(select * from {} where not ({}))", all, expired_.empty() ? "0" : join(expired_, " or "));
   }
 
-  void rewrite_by_copy(Executor& db, std::string_view doomed, const Strings& queries) const {
-    dialect_.rewrite(db, table_, [&](const Relation& draft, const Relation& source) {
-      const std::string kept = unmerged.empty() ? source.render() : on_this_host(source.render());
-      insert(db, draft.render(), fmt::format("select *{} from {}", computed_, kept), fmt::format("not ({})", doomed));
-      for (const std::string& query : queries) insert(db, draft.render(), query, "1");
-    });
-  }
-
   /// No condition is passed down through a limit. Those of a comparison read temporary tables, which no other host has.
   static std::string on_this_host(std::string_view source) {
     return fmt::format("(select * from {} limit 9223372036854775807)", source);
@@ -175,11 +162,6 @@ class HouseStore final : public Store {
   std::string gather(Executor& db) const {
     if (!adds_up) return on_this_host(read(table_.render()));
     return imitate(db, "_flowstone_shards", {"select * from " + table_.render()}, {});
-  }
-
-  void fill_twin(Executor& db, const Relation& twin, const Strings& queries) const {
-    db.run(fmt::format("create table {} as {}", twin.render(), table_.render()));
-    for (const std::string& query : queries) insert(db, twin.render(), query, "1");
   }
 
   void read_engine(Call engine, std::string_view settings) {
@@ -276,11 +258,6 @@ class HouseStore final : public Store {
     return found;
   }
 
-  void insert(Executor& db, std::string_view table, std::string_view query, std::string_view condition) const {
-    db.run(fmt::format("insert into {0} ({1}){2}\nselect {1} from (\n{3}\n) where {4}", table,
-                       column_list(given(db, query)), settings(), query, condition));
-  }
-
   /// Where the engine goes by the order of rows, only one thread keeps it.
   std::string settings() const {
     const bool versioned =
@@ -295,8 +272,6 @@ class HouseStore final : public Store {
   std::string stored_;  ///< What rows() gives.
   std::string engine_;  ///< Without `Replicated`.
   Strings arguments_;
-  std::string uuid_;
-  bool allows_delete_ = false;
   bool is_partitioned_ = false;
   std::string twin_;      ///< The engine and its clauses for a table that merges alike, and shares nothing.
   std::string computed_;  ///< The columns that `*` leaves out and a key may need, each after a comma.
@@ -305,7 +280,7 @@ class HouseStore final : public Store {
 
 }  // namespace
 
-std::unique_ptr<Store> open_store(Executor& db, const Dialect& dialect, const Relation& table) {
+std::unique_ptr<TableStore> open_store(Executor& db, const Dialect& dialect, const Relation& table) {
   return std::make_unique<HouseStore>(db, dialect, table);
 }
 

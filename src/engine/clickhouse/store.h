@@ -5,7 +5,22 @@
 
 namespace flowstone::clickhouse {
 
-std::unique_ptr<Store> open_store(Executor& db, const Dialect& dialect, const Relation& table);
+/// A Store, with what it takes to give its rows to a table like it.
+class TableStore : public Store {
+ public:
+  /// Inserts the query's rows that meet the condition into a table like this one, by the names of their columns. They
+  /// keep their order where the engine goes by it.
+  virtual void insert(Executor& db, std::string_view table, std::string_view query,
+                      std::string_view condition) const = 0;
+  /// A query for the rows of this table or a copy of it, with their computed columns. A condition on that query may
+  /// read temporary tables.
+  virtual std::string select_stored(const Relation& table) const = 0;
+
+  bool allows_delete = false;  ///< Whether rows can be taken out by a lightweight delete that a journal guards.
+  std::string uuid;
+};
+
+std::unique_ptr<TableStore> open_store(Executor& db, const Dialect& dialect, const Relation& table);
 
 inline constexpr int kReadOnly = 164;
 /// The next step of the error of run_work().

@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "engine/clickhouse/edits.h"
 #include "engine/clickhouse/edits_by_copy.h"
 #include "engine/clickhouse/sharded.h"
 #include "engine/clickhouse/staged_batch.h"
@@ -118,7 +119,11 @@ class HouseWriter final : public Writer {
     return std::make_unique<StagedDraft>(db_, target, create);
   }
 
-  std::unique_ptr<Staged> stage_edits(Edits edits) override { return stage_by_copy(build_, *this, std::move(edits)); }
+  std::unique_ptr<Staged> stage_edits(Edits edits) override {
+    if (!edits.removed.empty() && !edits.amended) return stage_row_edits(build_, std::move(edits));
+    return stage_by_copy(build_, *this, std::move(edits));
+  }
+
   Relation work_table(std::string_view query) override { return make_work_table(build_, query); }
 
   Response rebuild(std::string_view materialization, const std::function<Response()>& plain) override {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "engine/duckdb/dry_run.h"
 #include "engine/duckdb/row_hash.h"
-#include "engine/duckdb/strategies.h"
 #include "engine/inspector.h"
 
 namespace flowstone::duckdb {
@@ -20,13 +20,6 @@ class DuckStore final : public Store {
   std::string imitate(Executor& /*db*/, std::string_view /*name*/, const Strings& queries,
                       const Favourites& /*favourites*/) const override {
     return fmt::format("((\n{}\n))", join(queries, "\n) union all by name (\n"));
-  }
-
-  void rewrite(Executor& db, std::string_view identity, std::string_view doomed,
-               const Strings& queries) const override {
-    db.run(fmt::format("delete from {} where {} in ({})", table_, identity, doomed));
-    for (const std::string& query : queries)
-      db.run(fmt::format("insert into {} ({})\n{}", table_, column_list(columns), query));
   }
 
  private:
@@ -137,8 +130,14 @@ class DuckComparer final : public Comparer {
 
   void prepare(Executor& /*db*/, const Node& /*model*/, bool /*read_only*/) override {}
 
-  void keep(Executor& db, std::string_view name, std::string_view query) const override {
+  std::string hold(Executor& db, std::string_view name, std::string_view query) const override {
     db.run(fmt::format("create or replace temporary table {} as\n{}", name, query));
+    return std::string(name);
+  }
+
+  std::unique_ptr<DryRun> stage_dry_run(NodeBuild& build, const Store& store, const Write& write,
+                                        const Columns& columns) const override {
+    return duckdb::stage_dry_run(build, *this, store, write, columns);
   }
 
   std::unique_ptr<Store> open(Executor& db, const Relation& table) const override {

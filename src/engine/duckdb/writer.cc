@@ -31,7 +31,7 @@ class StagedBatch final : public Staged {
   std::int64_t publish(const Fit& fit) override {
     alter(write_.target, fit.changes);
     // A merge may delete the rows that the batch lacks, and under --empty it lacks them all.
-    const std::int64_t written = rows == 0 && build_.invocation().empty ? 0 : run_strategy(fit);
+    const std::int64_t written = rows == 0 && build_.invocation().empty ? 0 : write_rows(fit);
     discard();
     return written;
   }
@@ -43,27 +43,11 @@ class StagedBatch final : public Staged {
     if (!changes.empty()) build_.dialect.alter_columns(build_.db, table, changes);
   }
 
-  std::int64_t run_strategy(const Fit& fit) const {
+  std::int64_t write_rows(const Fit& fit) const {
     // The batch takes the table's types, so that keys are compared in one type, and a project's own strategy casts
     // nothing.
     alter(batch, {.retype = fit.converted});
-    const auto copy = [&](std::string_view name) {
-      const Value& value = build_.node.config[name];
-      return value.truthy() ? jinja::deep_copy(value) : Value();
-    };
-    const Value predicates = copy("predicates");
-    const Value arguments = Value::dict({
-        {"target_relation", build_.value_of(write_.target.as("table"))},
-        {"temp_relation", build_.value_of(batch)},
-        {"unique_key", copy("unique_key")},
-        {"dest_columns", build_.value_of(fit.written)},
-        {"incremental_predicates", predicates.truthy() ? predicates : copy("incremental_predicates")},
-    });
-    if (!write_.window.empty()) arguments.as_dict().set("window", write_.window);
-    const std::int64_t written =
-        build_.db.execute(build_.macro_sql(strategy_macro(write_.strategy), {arguments}), Fetch::kNothing)
-            .rows_affected;
-    return written >= 0 ? written : rows;
+    return run_strategy(build_, write_, batch, fit.written).value_or(rows);
   }
 
   NodeBuild& build_;
@@ -165,6 +149,26 @@ class DuckWriter final : public Writer {
 };
 
 }  // namespace
+
+std::optional<std::int64_t> run_strategy(NodeBuild& build, const Write& write, const Relation& batch,
+                                         const Columns& columns) {
+  const auto copy = [&](std::string_view name) {
+    const Value& value = build.node.config[name];
+    return value.truthy() ? jinja::deep_copy(value) : Value();
+  };
+  const Value predicates = copy("predicates");
+  const Value arguments = Value::dict({
+      {"target_relation", build.value_of(write.target.as("table"))},
+      {"temp_relation", build.value_of(batch)},
+      {"unique_key", copy("unique_key")},
+      {"dest_columns", build.value_of(columns)},
+      {"incremental_predicates", predicates.truthy() ? predicates : copy("incremental_predicates")},
+  });
+  if (!write.window.empty()) arguments.as_dict().set("window", write.window);
+  const std::int64_t written =
+      build.db.execute(build.macro_sql(strategy_macro(write.strategy), {arguments}), Fetch::kNothing).rows_affected;
+  return written >= 0 ? std::optional(written) : std::nullopt;
+}
 
 std::unique_ptr<Writer> make_writer(NodeBuild& build, const Profile& profile) {
   return std::make_unique<DuckWriter>(build, profile);
