@@ -136,6 +136,22 @@ def test_a_refill_keeps_the_old_table_if_a_direct_row_has_been_merged_with_other
     assert (total(s), total(s, kept)) == (60, 1030)
 
 
+@pytest.mark.parametrize("extra", [[], [7]], ids=["no_extra_rows", "extra_rows"])
+def test_a_repair_does_not_lose_a_row_that_is_inserted_directly_meanwhile(s, extra):
+    deploy(s, t=view(engine="ReplacingMergeTree", order_by="id", settings=UNMERGED["settings"]))
+    s.query("delete from t where id = 1")
+    insert(s, *extra, into="t")
+    with Proxy(s) as proxy:
+        fault = proxy.fault("hold", match=r"create table \S+_flowstone_fill")
+        with s.start("verify", "--repair") as process:
+            fault.wait()
+            insert(s, 9, into="t")
+            fault.release()
+            process.communicate()
+    assert ids(s, "t") == ([1, 2, 7] if extra else [1, 2, 9])
+    assert [ids(s, kept) for kept in work_tables(s)] == ([[2, 7, 9]] if extra else [])
+
+
 def test_a_hook_that_expires_old_rows_leaves_the_target_its_history(s):
     hook = "{% if is_incremental() %}delete from {{ this }} where id < 2{% endif %}"
     deploy(s, m=parent("append", pre_hook=hook), total=view(TOTAL, **SUMMING))

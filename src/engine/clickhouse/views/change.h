@@ -68,7 +68,8 @@ struct Change {
   std::vector<Feed> feeds;
   std::vector<Retired> retired;
   jinja::Value settings;  ///< A dict for the queries that read history, or None.
-  /// For a refill: when the target was found to equal its views' queries, in milliseconds since 1970. Else 0.
+  /// For a refill or a repair: when the comparison of the target with its views began, in milliseconds since 1970. Else
+  /// 0.
   std::int64_t compared_at = 0;
 
   // The rest is filled in as the change is prepared.

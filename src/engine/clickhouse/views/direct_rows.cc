@@ -69,12 +69,13 @@ class DirectRows {
   }
 
   /// The log misleads if a source writes no parts, if it cannot tell the old table from the new one, or if another
-  /// change has given the target history since the comparison.
+  /// change has given the target history since the comparison. And rows that the draft started with, as in a repair
+  /// that keeps extra rows, may include these.
   bool are_surely_direct() const {
     const auto writes_parts = [&](const TableName& name) {
       return server_.table(name).value_or(Table{}).is_merge_tree();
     };
-    return old_.uuid != change_.draft_uuid &&
+    return !change_.has_own_rows && old_.uuid != change_.draft_uuid &&
            std::ranges::all_of(change_.feeds,
                                [&](const Feed& feed) { return std::ranges::all_of(feed.sources, writes_parts); }) &&
            server_.number(fmt::format("select toInt64(uniqExact(table_uuid)) from {} and {} and {}", new_parts(),

@@ -68,6 +68,7 @@ class Pipeline final : public ViewTarget {
   const Node& model_;
   const Render render_;
   const TableName target_;
+  std::int64_t compared_at_ = 0;  ///< As in Change.
   Deployment deployment_;
   std::vector<ModelView> writers_;
   std::string own_rows_;  ///< The query of the target's `table` model, if it has one.
@@ -77,6 +78,7 @@ void Pipeline::on_each_copy(bool repairs, const std::function<void()>& work) {
   const auto on_shards = [&] {
     on_each_shard(server_, target_, [&](bool /*first*/) {
       if (repairs && !has_replicated_shards()) settle(server_, target_, {target_}, false);
+      if (repairs && !server_.is_embedded()) compared_at_ = server_.milliseconds();
       work();
     });
   };
@@ -192,7 +194,8 @@ void Pipeline::await_inserts() {
 }
 
 void Pipeline::refill(const std::string& kept) {
-  Change change{.target = target_, .rebuilds = true, .settings = model_.config["query_settings"]};
+  Change change{
+      .target = target_, .rebuilds = true, .settings = model_.config["query_settings"], .compared_at = compared_at_};
   for (const ModelView& writer : writers_) {
     const Table& deployed = *deployment_.find(writer.view.name);
     Feed& feed = change.feeds.emplace_back(make_feed(server_, *writer.node, writer.view, true));
