@@ -239,22 +239,18 @@ bool Session::claim(const Relation& relation) {
   if (std::ranges::any_of(claims_, [&](const auto& held) { return held.first.display() == relation.display(); }))
     return false;
   const Unlocked unlocked(template_lock_);
-  claims_.emplace_back(relation, dialect().claim(runtime_.engine, runtime_.events, relation, connection().tag()));
+  claims_.emplace_back(relation, runtime_.engine.claim(relation, connection().tag()));
   return true;
 }
 
 void Session::release(bool failed) noexcept {
   const std::size_t kept = loan_ != nullptr ? loan_->claims_ : 0;
   for (const auto& [relation, claim] : std::span(claims_).subspan(kept)) {
-    if (!failed || dialect().traits().transactions) break;
+    if (!failed) break;
     try {
       if (claim) claim->note_failure();
       if (claim) claim->check();
-      // Our own connection may be cancelled, or still busy.
-      const std::unique_ptr<Connection> spare = runtime_.engine.connect();
-      spare->shield(true);
-      spare->set_reach(reach_of(runtime_, node_));
-      dialect().recover(*spare, relation, Unfinished::kKeep);
+      runtime_.engine.clear_up(relation, reach_of(runtime_, node_));
     } catch (const Error& error) {
       runtime_.events.emit(
           {"AdapterEventDebug", Level::kDebug, "Work tables are left for the next run: " + error.cause, node_});

@@ -18,25 +18,6 @@ std::string Dialect::strategy_sql(std::string_view strategy, const Increment& /*
                           strategy);
 }
 
-Relation Dialect::stage(Executor& /*db*/, const Relation& /*target*/, std::string_view /*query*/,
-                        const jinja::Value& /*config*/) const {
-  throw internal_error("An engine without transactions must define stage().");
-}
-
-void Dialect::rewrite(Executor& /*db*/, const Relation& /*table*/, const FillDraft& /*fill*/) const {
-  throw internal_error("An engine without transactions must define rewrite().");
-}
-
-std::optional<std::string> Dialect::recover(Executor& /*db*/, const Relation& /*relation*/,
-                                            Unfinished /*unfinished*/) const {
-  return std::nullopt;
-}
-
-std::unique_ptr<Claim> Dialect::claim(Engine& /*engine*/, Events& /*events*/, const Relation& /*relation*/,
-                                      const std::string& /*holder*/) const {
-  return nullptr;
-}
-
 Strings column_names(const Columns& columns) {
   Strings names;
   for (const Column& column : columns) names.push_back(column.name);

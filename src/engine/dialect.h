@@ -13,8 +13,6 @@
 
 namespace flowstone {
 
-class Engine;
-class Events;
 class Inspector;
 class LedgerStore;
 struct Node;
@@ -78,23 +76,6 @@ struct Traits {
   bool standard_types = true;
 };
 
-/// The sole right, among the runs that share a server, to write one relation. It ends when this is destroyed.
-class Claim {
- public:
-  virtual ~Claim() = default;
-
-  /// Throws if it lapsed and another run took over. Call it before each write.
-  virtual void check() = 0;
-  /// Says that the work failed, so that one of its statements may still be running.
-  virtual void note_failure() = 0;
-};
-
-/// What to do about a batch whose apply was cut off.
-enum class Unfinished : std::uint8_t { kFinish, kKeep, kDrop };
-
-/// Writes a table's next state to `draft`, reading its present rows from `source`.
-using FillDraft = std::function<void(const Relation& draft, const Relation& source)>;
-
 /// The SQL of one engine. It holds no connection, so parsing can use it, and all threads share it.
 class Dialect {
  public:
@@ -126,8 +107,8 @@ class Dialect {
   /// The SQL that reads a source which lives outside the database, or "" for an ordinary table.
   virtual std::string external_source(const Node& source) const = 0;
 
-  /// Makes a work table with text columns of these plain names, for Connection::append. It is one that recover() drops
-  /// for `owner`, or a temporary one, as it always is if there is no owner.
+  /// Makes a work table with text columns of these plain names, for Connection::append. It is one that is cleared up
+  /// with `owner`'s other work tables, or a temporary one, as it always is if there is no owner.
   virtual Relation text_table(Executor& db, const Relation* owner, const Strings& names) const = 0;
   /// Each relation has its type.
   virtual std::string drop_sql(const Relation& relation) const = 0;
@@ -147,20 +128,6 @@ class Dialect {
   /// holds whatever the session's time zone: a date, or a timestamp with no zone, counts as UTC.
   virtual std::string within(std::string_view time, std::int64_t start, std::int64_t end) const = 0;
   virtual const LedgerStore& ledger_store() const = 0;
-
-  // The rest is for engines without transactions.
-
-  /// Makes a work table for the query's rows, and fills it.
-  virtual Relation stage(Executor& db, const Relation& target, std::string_view query,
-                         const jinja::Value& config) const;
-  /// Puts a table like this one, which `fill` has filled, in its place. Rows that others insert meanwhile are kept.
-  virtual void rewrite(Executor& db, const Relation& table, const FillDraft& fill) const;
-  /// Drops the relation's work tables, and returns the type that it has now, if that was looked up. Needs the claim.
-  virtual std::optional<std::string> recover(Executor& db, const Relation& relation, Unfinished unfinished) const;
-  /// Waits for other runs, and ends the statements that a dead one left running. Null if no other run can reach the
-  /// database. `holder` is the tag of the connection that will write.
-  virtual std::unique_ptr<Claim> claim(Engine& engine, Events& events, const Relation& relation,
-                                       const std::string& holder) const;
 };
 
 }  // namespace flowstone

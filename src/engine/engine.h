@@ -15,6 +15,17 @@ class NodeBuild;
 class Writer;
 struct Materialization;
 
+/// The sole right, among the runs that share a server, to write one relation. It ends when this is destroyed.
+class Claim {
+ public:
+  virtual ~Claim() = default;
+
+  /// Throws if it lapsed and another run took over. Call it before each write.
+  virtual void check() = 0;
+  /// Says that the work failed, so that one of its statements may still be running.
+  virtual void note_failure() = 0;
+};
+
 /// A database, as a profile's target names it. Nothing is opened before the first connect().
 class Engine {
  public:
@@ -40,6 +51,12 @@ class Engine {
   virtual std::unique_ptr<Writer> writer(NodeBuild& build) = 0;
   /// The materializations that this engine builds in its own way. They come before the shared ones of the same name.
   virtual std::vector<Materialization> materializations() const = 0;
+
+  /// Waits for other runs, and ends the statements that a dead one left running. Null if no other run can reach the
+  /// database. `holder` is the tag of the connection that will write.
+  virtual std::unique_ptr<Claim> claim(const Relation& /*relation*/, const std::string& /*holder*/) { return nullptr; }
+  /// After a failed write, and under its claim: drops the work tables that no later run needs.
+  virtual void clear_up(const Relation& /*relation*/, const Reach& /*reach*/) {}
 
   /// Any thread may call it. Connections must be destroyed before the engine.
   virtual std::unique_ptr<Connection> connect() = 0;

@@ -15,6 +15,7 @@
 namespace flowstone {
 
 class Engine;
+class Events;
 struct Invocation;
 enum class Likeness : std::uint8_t;
 class Manifest;

@@ -89,9 +89,8 @@ class Writer {
   virtual void open() = 0;
   /// Finishes the batch that open() left alone because it expected a full refresh, for a run that adds rows after all.
   virtual void finish_earlier_batch() {}
-  /// Lets a node go on writing after one of its writes has failed. An engine that must first claim the relation anew,
-  /// on another connection, calls `reconnect` for that.
-  virtual void reopen(const std::function<void()>& /*reconnect*/) {}
+  /// Lets a node go on writing after one of its writes has failed. True if that took a new connection.
+  virtual bool reopen() { return false; }
 
   /// Throws if the engine has no such strategy for increments. It comes before the node's transaction, and before
   /// stage().

@@ -9,7 +9,7 @@
 
 namespace flowstone::clickhouse {
 
-/// See Dialect::claim.
+/// See Engine::claim.
 std::unique_ptr<Claim> take_claim(Engine& engine, Events& events, const Relation& relation, const std::string& holder,
                                   const DialectOptions& options);
 

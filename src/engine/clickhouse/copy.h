@@ -18,6 +18,8 @@
 //    instant, the two are swapped back.
 namespace flowstone::clickhouse {
 
+/// Writes a table's next state to `draft`, reading its present rows from `source`.
+using FillDraft = std::function<void(const Relation& draft, const Relation& source)>;
 /// Gives the `CREATE` statement of a draft with this name.
 using DraftDefinition = std::function<std::string(const Relation&)>;
 /// Does steps 3 and 4. False, with the table as other programs left it and the draft dropped, if their writes forbid

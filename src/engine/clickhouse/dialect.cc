@@ -2,15 +2,11 @@
 
 #include <array>
 
-#include "engine/clickhouse/batch.h"
 #include "engine/clickhouse/cell_text.h"
-#include "engine/clickhouse/claim.h"
 #include "engine/clickhouse/cluster.h"
-#include "engine/clickhouse/cluster_recovery.h"
-#include "engine/clickhouse/copy.h"
 #include "engine/clickhouse/ledger_store.h"
 #include "engine/clickhouse/parser.h"
-#include "engine/clickhouse/recovery.h"
+#include "engine/clickhouse/strategy.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
 #include "engine/inspector.h"
@@ -130,25 +126,6 @@ class ClickHouseDialect final : public Dialect, public Inspector {
   std::string strategy(const Value& config) const override { return choose_strategy(config, options_.use_lw_deletes); }
   Value key(std::string_view strategy, const Value& config) const override {
     return strategy == "append" || strategy == "microbatch" ? Value() : config["unique_key"];
-  }
-
-  Relation stage(Executor& db, const Relation& target, std::string_view query, const Value& config) const override {
-    return stage_batch(db, target, query, config);
-  }
-
-  void rewrite(Executor& db, const Relation& table, const FillDraft& fill) const override {
-    copy_and_swap(db, table, fill);
-  }
-
-  std::optional<std::string> recover(Executor& db, const Relation& relation, Unfinished unfinished) const override {
-    if (db.reach().cluster != nullptr) return recover_on_cluster(db, relation, unfinished);
-    return recover_relation(db, relation, unfinished);
-  }
-
-  std::unique_ptr<Claim> claim(Engine& engine, Events& events, const Relation& relation,
-                               const std::string& holder) const override {
-    // Embedded, the lock on the folder keeps other runs out.
-    return options_.embedded ? nullptr : take_claim(engine, events, relation, holder, options_);
   }
 
  private:

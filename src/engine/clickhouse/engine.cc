@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/interrupt.h"
+#include "engine/clickhouse/claim.h"
 #include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/connection.h"
 #include "engine/clickhouse/dialect.h"
@@ -12,6 +13,7 @@
 #include "engine/clickhouse/embedded.h"
 #include "engine/clickhouse/http.h"
 #include "engine/clickhouse/pin_table.h"
+#include "engine/clickhouse/recovery.h"
 #include "engine/clickhouse/sharded.h"
 #include "engine/clickhouse/views/materialized_view.h"
 #include "engine/clickhouse/writer.h"
@@ -28,8 +30,9 @@ class ClickHouseEngine final : public Engine {
         cluster_(profile_.cluster.empty() || profile_.has_shared_databases()
                      ? nullptr
                      : std::make_unique<HouseCluster>(profile_)),
-        dialect_(make_dialect({profile_.embedded(), profile_.use_lw_deletes, profile_.database_engine,
-                               profile_.lock_timeout, profile_.cluster, cluster_.get()})),
+        options_{profile_.embedded(),   profile_.use_lw_deletes, profile_.database_engine,
+                 profile_.lock_timeout, profile_.cluster,        cluster_.get()},
+        dialect_(make_dialect(options_)),
         events_(events) {}
 
   const Dialect& dialect() const override { return *dialect_; }
@@ -44,6 +47,19 @@ class ClickHouseEngine final : public Engine {
             {"dictionary", build_dictionary},
             {"distributed_table", build_distributed_table},
             {"distributed_incremental", build_distributed_incremental}};
+  }
+
+  std::unique_ptr<Claim> claim(const Relation& relation, const std::string& holder) override {
+    // Embedded, the lock on the folder keeps other runs out.
+    return profile_.embedded() ? nullptr : take_claim(*this, events_, relation, holder, options_);
+  }
+
+  void clear_up(const Relation& relation, const Reach& reach) override {
+    // The connection that failed may be cancelled, or still busy.
+    const std::unique_ptr<Connection> spare = connect();
+    spare->shield(true);
+    spare->set_reach(reach);
+    recover(*spare, relation, Unfinished::kKeep);
   }
 
   std::unique_ptr<Connection> connect() override {
@@ -165,6 +181,7 @@ class ClickHouseEngine final : public Engine {
   std::map<std::string, Direct> directs_;
   std::set<std::string> entries_;
   std::string database_;  ///< "": there is no level above schemas.
+  DialectOptions options_;
   std::unique_ptr<Dialect> dialect_;
   Events& events_;
   std::mutex mutex_;

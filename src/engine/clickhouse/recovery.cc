@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "engine/clickhouse/cluster_recovery.h"
 #include "engine/clickhouse/copy.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/journal.h"
@@ -24,7 +25,8 @@ std::string with_work_tables(const Relation& relation) {
   return fmt::format("database = {} and name in ({})", literal(relation.schema), join(names, ", "));
 }
 
-std::string recover_relation(Executor& db, const Relation& relation, Unfinished unfinished) {
+std::string recover(Executor& db, const Relation& relation, Unfinished unfinished) {
+  if (db.reach().cluster != nullptr) return recover_on_cluster(db, relation, unfinished);
   const std::string stage = stage_table(relation).identifier;
   const std::string batch = batch_table(relation).identifier;
   // The stage comes before the batch, which its journal needs.
@@ -34,7 +36,7 @@ std::string recover_relation(Executor& db, const Relation& relation, Unfinished 
   for (const jinja::Values& row : rows) {
     if (row[0].as_string() != copy_journal(relation).identifier || unfinished == Unfinished::kDrop) continue;
     finish_copy(db, relation, row[2].as_string());
-    return recover_relation(db, relation, unfinished);
+    return recover(db, relation, unfinished);
   }
   const bool exists = !rows.empty() && rows[0][0].as_string() == relation.identifier;
   std::string type = exists ? relation_type(rows[0][1].as_string()) : "";

@@ -5,6 +5,7 @@
 
 #include "engine/clickhouse/edits.h"
 #include "engine/clickhouse/edits_by_copy.h"
+#include "engine/clickhouse/recovery.h"
 #include "engine/clickhouse/sharded.h"
 #include "engine/clickhouse/staged_batch.h"
 #include "engine/clickhouse/tables.h"
@@ -38,7 +39,7 @@ class StagedDraft final : public Staged {
     // NodeBuild::run notes a first relation, at the moment that the hooks expect.
     db_.note(target_, existing.empty() ? "" : target_.type);
     // A batch that a killed run left was meant for the old table.
-    if (existing == "table") db_.dialect().recover(db_, target_, Unfinished::kDrop);
+    if (existing == "table") recover(db_, target_, Unfinished::kDrop);
     return rows;
   }
 
@@ -92,8 +93,8 @@ class HouseWriter final : public Writer {
     if (replaces_in_place(relation.as(node.materialized())) || !db_.claim(relation)) return;
     // A rebuild leaves a killed run's batch alone until its new table is in place, since it may yet fail.
     const bool continues = node.type == ResourceType::kSnapshot || (node.is_incremental() && !build_.full_refresh());
-    const auto type = build_.dialect.recover(db_, relation, continues ? Unfinished::kFinish : Unfinished::kKeep);
-    if (type) db_.note(relation, *type);
+    const std::string type = recover(db_, relation, continues ? Unfinished::kFinish : Unfinished::kKeep);
+    db_.note(relation, type);
     if (cluster != nullptr && type == "table" && continues) cluster->check_whole(db_, relation);
   }
 
@@ -103,12 +104,13 @@ class HouseWriter final : public Writer {
     if (!build_.node.is_incremental() && !build_.full_refresh()) finish_earlier_batch();
   }
 
-  void finish_earlier_batch() override { build_.dialect.recover(db_, build_.relation, Unfinished::kFinish); }
+  void finish_earlier_batch() override { recover(db_, build_.relation, Unfinished::kFinish); }
 
   /// A failure ends the claim. Taking it anew stops the statements that still run, and finishes what they left.
-  void reopen(const std::function<void()>& reconnect) override {
-    reconnect();
+  bool reopen() override {
+    build_.reconnect();
     open();
+    return true;
   }
 
   std::unique_ptr<Staged> stage(const Write& write) override { return stage_increment(build_, write); }

@@ -330,11 +330,7 @@ class Microbatch {
   }
 
   void reopen() {
-    build_.writer().reopen([&] {
-      session_.start_node(nullptr);
-      session_.start_node(&build_.node);
-      header_has_run_ = false;
-    });
+    if (build_.writer().reopen()) header_has_run_ = false;
   }
 
   void save(const LedgerEntry& entry) {
