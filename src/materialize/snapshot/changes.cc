@@ -65,7 +65,8 @@ std::string changes_sql(Build& build, const Strategy& strategy, std::string_view
     return build.macro_sql("_fail_if", {condition, message});
   };
   const std::string sql = history.changes_sql(
-      {"_flowstone_source", staged, fit.written, history.can_renew_ids(), true, fail_if}, first_versions);
+      {"_flowstone_source", staged, fit.written, history.can_renew_ids(), true, fail_if, /*is_query=*/true},
+      first_versions);
   return sees_part_of_input(build) ? sql + " and false" : sql;
 }
 

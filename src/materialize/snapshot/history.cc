@@ -1,6 +1,7 @@
 #include "materialize/snapshot/history.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -91,13 +92,6 @@ std::string History::as_time(std::string_view expression, std::string_view colum
   return cast_to_time(dialect_, expression, this->column(column).type);
 }
 
-std::string History::key_names(std::string_view table) const {
-  Strings names;
-  for (const std::string& alias : key_sql_.aliases)
-    names.push_back(table.empty() ? alias : fmt::format("{0}.{1} as _flowstone_{1}", table, alias));
-  return join(names, ", ");
-}
-
 /// `a` and `b` are what stands in front of a key's alias on each side.
 std::string History::same_key(std::string_view a, std::string_view b) const {
   Strings tests;
@@ -155,29 +149,47 @@ std::string History::differences(const Batch& batch) const {
   // Records of deletion outlast the config that made them.
   const bool has_deletions = records_deletes || (dialect_.find_column(columns_, meta_.is_deleted) != nullptr &&
                                                  dialect_.find_column(batch.written, meta_.is_deleted) == nullptr);
-  const auto values = [&](bool gone) {
+  const std::string is_gone = matched(kNew) + " = 0";
+  // `gone` says whether the rows are those of keys that the query lacks. Without it, they are of both kinds.
+  const auto values = [&](std::optional<bool> gone) {
+    const auto either = [&](std::string_view name) {
+      if (gone.has_value()) return fmt::format("{}.{}", *gone ? kOld : kNew, name);
+      return fmt::format("case when {0} then {1}.{3} else {2}.{3} end", is_gone, kOld, kNew, name);
+    };
     Strings cells;
     for (const Column& column : batch.written) {
-      const bool kept = gone && dialect_.find_column(columns_, column.name) != nullptr;
-      cells.push_back(
-          fmt::format("{}.{} as {}", kept ? kOld : kNew, dialect_.quote(column.name), carried(dialect_, column.name)));
+      const std::string name = dialect_.quote(column.name);
+      // Only a record of deletion needs the old values, and `case` does not take every type.
+      const bool kept = (gone.has_value() || records_deletes) && dialect_.find_column(columns_, column.name) != nullptr;
+      cells.push_back(fmt::format("{} as {}", kept ? either(name) : fmt::format("{}.{}", kNew, name),
+                                  carried(dialect_, column.name)));
     }
-    return fmt::format("select {},\n  {}, {} as {}, {:d} as _flowstone_gone", join(cells, ", "),
-                       key_names(gone ? kOld : kNew), matched(kOld), kEnds, gone);
+    for (const std::string& alias : key_sql_.aliases)
+      cells.push_back(fmt::format("{} as _flowstone_{}", either(alias), alias));
+    return fmt::format("select {}, {} as {}, {} as _flowstone_gone", join(cells, ", "), matched(kOld), kEnds,
+                       gone.has_value() ? fmt::format("{:d}", *gone) : "1 - " + matched(kNew));
   };
   const std::string deletion =
       has_deletions ? fmt::format("coalesce({}.{}, '') = 'True'", kOld, name(meta_.is_deleted)) : "";
-  const std::string& same = key_sql_.match;
-
-  std::string sql =
-      fmt::format("{}\nfrom {}\nleft join {}\n  on {}\nwhere {} = 0 or (\n    {}\n  )", values(false),
-                  source_rows(batch), current_versions(batch), same, matched(kOld), strategy_.row_changed);
-  if (has_deletions) sql += " or " + deletion;
-  if (batch.mends_repeats) sql += fmt::format(" or {}._flowstone_copies > 1", kOld);
-  if (strategy_.hard_deletes == HardDeletes::kIgnore) return sql;
-  sql += fmt::format("\nunion all\n{}\nfrom {}\nleft join {}\n  on {}\nwhere {} = 0", values(true),
-                     current_versions(batch), source_rows(batch), same, matched(kNew));
-  return records_deletes ? fmt::format("{} and not ({})", sql, deletion) : sql;
+  std::string changed = fmt::format("{} = 0 or (\n    {}\n  )", matched(kOld), strategy_.row_changed);
+  if (has_deletions) changed += " or " + deletion;
+  if (batch.mends_repeats) changed += fmt::format(" or {}._flowstone_copies > 1", kOld);
+  const std::string not_recorded = records_deletes ? fmt::format("not ({})", deletion) : "true";
+  const std::string source = source_rows(batch);
+  const std::string current = current_versions(batch);
+  const auto joined = [&](std::string_view left, std::string_view kind, std::string_view right) {
+    return fmt::format("\nfrom {}\n{} join {}\n  on {}\nwhere ", left, kind, right, key_sql_.match);
+  };
+  const bool sees_deletes = strategy_.hard_deletes != HardDeletes::kIgnore;
+  // An engine may evaluate a query at each mention. Two evaluations could differ, and give one key two changes.
+  if (sees_deletes && batch.is_query) {
+    return fmt::format("{}{}case when {} then {} else {} end", values(std::nullopt), joined(source, "full", current),
+                       is_gone, not_recorded, changed);
+  }
+  std::string sql = concat({values(false), joined(source, "left", current), changed});
+  if (!sees_deletes) return sql;
+  return fmt::format("{}\nunion all\n{}{}{} and {}", sql, values(true), joined(current, "left", source), is_gone,
+                     not_recorded);
 }
 
 /// For each key: how many versions it has, when one last began and last ended, and the later of those two times.
@@ -243,7 +255,10 @@ std::string History::planned_value(const Column& column, const Batch& batch) con
           value, name(meta_.scd_id), table_, hash(value, "_flowstone_count"));
     }
   }
-  if (if_gone.empty() || strategy_.hard_deletes != HardDeletes::kNewRecord) return value;
+  // A table of changes gives the time of each deletion, even where no version records it.
+  const bool is_shown =
+      batch.is_query && strategy_.hard_deletes != HardDeletes::kIgnore && is(column, meta_.updated_at);
+  if (if_gone.empty() || (strategy_.hard_deletes != HardDeletes::kNewRecord && !is_shown)) return value;
   return fmt::format("case when _flowstone_gone = 1 then {} else {} end", if_gone, value);
 }
 

@@ -58,6 +58,7 @@ class History {
     bool renews_ids = false;     ///< What can_renew_ids() says.
     bool mends_repeats = false;  ///< Whether some key has several current versions.
     FailIf fail_if;              ///< Set where the SQL has to make its own checks, since no caller does.
+    bool is_query = false;       ///< Whether `table` names a CTE, whose rows no table holds.
   };
 
   std::string plan_sql(const Batch& batch) const;
@@ -77,7 +78,7 @@ class History {
   bool is(const Column& column, std::string_view name) const;
   /// The expression in the type of a time column, with room for NULL.
   std::string as_time(std::string_view expression, std::string_view column) const;
-  std::string key_names(std::string_view table = "") const;
+  std::string key_names() const { return join(key_sql_.aliases, ", "); }
   std::string same_key(std::string_view a, std::string_view b) const;
 
   std::string source_rows(const Batch& batch) const;

@@ -129,3 +129,16 @@ def test_a_materialization_that_is_built_from_the_steps_rounds_no_value_and_no_t
         (2.5, noon, None),
         (7, day(1), None),
     ]
+
+
+def test_the_staging_table_is_made_from_one_evaluation_of_the_query(any_project):
+    shots = Snapshots(any_project)
+    any_project.write({"macros/own.sql": AUDITED_MERGE})
+    any_project.replace_table("audit", "name text, kind text", [])
+    coin = "random() < 0.5" if shots.on_duckdb else "rand() % 2 = 0"
+    shots.define("s", CHECK, query=f"select * from raw where v = 'a' or {coin}", hard_deletes="new_record")
+    shots.take(10, [(key, "a", None) for key in range(200)])
+    shots.take(20, [(key, "b", None) for key in range(200)])
+    # Each key has either changed or gone, and never both or neither.
+    assert any_project.query("select count(*), count(distinct id) from s where dbt_valid_to is null") == [(200, 200)]
+    assert any_project.query("select count(*) from s") == [(400,)]
