@@ -9,27 +9,32 @@
 
 {# Strategies #}
 
-{# Adds the model's rows to the table, as the statement 'main'. `configs` take the place of the model's own. #}
-{% macro _add_model_rows(table, is_distributed, configs) -%}
+{# Adds the model's rows to the table, as the statement 'main'. `configs` take the place of the model's own. Given an
+   empty `copy`, that gets the table's next state instead. #}
+{% macro _add_model_rows(table, is_distributed, configs, copy=none) -%}
   {%- do exceptions.raise_compiler_error("This macro does not support distributed tables. Use the materialization 'distributed_incremental'.") if is_distributed -%}
   {%- if execute -%}
     {%- set header = _preamble(sql) -%}
     {%- do adapter.execute(header) if header -%}
-    {%- set rows = adapter.add_increment(table, sql, configs) -%}
+    {%- set rows = adapter.add_increment(table, sql, configs, copy) -%}
     {%- do store_raw_result('main', 'INSERT %d' % rows, 'INSERT', rows) -%}
   {%- endif -%}
 {%- endmacro %}
 
 {# Leaves the table as it is, and makes its next state under the intermediate name, for the caller to swap in. #}
 {% macro clickhouse__incremental_legacy(existing_relation, intermediate_relation, column_changes, unique_key, is_distributed=false) -%}
-  {%- set next, table = intermediate_relation.render(), existing_relation.render() -%}
   {%- if execute and not is_distributed -%}
-    {%- do adapter.execute('create table %s as %s' % (next, table)) -%}
+    {%- do adapter.execute('create table %s as %s' % (intermediate_relation.render(), existing_relation.render())) -%}
     {%- do adapter.cache_added(intermediate_relation) -%}
-    {%- do adapter.execute('insert into %s settings max_partitions_per_insert_block = 0 select * from %s' % (next, table)) -%}
   {%- endif -%}
   {%- set policy = column_changes.on_schema_change if column_changes else 'ignore' -%}
-  {%- do _add_model_rows(intermediate_relation, is_distributed, dict(incremental_strategy='legacy', unique_key=unique_key, on_schema_change=policy)) -%}
+  {%- do _add_model_rows(existing_relation, is_distributed, dict(incremental_strategy='legacy', unique_key=unique_key, on_schema_change=policy),
+                         intermediate_relation) -%}
+{%- endmacro %}
+
+{# A table's rows may span more partitions than one insert is allowed. #}
+{% macro _copy_rows(source, destination) -%}
+  insert into {{ destination.render() }} settings max_partitions_per_insert_block = 0 select * from {{ source.render() }}
 {%- endmacro %}
 
 {% macro clickhouse__incremental_delete_insert(existing_relation, unique_key, incremental_predicates, is_distributed=false) -%}

@@ -60,9 +60,16 @@ class Incremental {
     return written;
   }
 
-  std::int64_t add() {
+  std::int64_t add(const Relation* copy) {
     const std::unique_ptr<Staged> staged = stage(strategy_);
-    return staged->publish(audit(*staged));
+    const Fit fit = audit(*staged);
+    if (copy == nullptr) return staged->publish(fit);
+    const std::optional<Relation> next = staged->preview(fit);
+    if (!next) throw compilation_error("This engine cannot write an increment to a copy of its table.");
+    build_.dialect.alter_columns(session_, *copy, fit.changes);
+    session_.run(build_.macro_sql("_copy_rows", {relation_value(*next), relation_value(*copy)}));
+    staged->discard();
+    return staged->rows;
   }
 
   /// Whether run() took an increment that had no row.
@@ -174,7 +181,7 @@ WindowRows replace_window(Build& build, const std::string& condition, bool may_s
   return Incremental(build).replace_window(condition, may_shrink, series);
 }
 
-std::int64_t add_increment(Build& build) { return Incremental(build).add(); }
+std::int64_t add_increment(Build& build, const Relation* copy) { return Incremental(build).add(copy); }
 
 Response build_incremental(Build& build) {
   Incremental incremental(build);

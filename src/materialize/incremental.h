@@ -12,7 +12,8 @@ namespace flowstone {
 inline constexpr std::string_view kCheckedBatch = "_checked_batch";
 
 /// Adds the query's rows to the table, which exists, by the node's strategy. It runs no hook and keeps no ledger.
-/// Returns the number of rows written.
-std::int64_t add_increment(Build& build);
+/// Returns the number of rows written. `copy` is null, or an empty table like that one. It then gets the table's next
+/// state, and the table stays as it is.
+std::int64_t add_increment(Build& build, const Relation* copy);
 
 }  // namespace flowstone

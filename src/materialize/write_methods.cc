@@ -134,7 +134,7 @@ Value check_batch(Vm& vm, const Value& /*self*/, const Args& args) {
 
 /// Stages the query's rows and publishes them, by the strategy and the key in `configs`. Gives the number of rows.
 Value add_rows(Vm& vm, const Value& /*self*/, const Args& args) {
-  const auto bound = args.bind("add_increment", {"target", "sql", "configs"});
+  const auto bound = args.bind("add_increment", {"target", "sql", "configs", "copy"}, 3);
   if (!is_building(Context::of(vm))) return 0;
   const Value configs = Value::dict({{"on_schema_change", "ignore"}});
   for (const std::string_view name : {"unique_key", "predicates", "incremental_predicates", "inserts_only"})
@@ -143,7 +143,7 @@ Value add_rows(Vm& vm, const Value& /*self*/, const Args& args) {
   return on_table(Context::of(vm), bound[0], configs, [&](Build& build) {
     build.rewritten = argument_text(bound[1]);
     build.writer().open();
-    return Value(add_increment(build));
+    return Value(add_increment(build, as_relation(bound[3])));
   });
 }
 

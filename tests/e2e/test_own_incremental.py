@@ -130,6 +130,17 @@ def test_clickhouses_strategy_macros_round_no_value(server_project):
     assert stored(server_project, "by_delete_insert") == [(1, 1), (None, 2.6), (3, 3)]
 
 
+@pytest.mark.parametrize("engine", ["MergeTree", "Log"])
+def test_clickhouses_legacy_macro_copies_the_stored_rows_once(server_project, engine):
+    define(server_project, STEPPED, m=f"incremental_strategy='legacy', engine='{engine}'")
+    load(server_project, "int", [(1, 1), (2, 2)])
+    server_project.replace_table("raw", "id int, amount int", [(2, 5), (3, 6)])
+    sent = server_project.run("run", "--debug").out
+    assert stored(server_project, "m") == [(1, 1), (2, 5), (3, 6)]
+    assert sent.count("max_partitions_per_insert_block = 0") == 1
+    assert set(server_project.relations()) == {"raw", "m"}
+
+
 def test_a_kill_after_the_delete_of_clickhouses_macro_loses_no_row(server_project, proxy):
     define(server_project, STEPPED, m="incremental_strategy='delete_insert'")
     load(server_project, "int", [(1, 1), (2, 2)])
