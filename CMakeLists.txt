@@ -59,7 +59,7 @@ layer(project context)
 layer(deps project libarchive.a libz.a)
 target_include_directories(deps SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})  # Likewise.
 layer(graph manifest)
-layer(compile context materialize)
+layer(compile context)
 layer(check compile)
 layer(compare compile)
 layer(materialize compile check compare)

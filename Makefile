@@ -33,7 +33,7 @@ demo-clickhouse: all chdb
 
 # The loop to work in: the unit tests, and what needs no more than DuckDB.
 quick: all $(VENV)/.installed
-	cmake --build build --target unit_tests jinja_render
+	cmake --build build --target unit_tests jinja_render sql_driver
 	ctest --test-dir build --output-on-failure
 	$(PYTEST) -m 'not clickhouse and not outside and not slow' -k 'not property'
 
@@ -41,7 +41,7 @@ test: test-sanitize test-tools
 	$(PYTEST) -m 'not slow'
 
 test-tools: all chdb $(VENV)/.installed .deps/browser.installed .deps/shells.installed .deps/dbt/.installed
-	cmake --build build --target jinja_render
+	cmake --build build --target jinja_render sql_driver
 
 test-wheel: wheel
 	FLOWSTONE_INSTALL=$$(realpath dist/*.whl) $(VENV)/bin/pytest -q tests/install.py
@@ -61,7 +61,7 @@ test-threads: build/threads/build.ninja $(VENV)/.installed
 test-full: test test-threads
 	FLOWSTONE_INSTALL=git+file://$(CURDIR) $(VENV)/bin/pytest -q tests/install.py
 	FLOWSTONE_SEEDS=$(SEEDS) $(PYTEST) -k 'property or slow or formats'
-	cmake --build build/sanitize --target flowstone jinja_render
+	cmake --build build/sanitize --target flowstone jinja_render sql_driver
 	FLOWSTONE_BUILD=build/sanitize ASAN_OPTIONS=detect_leaks=0 $(PYTEST) $(SANITIZED)
 
 # About ten minutes, most of them dbt's. docs/performance.md has the options and the figures.

@@ -1,4 +1,4 @@
-"""Fails if an #include points against the layers of docs/architecture.md."""
+"""Fails if an #include points against the layers of docs/architecture.md, or if shared code names an engine."""
 
 import re
 import sys
@@ -17,7 +17,7 @@ USES: dict[str, set[str]] = {
     "project": {"context"},
     "deps": {"project"},
     "graph": {"manifest"},
-    "compile": {"context", "materialize"},
+    "compile": {"context"},
     "check": {"compile"},
     "compare": {"compile"},
     "materialize": {"compile", "check", "compare"},
@@ -27,6 +27,12 @@ USES: dict[str, set[str]] = {
     "report": {"manifest"},
     "cli": {"run", "deps", "report"},
 }
+
+# Only the engines, materialize/ and the folders above it may write, so rendering and checking cannot.
+WRITING_HEADERS = {"engine/writer.h", "engine/node_build.h"}
+# These folders work the same way for every engine. What differs belongs behind Writer, Inspector, Comparer or Dialect.
+ENGINE_NEUTRAL = {"materialize", "compare", "verify", "testing"}
+ENGINE_NAME = re.compile(r"clickhouse|duckdb|chdb|mergetree|\bsystem\.\w|\.transactions\b", re.IGNORECASE)
 
 
 def reachable(layer: str) -> set[str]:
@@ -42,15 +48,20 @@ def is_allowed(file: str, header: str) -> bool:
     layer, used = file.split("/")[0], header.split("/")[0]
     if used == "engine" and header.count("/") > 1:
         return file == "engine/engine.cc" or file.split("/")[:2] == header.split("/")[:2]
+    if header in WRITING_HEADERS:
+        return layer == "engine" or "materialize" in reachable(layer)
     return used in reachable(layer)
 
 
 def violations(source: Path) -> Iterator[str]:
     for path in sorted([*source.rglob("*.cc"), *source.rglob("*.h")]):
+        file = path.relative_to(source).as_posix()
         for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
             include = re.match(r'#include "(.+)"', line)
-            if include and not is_allowed(path.relative_to(source).as_posix(), include[1]):
+            if include and not is_allowed(file, include[1]):
                 yield f"{path}:{number}: may not include {include[1]}"
+            if file.split("/")[0] in ENGINE_NEUTRAL and (name := ENGINE_NAME.search(line)):
+                yield f"{path}:{number}: `{name[0]}` belongs in an engine's folder"
 
 
 if __name__ == "__main__":
