@@ -97,8 +97,8 @@ class Examiner {
 
   void add_probes(Model& model) {
     if (model.overwrites_partitions) {
-      model.partition = parse_probe(fmt::format(
-          "select tuple({}) from {}", join(text_list(node_.config["partition_by"], "partition_by"), ", "), kResult));
+      model.partition =
+          parse_probe(fmt::format("select tuple({}) from {}", join(*ModelConfig(node_).partition_by, ", "), kResult));
     }
     if (!model.predicates.empty())
       model.matchable =
@@ -189,7 +189,7 @@ void check_silenced(const Node& node) {
 
 bool applies_to(const Node& node) {
   return node.type == ResourceType::kModel && node.is_incremental() && node.is_template &&
-         (!node.config["full_refresh"].truthy() || node.is_microbatch());
+         (ModelConfig(node).full_refresh != FullRefresh::kAlways || node.is_microbatch());
 }
 
 Report check_model(Session& session, Node& node) {

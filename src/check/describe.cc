@@ -17,9 +17,9 @@ namespace flowstone::check {
 namespace {
 
 /// The columns that a config such as `unique_key` names, alone or in expressions.
-Strings names_in(const Value& config, std::string_view name, const Dialect& dialect) {
+Strings names_in(const Strings& texts, const Dialect& dialect) {
   Strings names;
-  for (const std::string& text : text_list(config, name)) {
+  for (const std::string& text : texts) {
     const std::vector<SqlToken> tokens = tokenize_sql(text, dialect.traits().syntax);
     for (std::size_t i = 0; i < tokens.size(); ++i) {
       const bool is_name = tokens[i].kind == SqlToken::Kind::kQuotedName || is_plain_name(tokens[i].text);
@@ -47,17 +47,16 @@ Rehearsal rehearse_text(Session& session, const Node& node, const std::function<
 }
 
 /// Whether the project's own macro for the strategy gives nothing but inserts. False if that cannot be told.
-bool only_inserts(Session& session, const Node& node, std::string_view strategy) {
+bool only_inserts(Session& session, const Node& node, const ModelConfig& config) {
   const Session::TemplateScope scope(&session);
   const Value table = relation_value(session.runtime().relation_of(node));
-  const Value arguments = Value::dict(
-      {{"target_relation", table},
-       {"temp_relation", table},
-       {"unique_key", jinja::deep_copy(node.config["unique_key"].truthy() ? node.config["unique_key"] : Value())},
-       {"dest_columns", Value::list()},
-       {"incremental_predicates", Value()}});
+  const Value arguments = Value::dict({{"target_relation", table},
+                                       {"temp_relation", table},
+                                       {"unique_key", jinja::deep_copy(jinja::or_none(config.dict["unique_key"]))},
+                                       {"dest_columns", Value::list()},
+                                       {"incremental_predicates", Value()}});
   const Rehearsal found = rehearse_text(session, node, [&](Context& context) {
-    return jinja::to_string(context.call_macro(fmt::format("get_incremental_{}_sql", strategy), {arguments}));
+    return jinja::to_string(context.call_macro(config.strategy_macro(Strategy::kCustom), {arguments}));
   });
   const std::vector<SqlToken> tokens = tokenize_sql(found.sql, session.dialect().traits().syntax);
   const auto keeps_rows_out = [](const SqlToken& token) {
@@ -71,34 +70,34 @@ bool only_inserts(Session& session, const Node& node, std::string_view strategy)
 
 Model describe(Session& session, const Node& node) {
   const Dialect& dialect = session.dialect();
-  std::string strategy = dialect.strategy(node.config);
-  const Strings by_key = {"default", "append", "delete+insert", "delete_insert", "merge", "legacy"};
-  if (std::ranges::count(by_key, strategy) == 0 && !node.is_microbatch() && only_inserts(session, node, strategy))
-    strategy = "append";
-  const Merging merging = dialect.inspector().merging(node.config);
-  const Value& partition = node.config["partition_by"];
-  Model model{.table = {lower(node.schema), lower(node.alias)},
-              .key = names_in(dialect.key(strategy, node.config), "unique_key", dialect),
-              .replaces = std::ranges::count(by_key, strategy) == 0,
-              .overwrites_partitions = strategy == "insert_overwrite" && (partition.is_string() || partition.is_list()),
-              .sums = merging.adds_up,
-              .case_sensitive = dialect.traits().case_sensitive};
-  model.deletes_by_key = !model.key.empty() && strategy != "merge";
+  const ModelConfig config(node);
+  Strategy strategy = dialect.strategy(config);
+  if (strategy == Strategy::kCustom && only_inserts(session, node, config)) strategy = Strategy::kAppend;
+  const bool replaces =
+      strategy == Strategy::kInsertOverwrite || strategy == Strategy::kMicrobatch || strategy == Strategy::kCustom;
+  const Merging merging = dialect.inspector().merging(config.dict);
+  Model model{
+      .table = {lower(node.schema), lower(node.alias)},
+      .key = names_in(dialect.key(strategy, config), dialect),
+      .replaces = replaces,
+      // A project's own strategy of this name is taken to mean the same.
+      .overwrites_partitions = replaces && config.strategy == Strategy::kInsertOverwrite && !config.partition_by.is({}),
+      .sums = merging.adds_up,
+      .case_sensitive = dialect.traits().case_sensitive};
+  model.deletes_by_key = !model.key.empty() && strategy != Strategy::kMerge;
   if (node.is_microbatch())
-    model.batch = Grid::of(unit_in(jinja::to_string(node.config["batch_size"])).value_or(Amount()));
-  if (!model.key.empty() && !model.replaces && merging.key.is_nothing())
-    model.predicates = *ModelConfig(node).predicates;
-  if (model.key.empty()) model.key = names_in(merging.key, "order_by", dialect);
+    model.batch = Grid::of(unit_in(grain_name(config.microbatch.batch_size)).value_or(Amount()));
+  if (!model.key.empty() && !model.replaces && merging.key.is_nothing()) model.predicates = *config.predicates;
+  if (model.key.empty()) model.key = names_in(text_list(merging.key, "order_by"), dialect);
   return model;
 }
 
 Strings rehearse_hooks(Session& session, const Node& node) {
   const Session::TemplateScope scope(&session);
   Strings statements;
-  for (const Value& hook : node.config["pre-hook"].is_list() ? node.config["pre-hook"].as_list() : jinja::Values()) {
-    const Rehearsal found = rehearse_text(session, node, [&](Context& context) {
-      return context.render_text(jinja::to_string(hook["sql"]), "a pre-hook");
-    });
+  for (const std::string& hook : ModelConfig(node).pre_hooks) {
+    const Rehearsal found =
+        rehearse_text(session, node, [&](Context& context) { return context.render_text(hook, "a pre-hook"); });
     add_missing(statements, found.statements);
     statements.push_back(found.sql);
   }

@@ -15,7 +15,9 @@ namespace flowstone {
 
 class Inspector;
 class LedgerStore;
+struct ModelConfig;
 struct Node;
+enum class Strategy : std::uint8_t;
 
 struct Column {
   std::string name;
@@ -115,11 +117,10 @@ class Dialect {
   virtual std::string rename_sql(const Relation& from, const Relation& to) const = 0;
   virtual void alter_columns(Executor& db, const Relation& table, const ColumnChanges& changes) const = 0;
 
-  /// The name of the model's incremental strategy, with the default filled in. Throws for configs that do not go
-  /// together.
-  virtual std::string strategy(const jinja::Value& config) const = 0;
-  /// The key by which the strategy matches rows; None if it matches none.
-  virtual jinja::Value key(std::string_view strategy, const jinja::Value& config) const = 0;
+  /// The incremental strategy that the engine runs for these configs. Throws for configs that do not go together.
+  virtual Strategy strategy(const ModelConfig& config) const = 0;
+  /// The columns and expressions by which the strategy matches rows, if it matches any.
+  virtual Strings key(Strategy strategy, const ModelConfig& config) const = 0;
   /// With transactions: the statements of a built-in strategy, the one that writes rows last. NULL matches NULL in a
   /// key.
   virtual std::string strategy_sql(std::string_view strategy, const Increment& increment) const;

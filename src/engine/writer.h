@@ -10,6 +10,7 @@
 #include "engine/edits.h"
 #include "engine/node_build.h"
 #include "engine/view_target.h"
+#include "manifest/model_config.h"
 
 // The one path by which Flowstone changes a relation: open, stage, audit, publish. The engine owns each step but the
 // audit, which shared code does between stage() and publish().
@@ -29,8 +30,8 @@ struct Fit {
 struct Write {
   Relation target;
   std::string_view query;
-  std::string strategy;  ///< As Dialect::strategy names it.
-  std::string window;    ///< The condition for the rows that a microbatch replaces, or "".
+  Strategy strategy;   ///< As Dialect::strategy chose it.
+  std::string window;  ///< The condition for the rows that a microbatch replaces, or "".
 };
 
 /// A write that is ready and that no reader sees, not even as a new column. If it is never published, the end of the
@@ -94,7 +95,7 @@ class Writer {
 
   /// Throws if the engine has no such strategy for increments. It comes before the node's transaction, and before
   /// stage().
-  virtual void prepare(std::string_view strategy) = 0;
+  virtual void prepare(Strategy strategy) = 0;
   virtual std::unique_ptr<Staged> stage(const Write& write) = 0;
   /// Null where writes join the node's transaction, so that the target itself can take one microbatch after another.
   virtual std::unique_ptr<Series> stage_series(const Write& /*write*/) { return nullptr; }

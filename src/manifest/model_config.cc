@@ -30,6 +30,10 @@ std::string text_or(const Value& value, std::string_view fallback) {
   return value.truthy() ? jinja::to_string(value) : std::string(fallback);
 }
 
+std::optional<bool> given_flag(const Value& value) {
+  return value.is_nothing() ? std::nullopt : std::optional(value.truthy());
+}
+
 Strings hook_texts(const Value& hooks) {
   Strings texts;
   if (!hooks.is_list()) return texts;
@@ -141,20 +145,24 @@ ModelConfig::Test read_test(const Value& dict, const Reader& reader) {
     throw compilation_error("'{}' is not a valid value for `{}`. Accepted values are: ['ephemeral', 'table', 'view']",
                             type, key);
   };
-  const Value& stores = dict["store_failures"];
   return {.severity = equal_ignoring_case(text_or(dict["severity"], ""), "warn") ? Severity::kWarn : Severity::kError,
           .fail_calc = text_or(dict["fail_calc"], ""),
           .warn_if = text_or(dict["warn_if"], ""),
           .error_if = text_or(dict["error_if"], ""),
           .limit = dict["limit"].is_int() ? std::optional(dict["limit"].as_int()) : std::nullopt,
-          .store_failures = stores.is_nothing() ? std::nullopt : std::optional(stores.truthy()),
+          .store_failures = given_flag(dict["store_failures"]),
           .store_as = reader.read("store_failures_as", store_as)};
 }
 
 }  // namespace
 
 std::string_view strategy_name(Strategy strategy) { return kStrategyNames.at(static_cast<std::size_t>(strategy)); }
+std::string_view grain_name(Grain grain) { return kGrainNames.at(static_cast<std::size_t>(grain)); }
 std::optional<Grain> parse_grain(std::string_view name) { return find_name<Grain>(kGrainNames, name); }
+
+Strategy parse_strategy(std::string_view name) {
+  return find_name<Strategy>(kStrategyNames, replace_all(name, "+", "_")).value_or(Strategy::kCustom);
+}
 
 Strings text_list(const Value& config, std::string_view name) {
   if (config.is_nothing()) return {};
@@ -182,11 +190,13 @@ ModelConfig::ModelConfig(const Node& node) : dict(node.config) {
   sql_header = text_or(dict["sql_header"], "");
   query_settings = dict_or_none("query_settings");
   grants = dict_or_none("grants");
+  points_to_latest = given_flag(dict["latest_version_pointer"]["enabled"]);
+  pointer_alias = text_or(dict["latest_version_pointer"]["alias"], "");
   pre_hooks = hook_texts(dict["pre-hook"]);
   post_hooks = hook_texts(dict["post-hook"]);
 
   strategy_name = text_or(dict["incremental_strategy"], "default");
-  strategy = find_name<Strategy>(kStrategyNames, replace_all(strategy_name, "+", "_")).value_or(Strategy::kCustom);
+  strategy = parse_strategy(strategy_name);
   on_schema_change = reader.read("on_schema_change", [](const Value& value, std::string_view key) {
     return parse_policy(value, key).value_or(OnSchemaChange::kFail);
   });
@@ -198,8 +208,7 @@ ModelConfig::ModelConfig(const Node& node) : dict(node.config) {
 
   merge = {.update_columns = reader.texts("merge_update_columns"),
            .exclude_columns = reader.texts("merge_exclude_columns"),
-           .on_using_columns = reader.texts("merge_on_using_columns"),
-           .returning_columns = reader.texts("merge_returning_columns")};
+           .on_using_columns = reader.texts("merge_on_using_columns")};
   microbatch = {.batch_size = parse_grain(text_or(dict["batch_size"], "")).value_or(Grain::kDay),
                 .lookback = dict["lookback"].is_int() ? std::max<std::int64_t>(dict["lookback"].as_int(), 0) : 1,
                 .begin = text_or(dict["begin"], "")};
@@ -211,6 +220,12 @@ ModelConfig::ModelConfig(const Node& node) : dict(node.config) {
           .column_types = dict["column_types"].is_dict() ? dict["column_types"] : Value::dict()};
   view = read_view(node, reader);
   test = read_test(dict, reader);
+}
+
+std::string ModelConfig::strategy_macro(Strategy chosen) const {
+  const std::string_view name =
+      chosen == Strategy::kCustom ? std::string_view(strategy_name) : flowstone::strategy_name(chosen);
+  return fmt::format("get_incremental_{}_sql", replace_all(name, "+", "_"));
 }
 
 }  // namespace flowstone

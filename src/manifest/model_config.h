@@ -31,6 +31,9 @@ enum class Strategy : std::uint8_t {
 
 /// "delete_insert" and so on, as the name of the strategy's macro spells it.
 std::string_view strategy_name(Strategy strategy);
+/// Any name that is not built in is kCustom.
+Strategy parse_strategy(std::string_view name);
+std::string_view grain_name(Grain grain);
 std::optional<Grain> parse_grain(std::string_view name);
 
 /// A config that is one text or a list of them, without the blank ones. `name` is for the error.
@@ -52,6 +55,8 @@ class Checked {
   const T& operator*() const& { return check(), value_; }
   T operator*() && { return check(), std::move(value_); }
   const T* operator->() const { return &**this; }
+  /// False for a mistake. It is for looking at another node's config, whose mistake is that node's to report.
+  bool is(const T& value) const { return !mistake_ && value_ == value; }
 
  private:
   T value_{};
@@ -63,11 +68,13 @@ class Checked {
 struct ModelConfig {
   explicit ModelConfig(const Node& node);
 
+  /// The name of the macro that gives the SQL of the strategy that the engine has chosen.
+  std::string strategy_macro(Strategy chosen) const;
+
   struct Merge {
     Checked<Strings> update_columns;
     Checked<Strings> exclude_columns;
     Checked<Strings> on_using_columns;
-    Checked<Strings> returning_columns;
   };
 
   struct Microbatch {
@@ -120,7 +127,10 @@ struct ModelConfig {
   std::string sql_header;
   Value query_settings;  ///< A dict, or None.
   Value grants;          ///< A dict, or None.
-  Strings pre_hooks;     ///< The text of each hook, not yet rendered.
+  /// Of `latest_version_pointer`. Nothing leaves it to the project's flag.
+  std::optional<bool> points_to_latest;
+  std::string pointer_alias;
+  Strings pre_hooks;  ///< The text of each hook, not yet rendered.
   Strings post_hooks;
 
   Strategy strategy = Strategy::kDefault;  ///< As configured. Dialect::strategy gives the one that the engine runs.

@@ -27,12 +27,12 @@ class Incremental {
   explicit Incremental(Build& build)
       : build_(build),
         session_(build.session),
-        config_(build.node.config),
-        policy_(*build.config().on_schema_change),
+        config_(build.config()),
+        policy_(*config_.on_schema_change),
         strategy_(build.dialect.strategy(config_)) {
     build.writer().prepare(strategy_);
-    build.config().unique_key.check();
-    if (strategy_ == "microbatch" && key_config().truthy()) {
+    config_.unique_key.check();
+    if (strategy_ == Strategy::kMicrobatch && !key_config().empty()) {
       throw compilation_error(
           "On this engine the strategy 'microbatch' does not support 'unique_key': a batch replaces its window of "
           "time.")
@@ -55,7 +55,7 @@ class Incremental {
     // Before the rows arrive, so that no kill leaves a table that has held some on record as never filled.
     if (record.was_never_filled() && staged->rows > 0) record.note_filled();
     const std::int64_t written = staged->publish(fit);
-    if (!fit.changes.empty() || (strategy_ == "legacy" && staged->rows > 0)) record.note_copied();
+    if (!fit.changes.empty() || (strategy_ == Strategy::kLegacy && staged->rows > 0)) record.note_copied();
     found_nothing_ = staged->rows == 0;
     return written;
   }
@@ -95,7 +95,7 @@ class Incremental {
   }
 
  private:
-  std::unique_ptr<Staged> stage(const std::string& strategy, const std::string& window = "") {
+  std::unique_ptr<Staged> stage(Strategy strategy, const std::string& window = "") {
     return build_.writer().stage({build_.relation, build_.query(), strategy, window});
   }
 
@@ -106,7 +106,7 @@ class Incremental {
       rows = build_.create_table(table, build_.query());
       // A kill just after the swap must not leave an empty table with no record, which no later run would fill.
       if (rows == 0 && is_first && table.identifier != build_.relation.identifier) record.note_built(table, false);
-      if (!key_config().truthy()) return;
+      if (key_config().empty()) return;
       const Columns columns = build_.dialect.inspector().describe(session_, table.render());
       const Key key = parse_key(key_config(), columns, build_.dialect);
       // dbt builds such a table and fails on the next run, and projects whose runs are all full ones rely on that.
@@ -128,9 +128,7 @@ class Incremental {
     }
   }
 
-  bool may_start_over() const {
-    return build_.config().full_refresh != FullRefresh::kNever && !build_.invocation().empty;
-  }
+  bool may_start_over() const { return config_.full_refresh != FullRefresh::kNever && !build_.invocation().empty; }
 
   /// `where x > (select max(x) from this)` passes nothing while the table is empty, so it would stay so for ever. So
   /// the model is rendered as on a first run.
@@ -139,7 +137,7 @@ class Incremental {
     build_.context.set("_header_has_run", true);
     if (policy_ == OnSchemaChange::kFail && has_new_columns()) return build_whole(record);
     // Into the table that is there, which may have indexes, views that read it, and other writers.
-    const std::unique_ptr<Staged> staged = stage("append");
+    const std::unique_ptr<Staged> staged = stage(Strategy::kAppend);
     const Fit fit = audit(*staged);
     const std::int64_t written = staged->publish(fit);
     if (staged->rows > 0 || !fit.changes.empty()) record.note_built(build_.relation, staged->rows > 0);
@@ -165,13 +163,13 @@ class Incremental {
     return fit;
   }
 
-  Value key_config() const { return build_.dialect.key(strategy_, config_); }
+  Strings key_config() const { return build_.dialect.key(strategy_, config_); }
 
   Build& build_;
   Session& session_;
-  const Value& config_;
+  const ModelConfig& config_;
   OnSchemaChange policy_;
-  std::string strategy_;
+  Strategy strategy_;
   bool found_nothing_ = false;
 };
 

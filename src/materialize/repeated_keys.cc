@@ -35,9 +35,9 @@ std::optional<Error> missing_key(const Key& key, const Columns& columns) {
       .hint(suggest(part->name, column_names(columns)));
 }
 
-void check_repeats(NodeBuild& build, std::string_view strategy, const Relation& rows, const Key& key) {
+void check_repeats(NodeBuild& build, Strategy strategy, const Relation& rows, const Key& key) {
   // A merge would insert both rows or pick one. Under delete+insert, repeats are how a whole group is replaced.
-  if (strategy != "merge" || key.empty()) return;
+  if (strategy != Strategy::kMerge || key.empty()) return;
   const std::string samples = repeated_keys(build.db, build.dialect, rows.render(), key);
   if (samples.empty()) return;
   throw runtime_error(
@@ -49,11 +49,10 @@ void check_repeats(NodeBuild& build, std::string_view strategy, const Relation& 
           "groups.");
 }
 
-void check_keys(NodeBuild& build, std::string_view strategy, const Relation& batch, const Columns& columns) {
-  const Key key = parse_key(build.dialect.key(strategy, build.node.config), columns, build.dialect);
+void check_keys(NodeBuild& build, Strategy strategy, const Relation& batch, const Columns& columns) {
+  const Key key = parse_key(build.dialect.key(strategy, build.config()), columns, build.dialect);
   // A strategy that the project supplies may mean anything by its `unique_key`.
-  if (std::ranges::count(Strings{"default", "legacy", "delete+insert", "delete_insert", "merge"}, strategy) == 0)
-    return;
+  if (strategy == Strategy::kCustom) return;
   // In a subquery, a name that the batch lacks would mean the table's column, and every row would match.
   if (std::optional<Error> error = missing_key(key, columns)) throw std::move(*error);
   if (!std::ranges::all_of(key, &KeyPart::is_column)) {

@@ -17,8 +17,8 @@ std::string repeated_keys(Executor& db, const Dialect& dialect, std::string_view
 /// The error for a key that names a column which is not among these, if it does.
 std::optional<Error> missing_key(const Key& key, const Columns& columns);
 /// Throws if the strategy is a merge, and the rows have a key twice.
-void check_repeats(NodeBuild& build, std::string_view strategy, const Relation& rows, const Key& key);
+void check_repeats(NodeBuild& build, Strategy strategy, const Relation& rows, const Key& key);
 /// Throws unless the strategy can match the batch's rows by the node's key. `columns` are those that the key may read.
-void check_keys(NodeBuild& build, std::string_view strategy, const Relation& batch, const Columns& columns);
+void check_keys(NodeBuild& build, Strategy strategy, const Relation& batch, const Columns& columns);
 
 }  // namespace flowstone

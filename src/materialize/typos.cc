@@ -19,23 +19,22 @@ void expect_one_of(const Node& node, std::string_view key, const Strings& names)
 }
 
 void check_incremental(Runtime& runtime, const Node& node) {
-  ModelConfig(node).on_schema_change.check();
-  const Dialect& dialect = runtime.engine.dialect();
-  const std::string strategy = dialect.strategy(node.config);
-  const std::string macro = fmt::format("get_incremental_{}_sql", replace_all(strategy, "+", "_"));
+  const ModelConfig config(node);
+  config.on_schema_change.check();
+  if (runtime.engine.dialect().strategy(config) != Strategy::kCustom) return;
+  const std::string macro = config.strategy_macro(Strategy::kCustom);
   if (runtime.macros.find(macro, node.package_name) != nullptr) return;
   const Strings built_in =
       text_list(Context(runtime, nullptr, node.package_name).call_macro("_adapter_valid_incremental_strategies", {}),
                 "strategies");
-  if (std::ranges::count(built_in, strategy) > 0) return;
-  throw compilation_error("`incremental_strategy` is '{}', which is not built in, and there is no macro {}.", strategy,
-                          macro)
-      .hint(suggest(strategy, built_in));
+  throw compilation_error("`incremental_strategy` is '{}', which is not built in, and there is no macro {}.",
+                          config.strategy_name, macro)
+      .hint(suggest(config.strategy_name, built_in));
 }
 
 void check_snapshot(const Runtime& runtime, const Node& node) {
   expect_one_of(node, "hard_deletes", {"ignore", "invalidate", "new_record"});
-  const std::string strategy = jinja::to_string(node.config["strategy"]);
+  const std::string strategy = ModelConfig(node).snapshot.strategy;
   const bool is_own = contains(strategy, ".") ||
                       runtime.macros.find(fmt::format("snapshot_{}_strategy", strategy), node.package_name) != nullptr;
   if (!is_own) expect_one_of(node, "strategy", {"timestamp", "check"});

@@ -82,7 +82,7 @@ void widen(Build& build, const Fit& fit, const Columns& added = {}) {
 /// Widens the table until it holds these columns of the batch with no value changed, or throws.
 void widen_for(Build& build, const Relation& batch, const Columns& columns) {
   if (columns.empty() || build.session.columns_of(build.relation).empty()) return;
-  const bool syncs = argument_text(build.node.config["on_schema_change"]) == "sync_all_columns";
+  const bool syncs = build.config().on_schema_change.is(OnSchemaChange::kSyncAllColumns);
   widen(build,
         fit_table(build, batch, columns, syncs ? OnSchemaChange::kSyncAllColumns : OnSchemaChange::kAppendNewColumns));
 }
@@ -124,7 +124,7 @@ Value check_batch(Vm& vm, const Value& /*self*/, const Args& args) {
   return on_table(context, bound[1], Value::dict({{"unique_key", bound[3]}}), [&](Build& build) {
     Columns columns = build.session.columns_of(*batch);
     if (columns.empty()) return Value();
-    check_keys(build, argument_text(bound[0]), *batch, columns);
+    check_keys(build, parse_strategy(argument_text(bound[0])), *batch, columns);
     std::erase_if(columns,
                   [&](const Column& column) { return build.dialect.find_column(written, column.name) == nullptr; });
     widen_for(build, *batch, columns);

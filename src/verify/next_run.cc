@@ -69,7 +69,7 @@ void NextRun::classify_by_batches(Diff& diff, const std::string& expected) const
 
 std::unique_ptr<DryRun> NextRun::stage_dry_run(Build& build, const std::string& query,
                                                const std::string& window) const {
-  const Write write{build.relation, query, build.dialect.strategy(verified_.model.config), window};
+  const Write write{build.relation, query, build.dialect.strategy(build.config()), window};
   return verified_.comparer->stage_dry_run(build, store_, write, layout_.columns);
 }
 

@@ -123,7 +123,7 @@ void apply_repair_rules(const VerifiedModel& verified, const Layout& layout, con
   if (const std::string_view name = config.strategy == Strategy::kMerge ? selective_config(config.dict, verdict) : "";
       !name.empty())
     return excuse(verdict, fmt::format("its `{}` may have left the rows that differ as they are", name));
-  if (config.strategy == Strategy::kCustom) {
+  if (verified.dialect.strategy(config) == Strategy::kCustom) {
     verdict.refusal = fmt::format(
         "Only the project's own strategy '{}' knows which rows belong in the table. Run with --full-refresh to build "
         "it from the query.",

@@ -139,13 +139,13 @@ class Comparison {
       if (own.type != column.type && (family == TypeFamily::kNull || family == TypeFamily::kOther))
         casts_.push_back(fmt::format("cast({0} as {1}) as {0}", dialect_.quote(own.name), layout_.columns.back().type));
     }
-    const Value& config = verified_.model.config;
-    const Value key = store_->merges                    ? Value::list_of(store_->key)
-                      : verified_.model.is_microbatch() ? config["unique_key"]
-                                                        : dialect_.key(dialect_.strategy(config), config);
+    const ModelConfig& config = verified_.build.config();
+    const Strings key = store_->merges                    ? store_->key
+                        : verified_.model.is_microbatch() ? *config.unique_key
+                                                          : dialect_.key(dialect_.strategy(config), config);
     layout_.key = parse_key(key, store_->columns, dialect_);
-    layout_.leave_out_listed(*store_, *verified_.build.config().verify_ignore);
-    protect_unmerged(layout_, verified_.build.config());
+    layout_.leave_out_listed(*store_, *config.verify_ignore);
+    protect_unmerged(layout_, config);
     return layout_.obstacle();
   }
 

@@ -73,7 +73,7 @@ void Batch::share() {
 }
 
 std::string Batch::replaced_in(const Relation& table) {
-  if (increase.strategy != "append" && increase.strategy != "microbatch") share();
+  if (increase.strategy != Strategy::kAppend && increase.strategy != Strategy::kMicrobatch) share();
   return replaced_rows(db, dialect, table, increase);
 }
 
@@ -132,7 +132,8 @@ void Batch::delete_from_draft(const StoredTable& stored, std::string_view condit
     db.run(fmt::format("delete from {}\nwhere {}{}", draft.render(), condition, settings_for(stored)));
   } catch (const Error& error) {
     // A table with a projection refuses a lightweight delete, which these strategies do not need in order to publish.
-    const bool only_previews = increase.strategy == "legacy" || increase.strategy == "insert_overwrite";
+    const bool only_previews =
+        increase.strategy == Strategy::kLegacy || increase.strategy == Strategy::kInsertOverwrite;
     if (!only_previews || !has_code(error, kSupportIsDisabled)) throw;
     db.run(fmt::format("alter table {} delete\nwhere {}{}", draft.render(), condition, settings_for(stored)));
   }

@@ -123,9 +123,11 @@ class ClickHouseDialect final : public Dialect, public Inspector {
             .key = contains(engine, "Replacing") ? config["order_by"] : Value()};
   }
 
-  std::string strategy(const Value& config) const override { return choose_strategy(config, options_.use_lw_deletes); }
-  Value key(std::string_view strategy, const Value& config) const override {
-    return strategy == "append" || strategy == "microbatch" ? Value() : config["unique_key"];
+  Strategy strategy(const ModelConfig& config) const override {
+    return choose_strategy(config, options_.use_lw_deletes);
+  }
+  Strings key(Strategy strategy, const ModelConfig& config) const override {
+    return strategy == Strategy::kAppend || strategy == Strategy::kMicrobatch ? Strings() : *config.unique_key;
   }
 
  private:

@@ -56,14 +56,14 @@ class Apply {
   }
 
   void run() {
-    if (increase_.strategy != "append" && replaces_by_adding()) increase_.strategy = "append";
-    const bool needs_parts = increase_.strategy != "append" && increase_.strategy != "legacy";
-    if (needs_parts ? !stored_.has_parts() : increase_.strategy == "legacy" && !stored_.can_be_copied()) {
-      throw compilation_error("The strategy '{}' does not work on {}, whose engine is {}.", increase_.strategy,
-                              target_.display(), stored_.engine)
+    if (increase_.strategy != Strategy::kAppend && replaces_by_adding()) increase_.strategy = Strategy::kAppend;
+    const bool needs_parts = increase_.strategy != Strategy::kAppend && increase_.strategy != Strategy::kLegacy;
+    if (needs_parts ? !stored_.has_parts() : increase_.strategy == Strategy::kLegacy && !stored_.can_be_copied()) {
+      throw compilation_error("The strategy '{}' does not work on {}, whose engine is {}.",
+                              strategy_name(increase_.strategy), target_.display(), stored_.engine)
           .hint("Use a MergeTree engine, or the strategy 'append'.");
     }
-    if (increase_.strategy == "legacy") return by_copy();
+    if (increase_.strategy == Strategy::kLegacy) return by_copy();
     increase_.deletes() ? delete_and_insert(true) : in_place("");
   }
 
@@ -124,7 +124,7 @@ class Apply {
           .hint("Grant it, and run again.");
     }
     Journal journal{.target_uuid = stored_.uuid, .remove = remove};
-    if (increase_.strategy == "insert_overwrite") {
+    if (increase_.strategy == Strategy::kInsertOverwrite) {
       check_partitions(stage);
       journal.mode = Journal::Mode::kReplace;
     } else if (stored_.feeds_views || !stored_.has_parts() || !may_move_parts(db_, target_)) {

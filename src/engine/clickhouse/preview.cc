@@ -45,7 +45,7 @@ void fill_and_change(Batch& batch, const StoredTable& stored, const ColumnChange
   const Relation draft = draft_of(batch.target);
   link_whole_table(batch.db, batch.target);
   change_columns(batch.db, draft, {.add = changes.add, .retype = changes.retype});
-  if (batch.increase.strategy != "append") batch.delete_from_draft(stored, batch.replaced_in(draft));
+  if (batch.increase.strategy != Strategy::kAppend) batch.delete_from_draft(stored, batch.replaced_in(draft));
   batch.insert_into(draft, stored);
   change_columns(batch.db, draft, {.drop = changes.drop});
 }

@@ -40,13 +40,13 @@ class StagedBatch final : public Staged {
   }
 
   std::int64_t publish(const Fit& fit) override {
-    std::string strategy = views::prepare_views(build_, batch, fit, write_.strategy, write_.window);
+    const Strategy strategy = views::prepare_views(build_, batch, fit, write_.strategy, write_.window);
     if (!swap_preview()) {
       // Nothing can be rolled back, so what loses nothing comes first, and dropping columns last.
       change_columns(db_, write_.target, {.add = fit.changes.add, .retype = fit.changes.retype});
       build_.call_macro("_set_codecs", {build_.value_of(holder_of(db_, write_.target)),
                                         Value::list_of(column_names(fit.changes.add))});
-      fitted(fit).increase.strategy = std::move(strategy);
+      fitted(fit).increase.strategy = strategy;
       if (changes_rows()) apply_batch(fitted(fit), fit.changes.drop);
       change_columns(db_, write_.target, {.drop = fit.changes.drop});
     }

@@ -1,18 +1,14 @@
 #include "engine/clickhouse/strategy.h"
 
-#include <algorithm>
 #include <cstddef>
 
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
 #include "engine/unique_key.h"
-#include "jinja/ops.h"
 
 namespace flowstone::clickhouse {
 namespace {
-
-using jinja::Value;
 
 /// The condition that a row of the target has the key of a new row.
 std::string has_new_key(Executor& db, const Dialect& dialect, const Relation& target, const Increase& increase) {
@@ -36,23 +32,20 @@ std::string has_new_key(Executor& db, const Dialect& dialect, const Relation& ta
 
 }  // namespace
 
-std::string choose_strategy(const Value& config, bool use_lw_deletes) {
-  const Strings names = {"legacy", "append", "delete_insert", "insert_overwrite"};
-  const std::string given =
-      config["incremental_strategy"].truthy() ? jinja::to_string(config["incremental_strategy"]) : "default";
-  std::string strategy =
-      given != "default" ? replace_all(given, "+", "_") : (use_lw_deletes ? "delete_insert" : "legacy");
-  if (strategy == "microbatch") return strategy;
-  if (std::ranges::find(names, strategy) == names.end()) {
-    throw compilation_error("The incremental strategy '{}' is not valid for ClickHouse.", given)
+Strategy choose_strategy(const ModelConfig& config, bool use_lw_deletes) {
+  const Strategy usual = use_lw_deletes ? Strategy::kDeleteInsert : Strategy::kLegacy;
+  const Strategy strategy = config.strategy == Strategy::kDefault ? usual : config.strategy;
+  if (strategy == Strategy::kMicrobatch) return strategy;
+  if (strategy == Strategy::kMerge || strategy == Strategy::kCustom) {
+    throw compilation_error("The incremental strategy '{}' is not valid for ClickHouse.", config.strategy_name)
         .hint("Use 'legacy', 'delete+insert', 'append', 'insert_overwrite' or 'microbatch'.");
   }
-  const bool keyed = !text_list(config["unique_key"], "unique_key").empty();
-  if (config["inserts_only"].truthy()) return "append";
-  if (strategy != "insert_overwrite") return keyed ? strategy : "append";
-  if (!config["partition_by"].truthy())
+  const bool keyed = !config.unique_key->empty();
+  if (config.dict["inserts_only"].truthy()) return Strategy::kAppend;
+  if (strategy != Strategy::kInsertOverwrite) return keyed ? strategy : Strategy::kAppend;
+  if (config.partition_by->empty())
     throw compilation_error("The strategy 'insert_overwrite' requires a non-empty `partition_by`.");
-  if (keyed || config["predicates"].truthy() || config["incremental_predicates"].truthy()) {
+  if (keyed || !config.predicates->empty()) {
     throw compilation_error("The strategy 'insert_overwrite' replaces whole partitions, and does not support `{}`.",
                             keyed ? "unique_key" : "incremental_predicates");
   }
@@ -60,13 +53,13 @@ std::string choose_strategy(const Value& config, bool use_lw_deletes) {
 }
 
 std::string replaced_rows(Executor& db, const Dialect& dialect, const Relation& target, const Increase& increase) {
-  if (increase.strategy == "append") return "false";
-  if (increase.strategy == "insert_overwrite") {
+  if (increase.strategy == Strategy::kAppend) return "false";
+  if (increase.strategy == Strategy::kInsertOverwrite) {
     return fmt::format("toString(tuple({0})) in (select toString(tuple({0})) from ({1}))",
                        join(*increase.config.partition_by, ", "), increase.rows);
   }
-  std::string condition = increase.strategy == "microbatch" ? fmt::format("({})", increase.window)
-                                                            : has_new_key(db, dialect, target, increase);
+  std::string condition = increase.strategy == Strategy::kMicrobatch ? fmt::format("({})", increase.window)
+                                                                     : has_new_key(db, dialect, target, increase);
   // A predicate may end in a comment.
   for (const std::string& predicate : *increase.config.predicates)
     condition += fmt::format("\n  and ({}\n  )", predicate);

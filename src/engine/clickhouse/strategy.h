@@ -8,19 +8,19 @@
 // What each incremental strategy means on ClickHouse. Nothing here writes.
 namespace flowstone::clickhouse {
 
-/// "append", "legacy", "delete_insert", "insert_overwrite" or "microbatch".
-std::string choose_strategy(const jinja::Value& config, bool use_lw_deletes);
+/// Never kDefault, kMerge or kCustom.
+Strategy choose_strategy(const ModelConfig& config, bool use_lw_deletes);
 
 /// New rows for a table, and what says which of its rows they replace.
 struct Increase {
-  std::string strategy;  ///< As choose_strategy() names it.
-  Columns columns;       ///< Those that are written, with the table's types.
-  std::string rows;      ///< A query that gives these columns.
-  std::string window;    ///< The condition for the rows that a microbatch replaces, or "".
+  Strategy strategy;   ///< As choose_strategy() gives it.
+  Columns columns;     ///< Those that are written, with the table's types.
+  std::string rows;    ///< A query that gives these columns.
+  std::string window;  ///< The condition for the rows that a microbatch replaces, or "".
   const ModelConfig& config;
 
   /// Whether the strategy is one that deletes rows and inserts others.
-  bool deletes() const { return strategy == "delete_insert" || strategy == "microbatch"; }
+  bool deletes() const { return strategy == Strategy::kDeleteInsert || strategy == Strategy::kMicrobatch; }
 };
 
 /// The condition for the target's rows that the new ones replace; "false" for `append`. It may give NULL.

@@ -99,7 +99,7 @@ class HouseWriter final : public Writer {
   }
 
   /// Dialect::strategy has refused the names that ClickHouse does not have.
-  void prepare(std::string_view /*strategy*/) override {
+  void prepare(Strategy /*strategy*/) override {
     // open() could not know that a project's materialization of another name would add to the table.
     if (!build_.node.is_incremental() && !build_.full_refresh()) finish_earlier_batch();
   }

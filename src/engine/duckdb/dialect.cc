@@ -12,6 +12,7 @@
 #include "jinja/modules.h"
 #include "jinja/modules/calendar.h"
 #include "jinja/ops.h"
+#include "manifest/model_config.h"
 #include "sql/tokens.h"
 
 namespace flowstone::duckdb {
@@ -226,14 +227,16 @@ class DuckDialect final : public Dialect, public Inspector {
   sql::Tree parse(Executor& db, std::string_view query) const override { return parse_query(db, query); }
   std::string print(Executor& db, std::string_view serialized) const override { return print_query(db, serialized); }
 
-  std::string strategy(const jinja::Value& config) const override {
-    return config["incremental_strategy"].truthy() ? jinja::to_string(config["incremental_strategy"]) : "default";
+  Strategy strategy(const ModelConfig& config) const override {
+    // DuckDB has neither of these, so only a project's macro can give such a name a meaning.
+    const bool is_foreign = config.strategy == Strategy::kLegacy || config.strategy == Strategy::kInsertOverwrite;
+    return is_foreign ? Strategy::kCustom : config.strategy;
   }
 
-  jinja::Value key(std::string_view strategy, const jinja::Value& config) const override {
-    if (strategy == "append") return {};
-    return config[strategy == "merge" && config["merge_on_using_columns"].truthy() ? "merge_on_using_columns"
-                                                                                   : "unique_key"];
+  Strings key(Strategy strategy, const ModelConfig& config) const override {
+    if (strategy == Strategy::kAppend) return {};
+    const bool by_using = strategy == Strategy::kMerge && !config.merge.on_using_columns->empty();
+    return by_using ? *config.merge.on_using_columns : *config.unique_key;
   }
 
   std::string strategy_sql(std::string_view strategy, const Increment& increment) const override {

@@ -12,11 +12,6 @@
 namespace flowstone::duckdb {
 namespace {
 
-/// Each strategy is a macro that gives SQL, and a project may override one or add its own.
-std::string strategy_macro(std::string_view strategy) {
-  return fmt::format("get_incremental_{}_sql", replace_all(strategy, "+", "_"));
-}
-
 /// A batch in a temporary table, which the strategy's SQL writes to the target.
 class StagedBatch final : public Staged {
  public:
@@ -90,12 +85,13 @@ class DuckWriter final : public Writer {
     if (build_.node.is_refable() && !foreign_keys_lock_) foreign_keys_lock_ = lock_foreign_keys(build_);
   }
 
-  void prepare(std::string_view strategy) override {
-    if (!build_.has_macro(strategy_macro(strategy))) {
+  void prepare(Strategy strategy) override {
+    // Each strategy is a macro that gives SQL, and a project may override one or add its own.
+    if (const std::string macro = build_.config().strategy_macro(strategy); !build_.has_macro(macro)) {
       throw compilation_error(
           "The incremental strategy '{}' is not valid for this adapter: dbt could not find an incremental strategy "
           "macro with the name \"{}\".",
-          strategy, strategy_macro(strategy))
+          build_.config().strategy_name, macro)
           .hint("Use 'delete+insert', 'append' or 'merge', or define that macro.");
     }
     find_remote_batch();
@@ -166,7 +162,8 @@ std::optional<std::int64_t> run_strategy(NodeBuild& build, const Write& write, c
   });
   if (!write.window.empty()) arguments.as_dict().set("window", write.window);
   const std::int64_t written =
-      build.db.execute(build.macro_sql(strategy_macro(write.strategy), {arguments}), Fetch::kNothing).rows_affected;
+      build.db.execute(build.macro_sql(build.config().strategy_macro(write.strategy), {arguments}), Fetch::kNothing)
+          .rows_affected;
   return written >= 0 ? std::optional(written) : std::nullopt;
 }
 

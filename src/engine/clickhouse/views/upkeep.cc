@@ -35,14 +35,13 @@ bool deletes_to_replace(const ModelConfig& config) {
 }
 
 /// Whether the batch takes the place of any row of the table.
-bool replaces_rows(Server& server, const Relation& batch, const Fit& fit, std::string_view strategy,
-                   std::string_view window) {
+bool replaces_rows(Server& server, const Relation& batch, const Fit& fit, Strategy strategy, std::string_view window) {
   const ModelConfig& config = server.build.config();
   Strings conditions = *config.predicates;
   if (!window.empty()) conditions.emplace(conditions.begin(), window);
   std::string rows = fmt::format("select * from {} where (1\n)", server.build.relation.render());
   for (const std::string& condition : conditions) rows += fmt::format(" and ({}\n)", condition);
-  if (strategy == "microbatch") return has_rows(server.db, fmt::format("({})", rows));
+  if (strategy == Strategy::kMicrobatch) return has_rows(server.db, fmt::format("({})", rows));
 
   const Key key = parse_key(*config.unique_key, fit.written, server.dialect);
   Strings cells;
@@ -146,30 +145,31 @@ class ViewUpkeep final : public Upkeep {
   Server::Locks locks_;
 };
 
-std::string prepare_targets(Server& server, const Relation& batch, const Fit& fit, std::string_view strategy,
-                            std::string_view window) {
+Strategy prepare_targets(Server& server, const Relation& batch, const Fit& fit, Strategy strategy,
+                         std::string_view window) {
   const std::shared_ptr<const Deployment> known = server.known();
   const TableName table = table_of(server.build);
   const TableNames below = targets_below(server, *known, table, Reading::kAny);
   if (below.empty()) {
     widen_below(server, table, fit.changes.retype);
-    return std::string(strategy);
+    return strategy;
   }
 
-  const bool by_key = strategy == "legacy" || strategy == "delete_insert";
-  const bool replaces = (by_key || strategy == "microbatch") && replaces_rows(server, batch, fit, strategy, window);
+  const bool by_key = strategy == Strategy::kLegacy || strategy == Strategy::kDeleteInsert;
+  const bool replaces =
+      (by_key || strategy == Strategy::kMicrobatch) && replaces_rows(server, batch, fit, strategy, window);
   const auto has_rows = [&] { return !server.is_empty({batch.schema, batch.identifier}); };
-  if (replaces && strategy != "legacy") {
+  if (replaces && strategy != Strategy::kLegacy) {
     expect_rewrite(server, targets_below(server, *known, table, Reading::kFired), Rewrite::kCountedTwice);
     expect_rewrite(server, below, Rewrite::kUnlikely);
-  } else if (replaces || (strategy == "insert_overwrite" && has_rows())) {
+  } else if (replaces || (strategy == Strategy::kInsertOverwrite && has_rows())) {
     expect_rewrite(server, below, Rewrite::kUnseen);
   } else if (const TableNames joining = targets_below(server, *known, table, Reading::kJoined);
              !joining.empty() && has_rows()) {
     expect_rewrite(server, joining, Rewrite::kUnlikely);
   }
   widen_below(server, table, fit.changes.retype);
-  return strategy == "legacy" && !replaces ? "append" : std::string(strategy);
+  return strategy == Strategy::kLegacy && !replaces ? Strategy::kAppend : strategy;
 }
 
 }  // namespace
@@ -179,10 +179,10 @@ std::unique_ptr<Upkeep> make_upkeep(NodeBuild& build, Writer& writer) {
   return std::make_unique<ViewUpkeep>(build, writer);
 }
 
-std::string prepare_views(NodeBuild& build, const Relation& batch, const Fit& fit, std::string_view strategy,
-                          std::string_view window) {
+Strategy prepare_views(NodeBuild& build, const Relation& batch, const Fit& fit, Strategy strategy,
+                       std::string_view window) {
   Server server(build);
-  std::string chosen(strategy);
+  Strategy chosen = strategy;
   if (!server.view_models().empty() || !fit.changes.retype.empty())
     build.unrecorded([&] { chosen = prepare_targets(server, batch, fit, strategy, window); });
   return chosen;

@@ -15,8 +15,8 @@ std::unique_ptr<Upkeep> make_upkeep(NodeBuild& build, Writer& writer);
 
 /// Call it before an incremental model's table is changed for a staged batch. `window` is as in Write.
 /// It widens the targets that must hold a wider column, and throws if a view would count rows twice for good. Returns
-/// the strategy to apply: this one, or "append" where that has the same effect and fires the views.
-std::string prepare_views(NodeBuild& build, const Relation& batch, const Fit& fit, std::string_view strategy,
-                          std::string_view window);
+/// the strategy to apply: this one, or kAppend where that has the same effect and fires the views.
+Strategy prepare_views(NodeBuild& build, const Relation& batch, const Fit& fit, Strategy strategy,
+                       std::string_view window);
 
 }  // namespace flowstone::clickhouse::views
