@@ -111,9 +111,7 @@ std::optional<Window> requested_window(const Invocation& invocation) {
   return read_window(start, invocation.args["event_time_end"], "`--event-time-start`", "`--event-time-end`");
 }
 
-Grain batch_grain(const Node& model) {
-  return parse_grain(jinja::to_string(model.config["batch_size"])).value_or(Grain::kDay);
-}
+Grain batch_grain(const Node& model) { return ModelConfig(model).microbatch.batch_size; }
 
 std::string batch_label(const Node& node) {
   const Value& batch = node.fields["batch"];

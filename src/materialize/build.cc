@@ -43,9 +43,7 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
   // As in dbt, the hooks of an incremental model's first run find is_incremental() false, as its query did.
   if (existed || !node.is_incremental()) session.note(relation, std::string(type));
   if (replaced_ && type == "table") context.call_macro("create_indexes", {built});
-  context.call_macro(
-      "apply_grants",
-      {built, jinja::deep_copy(node.config["grants"].is_dict() ? node.config["grants"] : Value()), !replaced_});
+  context.call_macro("apply_grants", {built, jinja::deep_copy(config().grants), !replaced_});
   context.call_macro("persist_docs", {built, context.lookup(Value::interned("model"))});
   run_hooks("post-hook", true);
   if (audit && session.in_transaction()) {
@@ -206,8 +204,7 @@ void open_write(Session& session, Node& node) { Build(session, node).open(); }
 
 bool writes_relation(const Runtime& runtime, const Node& node) {
   if (node.type != ResourceType::kTest) return node.is_refable() && !node.is_ephemeral();
-  const Value& stores = node.config["store_failures"];
-  return stores.is_nothing() ? runtime.invocation.store_failures : stores.truthy();
+  return ModelConfig(node).test.store_failures.value_or(runtime.invocation.store_failures);
 }
 
 void on_build(Session& session, Node& node, const std::function<void(Build&)>& work) {

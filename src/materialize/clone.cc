@@ -40,8 +40,7 @@ Response clone_table(Build& build, const Relation& origin) {
   });
   session.note(build.relation, "table");
   const Value target = relation_value(build.relation.as("table"));
-  const Value& grants = build.node.config["grants"];
-  build.context.call_macro("apply_grants", {target, grants.is_dict() ? jinja::deep_copy(grants) : Value(), false});
+  build.context.call_macro("apply_grants", {target, jinja::deep_copy(build.config().grants), false});
   build.context.call_macro("persist_docs", {target, build.context.lookup(Value::interned("model"))});
   session.commit();
   return response;

@@ -138,7 +138,7 @@ Value preview(Session& session, Node& node, std::int64_t limit) {
     }
     if (!node.compiled.done) refuse_unsupported(node);
     Build build(session, node);
-    const Value header = node.config["sql_header"].is_string() ? node.config["sql_header"] : Value();
+    const Value header = build.config().sql_header.empty() ? Value() : Value(build.config().sql_header);
     QueryResult result = session.execute(
         build.macro_sql("get_show_sql", {build.query(), header, limit < 0 ? Value() : Value(limit)}), Fetch::kRows);
     table = result_table(std::move(result), session.runtime().events);

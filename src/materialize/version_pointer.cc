@@ -10,9 +10,8 @@ namespace {
 
 bool wants_pointer(const Runtime& runtime, const Node& node) {
   if (node.type != ResourceType::kModel || node.fields["version"].is_nothing() || !has_version(node, {})) return false;
-  const Value& enabled = node.config["latest_version_pointer"]["enabled"];
-  if (!enabled.is_nothing()) return enabled.truthy();
-  return runtime.manifest.root().settings["flags"]["latest_version_pointer_enabled_by_default"].truthy();
+  const Value& flags = runtime.manifest.root().settings["flags"];
+  return ModelConfig(node).points_to_latest.value_or(flags["latest_version_pointer_enabled_by_default"].truthy());
 }
 
 void check_name_is_free(const Build& build, const std::string& name) {
@@ -55,10 +54,10 @@ Node pointer_node(const Build& build, std::string name) {
 void point_to_latest(Build& build) {
   Session& session = build.session;
   if (!wants_pointer(session.runtime(), build.node)) return;
-  const Value& alias = build.node.config["latest_version_pointer"]["alias"];
+  const std::string& alias = build.config().pointer_alias;
   const std::string name(
       trim(build.macro_sql("generate_latest_version_pointer_alias",
-                           {alias.truthy() ? alias : Value(), build.context.lookup(Value::interned("model"))})));
+                           {alias.empty() ? Value() : Value(alias), build.context.lookup(Value::interned("model"))})));
   check_name_is_free(build, name);
   Node node = pointer_node(build, name);
   const Reaching unsharded(session, {session.reach().cluster});

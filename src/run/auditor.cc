@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "jinja/ops.h"
+#include "manifest/model_config.h"
 #include "materialize/build.h"
 #include "run/holding.h"
 #include "run/step.h"
@@ -18,7 +19,7 @@ bool has_rows_to_show(const NodeResult& result) {
   return result.status == NodeStatus::kFail || result.status == NodeStatus::kWarn;
 }
 
-bool stores_view(const Node& test) { return jinja::to_string(test.config["store_failures_as"]) == "view"; }
+bool stores_view(const Node& test) { return ModelConfig(test).test.store_as.is("view"); }
 
 /// Whether it is a view that this run is still to build.
 bool is_to_come(const Runtime& runtime, const Node* between) {
@@ -174,7 +175,7 @@ Error Auditor::held_back() const {
   if (node_.materialized() == "view")
     notes.emplace_back("If the view was there before, it still shows what its old query finds in its tables.");
   if (is_broken_) notes.emplace_back("An error ended its transaction, so any tests after that one are skipped.");
-  if (!in_transaction_ && node_.config["post-hook"].truthy()) {
+  if (!in_transaction_ && !ModelConfig(node_).post_hooks.empty()) {
     notes.emplace_back(
         "Its post-hooks have not run, but for any first ones that optimize, update or delete from {{ this }}. If a "
         "test needs another of them, move that work into the query.");
@@ -203,8 +204,8 @@ void Auditor::finish(Trial& trial, bool published) {
     } else if (result.stored_failures && !is_there) {
       result.stored_failures = trial.carried.has_value();
       if (trial.carried) trial.carried->store(session_, test);
-    } else if (!result.stored_failures && test.config["sql_header"].truthy()) {
-      session_.run(jinja::to_string(test.config["sql_header"]));
+    } else if (const std::string header = ModelConfig(test).sql_header; !result.stored_failures && !header.empty()) {
+      session_.run(header);
     }
     if (shows) result.failing_rows = failing_rows(session_, test, result.stored_failures);
   } catch (const Error& error) {

@@ -34,8 +34,8 @@ std::string_view obstacle(const Runtime& runtime, const Node& node, const std::s
 
 /// Whether a copy of the view can be made under another name, with nothing run before or after it.
 bool is_plain_view(const Runtime& runtime, const Node& node) {
-  return !node.config["pre-hook"].truthy() && !node.config["sql_header"].truthy() &&
-         find_custom(runtime, node) == nullptr;
+  const ModelConfig config(node);
+  return config.pre_hooks.empty() && config.sql_header.empty() && find_custom(runtime, node) == nullptr;
 }
 
 bool is_view(const Node& node) { return node.type == ResourceType::kModel && node.materialized() == "view"; }

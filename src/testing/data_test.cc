@@ -32,7 +32,7 @@ bool is_true(const Value& cell) {
 
 TestOutcome read_outcome(const Value& table, const Node& node) {
   const TableData* data = table_data(table);
-  const std::string calc = jinja::to_string(node.config["fail_calc"]);
+  const std::string calc = ModelConfig(node).test.fail_calc;
   if (data == nullptr || data->rows.size() != 1 || data->names.size() != 3) {
     throw runtime_error("A test must give one row of three columns, but this gave {}.",
                         count_of(data != nullptr ? data->rows.size() : 0, "row"))

@@ -5,6 +5,7 @@
 #include "engine/clickhouse/views/server.h"
 #include "jinja/ops.h"
 #include "manifest/manifest.h"
+#include "manifest/model_config.h"
 
 namespace flowstone::clickhouse {
 namespace {
@@ -39,7 +40,7 @@ Response build_sharded(NodeBuild& build, std::string_view materialization) {
   if (local.schema != build.relation.schema) build.call_macro("create_schema", {build.value_of(local.sibling(""))});
   Response response = build.build_as(materialization);
   build.db.note(local, "table");
-  if (const Value& grants = build.node.config["grants"]; grants.is_dict())
+  if (const Value& grants = build.config().grants; grants.is_dict())
     build.call_macro("apply_grants", {build.value_of(local), jinja::deep_copy(grants), true});
   return response;
 }

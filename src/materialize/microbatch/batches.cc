@@ -13,9 +13,8 @@ namespace microbatch {
 Value moment(Instant instant) { return jinja::make_datetime(instant, "UTC"); }
 
 Schedule schedule_of(const Build& build) {
-  const Value& lookback = build.node.config["lookback"];
-  return {batch_grain(build.node), read_instant(build.node.config["begin"]).value_or(0),
-          lookback.is_int() ? std::max<std::int64_t>(lookback.as_int(), 0) : 1, build.context.invocation().started_at};
+  const ModelConfig::Microbatch& config = build.config().microbatch;
+  return {config.batch_size, read_instant(config.begin).value_or(0), config.lookback, build.invocation().started_at};
 }
 
 Windows read_windows(const Value& pairs) {

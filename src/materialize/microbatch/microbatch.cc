@@ -224,7 +224,8 @@ class Microbatch {
   /// Adds all batches to the table once the audit has seen them together.
   void add_after_audit(Build& build, const Node& first, bool has_opened) {
     const LedgerEntry opened = entry_;
-    const std::unique_ptr<Series> series = build.writer().stage_series({build.relation, build.query(), "microbatch"});
+    const std::unique_ptr<Series> series =
+        build.writer().stage_series({build.relation, build.query(), Strategy::kMicrobatch});
     write_all(series ? series->table : build.relation, &first, series.get());
     if (!series) return;
     build.run_audit(*series, {});

@@ -91,7 +91,7 @@ SeedType narrowest(SeedType type, const Survey& survey) {
 
 class Planner {
  public:
-  Planner(const SeedFile& file, const jinja::Value& config, const Dialect& dialect)
+  Planner(const SeedFile& file, const ModelConfig::Seed& config, const Dialect& dialect)
       : file_(file), config_(config), dialect_(dialect), surveys_(file.header().size()) {}
 
   SeedPlan plan(SeedHabits habits) {
@@ -140,7 +140,7 @@ class Planner {
   }
 
   void name_columns() {
-    const bool quoted = config_["quote_columns"].is_nothing() || config_["quote_columns"].truthy();
+    const bool quoted = config_.quote_columns;
     std::unordered_set<std::string> taken;
     for (std::size_t i = 0; i < surveys_.size(); ++i) {
       const std::string& written = file_.header()[i];
@@ -162,8 +162,7 @@ class Planner {
   }
 
   void declare_types() {
-    if (!config_["column_types"].is_dict()) return;
-    for (const auto& entry : config_["column_types"].as_dict()) {
+    for (const auto& entry : config_.column_types.as_dict()) {
       const std::string name = jinja::to_string(entry.key);
       const auto column = std::ranges::find_if(
           plan_.columns, [&](const SeedColumn& c) { return equal_ignoring_case(trim(c.name), trim(name)); });
@@ -290,7 +289,7 @@ class Planner {
   }
 
   const SeedFile& file_;
-  const jinja::Value& config_;
+  const ModelConfig::Seed& config_;
   const Dialect& dialect_;
   std::vector<Survey> surveys_;
   std::size_t blank_rows_ = 0;
@@ -304,7 +303,7 @@ class Planner {
 
 }  // namespace
 
-SeedPlan plan_seed(const SeedFile& file, const jinja::Value& config, const Dialect& dialect, SeedHabits habits) {
+SeedPlan plan_seed(const SeedFile& file, const ModelConfig::Seed& config, const Dialect& dialect, SeedHabits habits) {
   return Planner(file, config, dialect).plan(habits);
 }
 

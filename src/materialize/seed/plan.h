@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/dialect.h"
+#include "manifest/model_config.h"
 #include "materialize/seed/cell.h"
 #include "materialize/seed/file.h"
 
@@ -42,7 +43,7 @@ struct SeedPlan {
   void each_row(const SeedFile& file, const std::function<void(std::size_t, TextRow)>& visit) const;
 };
 
-/// `config` is the seed's. Throws where a declared date cannot be read in just one way.
-SeedPlan plan_seed(const SeedFile& file, const jinja::Value& config, const Dialect& dialect, SeedHabits habits);
+/// Throws where a declared date cannot be read in just one way.
+SeedPlan plan_seed(const SeedFile& file, const ModelConfig::Seed& config, const Dialect& dialect, SeedHabits habits);
 
 }  // namespace flowstone

@@ -29,8 +29,7 @@ SeedHabits read_habits(Session& session, const Node& node) {
 
 SeedFile open_seed(const Runtime& runtime, const Node& node, SeedHabits habits) {
   const std::string path = join_path(runtime.manifest.find_package(node.package_name)->root, node.original_file_path);
-  const Value& delimiter = node.config["delimiter"];
-  return {{path, node.place.path}, delimiter.is_nothing() ? "," : jinja::to_string(delimiter), habits.short_rows};
+  return {{path, node.place.path}, ModelConfig(node).seed.delimiter, habits.short_rows};
 }
 
 /// The first position below `end` that is at fault, given that one is, and a test of any range of them.
@@ -53,7 +52,7 @@ class StagedSeed {
         limit_(limit),
         habits_(read_habits(session, node)),
         file_(open_seed(session.runtime(), node, habits_)),
-        plan_(plan_seed(file_, node.config, dialect_, habits_)),
+        plan_(plan_seed(file_, ModelConfig(node).seed, dialect_, habits_)),
         finest_(plan_.columns.size()) {}
 
   /// `owner` is the relation that the run has claimed, if it has.

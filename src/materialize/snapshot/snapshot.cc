@@ -46,7 +46,7 @@ class Snapshot {
     if (has_own_steps(build_)) return sees_part_of_input(build_) ? leave() : record_by_macros();
 
     const std::string sql = first_versions();
-    const std::unique_ptr<Staged> rows = build_.writer().stage({build_.relation, sql, "append"});
+    const std::unique_ptr<Staged> rows = build_.writer().stage({build_.relation, sql, flowstone::Strategy::kAppend});
     const Columns staged = describe(rows->batch);
     check_rows(rows->batch, staged);
     const Counts counts = sees_part_of_input(build_) ? leave() : record(rows->batch, staged);

@@ -5,6 +5,7 @@
 #include "engine/clickhouse/views/widening.h"
 #include "engine/column_changes.h"
 #include "engine/inspector.h"
+#include "manifest/model_config.h"
 #include "manifest/views.h"
 
 namespace flowstone::clickhouse::views {
@@ -13,7 +14,7 @@ namespace {
 /// A contract's types are known in the server's spelling only once a table has them.
 Columns declared_columns(Server& server) {
   NodeBuild& build = server.build;
-  if (!build.node.config["contract"]["enforced"].truthy())
+  if (!build.config().enforces_contract)
     return server.describe(
         under_settings(build.query(), is_view_model(build.node) ? view_settings(server, build.node) : ""));
   const Relation sample = server.relation(work_name(name_of(build.node), "fill")).as("table");

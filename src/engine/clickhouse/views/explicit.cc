@@ -5,6 +5,7 @@
 #include "engine/clickhouse/views/deploy.h"
 #include "jinja/ops.h"
 #include "manifest/invocation.h"
+#include "manifest/model_config.h"
 
 namespace flowstone::clickhouse::views {
 namespace {
@@ -21,7 +22,7 @@ class Explicit {
         target_node_(server.node_at(model.target)),
         change_{.target = model.target,
                 .rebuilds = trigger_of(view_) == Trigger::kReplacingRefresh,
-                .settings = node_.config["query_settings"]} {}
+                .settings = server.build.config().query_settings} {}
 
   void run() {
     if (target_ == nullptr || !target_->is_table()) {
@@ -36,8 +37,8 @@ class Explicit {
       if (is_placeholder) server_.build.create_view(server_.build.relation.as("view"), view_.query);
       return;
     }
-    if (!ignores(node_, "on_schema_change") &&
-        (target_node_ == nullptr || !ignores(*target_node_, "mv_on_schema_change"))) {
+    if (!server_.build.config().on_schema_change.is(OnSchemaChange::kIgnore) &&
+        (target_node_ == nullptr || !ModelConfig(*target_node_).view.on_schema_change.is(OnSchemaChange::kIgnore))) {
       check_columns(
           server_, view_, change_.target,
           "Add the column to the target's model and set mv_on_schema_change='append_new_columns' there, or set "
@@ -55,10 +56,6 @@ class Explicit {
   }
 
  private:
-  static bool ignores(const Node& node, std::string_view setting) {
-    return jinja::to_string(node.config[setting]) == "ignore";
-  }
-
   /// What a full refresh of this view must select, if it is not to be refused.
   std::string selection() const {
     const bool alone = change_.rebuilds || !catches_up(node_) || target_node_ == nullptr;

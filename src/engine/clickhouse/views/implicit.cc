@@ -4,6 +4,7 @@
 #include "engine/clickhouse/views/columns.h"
 #include "engine/clickhouse/views/deploy.h"
 #include "manifest/invocation.h"
+#include "manifest/model_config.h"
 
 namespace flowstone::clickhouse::views {
 namespace {
@@ -17,7 +18,7 @@ class Implicit {
         model_(model),
         table_(deployment.find(model.target)),
         own_(implicit_views(deployment, model.target, model.names(), project_names(server))),
-        change_{.target = model.target, .settings = node_.config["query_settings"]} {}
+        change_{.target = model.target, .settings = server.build.config().query_settings} {}
 
   void run() {
     check_names();

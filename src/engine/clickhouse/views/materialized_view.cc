@@ -12,6 +12,7 @@
 #include "engine/clickhouse/views/widening.h"
 #include "jinja/ops.h"
 #include "manifest/invocation.h"
+#include "manifest/model_config.h"
 #include "manifest/target.h"
 #include "manifest/views.h"
 #include "sql/sections.h"
@@ -23,7 +24,7 @@ namespace {
 std::optional<std::string> digest(const Node& node, const Model& model, const View& view,
                                   const Deployment& deployment) {
   Strings parts = {node.compiled.code, view.refresh, jinja::to_string(node.config["on_schema_change"])};
-  if (node.config["contract"]["enforced"].truthy()) parts.push_back(jinja::repr(node.fields["columns"]));
+  if (ModelConfig(node).enforces_contract) parts.push_back(jinja::repr(node.fields["columns"]));
   if (view.query != view.written) parts.push_back(view.query);
   if (deployment.find(view.name) == nullptr) return std::nullopt;
   for (const TableName& name : {view.name, model.target, deployment.source_of(view.name)}) {
@@ -91,7 +92,7 @@ void deploy(Server& server, const Model& planned) {
             "In `depends_on`, name a refreshable model or view. If it is made later, set \"depends_on_validation\": "
             "false.");
   }
-  if (model.views.front().refresh.empty() && node.config["query_settings"]["session_timezone"].truthy()) {
+  if (model.views.front().refresh.empty() && server.build.config().query_settings["session_timezone"].truthy()) {
     server.build.warn(fmt::format(
         "ClickHouse gives a live view the time zone of each insert, so the `session_timezone` of {} is not used, for "
         "its history either. Name the zone in the query, as in toDate(at, 'Asia/Tokyo').",
@@ -153,7 +154,7 @@ std::optional<Response> deploy_table(Server& server, bool first) {
   const std::vector<const Node*> declared = declared_views(server);
 
   // The views of the model that this table used to be.
-  Change change{.target = name, .settings = build.node.config["query_settings"]};
+  Change change{.target = name, .settings = build.config().query_settings};
   for (const Table* view : implicit_views(deployment, name, {}, project_names(server))) {
     if (std::ranges::count(managed, view) == 0) change.retired.push_back(retire(deployment, *view));
   }
@@ -166,7 +167,7 @@ std::optional<Response> deploy_table(Server& server, bool first) {
        (!orphans.empty() || !possible_sections(deployment, name, {}, project_names(server)).empty()));
 
   if (is_target && !full_refresh && table != nullptr && table->is_table()) {
-    if (build.node.config["mv_on_schema_change"].is_nothing()) {
+    if (build.config().view.on_schema_change.is(std::nullopt)) {
       build.inform(
           fmt::format("Table {} is used as a target by a dbt-managed materialized view. Defaulting mv_on_schema_change "
                       "to \"fail\" to prevent data loss.",

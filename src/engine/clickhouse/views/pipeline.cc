@@ -12,6 +12,7 @@
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/model.h"
 #include "engine/cluster.h"
+#include "manifest/model_config.h"
 #include "manifest/views.h"
 
 namespace flowstone::clickhouse::views {
@@ -195,7 +196,7 @@ void Pipeline::await_inserts() {
 
 void Pipeline::refill(const std::string& kept) {
   Change change{
-      .target = target_, .rebuilds = true, .settings = model_.config["query_settings"], .compared_at = compared_at_};
+      .target = target_, .rebuilds = true, .settings = ModelConfig(model_).query_settings, .compared_at = compared_at_};
   for (const ModelView& writer : writers_) {
     const Table& deployed = *deployment_.find(writer.view.name);
     Feed& feed = change.feeds.emplace_back(make_feed(server_, *writer.node, writer.view, true));

@@ -12,6 +12,7 @@
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/model.h"
 #include "engine/clickhouse/views/readers.h"
+#include "manifest/model_config.h"
 
 namespace flowstone::clickhouse::views {
 namespace {
@@ -64,7 +65,7 @@ class Refill {
       // The sources were shown to account for the target before they were rewritten.
       feed.accepts_loss = true;
       change_.retired.push_back(retire(deployment_, *view));
-      if (!change_.settings.truthy()) change_.settings = node->config["query_settings"];
+      if (!change_.settings.truthy()) change_.settings = ModelConfig(*node).query_settings;
     }
     if (change_.feeds.empty()) return "its views are missing";
     own_rows_ = own_rows(server_, change_.target);

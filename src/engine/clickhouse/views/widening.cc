@@ -9,6 +9,7 @@
 #include "engine/clickhouse/views/refill.h"
 #include "engine/inspector.h"
 #include "jinja/ops.h"
+#include "manifest/model_config.h"
 
 namespace flowstone::clickhouse::views {
 namespace {
@@ -18,12 +19,13 @@ std::string veto(const Server& server, const Node* model, const TableName& targe
   if (model == nullptr) return "the view is not of this project";
   const Node* owner = server.node_at(target);
   if (owner == nullptr) return "the project does not build that table";
-  if (owner->config["contract"]["enforced"].truthy()) return "its contract fixes the type";
+  const ModelConfig table(*owner);
+  if (table.enforces_contract) return "its contract fixes the type";
   // The config has this value by default too.
-  if (jinja::equal(model->config["on_schema_change"], "fail") &&
+  if (ModelConfig(*model).on_schema_change.is(OnSchemaChange::kFail) &&
       !model->fields["unrendered_config"]["on_schema_change"].is_nothing())
     return "the view has on_schema_change='fail'";
-  return jinja::equal(owner->config["mv_on_schema_change"], "fail") ? "it has mv_on_schema_change='fail'" : "";
+  return table.view.on_schema_change.is(OnSchemaChange::kFail) ? "it has mv_on_schema_change='fail'" : "";
 }
 
 /// Widens the view's target for the columns that `given` types otherwise than the view did when it was deployed.
