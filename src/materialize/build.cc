@@ -40,28 +40,22 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
                                           response.rows_affected < 0 ? Value() : response.rows_affected});
 
   const Value built = relation_value(relation.as(type));
-  // As in dbt, the hooks of an incremental model's first run find is_incremental() false, as its query did.
-  if (existed || !node.is_incremental()) session.note(relation, std::string(type));
+  session.note(relation, std::string(type));
   if (replaced_ && type == "table") context.call_macro("create_indexes", {built});
   context.call_macro("apply_grants", {built, jinja::deep_copy(config().grants), !replaced_});
   context.call_macro("persist_docs", {built, context.lookup(Value::interned("model"))});
+  // As in dbt, the hooks of an incremental model's first run find is_incremental() false, as its query did.
+  if (!existed && node.is_incremental()) context.set_mode(Mode::kFirstBuild, node);
   run_hooks("post-hook", true);
   if (audit && session.in_transaction()) {
     if (has_macro("_prepare_audit")) call_macro("_prepare_audit", {});
-    session.note(relation, std::string(type));
     std::exchange(audit, {})(relation.as(type));
   }
   uncommitted.reset();
   session.commit();
-  try {
-    run_hooks("post-hook", false);
-    session.commit();
-  } catch (const Error&) {
-    session.rollback();
-    session.note(relation, std::string(type));
-    throw;
-  }
-  session.note(relation, std::string(type));
+  run_hooks("post-hook", false);
+  session.commit();
+  context.set_mode(Mode::kAsDeployed, node);
   return response;
 }
 

@@ -36,8 +36,7 @@ class StagedDraft final : public Staged {
       swap_relations(db_, batch, target_.as(existing));
       db_.note(batch, "");
     }
-    // NodeBuild::run notes a first relation, at the moment that the hooks expect.
-    db_.note(target_, existing.empty() ? "" : target_.type);
+    db_.note(target_, target_.type);
     // A batch that a killed run left was meant for the old table.
     if (existing == "table") recover(db_, target_, Unfinished::kDrop);
     return rows;
