@@ -14,7 +14,7 @@ Likeness compare_rows(Session& session, const Relation& table, const Strings& qu
   if (!store->obstacle.empty()) return Likeness::kDifferent;
   Layout layout(session, dialect, *comparer);
   for (const Column& column : store->columns) layout.add(column, column, store->rows());
-  if (store->merges) layout.key = parse_key(jinja::Value::list_of(store->key), store->columns, dialect);
+  if (store->merges) layout.key = parse_key(store->key, store->columns, dialect);
   layout.leave_out_listed(*store, {});
   for (const std::string& name : ignored) layout.leave_out(name, "has a default");
   if (!layout.obstacle().empty()) return Likeness::kDifferent;

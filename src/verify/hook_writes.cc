@@ -9,6 +9,7 @@
 #include "context/context.h"
 #include "context/record.h"
 #include "jinja/ops.h"
+#include "manifest/model_config.h"
 #include "verify/written_tables.h"
 
 namespace flowstone::verify {
@@ -214,8 +215,8 @@ std::vector<HookWrites::Code> HookWrites::in_template(Runtime& runtime, const No
     found.push_back(examine(runtime, node, node.source->text, false));
     found.back().name = "the template of " + node.name;
   }
-  if (const Value& header = node.config["sql_header"]; header.is_string()) {
-    found.push_back(examine(runtime, node, std::string(header.as_string()), true));
+  if (const std::string header = ModelConfig(node).sql_header; !header.empty()) {
+    found.push_back(examine(runtime, node, header, true));
     found.back().name = "the `sql_header` of " + node.name;
   }
   return found;
@@ -230,8 +231,8 @@ bool HookWrites::writes_while_rendering(Session& session, const Node& model) {
 }
 
 std::string HookWrites::consumed_by(Session& session, const Node& model, std::string_view query) {
-  const Value& hooks = model.config["post-hook"];
-  if (!hooks.is_list()) return "";
+  const Strings hooks = ModelConfig(model).post_hooks;
+  if (hooks.empty()) return "";
   const std::lock_guard lock(mutex_);
   const Session::TemplateScope scope(&session);
   std::set<std::string> names;
@@ -239,8 +240,8 @@ std::string HookWrites::consumed_by(Session& session, const Node& model, std::st
     if (token.kind == SqlToken::Kind::kWord || token.kind == SqlToken::Kind::kQuotedName)
       names.insert(lower(token.name()));
   }
-  for (const Value& hook : hooks.as_list()) {
-    const Code piece = examine(session.runtime(), model, jinja::to_string(hook["sql"]), true);
+  for (const std::string& hook : hooks) {
+    const Code piece = examine(session.runtime(), model, hook, true);
     for (const Strings& path : piece.tables) {
       if (names.contains(path.back())) return path.back();
     }
@@ -260,10 +261,9 @@ std::string HookWrites::of(Session& session, const Node& model, const Relation& 
     for (const Node& node : runtime.manifest.nodes) {
       if (node.type == ResourceType::kOperation && node.source != nullptr)
         add(node, node.source->text, fmt::format("an {} hook of {}", join(node.tags, " "), node.package_name));
-      for (const std::string_view kind : {"pre-hook", "post-hook"}) {
-        for (const Value& hook : node.config[kind].is_list() ? node.config[kind].as_list() : jinja::Values{})
-          add(node, jinja::to_string(hook["sql"]), fmt::format("a {} of {}", kind, node.name));
-      }
+      const ModelConfig config(node);
+      for (const std::string& hook : config.pre_hooks) add(node, hook, "a pre-hook of " + node.name);
+      for (const std::string& hook : config.post_hooks) add(node, hook, "a post-hook of " + node.name);
       std::ranges::move(in_template(runtime, node), std::back_inserter(all_));
     }
     std::erase_if(all_, [](const Code& piece) { return piece.tables.empty() && !piece.unseen; });

@@ -61,8 +61,7 @@ void protect_unmerged(Layout& layout, const ModelConfig& config) {
   if (config.strategy != Strategy::kMerge || layout.key.empty()) return;
   const auto named = [&](const Strings& texts) {
     Columns columns;
-    for (const KeyPart& part : parse_key(Value::list_of(texts), layout.columns, layout.dialect))
-      columns.push_back({part.name, ""});
+    for (const KeyPart& part : parse_key(texts, layout.columns, layout.dialect)) columns.push_back({part.name, ""});
     return columns;
   };
   const Columns included = named(*config.merge.update_columns);

@@ -84,7 +84,7 @@ std::string VerifiedModel::later(std::int64_t seconds) const {
 std::string VerifiedModel::over_all_batches(const Value& names) const {
   std::vector<Window> batches = all_batches(build);
   if (batches.empty()) {
-    const Instant begin = read_instant(model.config["begin"]).value_or(0);
+    const Instant begin = read_instant(build.config().microbatch.begin).value_or(0);
     batches.push_back({begin, begin + 1});
   }
   if (!contains(model.source->text, "model.batch")) batches = {{batches.front().start, batches.back().end}};

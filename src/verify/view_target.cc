@@ -51,7 +51,7 @@ class Comparison {
   std::string lay_out() {
     if (!store_->obstacle.empty()) return store_->obstacle;
     for (const Column& column : store_->columns) layout_.add(column, column, store_->rows());
-    if (store_->merges) layout_.key = parse_key(Value::list_of(store_->key), store_->columns, dialect_);
+    if (store_->merges) layout_.key = parse_key(store_->key, store_->columns, dialect_);
     const Node* owner = state_.owner;
     if (owner != nullptr) layout_.leave_out_listed(*store_, *ModelConfig(*owner).verify_ignore);
     Strings written;

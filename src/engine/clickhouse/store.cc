@@ -204,9 +204,7 @@ class HouseStore final : public TableStore {
 
   /// Sums stay apart by partition. A row that is replaced may well move to another, and FINAL follows it there.
   void read_key(std::string_view sorting, std::string_view partition) {
-    const auto parts_of = [&](const Strings& texts) {
-      return parse_key(jinja::Value::list_of(texts), columns, dialect_);
-    };
+    const auto parts_of = [&](const Strings& texts) { return parse_key(texts, columns, dialect_); };
     Strings whole;
     Strings read;
     for (const KeyPart& part : parts_of({std::string(sorting), std::string(adds_up ? partition : "")})) {

@@ -194,7 +194,7 @@ class MergeWriter {
 
   Columns named_columns(const Value& names, std::string_view config) const {
     Columns columns;
-    for (const KeyPart& part : parse_key(Value::list_of(text_list(names, config)), increment_.columns, dialect_)) {
+    for (const KeyPart& part : parse_key(text_list(names, config), increment_.columns, dialect_)) {
       if (!part.is_column() || (names.is_string() && part.reads.empty()))
         throw config_error(config, "a list of column names", names);
       columns.push_back({part.name, ""});
