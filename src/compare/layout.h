@@ -14,7 +14,7 @@ namespace flowstone::compare {
 struct Field {
   std::string name;
   Column value;  ///< SQL that has this one type on either side.
-  /// Of a float that was added up, the relative difference that counts as rounding. 0 for a value that must be equal.
+  /// The relative difference that counts as rounding, for a float that was added up. 0 for a value that must be equal.
   double tolerance = 0;
   bool is_masked = false;  ///< Whether `value` leaves out some cells. It then reads a temporary table.
 

@@ -25,7 +25,7 @@ class Masks {
   void compare_where(Field& field, std::string_view condition) const;
   /// A hash that tells the rows apart, whatever these columns hold.
   std::string anchor(const Strings& names) const;
-  /// As Comparer::hold, under a name that no other mask has.
+  /// Gives a source with the query's rows, which it keeps in a temporary table of its own if the user may make one.
   std::string hold(std::string_view query) {
     return comparer_.hold(layout_.db, fmt::format("_flowstone_mask_{}", ++tables_), query);
   }

@@ -12,12 +12,8 @@ constexpr int kEqual = 2;
 /// The queries as they are, and then with their sums moved. Nothing if they have none, or the engine refuses that.
 Strings with_moved_sums(const Layout& layout, Evaluations& evaluations) {
   Strings sources = {evaluations.source()};
-  // In `sum(a) - sum(b)`, the two must move apart.
-  for (const bool alternates : {false, true}) {
-    for (const End end : {End::kLow, End::kHigh})
-      add_missing(sources,
-                  {with_sums_at(end, alternates, sources[0], layout.comparer, layout.dialect.traits().syntax)});
-  }
+  for (const End end : {End::kLow, End::kHigh})
+    add_missing(sources, {with_sums_at(end, sources[0], layout.comparer, layout.dialect.traits().syntax)});
   return sources.size() > 1 && evaluations.accepts(sources[1]) ? sources : Strings{};
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstdlib>
 #include <map>
 #include <optional>
 #include <set>
@@ -219,9 +221,9 @@ std::string with_row_numbers_at(End end, std::string_view query, SqlSyntax synta
   return result.append(copied, query.data() + query.size());
 }
 
-std::string with_sums_at(End end, bool alternates, std::string_view query, const Comparer& comparer, SqlSyntax syntax) {
-  // Engines take minutes to plan thousands of aggregates, and each sum becomes several.
-  constexpr int kMostSums = 256;
+std::string with_sums_at(End end, std::string_view query, const Comparer& comparer, SqlSyntax syntax) {
+  // Each sum becomes several aggregates, which an engine can take a twentieth of a second to plan.
+  constexpr int kMostSums = 64;
   // Each addition is off by at most 2^-53 of the sum of the absolute values, in either of two evaluations.
   constexpr double kErrorPerTerm = 2.3e-16;
   constexpr std::string_view kSums = "|sum|avg|mean|fsum|favg|kahan_sum|sumkahan|sumif|avgif|sumornull|avgornull|";
@@ -245,14 +247,14 @@ std::string with_sums_at(End end, bool alternates, std::string_view query, const
         is_sum ? fmt::format("{}abs({}){}", std::string_view(call.data(), term.data()), comparer.as_double(term),
                              std::string_view(term.data() + term.size(), stop))
                : fmt::format("64 * abs({})", call);
-    // With unequal weights, the moves of two sums that go the same way do not cancel.
-    const int weight = 1 + (2 * ((sums - 1) / 2 % 4));
-    const bool rises = (end == End::kHigh) != (alternates && sums % 2 == 0);
+    // With unequal weights, the moves do not cancel in `sum(a) - sum(b)`.
+    const std::div_t place = std::div(sums - 1, 4);
+    const double weight = std::ldexp(1, place.rem) + (place.quot / 2.0);
     result.append(copied, call.data())
-        .append(
-            comparer.plus_if_float(call, term,
-                                   fmt::format("({:e} * count(*){} * {})", kErrorPerTerm * (rises ? weight : -weight),
-                                               std::string_view(tokens[close].text.data() + 1, stop), size)));
+        .append(comparer.plus_if_float(
+            call, term,
+            fmt::format("({:e} * count(*){} * {})", kErrorPerTerm * (end == End::kHigh ? weight : -weight),
+                        std::string_view(tokens[close].text.data() + 1, stop), size)));
     copied = stop;
     i = end_of_call(tokens, close);
   }

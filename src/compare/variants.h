@@ -30,9 +30,9 @@ std::string with_aggregates_at(End end, bool only_gathering, std::string_view qu
                                SqlSyntax syntax);
 /// The query with each `row_number` at the least or the greatest that it may be for its row.
 std::string with_row_numbers_at(End end, std::string_view query, SqlSyntax syntax);
-/// The query with each sum of floats moved by as much as the order of its terms can change it. If it `alternates`,
-/// every second sum moves the other way. A query with very many sums is given back as it is.
-std::string with_sums_at(End end, bool alternates, std::string_view query, const Comparer& comparer, SqlSyntax syntax);
+/// The query with each sum of floats moved by as much as the order of its terms can change it. A query with very many
+/// sums is given back as it is.
+std::string with_sums_at(End end, std::string_view query, const Comparer& comparer, SqlSyntax syntax);
 
 /// A last sort key.
 struct TieBreak {

@@ -156,7 +156,7 @@ HookWrites::Text HookWrites::text_of(const Runtime& runtime, const std::string& 
     text.words.insert(text.words.end(), words.begin(), words.end());
     if (package == runtime.manifest.root().name) {
       text.own_words.insert(words.begin(), words.end());
-      text.sweeps |= changes_a_computed_table(part);
+      text.writes_computed_name |= changes_a_computed_table(part);
     } else {
       text.packages.insert(package);
     }
@@ -203,7 +203,8 @@ HookWrites::Code HookWrites::examine(Runtime& runtime, const Node& node, const s
     if (words[at] == "ref" && !next.empty()) piece.tables.push_back({next});
   }
   if (places.empty() || was_seen || !is_sql) return piece;
-  piece.may_write_any = text.sweeps && text.own_words.contains("endfor") && !text.own_words.contains("this");
+  piece.may_write_any =
+      text.writes_computed_name && text.own_words.contains("endfor") && !text.own_words.contains("this");
   if (text.own_words.contains("this")) piece.tables.push_back(own);
   piece.unseen = std::move(text);
   return piece;

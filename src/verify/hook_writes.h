@@ -12,10 +12,11 @@
 namespace flowstone::verify {
 
 /// Which tables the project's hooks write to, and the statements that its templates send. They are rendered with no
-/// database, so none of them runs. All threads share one.
+/// database, so none of them runs. All threads share one instance.
 class HookWrites {
  public:
-  /// Names one that changes the rows of the model's table, as in "a post-hook of orders"; "" if none does.
+  /// Names a hook or a template that changes the rows of the model's table, as in "a post-hook of orders"; "" if none
+  /// does.
   std::string of(Session& session, const Node& model, const Relation& table);
   /// Names a table that the model's query reads and its own post-hooks then change, such as a queue; "" if none.
   std::string consumed_by(Session& session, const Node& model, std::string_view query);
@@ -30,7 +31,7 @@ class HookWrites {
     std::set<std::string> packages;   ///< The installed ones that have such a macro.
     bool branches = false;            ///< Whether it has an `if` or a `for`.
     /// Whether the project's own part changes rows of a table whose name it computes.
-    bool sweeps = false;
+    bool writes_computed_name = false;
   };
 
   /// One piece of the project's code that writes.

@@ -37,7 +37,7 @@ class Comparison {
 
   Verdict run() {
     Verdict verdict = compare();
-    if (verdict.status == Status::kMatch) verdict = unless_blurred(std::move(verdict));
+    if (verdict.status == Status::kMatch) verdict = unless_floats_hide_drift(std::move(verdict));
     if (verdict.status == Status::kDrift) apply_repair_rules(verified_, layout_, diff_, verdict);
     verdict.left_out = layout_.left_out;
     add_missing(verdict.notes, nondeterminism_.notes());
@@ -101,8 +101,8 @@ class Comparison {
   }
 
   /// Whole numbers and decimals that are compared as floats are equal only if the floats hold them.
-  Verdict unless_blurred(Verdict verdict) const {
-    for (const auto& [own, in_query] : blurred_) {
+  Verdict unless_floats_hide_drift(Verdict verdict) const {
+    for (const auto& [own, in_query] : exact_as_floats_) {
       const auto field = std::ranges::find(layout_.fields, own.name, &Field::name);
       if (field == layout_.fields.end() || field->is_rounded()) continue;
       Relation rows = relation_;
@@ -131,7 +131,7 @@ class Comparison {
         for (const Column* side : {&column, &own}) {
           const TypeFamily family = dialect_.family(side->type);
           if (family == TypeFamily::kInteger || family == TypeFamily::kDecimal)
-            blurred_.emplace_back(Column{column.name, side->type}, side == &own);
+            exact_as_floats_.emplace_back(Column{column.name, side->type}, side == &own);
         }
       }
       // No table can hold a bare NULL or an empty list as it is typed.
@@ -199,7 +199,8 @@ class Comparison {
   Diff diff_;
   NextRun next_run_;
   Strings casts_;
-  std::vector<std::pair<Column, bool>> blurred_;  ///< Exact numbers beside floats, and whether they are the query's.
+  std::vector<std::pair<Column, bool>>
+      exact_as_floats_;  ///< Exact numbers beside floats, and whether they are the query's.
 };
 
 /// A table that is `proved` to follow the model's SQL counts as built by it, so runs stop saying that it has changed.
