@@ -123,7 +123,7 @@ class Examiner {
         if (parent != nullptr && !parent->is_ephemeral())
           add_columns(*columns_, session_.runtime().relation_of(*parent).render());
       }
-      add_columns(*columns_, fmt::format("(\n{}\n)", query));
+      add_columns(*columns_, in_brackets(query));
     }
     const auto found =
         std::ranges::find_if(*columns_, [&](const Column& column) { return lower(column.name) == name; });

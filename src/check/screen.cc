@@ -36,8 +36,7 @@ bool may_combine_rows(const Tokens& tokens) {
 bool has_plain_watermark(const Tokens& tokens, const Model& model) {
   std::string text;
   for (const SqlToken& token : tokens) {
-    const bool is_name = token.kind == SqlToken::Kind::kWord || token.kind == SqlToken::Kind::kQuotedName;
-    text.append(is_name ? lower(token.name()) : std::string(token.text)).push_back(' ');
+    text.append(token.is_name() ? lower(token.name()) : std::string(token.text)).push_back(' ');
   }
   const std::string_view opening = " > ( select max ( ";
   const std::size_t at = text.find(opening);

@@ -78,7 +78,7 @@ void Diff::gather(std::string_view expected, std::string_view actual) {
     };
     std::string held = layout_.comparer.hold(db_, name, numbered(""));
     // Rows that are read anew for each question must get the same numbers each time.
-    return held == name ? held : fmt::format("(\n{}\n)", numbered("order by " + layout_.digest()));
+    return held == name ? held : in_brackets(numbered("order by " + layout_.digest()));
   };
   expected_ = copy("_flowstone_expected", expected);
   actual_ = copy("_flowstone_actual", actual);

@@ -19,19 +19,15 @@ using Tokens = std::vector<SqlToken>;
 
 constexpr std::int64_t kDay = 86400;
 
-bool is_one_of(const SqlToken& token, std::string_view words) {
-  return token.kind == SqlToken::Kind::kWord && contains(words, "|" + lower(token.text) + "|");
-}
-
 /// The index of the last token of a reading of the clock that starts at `at`; nothing if none does.
 std::optional<std::size_t> clock_end(const Tokens& tokens, std::size_t at) {
-  constexpr std::string_view kKeywords = "|current_timestamp|current_date|current_time|localtimestamp|localtime|";
+  constexpr std::string_view kKeywords = "current_timestamp current_date current_time localtimestamp localtime";
   constexpr std::string_view kFunctions =
-      "|now|now64|nowinblock|today|yesterday|curdate|utc_timestamp|utctimestamp|get_current_timestamp|get_current_time|"
-      "current_localtimestamp|current_localtime|transaction_timestamp|";
+      "now now64 nowinblock today yesterday curdate utc_timestamp utctimestamp get_current_timestamp get_current_time "
+      "current_localtimestamp current_localtime transaction_timestamp";
   if (at > 0 && (tokens[at - 1].is_symbol('.') || tokens[at - 1].is_word("as"))) return std::nullopt;
   const bool called = at + 1 < tokens.size() && tokens[at + 1].is_symbol('(');
-  if (!is_one_of(tokens[at], kKeywords) && !(called && is_one_of(tokens[at], kFunctions))) return std::nullopt;
+  if (!tokens[at].is_one_of(kKeywords) && !(called && tokens[at].is_one_of(kFunctions))) return std::nullopt;
   std::size_t end = called ? at + 2 : at;
   while (end < tokens.size() && tokens[end].depth > tokens[at].depth) ++end;
   return end < tokens.size() ? std::optional(end) : std::nullopt;
@@ -41,25 +37,22 @@ std::optional<std::size_t> clock_end(const Tokens& tokens, std::size_t at) {
 std::string with_clock_moved(std::string_view query, std::int64_t seconds, SqlSyntax syntax) {
   const Tokens tokens = tokenize_sql(query, syntax);
   std::map<int, bool> selecting;  // For the depth of each open query.
-  std::string result;
-  const char* copied = query.data();
+  Splice result(query);
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     const SqlToken& token = tokens[i];
     selecting.erase(selecting.upper_bound(token.depth), selecting.end());
     if (token.is_word("select") || token.is_word("with")) selecting[token.depth] = true;
-    if (is_one_of(token, "|from|where|") && selecting.contains(token.depth) && !tokens[i - 1].is_word("distinct"))
+    if (token.is_one_of("from where") && selecting.contains(token.depth) && !tokens[i - 1].is_word("distinct"))
       selecting[token.depth] = false;
     const std::optional<std::size_t> end = clock_end(tokens, i);
     if (!end || selecting.empty() || !selecting.rbegin()->second) continue;
-    const std::string_view call(token.text.data(), tokens[*end].text.data() + tokens[*end].text.size());
-    result.append(copied, call.data());
-    result += is_one_of(token, "|current_date|today|yesterday|curdate|")
-                  ? fmt::format("({} + {})", call, seconds / kDay)
-                  : fmt::format("({} + interval {} second)", call, seconds);
-    copied = call.data() + call.size();
+    const std::string_view call(token.text.data(), tokens[*end].end());
+    result.replace(call, token.is_one_of("current_date today yesterday curdate")
+                             ? fmt::format("({} + {})", call, seconds / kDay)
+                             : fmt::format("({} + interval {} second)", call, seconds));
     i = *end;
   }
-  return result.append(copied, query.data() + query.size());
+  return result.text();
 }
 
 bool is_call(const Tokens& tokens, std::size_t at) {
@@ -74,7 +67,7 @@ std::size_t closing(const Tokens& tokens, std::size_t open) {
 }
 
 std::string_view text_of(const Tokens& tokens, std::size_t first, std::size_t last) {
-  return {tokens[first].text.data(), tokens[last].text.data() + tokens[last].text.size()};
+  return {tokens[first].text.data(), tokens[last].end()};
 }
 
 /// The text of the first argument between two brackets, which hold some.
@@ -108,14 +101,14 @@ std::optional<AggregateCall> read_call(const Tokens& tokens, std::size_t& at) {
   if (close <= open + 1) return std::nullopt;
   const std::size_t first = open + (tokens[open + 1].is_word("distinct") ? 2 : 1);
   // `= any (...)` is no aggregate.
-  if (is_one_of(tokens[first], "|select|with|from|") ||
+  if (tokens[first].is_one_of("select with from") ||
       (at > 0 && contains("=<>", tokens[at - 1].text) && call.name == "any"))
     return std::nullopt;
   for (std::size_t i = first + 1; i < close; ++i)
     call.has_order |= tokens[i].depth == tokens[open].depth + 1 && tokens[i].is_word("order");
   std::size_t after = close + 1;
   if (after + 1 < tokens.size() && tokens[after].is_word("filter")) after = closing(tokens, after + 1) + 1;
-  if (first >= close || (after < tokens.size() && is_one_of(tokens[after], "|over|within|respect|ignore|")))
+  if (first >= close || (after < tokens.size() && tokens[after].is_one_of("over within respect ignore")))
     return std::nullopt;
   call.text = text_of(tokens, at, close);
   call.inside = text_of(tokens, open + 1, close - 1);
@@ -128,8 +121,8 @@ std::optional<AggregateCall> read_call(const Tokens& tokens, std::size_t& at) {
 std::size_t next_of(const Tokens& tokens, std::size_t at, int depth, std::string_view words) {
   for (; at < tokens.size() && tokens[at].depth >= depth; ++at) {
     if (tokens[at].depth > depth || tokens[at - 1].is_symbol('.')) continue;
-    const bool unites = is_one_of(tokens[at], "|union|intersect|except|") && !tokens[at - 1].is_symbol('*');
-    if (unites || is_one_of(tokens[at], words)) break;
+    const bool unites = tokens[at].is_one_of("union intersect except") && !tokens[at - 1].is_symbol('*');
+    if (unites || tokens[at].is_one_of(words)) break;
   }
   return at;
 }
@@ -137,7 +130,7 @@ std::size_t next_of(const Tokens& tokens, std::size_t at, int depth, std::string
 /// The index of the bracket that opens the window of the call at `at`, wherever it is defined. Nothing if it has none.
 std::optional<std::size_t> window_of(const Tokens& tokens, std::size_t at) {
   std::size_t over = closing(tokens, at + 1) + 1;
-  if (over < tokens.size() && is_one_of(tokens[over], "|ignore|respect|")) over += 2;
+  if (over < tokens.size() && tokens[over].is_one_of("ignore respect")) over += 2;
   if (over + 1 >= tokens.size() || !tokens[over].is_word("over")) return std::nullopt;
   if (tokens[over + 1].is_symbol('(')) return over + 1;
   for (std::size_t i = over + 2; i + 2 < tokens.size(); ++i) {
@@ -172,53 +165,47 @@ bool draws(std::string_view query, SqlSyntax syntax) {
 
 std::string with_draws_at(End end, std::string_view query, SqlSyntax syntax) {
   const Tokens tokens = tokenize_sql(query, syntax);
-  std::string result;
-  const char* copied = query.data();
+  Splice result(query);
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    const bool is_fraction = is_one_of(tokens[i], "|random|randcanonical|");
-    if (!is_call(tokens, i) || (!is_fraction && !is_one_of(tokens[i], "|rand|rand32|rand64|"))) continue;
+    const bool is_fraction = tokens[i].is_one_of("random randcanonical");
+    if (!is_call(tokens, i) || (!is_fraction && !tokens[i].is_one_of("rand rand32 rand64"))) continue;
     const std::string_view call = text_of(tokens, i, closing(tokens, i + 1));
     // The high whole numbers are primes, so that no remainder is 0 as well.
     const std::string_view high = is_fraction                   ? "0.999999999e0"
                                   : tokens[i].is_word("rand64") ? "18446744073709551557"
                                                                 : "4294967291";
-    result.append(copied, call.data());
-    result += fmt::format("(case when {} >= 0 then {:d} * {} else {} end)", call, end == End::kHigh, high, call);
-    copied = call.data() + call.size();
+    result.replace(call,
+                   fmt::format("(case when {} >= 0 then {:d} * {} else {} end)", call, end == End::kHigh, high, call));
     i = closing(tokens, i + 1);
   }
-  return result.append(copied, query.data() + query.size());
+  return result.text();
 }
 
 std::string with_aggregates_at(End end, bool only_gathering, std::string_view query, const Comparer& comparer,
                                SqlSyntax syntax) {
   const Tokens tokens = tokenize_sql(query, syntax);
-  std::string result;
-  const char* copied = query.data();
+  Splice result(query);
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     std::size_t last = i;
     const std::optional<AggregateCall> call = is_call(tokens, i) ? read_call(tokens, last) : std::nullopt;
     const std::optional<Extremes> ends = call ? comparer.extremes(*call) : std::nullopt;
     if (!call || !ends || (only_gathering && !ends->gathers)) continue;
-    result.append(copied, call->text.data()).append(end == End::kLow ? ends->low : ends->high);
-    copied = call->text.data() + call->text.size();
+    result.replace(call->text, end == End::kLow ? ends->low : ends->high);
     i = last;
   }
-  return result.append(copied, query.data() + query.size());
+  return result.text();
 }
 
 std::string with_row_numbers_at(End end, std::string_view query, SqlSyntax syntax) {
   const Tokens tokens = tokenize_sql(query, syntax);
-  std::string result;
-  const char* copied = query.data();
+  Splice result(query);
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (!is_call(tokens, i) || !tokens[i].is_word("row_number")) continue;
     const std::string_view call = text_of(tokens, i, closing(tokens, i + 1));
     // A window's count runs up to the last row that ties with the current one.
-    result.append(copied, call.data()).append(end == End::kLow ? "rank()" : "count(*)");
-    copied = call.data() + call.size();
+    result.replace(call, end == End::kLow ? "rank()" : "count(*)");
   }
-  return result.append(copied, query.data() + query.size());
+  return result.text();
 }
 
 std::string with_sums_at(End end, std::string_view query, const Comparer& comparer, SqlSyntax syntax) {
@@ -226,17 +213,16 @@ std::string with_sums_at(End end, std::string_view query, const Comparer& compar
   constexpr int kMostSums = 64;
   // Each addition is off by at most 2^-53 of the sum of the absolute values, in either of two evaluations.
   constexpr double kErrorPerTerm = 2.3e-16;
-  constexpr std::string_view kSums = "|sum|avg|mean|fsum|favg|kahan_sum|sumkahan|sumif|avgif|sumornull|avgornull|";
+  constexpr std::string_view kSums = "sum avg mean fsum favg kahan_sum sumkahan sumif avgif sumornull avgornull";
   constexpr std::string_view kSpreads =
-      "|stddev|stddev_pop|stddev_samp|stddevpop|stddevsamp|variance|var_pop|var_samp|varpop|varsamp|covar_pop|"
-      "covar_samp|covarpop|covarsamp|corr|";
+      "stddev stddev_pop stddev_samp stddevpop stddevsamp variance var_pop var_samp varpop varsamp covar_pop "
+      "covar_samp covarpop covarsamp corr";
   const Tokens tokens = tokenize_sql(query, syntax);
-  std::string result;
-  const char* copied = query.data();
+  Splice result(query);
   int sums = 0;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    const bool is_sum = is_one_of(tokens[i], kSums);
-    if (!is_call(tokens, i) || (!is_sum && !is_one_of(tokens[i], kSpreads))) continue;
+    const bool is_sum = tokens[i].is_one_of(kSums);
+    if (!is_call(tokens, i) || (!is_sum && !tokens[i].is_one_of(kSpreads))) continue;
     const std::size_t close = closing(tokens, i + 1);
     if (close <= i + 2) continue;
     if (++sums > kMostSums) return std::string(query);
@@ -250,25 +236,24 @@ std::string with_sums_at(End end, std::string_view query, const Comparer& compar
     // With unequal weights, the moves do not cancel in `sum(a) - sum(b)`.
     const std::div_t place = std::div(sums - 1, 4);
     const double weight = std::ldexp(1, place.rem) + (place.quot / 2.0);
-    result.append(copied, call.data())
-        .append(comparer.plus_if_float(
-            call, term,
-            fmt::format("({:e} * count(*){} * {})", kErrorPerTerm * (end == End::kHigh ? weight : -weight),
-                        std::string_view(tokens[close].text.data() + 1, stop), size)));
-    copied = stop;
+    result.replace(call,
+                   comparer.plus_if_float(
+                       call, term,
+                       fmt::format("({:e} * count(*){} * {})", kErrorPerTerm * (end == End::kHigh ? weight : -weight),
+                                   std::string_view(tokens[close].text.data() + 1, stop), size)));
     i = end_of_call(tokens, close);
   }
-  return result.append(copied, query.data() + query.size());
+  return result.text();
 }
 
 std::string with_ties_broken(const TieBreak& last, std::string_view query, SqlSyntax syntax) {
   constexpr std::string_view kHidden = "_flowstone_tie_break";
   constexpr std::string_view kByPlace =
-      "|lag|lead|laginframe|leadinframe|ntile|first_value|last_value|nth_value|first|last|any|anylast|any_value|list|"
-      "array_agg|string_agg|grouparray|";
+      "lag lead laginframe leadinframe ntile first_value last_value nth_value first last any anylast any_value list "
+      "array_agg string_agg grouparray";
   const Tokens tokens = tokenize_sql(query, syntax);
   const auto is_at = [&](std::size_t i, std::string_view words) {
-    return i < tokens.size() && is_one_of(tokens[i], words);
+    return i < tokens.size() && tokens[i].is_one_of(words);
   };
   std::map<std::size_t, std::string> additions;  // By the index of the token that each follows.
   std::map<std::size_t, int> closers;            // How many brackets close after the token with each index.
@@ -276,7 +261,7 @@ std::string with_ties_broken(const TieBreak& last, std::string_view query, SqlSy
   // Gives the index of the token that ends the sort keys, and whether there are any.
   const auto sort_keys = [&](std::size_t from, int depth, std::string_view ends) {
     const std::size_t end = next_of(tokens, from, depth, ends);
-    return std::pair(end, next_of(tokens, from, depth, "|order|") < end);
+    return std::pair(end, next_of(tokens, from, depth, "order") < end);
   };
   const auto key = [&](bool is_sorted) {
     const std::string after = fmt::format(" {}", last.direction);
@@ -287,40 +272,36 @@ std::string with_ties_broken(const TieBreak& last, std::string_view query, SqlSy
     const int depth = tokens[i].depth;
     values.erase(values.upper_bound(depth), values.end());
     if (tokens[i].is_word("select")) {
-      const bool is_distinct = is_at(i + 1, "|distinct|");
-      const bool picks = is_distinct && is_at(i + 2, "|on|");
-      const std::size_t clause = last.avoids_star ? next_of(tokens, i + 1, depth, "|group|qualify|") : tokens.size();
+      const bool is_distinct = is_at(i + 1, "distinct");
+      const bool picks = is_distinct && is_at(i + 2, "on");
+      const std::size_t clause = last.avoids_star ? next_of(tokens, i + 1, depth, "group qualify") : tokens.size();
       values[depth] = {last.value};
-      if (is_at(clause, "|group|") && !is_at(clause + 2, "|all|rollup|cube|grouping|")) {
-        const std::size_t end = next_of(tokens, clause + 1, depth, "|having|window|qualify|order|limit|fetch|");
+      if (is_at(clause, "group") && !is_at(clause + 2, "all rollup cube grouping")) {
+        const std::size_t end = next_of(tokens, clause + 1, depth, "having window qualify order limit fetch");
         if (end > clause + 2) values[depth] = split_list(text_of(tokens, clause + 2, end - 1), syntax);
-      } else if (is_at(clause, "|qualify|")) {
+      } else if (is_at(clause, "qualify")) {
         values[depth] = {std::string(kHidden)};
         additions[i] = fmt::format(" {}* exclude ({}) from (select", is_distinct && !picks ? "distinct " : "", kHidden);
         const std::size_t before_columns = picks ? closing(tokens, i + 3) : i + (is_distinct ? 1 : 0);
         additions[before_columns] += fmt::format(" {} as {}, ", last.value, kHidden);
         ++closers[next_of(tokens, clause, depth, "") - 1];
       }
-      const auto [end, is_sorted] = sort_keys(i + 1, depth, "|limit|fetch|settings|");
-      if (is_at(end, "|limit|fetch|") || picks) additions[end - 1] = key(is_sorted);
+      const auto [end, is_sorted] = sort_keys(i + 1, depth, "limit fetch settings");
+      if (is_at(end, "limit fetch") || picks) additions[end - 1] = key(is_sorted);
     } else if (const auto open = is_call(tokens, i) ? window_of(tokens, i) : std::nullopt) {
-      const auto [end, is_sorted] = sort_keys(*open + 1, tokens[*open].depth + 1, "|rows|range|groups|");
-      if (is_at(end, "|rows|") || (is_at(i, kByPlace) && !is_at(end, "|range|groups|"))) {
-        const bool is_whole = !is_sorted && !is_at(end, "|rows|");
+      const auto [end, is_sorted] = sort_keys(*open + 1, tokens[*open].depth + 1, "rows range groups");
+      if (is_at(end, "rows") || (is_at(i, kByPlace) && !is_at(end, "range groups"))) {
+        const bool is_whole = !is_sorted && !is_at(end, "rows");
         additions[end - 1] =
             key(is_sorted) + (is_whole ? "rows between unbounded preceding and unbounded following" : "");
       }
     }
   }
   for (const auto& [after, count] : closers) additions[after].append(count, ')');
-  std::string result;
-  const char* copied = query.data();
-  for (const auto& [after, text] : additions) {
-    const char* const place = tokens[after].text.data() + tokens[after].text.size();
-    result.append(copied, place).append(text);
-    copied = place;
-  }
-  return result.append(copied, query.data() + query.size());
+  Splice result(query);
+  for (const auto& [after, text] : additions)
+    result.replace(tokens[after].text.substr(tokens[after].text.size()), text);
+  return result.text();
 }
 
 Strings separators_in(std::string_view query, SqlSyntax syntax) {
@@ -328,9 +309,8 @@ Strings separators_in(std::string_view query, SqlSyntax syntax) {
   Strings found = {"','"};
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (!is_call(tokens, i) ||
-        !is_one_of(tokens[i],
-                   "|string_agg|group_concat|groupconcat|listagg|array_to_string|arraystringconcat|"
-                   "list_aggregate|list_aggr|array_aggregate|")) {
+        !tokens[i].is_one_of("string_agg group_concat groupconcat listagg array_to_string arraystringconcat "
+                             "list_aggregate list_aggr array_aggregate")) {
       continue;
     }
     for (std::size_t k = i + 2, close = closing(tokens, i + 1); k < close; ++k) {

@@ -10,14 +10,6 @@ namespace {
 
 using Tokens = std::vector<SqlToken>;
 
-bool is_name(const SqlToken& token) {
-  return token.kind == SqlToken::Kind::kWord || token.kind == SqlToken::Kind::kQuotedName;
-}
-
-bool is_one_of(const SqlToken& token, std::string_view words) {
-  return token.kind == SqlToken::Kind::kWord && contains(words, " " + lower(token.text) + " ");
-}
-
 /// A name that stands where a query reads a table.
 struct Reference {
   Strings path;
@@ -25,29 +17,21 @@ struct Reference {
   std::string_view alias;  ///< The name's last part, as written, if it has no alias of its own; else "".
 };
 
-bool starts_alias(const SqlToken& token) {
-  return is_name(token) &&
-         !is_one_of(token,
-                    " where prewhere group having order limit offset fetch window qualify union intersect except join "
-                    "inner left right full cross natural positional asof anti semi any all global array paste on using "
-                    "final sample tablesample settings pivot unpivot select ");
-}
-
 std::vector<Reference> references_in(const Tokens& tokens) {
   std::vector<Reference> found;
   std::set<int> froms;  // The depths of the `from` clauses that are open.
   std::set<std::string> ctes;
   for (std::size_t i = 0; i + 2 < tokens.size(); ++i) {
-    if (tokens[i + 1].is_word("as") && (tokens[i + 2].is_symbol('(') || is_one_of(tokens[i + 2], " materialized not ")))
+    if (tokens[i + 1].is_word("as") && (tokens[i + 2].is_symbol('(') || tokens[i + 2].is_one_of("materialized not")))
       ctes.insert(lower(tokens[i].name()));
   }
   for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
     const SqlToken& token = tokens[i];
     froms.erase(froms.upper_bound(token.depth), froms.end());
-    if (is_one_of(token, " select where group order having qualify window settings ")) froms.erase(token.depth);
+    if (token.is_one_of("select where group order having qualify window settings")) froms.erase(token.depth);
     if (token.is_word("from")) froms.insert(token.depth);
-    const bool leads = is_one_of(token, " from join ") || (token.is_symbol(',') && froms.contains(token.depth));
-    if (!leads || !is_name(tokens[i + 1])) continue;
+    const bool leads = token.is_one_of("from join") || (token.is_symbol(',') && froms.contains(token.depth));
+    if (!leads || !tokens[i + 1].is_name()) continue;
     std::size_t last = i + 1;
     Strings path = {tokens[last].name()};
     for (; last + 2 < tokens.size() && tokens[last + 1].is_symbol('.'); last += 2)
@@ -55,8 +39,8 @@ std::vector<Reference> references_in(const Tokens& tokens) {
     const SqlToken* next = last + 1 < tokens.size() ? &tokens[last + 1] : nullptr;
     if ((next != nullptr && next->is_symbol('(')) || (path.size() == 1 && ctes.contains(lower(path[0])))) continue;
     found.push_back({std::move(path),
-                     {tokens[i + 1].text.data(), tokens[last].text.data() + tokens[last].text.size()},
-                     next != nullptr && starts_alias(*next) ? "" : tokens[last].text});
+                     {tokens[i + 1].text.data(), tokens[last].end()},
+                     next != nullptr && next->starts_alias() ? "" : tokens[last].text});
   }
   return found;
 }
@@ -84,8 +68,7 @@ std::string ViewInliner::replace_views(std::string_view query, const Rewrite& re
     for (StoredView& view : comparer_.views(db_, {asked_.begin() + static_cast<std::ptrdiff_t>(known), asked_.end()}))
       views_.push_back(std::move(view));
   }
-  std::string result;
-  const char* copied = query.data();
+  Splice result(query);
   for (const Reference& reference : references) {
     const auto found = std::ranges::find_if(views_, [&](const StoredView& v) { return is_named(v, reference.path); });
     if (found == views_.end()) continue;
@@ -98,11 +81,9 @@ std::string ViewInliner::replace_views(std::string_view query, const Rewrite& re
       const std::string body = replace_views(rewrite ? rewrite(view.query) : view.query, rewrite, seen, ctes);
       ctes.push_back(fmt::format("{}{} as (\n{}\n)", name, view.column_names, body));
     }
-    result.append(copied, reference.text.data()).append(name);
-    if (!reference.alias.empty()) result.append(" as ").append(reference.alias);
-    copied = reference.text.data() + reference.text.size();
+    result.replace(reference.text, reference.alias.empty() ? name : concat({name, " as ", reference.alias}));
   }
-  return result.append(copied, query.data() + query.size());
+  return result.text();
 }
 
 }  // namespace flowstone::compare

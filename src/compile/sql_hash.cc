@@ -241,9 +241,8 @@ class Hasher {
     const std::string name = (parent.is_ephemeral() ? runtime_.cte_of(parent) : runtime_.relation_of(parent)).render();
     const auto is_in = [&](std::string_view sql) {
       const std::string last = tokenize_sql(name, syntax_).back().name();
-      return std::ranges::any_of(tokenize_sql(sql, syntax_), [&](const SqlToken& token) {
-        return token.kind != SqlToken::Kind::kString && token.kind != SqlToken::Kind::kSymbol && token.name() == last;
-      });
+      return std::ranges::any_of(tokenize_sql(sql, syntax_),
+                                 [&](const SqlToken& token) { return token.is_name() && token.name() == last; });
     };
     Reads unused;
     return model.is_incremental() && !query.empty() && !is_in(query) && is_in(render(model, Mode::kIncrement, unused));

@@ -4,8 +4,6 @@
 
 namespace flowstone {
 
-std::string in_brackets(std::string_view query) { return fmt::format("(\n{}\n)", query); }
-
 std::string select_cast(std::string_view source, const Columns& columns, const Dialect& dialect) {
   Strings cells;
   for (const Column& column : columns)
@@ -14,14 +12,11 @@ std::string select_cast(std::string_view source, const Columns& columns, const D
 }
 
 std::string with_type_word(std::string_view type, std::string_view from, std::string_view to, SqlSyntax syntax) {
-  std::string result;
-  const char* copied = type.data();
+  Splice result(type);
   for (const SqlToken& token : tokenize_sql(type, syntax)) {
-    if (token.kind != SqlToken::Kind::kWord || token.text != from) continue;
-    result.append(copied, token.text.data()).append(to);
-    copied = token.text.data() + token.text.size();
+    if (token.kind == SqlToken::Kind::kWord && token.text == from) result.replace(token.text, to);
   }
-  return result.append(copied, type.data() + type.size());
+  return result.text();
 }
 
 }  // namespace flowstone

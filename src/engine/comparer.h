@@ -152,8 +152,6 @@ class Comparer {
 /// For a target that make_engine() has accepted.
 std::unique_ptr<Comparer> make_comparer(const Target& target, const Dialect& dialect);
 
-/// A query as a source.
-std::string in_brackets(std::string_view query);
 /// A query for these columns of a source, in these types.
 std::string select_cast(std::string_view source, const Columns& columns, const Dialect& dialect);
 /// The type, with one name for another wherever that is a word of its own.

@@ -148,7 +148,7 @@ class Incremental {
   bool has_new_columns() const {
     const Columns stored = build_.dialect.inspector().describe(session_, build_.relation.render());
     return std::ranges::any_of(
-        build_.dialect.inspector().describe(session_, fmt::format("(\n{}\n)", build_.query())),
+        build_.dialect.inspector().describe(session_, in_brackets(build_.query())),
         [&](const Column& column) { return build_.dialect.find_column(stored, column.name) == nullptr; });
   }
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "sql/tokens.h"
 #include "sql/tree.h"
 
 namespace flowstone::sql {
@@ -43,8 +44,5 @@ struct Json {
     return fallback;
   }
 };
-
-/// Whether a list of words with spaces between has this one.
-bool has_word(std::string_view list, std::string_view word);
 
 }  // namespace flowstone::sql

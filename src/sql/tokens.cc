@@ -77,13 +77,38 @@ std::vector<std::string_view> split_at(std::string_view sql, SqlSyntax syntax, b
   bool open = false;
   for (const SqlToken& token : tokenize_sql(sql, syntax)) {
     const bool continues = std::exchange(open, !separates(token));
-    if (open && continues) parts.back() = {parts.back().data(), token.text.data() + token.text.size()};
+    if (open && continues) parts.back() = {parts.back().data(), token.end()};
     if (open && !continues) parts.push_back(token.text);
   }
   return parts;
 }
 
 }  // namespace
+
+bool sql::has_word(std::string_view list, std::string_view word) {
+  for (std::size_t at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
+  }
+  return false;
+}
+
+bool SqlToken::is_one_of(std::string_view words) const {
+  return kind == Kind::kWord && sql::has_word(words, lower(text));
+}
+
+bool SqlToken::starts_alias() const {
+  constexpr std::string_view kClauses =
+      "where prewhere group having order limit offset fetch window qualify union intersect except join inner left "
+      "right full cross natural positional asof anti semi any all global array paste on using final sample "
+      "tablesample settings format with pivot unpivot select";
+  return is_name() && !is_one_of(kClauses);
+}
+
+void Splice::replace(std::string_view part, std::string_view with) {
+  done_.append(rest_.data(), part.data()).append(with);
+  rest_.remove_prefix(part.data() + part.size() - rest_.data());
+}
 
 std::string SqlToken::name() const {
   if (kind != Kind::kQuotedName || text.size() < 2) return std::string(text);

@@ -238,8 +238,7 @@ std::string HookWrites::consumed_by(Session& session, const Node& model, std::st
   const Session::TemplateScope scope(&session);
   std::set<std::string> names;
   for (const SqlToken& token : tokenize_sql(query, session.dialect().traits().syntax)) {
-    if (token.kind == SqlToken::Kind::kWord || token.kind == SqlToken::Kind::kQuotedName)
-      names.insert(lower(token.name()));
+    if (token.is_name()) names.insert(lower(token.name()));
   }
   for (const std::string& hook : hooks) {
     const Code piece = examine(session.runtime(), model, hook, true);

@@ -8,10 +8,6 @@ namespace {
 
 using Tokens = std::span<const SqlToken>;
 
-bool is_one_of(const SqlToken& token, std::string_view words) {
-  return token.kind == SqlToken::Kind::kWord && contains(words, " " + lower(token.text) + " ");
-}
-
 /// Whether the actions of an `alter table` change rows, as opposed to indexes, comments or settings.
 bool changes_rows(Tokens actions) {
   for (std::size_t i = 0; i + 1 < actions.size(); ++i) {
@@ -20,11 +16,11 @@ bool changes_rows(Tokens actions) {
     // An action may stand in brackets.
     if (word.depth > (i > 0 && actions[i - 1].is_symbol('(') ? 1 : 0)) continue;
     if ((word.is_word("update") && !next.is_symbol(',')) || word.is_word("using") ||
-        (word.is_word("delete") && is_one_of(next, " where in ") &&
+        (word.is_word("delete") && next.is_one_of("where in") &&
          std::ranges::none_of(actions.first(i), [](const SqlToken& t) { return t.is_word("ttl"); })) ||
-        (is_one_of(word, " clear drop ") && next.is_word("column")) ||
-        (is_one_of(word, " drop detach attach replace ") && is_one_of(next, " partition part ")) ||
-        (is_one_of(word, " to ") && next.is_word("table")) || (word.is_word("rename") && next.is_word("to"))) {
+        (word.is_one_of("clear drop") && next.is_word("column")) ||
+        (word.is_one_of("drop detach attach replace") && next.is_one_of("partition part")) ||
+        (word.is_word("to") && next.is_word("table")) || (word.is_word("rename") && next.is_word("to"))) {
       return true;
     }
   }
@@ -34,19 +30,19 @@ bool changes_rows(Tokens actions) {
 /// Whether the statement that starts with this verb writes to the table that it names first.
 bool writes(const SqlToken& verb, Tokens rest) {
   const auto has = [&](std::string_view words) {
-    return std::ranges::any_of(rest, [&](const SqlToken& t) { return t.depth == 0 && is_one_of(t, words); });
+    return std::ranges::any_of(rest, [&](const SqlToken& t) { return t.depth == 0 && t.is_one_of(words); });
   };
-  if (is_one_of(verb, " insert update delete merge truncate exchange ")) return true;
-  if (verb.is_word("copy")) return has(" from ");
-  if (verb.is_word("optimize")) return has(" deduplicate ");
+  if (verb.is_one_of("insert update delete merge truncate exchange")) return true;
+  if (verb.is_word("copy")) return has("from");
+  if (verb.is_word("optimize")) return has("deduplicate");
   if (verb.is_word("create")) return rest.size() > 2 && rest[1].is_word("replace") && rest[2].is_word("table");
-  if (is_one_of(verb, " replace rename drop ")) return rest[0].is_word("table");
+  if (verb.is_one_of("replace rename drop")) return rest[0].is_word("table");
   return verb.is_word("alter") && rest[0].is_word("table") && changes_rows(rest);
 }
 
 Strings name_at(Tokens tokens) {
   while (tokens.size() > 1 && !tokens[1].is_symbol('.') &&
-         is_one_of(tokens[0], " or replace ignore into from table tables if exists ")) {
+         tokens[0].is_one_of("or replace ignore into from table tables if exists")) {
     tokens = tokens.subspan(1);
   }
   Strings path = {lower(tokens[0].name())};
@@ -63,15 +59,13 @@ std::vector<Strings> tables_written(std::string_view sql, SqlSyntax syntax) {
     const std::vector<SqlToken> all = tokenize_sql(statement, syntax);
     Tokens tokens = all;
     if (tokens[0].is_word("with")) {
-      const auto is_verb = [](const SqlToken& t) {
-        return t.depth == 0 && is_one_of(t, " insert update delete merge ");
-      };
+      const auto is_verb = [](const SqlToken& t) { return t.depth == 0 && t.is_one_of("insert update delete merge"); };
       tokens = {std::ranges::find_if(tokens, is_verb), tokens.end()};
     }
     if (tokens.size() < 2 || !writes(tokens[0], tokens.subspan(1))) continue;
     tables.push_back(name_at(tokens.subspan(1)));
     // These name a second table that gets other rows.
-    for (std::size_t i = 1; is_one_of(tokens[0], " exchange rename alter ") && i + 1 < tokens.size(); ++i) {
+    for (std::size_t i = 1; tokens[0].is_one_of("exchange rename alter") && i + 1 < tokens.size(); ++i) {
       if (tokens[i].is_word(tokens[0].is_word("exchange") ? "and" : "to"))
         tables.push_back(name_at(tokens.subspan(i + 1)));
     }

@@ -48,15 +48,13 @@ Cast time_cast(std::string_view text, std::string_view type) {
 }
 
 std::string with_wide_integers(std::string_view type) {
-  std::string wide;
-  const char* copied = type.data();
+  Splice wide(type);
   for (const SqlToken& token : tokenize_sql(type, SqlSyntax::kBackslashes)) {
     const bool is_integer = token.text.starts_with("Int") || token.text.starts_with("UInt");
     if (!is_integer || token.text.find_first_not_of("UInt0123456789") != std::string_view::npos) continue;
-    wide.append(copied, token.text.data()).append("Int256");
-    copied = token.text.data() + token.text.size();
+    wide.replace(token.text, "Int256");
   }
-  return wide.append(copied, type.data() + type.size());
+  return wide.text();
 }
 
 /// Text can be cast to an array of anything, though not to a Map. A blank cell is an empty array, and so the default.

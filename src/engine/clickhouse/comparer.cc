@@ -204,7 +204,7 @@ class HouseComparer final : public Comparer {
 
   bool accepts(Executor& db, std::string_view query) const override {
     try {
-      dialect_.inspector().describe(db, fmt::format("(\n{}\n)", query));
+      dialect_.inspector().describe(db, in_brackets(query));
       return true;
     } catch (const Error& error) {
       if (!is_refusal(error)) throw;

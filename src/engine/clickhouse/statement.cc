@@ -67,7 +67,7 @@ Strings values_of(Kind kind, const Tokens& tokens) {
     if (!tokens[at].is_symbol('=')) continue;
     std::size_t last = at;
     while (last + 1 < tokens.size() && !tokens[last + 1].is_symbol(',')) ++last;
-    values.emplace_back(trim({tokens[at].text.data() + 1, tokens[last].text.data() + tokens[last].text.size()}));
+    values.emplace_back(trim({tokens[at].text.data() + 1, tokens[last].end()}));
   }
   return values;
 }

@@ -43,7 +43,7 @@ Call parse_call(std::string_view sql) {
   const Tokens tokens = tokenize_sql(sql, kSyntax);
   if (tokens.empty()) return {};
   Call call{std::string(tokens[0].text)};
-  const char* end = tokens[0].text.data() + tokens[0].text.size();
+  const char* end = tokens[0].end();
   if (tokens.size() > 2 && tokens[1].is_symbol('(')) {
     const auto close = std::find_if(tokens.begin() + 2, tokens.end() - 1, [](const auto& t) { return t.depth == 0; });
     call.arguments = split_list({tokens[1].text.data() + 1, close->text.data()}, kSyntax);
@@ -140,7 +140,7 @@ class HouseStore final : public TableStore {
       if (given(db, query).size() < columns.size()) return "";
       parts.push_back(fmt::format("select {} from (\n{}\n)", join(cells, ", "), query));
     }
-    const std::string all = fmt::format("(\n{}\n)", join(parts, "\nunion all\n"));
+    const std::string all = in_brackets(join(parts, "\nunion all\n"));
     const std::string repeated =
         fmt::format("select 1 from {} group by tuple({}) having count() > 1", all, join(key, ", "));
     if (merges && !db.lookup(repeated + " limit 1").empty()) return "";
@@ -250,7 +250,7 @@ class HouseStore final : public TableStore {
 
   /// The table's columns that the query has.
   Columns given(Executor& db, std::string_view query) const {
-    const Strings names = column_names(describe_source(db, fmt::format("(\n{}\n)", query)));
+    const Strings names = column_names(describe_source(db, in_brackets(query)));
     Columns found = columns;
     std::erase_if(found, [&](const Column& column) { return !has(names, column.name); });
     return found;

@@ -324,7 +324,7 @@ std::string with_pivot_lists(std::string_view query) {
     bool lacks_list = false;
     std::size_t at = start + 1;
     const auto end_column = [&] {
-      if (lacks_list) places.push_back(tokens[at - 1].text.data() + tokens[at - 1].text.size() - query.data());
+      if (lacks_list) places.push_back(tokens[at - 1].end() - query.data());
     };
     for (; at < tokens.size() && tokens[at].depth >= depth; ++at) {
       const SqlToken& token = tokens[at];

@@ -53,7 +53,7 @@ Fit fit_history(Build& build, const MetaNames& meta, const Relation& batch, cons
 }
 
 std::string changes_sql(Build& build, const Strategy& strategy, std::string_view first_versions) {
-  const Relation query{.external = fmt::format("(\n{}\n)", first_versions)};
+  const Relation query{.external = in_brackets(first_versions)};
   const Columns staged = describe(build, query);
   const Fit fit = fit_history(build, strategy.meta, query, staged);
   History history(build, strategy, build.relation, describe(build, build.relation), fit.changes.retype);

@@ -76,7 +76,7 @@ class Snapshot {
 
   /// The database would rename the snapshot's column, and the query's column of that name would be taken for it.
   void refuse_meta_names() const {
-    const Columns columns = dialect_.inspector().describe(session_, fmt::format("(\n{}\n)", build_.query()));
+    const Columns columns = dialect_.inspector().describe(session_, in_brackets(build_.query()));
     Strings names = {meta_.scd_id, meta_.updated_at, meta_.valid_from, meta_.valid_to};
     if (strategy_.hard_deletes == HardDeletes::kNewRecord) names.push_back(meta_.is_deleted);
     for (const std::string& name : names) {

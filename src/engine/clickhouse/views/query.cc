@@ -15,14 +15,11 @@ namespace {
 using Tokens = std::span<const SqlToken>;
 
 std::vector<SqlToken> tokenize(std::string_view sql) { return tokenize_sql(sql, SqlSyntax::kBackslashes); }
-bool is_name(const SqlToken& token) {
-  return token.kind == SqlToken::Kind::kWord || token.kind == SqlToken::Kind::kQuotedName;
-}
 
 /// The table that the tokens start with, and how many of them name it; 0 if they start with something else.
 std::pair<TableName, std::size_t> leading_name(Tokens tokens, std::string_view database) {
-  if (tokens.empty() || !is_name(tokens[0])) return {};
-  if (tokens.size() > 2 && tokens[1].is_symbol('.') && is_name(tokens[2]))
+  if (tokens.empty() || !tokens[0].is_name()) return {};
+  if (tokens.size() > 2 && tokens[1].is_symbol('.') && tokens[2].is_name())
     return {{spelling(tokens[0]), spelling(tokens[2])}, 3};
   return {{std::string(database), spelling(tokens[0])}, 1};
 }
@@ -38,14 +35,6 @@ bool has_branches(Tokens tokens) {
     if (first != rest.end() && (first->is_word("select") || first->is_word("with"))) return true;
   }
   return false;
-}
-
-/// Whether the token after a table's name is, or starts, its alias.
-bool starts_alias(const SqlToken& token) {
-  constexpr std::string_view kClauses =
-      "|final|sample|where|prewhere|group|order|limit|having|window|qualify|settings|union|intersect|except|array|join|"
-      "left|right|inner|full|cross|any|all|asof|semi|anti|global|paste|on|using|select|format|offset|with|";
-  return is_name(token) && !contains(kClauses, "|" + lower(token.text) + "|");
 }
 
 }  // namespace
@@ -72,25 +61,20 @@ std::string with_table(std::string_view query, const TableName& table, std::stri
   for (std::size_t i = 0; i + 2 < tokens.size(); ++i)
     shadowed |= tokens[i + 1].is_word("as") && tokens[i + 2].is_symbol('(') && spelling(tokens[i]) == table.table;
 
-  std::string result;
-  const char* copied = query.data();
+  Splice result(query);
   for (std::size_t i = 1; i < tokens.size(); ++i) {
     const auto [name, length] = leading_name(tokens.subspan(i), default_database);
     const bool is_read = tokens[i - 1].is_word("from") || tokens[i - 1].is_word("join");
     if (length == 0 || name != table || (length == 1 && (!is_read || shadowed))) continue;
     const std::size_t next = i + length;
     const std::string alias = quote_name(table.table, '`');
-    result.append(copied, tokens[i].text.data());
-    if (next < tokens.size() && tokens[next].is_symbol('.')) {
-      result += alias;
-    } else {
-      const bool needs_alias = is_read && (next == tokens.size() || !starts_alias(tokens[next]));
-      result += std::string(substitute) + (needs_alias ? " as " + alias : "");
-    }
-    copied = tokens[next - 1].text.data() + tokens[next - 1].text.size();
+    const bool qualifies_column = next < tokens.size() && tokens[next].is_symbol('.');
+    const bool needs_alias = is_read && (next == tokens.size() || !tokens[next].starts_alias());
+    result.replace({tokens[i].text.data(), tokens[next - 1].end()},
+                   qualifies_column ? alias : std::string(substitute) + (needs_alias ? " as " + alias : ""));
     i = next - 1;
   }
-  return result.append(copied, query.data() + query.size());
+  return result.text();
 }
 
 bool names_table(std::string_view query, const TableName& table, std::string_view default_database) {
@@ -107,7 +91,7 @@ std::string under_settings(std::string_view query, std::string_view assignments)
   if (tokens.front().is_symbol('(') || has_branches(tokens))
     return fmt::format("select * from (\n{}\n)\nsettings {}", query, assignments);
   for (std::size_t i = 0; i + 2 < tokens.size(); ++i) {
-    if (tokens[i].depth > 0 || !tokens[i].is_word("settings") || !is_name(tokens[i + 1]) ||
+    if (tokens[i].depth > 0 || !tokens[i].is_word("settings") || !tokens[i + 1].is_name() ||
         !tokens[i + 2].is_symbol('='))
       continue;
     const auto at = static_cast<std::size_t>(tokens[i + 1].text.data() - query.data());

@@ -41,7 +41,7 @@ std::string own_rows(Server& server, const TableName& target) {
   if (owner == nullptr || owner->materialized() != "table") return "";
   if (is_on_shard(server) && server.db.reach().host != server.shards.front()) return "";
   const std::string query(server.dialect.trim_query(server.build.rendered(*owner).compiled.code));
-  return has_rows(server.db, fmt::format("(\n{}\n)", query)) ? query : "";
+  return has_rows(server.db, in_brackets(query)) ? query : "";
 }
 
 /// A new table for the target, with its deployed views.
