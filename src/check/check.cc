@@ -135,7 +135,7 @@ class Examiner {
   /// Adds none for a table that does not exist yet.
   void add_columns(Columns& columns, std::string_view source) {
     try {
-      std::ranges::move(dialect_.inspector().describe(session_, source), std::back_inserter(columns));
+      std::ranges::move(session_.describe(source), std::back_inserter(columns));
     } catch (const Error& error) {
       if (error.kind == ErrorKind::kInterrupted) throw;
     }

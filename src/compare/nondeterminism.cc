@@ -7,6 +7,7 @@
 
 #include "compare/rounding.h"
 #include "compare/variants.h"
+#include "engine/inspector.h"
 
 namespace flowstone::compare {
 namespace {
@@ -90,7 +91,7 @@ Verdict Nondeterminism::without_tied_rows(Verdict verdict, const Measure& measur
       if (!layout_.is_in_key(field.name)) masks_.compare_where(field, is_certain);
     }
     masks_.notes.emplace_back("The rows that the query picks or numbers among ties are left out.");
-    const std::int64_t tied = layout_.db.lookup("select count(*) from " + table).at(0).at(0).as_int();
+    const std::int64_t tied = count_rows(layout_.db, table);
     // Another pick may also pass a filter that this one does not, or have another key.
     if (Verdict certain = measure(); certain.different > 0 || std::max(certain.missing, certain.extra) > tied)
       return certain;

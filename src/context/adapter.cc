@@ -149,8 +149,7 @@ Value describe_query(Context& context, Session& session, const Args& args) {
   const auto [query, settings] = args.bind("get_column_schema_from_query", {"sql", "query_settings"}, 1);
   const std::string sql =
       argument_text(settings.truthy() ? context.call_macro("_with_settings", {query, settings}) : query);
-  return columns_value(session.inspector().describe(session, in_brackets(session.dialect().trim_query(sql))),
-                       session.dialect());
+  return columns_value(session.describe(in_brackets(session.dialect().trim_query(sql))), session.dialect());
 }
 
 Value alter_columns(Context& context, Session& session, const Args& args) {

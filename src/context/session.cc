@@ -263,7 +263,7 @@ void Session::release(bool failed) noexcept {
 Columns Session::columns_of(const Relation& relation) {
   if (in_transaction() && !dialect().inspector().exists(*this, relation)) return {};
   try {
-    return dialect().inspector().describe(*this, relation.render());
+    return describe(relation);
   } catch (const Error& error) {
     if (error.kind != ErrorKind::kDatabase || in_transaction() || dialect().inspector().exists(*this, relation)) throw;
     return {};

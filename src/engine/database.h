@@ -15,6 +15,9 @@ class Database : public Executor {
  public:
   virtual const Dialect& dialect() const = 0;
   const Inspector& inspector() const { return dialect().inspector(); }
+  /// The columns of a relation's name, or of a query in brackets.
+  Columns describe(std::string_view source) { return inspector().describe(*this, source); }
+  Columns describe(const Relation& relation) { return describe(relation.render()); }
   /// Opens it if need be.
   virtual Connection& connection() = 0;
 

@@ -107,7 +107,7 @@ class Incremental {
       // A kill just after the swap must not leave an empty table with no record, which no later run would fill.
       if (rows == 0 && is_first && table.identifier != build_.relation.identifier) record.note_built(table, false);
       if (key_config().empty()) return;
-      const Columns columns = build_.dialect.inspector().describe(session_, table.render());
+      const Columns columns = session_.describe(table);
       const Key key = parse_key(key_config(), columns, build_.dialect);
       // dbt builds such a table and fails on the next run, and projects whose runs are all full ones rely on that.
       if (const std::optional<Error> error = missing_key(key, columns))
@@ -146,16 +146,16 @@ class Incremental {
 
   /// Whether the query has a column that the table lacks, as after an edit of a model that has given no row so far.
   bool has_new_columns() const {
-    const Columns stored = build_.dialect.inspector().describe(session_, build_.relation.render());
-    return std::ranges::any_of(
-        build_.dialect.inspector().describe(session_, in_brackets(build_.query())),
-        [&](const Column& column) { return build_.dialect.find_column(stored, column.name) == nullptr; });
+    const Columns stored = session_.describe(build_.relation);
+    return std::ranges::any_of(session_.describe(in_brackets(build_.query())), [&](const Column& column) {
+      return build_.dialect.find_column(stored, column.name) == nullptr;
+    });
   }
 
   /// Checks the batch's columns, keys and tests, and decides how the table must change to hold it.
   Fit audit(Staged& staged) {
     const Relation& batch = staged.batch;
-    Fit fit = fit_table(build_, batch, session_.inspector().describe(session_, batch.render()), policy_);
+    Fit fit = fit_table(build_, batch, session_.describe(batch), policy_);
     check_keys(build_, strategy_, batch, fit.written);
     build_.context.set(kCheckedBatch, batch.render());
     build_.run_audit(staged, fit);

@@ -76,7 +76,7 @@ void report_null_watermark(Build& build) {
   const bool is_spelt_out = compares_with_null(tokens);
   if ((subqueries.empty() && !is_spelt_out) || build.context.invocation().empty) return;
   try {
-    if (!build.session.lookup(fmt::format("select 1 from {} limit 1", build.relation.render())).empty() ||
+    if (has_rows(build.db, build.relation.render()) ||
         (!is_spelt_out &&
          std::ranges::none_of(subqueries, [&](const Subquery& each) { return gives_null(build.session, each); })))
       return;

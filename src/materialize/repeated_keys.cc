@@ -57,7 +57,7 @@ void check_keys(NodeBuild& build, Strategy strategy, const Relation& batch, cons
   if (std::optional<Error> error = missing_key(key, columns)) throw std::move(*error);
   if (!std::ranges::all_of(key, &KeyPart::is_column)) {
     try {
-      build.db.inspector().describe(build.db, fmt::format("(select {} from {})", key_sql(key), batch.render()));
+      build.db.describe(fmt::format("(select {} from {})", key_sql(key), batch.render()));
     } catch (Error& error) {
       error.cause = "In the unique_key: " + error.cause;
       throw;

@@ -62,10 +62,8 @@ class TypeFitter {
   }
 
   bool table_has_only_nulls() const {
-    return build_.session
-        .lookup(fmt::format("select 1 from {} where {} is not null limit 1", build_.relation.render(),
-                            dialect_.quote(old_.name)))
-        .empty();
+    return !has_rows(build_.db,
+                     fmt::format("{} where {} is not null", build_.relation.render(), dialect_.quote(old_.name)));
   }
 
   Error refusal(const std::string& detail) const {
@@ -92,7 +90,7 @@ class TypeFitter {
 
 Fit fit_table(Build& build, const Relation& batch, const Columns& batch_columns, OnSchemaChange policy) {
   const Dialect& dialect = build.dialect;
-  const Columns table_columns = dialect.inspector().describe(build.session, build.relation.render());
+  const Columns table_columns = build.session.describe(build.relation);
   Fit fit{plan_columns(policy, table_columns, batch_columns, dialect)};
   for (const Column& old : table_columns) {
     const Column* fresh = dialect.find_column(batch_columns, old.name);

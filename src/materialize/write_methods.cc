@@ -92,9 +92,7 @@ Value expand_target_column_types(Vm& vm, const Value& /*self*/, const Args& args
   if (!is_building(Context::of(vm)) || bound[0].is_nothing() || as_relation(bound[1]) == nullptr) return {};
   const Relation batch = source_of(bound[0]);
   return on_table(Context::of(vm), bound[1], Value::dict(), [&](Build& build) {
-    widen_for(build, batch,
-              batch.external.empty() ? build.session.columns_of(batch)
-                                     : build.db.inspector().describe(build.db, batch.render()));
+    widen_for(build, batch, batch.external.empty() ? build.session.columns_of(batch) : build.db.describe(batch));
     return Value();
   });
 }
@@ -104,7 +102,7 @@ Value fit_columns(Vm& vm, const Value& /*self*/, const Args& args) {
   const auto bound = args.bind("fit_columns", {"on_schema_change", "source", "target"});
   const Relation batch = source_of(bound[1]);
   return on_table(Context::of(vm), bound[2], Value::dict({{"on_schema_change", bound[0]}}), [&](Build& build) {
-    const Columns columns = build.db.inspector().describe(build.db, batch.render());
+    const Columns columns = build.db.describe(batch);
     const ColumnChanges changes = fit_table(build, batch, columns, *build.config().on_schema_change).changes;
     return Value::dict({{"add", build.value_of(changes.add)},
                         {"retype", build.value_of(changes.retype)},

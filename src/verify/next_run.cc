@@ -31,7 +31,7 @@ std::string NextRun::classify(Diff& diff, const std::string& expected) {
   std::unique_ptr<DryRun> dry_run;
   if (!rebuilds_) {
     const std::string query = verified_.render(verified_.model, Mode::kAsDeployed);
-    const Columns given = dialect.inspector().describe(db_, in_brackets(query));
+    const Columns given = db_.describe(in_brackets(query));
     if (const std::string why = schema_obstacle(dialect, given, store_.columns); !why.empty())
       return fails("under is_incremental() " + why);
     dry_run = stage_dry_run(verified_.build, query, "");

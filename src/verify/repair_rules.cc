@@ -6,6 +6,7 @@
 
 #include "compare/sums.h"
 #include "compile/dry_render.h"
+#include "engine/inspector.h"
 #include "jinja/ops.h"
 
 namespace flowstone::verify {
@@ -91,7 +92,7 @@ bool is_hooked(const VerifiedModel& verified, const Relation& table, Verdict& ve
 void keep_one_version(const VerifiedModel& verified, const Layout& layout, const Diff& diff, std::string_view expected,
                       const Key& declared, Verdict& verdict) {
   if (verdict.extra > 0 && verified.repair.delete_extra && verdict.missing + verdict.different == 0 &&
-      layout.db.lookup(fmt::format("select 1 from {} limit 1", expected)).empty()) {
+      !has_rows(layout.db, expected)) {
     keep_extra(verified, verdict, "the query gives no row at all, and the table would be emptied");
   }
   if (verdict.deletes(verified.repair) || verdict.missing + verdict.different == 0) return;

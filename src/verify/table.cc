@@ -66,7 +66,7 @@ class Comparison {
     Build& build = verified_.build;
     Relation added = relation_;
     added.external = in_brackets(diff_.added(scope));
-    const Fit fit = fit_table(build, added, dialect_.inspector().describe(db_, added.render()), OnSchemaChange::kFail);
+    const Fit fit = fit_table(build, added, db_.describe(added), OnSchemaChange::kFail);
     // Another program may insert a row under the same key meanwhile, so rows are removed by all their values. That will
     // not do where rows merge, or where a new type changes their hashes.
     const bool by_identity = store_->is_isolated || store_->merges || !fit.changes.empty();
@@ -119,7 +119,7 @@ class Comparison {
   /// Gives the reason if the two cannot be compared.
   std::string lay_out() {
     if (!store_->obstacle.empty()) return store_->obstacle;
-    const Columns given = dialect_.inspector().describe(db_, in_brackets(query_));
+    const Columns given = db_.describe(in_brackets(query_));
     if (std::string why = schema_obstacle(dialect_, given, store_->columns); !why.empty()) return why;
     for (const Column& column : store_->columns) {
       const Column& own = *dialect_.find_column(given, column.name);

@@ -58,7 +58,7 @@ class Comparison {
     for (const ViewTarget::View& view : state_.views) {
       const ModelConfig config(*view.model);
       layout_.leave_out_listed(*store_, *config.verify_ignore);
-      const Columns given = dialect_.inspector().describe(db_, in_brackets(view.query));
+      const Columns given = db_.describe(in_brackets(view.query));
       const bool ignores = *config.on_schema_change == OnSchemaChange::kIgnore ||
                            (owner != nullptr && *ModelConfig(*owner).view.on_schema_change == OnSchemaChange::kIgnore);
       for (const Column& column : given) {
@@ -102,11 +102,7 @@ class Comparison {
     for (const std::string& name : layout_.protected_columns) {
       const Column& column = *dialect_.find_column(store_->columns, name);
       const std::string cell = verified_.comparer->hash({{dialect_.quote(name), column.type}});
-      if (db_.lookup(fmt::format("select 1 from {1} where {0} not in (select {0} from {2}) limit 1", cell, before_,
-                                 rebuilt_))
-              .empty()) {
-        continue;
-      }
+      if (!has_rows(db_, fmt::format("{1} where {0} not in (select {0} from {2})", cell, before_, rebuilt_))) continue;
       return fmt::format(
           "It would fill the table again, and the column {} has values that the views would not bring back. If they "
           "can be spared, run with --full-refresh.",

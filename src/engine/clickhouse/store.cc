@@ -148,7 +148,7 @@ class HouseStore final : public TableStore {
       // The engine drops a row whose sums are all zero.
       Strings zeros;
       for (const std::string& name : summed) zeros.push_back(fmt::format("toString({}) in ('0', '[]')", quote(name)));
-      if (!db.lookup(fmt::format("select 1 from {} where {} limit 1", all, join(zeros, " and "))).empty()) return "";
+      if (has_rows(db, fmt::format("{} where {}", all, join(zeros, " and ")))) return "";
     }
     return fmt::format("(select * from {} where not ({}))", all, expired_.empty() ? "0" : join(expired_, " or "));
   }

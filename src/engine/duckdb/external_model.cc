@@ -62,8 +62,7 @@ class External final : public Staged {
     const std::string path = staged_files_ ? staged_files_->fresh_path() : location_;
     rows = db_.execute(build_.macro_sql("_external_copy_sql", {files_, query, path}), Fetch::kNothing).rows_affected;
     const Value columns = Value::dict();
-    for (const Column& column : db_.inspector().describe(db_, in_brackets(query)))
-      columns.as_dict().set(column.name, column.type);
+    for (const Column& column : db_.describe(in_brackets(query))) columns.as_dict().set(column.name, column.type);
     if (table_) db_.run(build_.dialect.drop_sql(*table_));
 
     if (staged_files_) staged_files_->publish(old_files());

@@ -35,9 +35,7 @@ Windows assumed_open(const Schedule& schedule, const Windows& finished) {
   return open;
 }
 
-bool is_empty(Build& build) {
-  return build.session.lookup(fmt::format("select 1 from {} limit 1", build.relation.render())).empty();
-}
+bool is_empty(Build& build) { return !has_rows(build.db, build.relation.render()); }
 
 std::string flags_for(Window span) {
   const auto text = [](Instant instant) { return jinja::to_string(jinja::make_datetime(instant)); };

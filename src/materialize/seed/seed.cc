@@ -128,7 +128,7 @@ class StagedSeed {
     run_macro("_create_seed_table", {temporary, relation_value(table), Value::list_of(definitions)});
 
     // A declaration may hold more than a type, such as `not null`.
-    const Columns columns = dialect_.inspector().describe(session_, table.render());
+    const Columns columns = session_.describe(table);
     if (columns.size() != plan_.columns.size()) {
       throw compilation_error("`column_types` declares a column that takes no value of its own from the seed.")
           .hint("Give each column a plain type, and compute the others in a model.");

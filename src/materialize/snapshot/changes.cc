@@ -11,10 +11,6 @@
 namespace flowstone::snapshot {
 namespace {
 
-Columns describe(Build& build, const Relation& table) {
-  return build.db.inspector().describe(build.db, table.render());
-}
-
 /// A version ends when the next begins, so a finer start needs a finer end, though the batch has none to show that.
 void widen_end(Build& build, const MetaNames& meta, Fit& fit) {
   const Dialect& dialect = build.dialect;
@@ -25,7 +21,7 @@ void widen_end(Build& build, const MetaNames& meta, Fit& fit) {
   const Strings wider = dialect.inspector().wider_types(build.db, end.type, start->type);
   const std::string type = wider.empty() ? dialect.nullable(start->type) : wider.front();
   if (type == end.type) return;
-  const Columns stored = describe(build, build.relation);
+  const Columns stored = build.db.describe(build.relation);
   const Column* old = dialect.find_column(stored, end.name);
   if (old == nullptr) return;
   if (const auto value = dialect.inspector().changed_value(build.db, build.relation, *old, type)) {
@@ -54,9 +50,9 @@ Fit fit_history(Build& build, const MetaNames& meta, const Relation& batch, cons
 
 std::string changes_sql(Build& build, const Strategy& strategy, std::string_view first_versions) {
   const Relation query{.external = in_brackets(first_versions)};
-  const Columns staged = describe(build, query);
+  const Columns staged = build.db.describe(query);
   const Fit fit = fit_history(build, strategy.meta, query, staged);
-  History history(build, strategy, build.relation, describe(build, build.relation), fit.changes.retype);
+  History history(build, strategy, build.relation, build.db.describe(build.relation), fit.changes.retype);
   const Value& key = strategy.fields["unique_key"];
   history.spell_key({text_list(build.call_macro("_key_aliases", {key}), "unique_key"),
                      build.macro_sql("unique_key_fields", {key}),
@@ -71,7 +67,7 @@ std::string changes_sql(Build& build, const Strategy& strategy, std::string_view
 }
 
 Changes::Changes(Build& build, Relation table, const Strings& inserted)
-    : build_(build), table_(std::move(table)), meta_(read_meta_names(build)), columns_(describe(build, table_)) {
+    : build_(build), table_(std::move(table)), meta_(read_meta_names(build)), columns_(build.db.describe(table_)) {
   const Key named = parse_key(inserted, columns_, build.dialect);
   for (const KeyPart& part : named) {
     if (!part.is_column() || part.reads.empty())

@@ -35,7 +35,7 @@ class Snapshot {
     build_.replace("table", [&](const Relation& table) {
       counts.begun = build_.create_table(table, first_versions());
       check_engine(table);
-      check_rows(table, describe(table));
+      check_rows(table, session_.describe(table));
     });
     return counts;
   }
@@ -47,7 +47,7 @@ class Snapshot {
 
     const std::string sql = first_versions();
     const std::unique_ptr<Staged> rows = build_.writer().stage({build_.relation, sql, flowstone::Strategy::kAppend});
-    const Columns staged = describe(rows->batch);
+    const Columns staged = session_.describe(rows->batch);
     check_rows(rows->batch, staged);
     const Counts counts = sees_part_of_input(build_) ? leave() : record(rows->batch, staged);
     rows->discard();
@@ -56,9 +56,8 @@ class Snapshot {
 
  private:
   std::string name() const { return build_.relation.display(); }
-  Columns describe(const Relation& table) const { return dialect_.inspector().describe(session_, table.render()); }
   History history(const Columns& retyped = {}) const {
-    return {build_, strategy_, build_.relation, describe(build_.relation), retyped};
+    return {build_, strategy_, build_.relation, session_.describe(build_.relation), retyped};
   }
 
   Counts leave() const {
@@ -76,7 +75,7 @@ class Snapshot {
 
   /// The database would rename the snapshot's column, and the query's column of that name would be taken for it.
   void refuse_meta_names() const {
-    const Columns columns = dialect_.inspector().describe(session_, in_brackets(build_.query()));
+    const Columns columns = session_.describe(in_brackets(build_.query()));
     Strings names = {meta_.scd_id, meta_.updated_at, meta_.valid_from, meta_.valid_to};
     if (strategy_.hard_deletes == HardDeletes::kNewRecord) names.push_back(meta_.is_deleted);
     for (const std::string& name : names) {
@@ -103,8 +102,7 @@ class Snapshot {
           .hint("Keep one row for each key in the query, or add columns to the unique_key.");
     }
     if (!strategy_.open_end.empty() &&
-        !session_.lookup(fmt::format("select 1 from {} where not {} limit 1", rows.render(), versions.is_current()))
-             .empty()) {
+        has_rows(session_, fmt::format("{} where not {}", rows.render(), versions.is_current()))) {
       throw compilation_error("`dbt_valid_to_current` does not give the same value each time: {}", strategy_.open_end)
           .hint("Make it a constant.");
     }

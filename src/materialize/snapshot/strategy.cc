@@ -79,7 +79,7 @@ bool sees_part_of_input(const Build& build) {
 }
 
 std::string type_of(Database& db, std::string_view expression) {
-  return db.inspector().describe(db, fmt::format("(select {} as _flowstone_value)", expression)).at(0).type;
+  return db.describe(fmt::format("(select {} as _flowstone_value)", expression)).at(0).type;
 }
 
 }  // namespace flowstone::snapshot

@@ -22,7 +22,7 @@ class BoundaryCut final : public Cut {
     };
     if (feed_.sources.size() > 1 || !server_.table(source()).value_or(Table{}).is_merge_tree())
       throw refuse("the view must have one source, of the MergeTree family");
-    const Columns columns = server_.dialect.inspector().describe(server_.db, source_rows("1"));
+    const Columns columns = server_.db.describe(source_rows("1"));
     const Column* column = server_.dialect.find_column(columns, feed_.boundary.column);
     if (column == nullptr) throw refuse("there is no such column");
     if (!column->type.starts_with("DateTime")) throw refuse("its type is " + column->type);

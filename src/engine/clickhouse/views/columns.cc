@@ -19,7 +19,7 @@ Columns declared_columns(Server& server) {
         under_settings(build.query(), is_view_model(build.node) ? view_settings(server, build.node) : ""));
   const Relation sample = server.relation(work_name(name_of(build.node), "fill")).as("table");
   server.db.run(build.macro_sql("create_empty_table", {server.build.value_of(sample), build.query()}));
-  Columns columns = server.dialect.inspector().describe(server.db, sample.render());
+  Columns columns = server.db.describe(sample);
   server.db.run(server.dialect.drop_sql(sample));
   return columns;
 }
@@ -53,7 +53,7 @@ std::optional<Column> widened(Server& server, const Column& old, const Column& f
 }
 
 ColumnChanges plan_changes(Server& server, OnSchemaChange policy) {
-  const Columns held = server.dialect.inspector().describe(server.db, server.build.relation.render());
+  const Columns held = server.db.describe(server.build.relation);
   const Columns declared = declared_columns(server);
   ColumnChanges changes = plan_columns(policy, held, declared, server.dialect, server.build.node.materialized());
   for (const Column& old : held) {
@@ -121,7 +121,7 @@ bool retype_in_place(Server& server, const Relation& table, const Column& column
 }
 
 void check_columns(Server& server, const View& view, const TableName& target, std::string_view hint) {
-  const Columns held = server.dialect.inspector().describe(server.db, target.sql());
+  const Columns held = server.db.describe(target.sql());
   for (const Column& column : server.describe(view.query)) {
     if (server.dialect.find_column(held, column.name) != nullptr) continue;
     throw compilation_error(

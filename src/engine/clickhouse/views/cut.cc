@@ -37,9 +37,7 @@ Cut::Cut(Server& server, const Change& change, std::size_t index)
       tap_(change.tap(index)),
       slot_(change.slot(index)) {}
 
-std::int64_t Cut::count_missed(Period period) const {
-  return server_.number("select count() from " + missed_rows(period));
-}
+std::int64_t Cut::count_missed(Period period) const { return count_rows(server_.db, missed_rows(period)); }
 
 void Cut::insert_history(std::string_view query) const {
   const Progress progress(server_, feed_.view.name, change_.draft());

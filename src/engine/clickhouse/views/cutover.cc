@@ -73,7 +73,7 @@ void gather(Server& server, const Deployment& deployment, Journal& journal, Chan
   }
   if (change.rebuilds) {
     change.draft_uuid = server.table(change.draft()).value_or(Table{}).uuid;
-    change.has_own_rows = make_table && server.number("select count() from " + change.draft().sql()) > 0;
+    change.has_own_rows = make_table && count_rows(server.db, change.draft().sql()) > 0;
   }
   if (change.feeds.empty()) return;
   match_columns(server, change.rebuilds ? change.draft() : change.target, change);

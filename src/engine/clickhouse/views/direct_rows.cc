@@ -94,7 +94,7 @@ class DirectRows {
       server_.db.run(fmt::format(
           "insert into {} select * from {} settings insert_deduplicate = 0, max_partitions_per_insert_block = 0", copy,
           rows));
-      if (server_.number("select count() from " + rows) != parts.rows) return false;
+      if (count_rows(server_.db, rows) != parts.rows) return false;
       server_.db.run(fmt::format("alter table {} attach partition all from {}", change_.target.sql(), copy));
     } catch (const Error& error) {
       if (!is_refusal(error)) throw;

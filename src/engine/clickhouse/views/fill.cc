@@ -111,7 +111,7 @@ void fill(Server& server, Journal& journal, Change& change) {
   });
   change.idle = change.lag() == 0 && count_sources(server, change) == change.source_rows;
   for (std::size_t i = 0; i < change.feeds.size() && change.idle; ++i)
-    change.idle = !change.feeds[i].tapped || server.number("select count() from " + change.slot(i).sql()) == 0;
+    change.idle = !change.feeds[i].tapped || count_rows(server.db, change.slot(i).sql()) == 0;
   change.skips_gate = change.idle && change.can_repeat() && seconds_since(start) < kLongestUngatedFill;
 }
 

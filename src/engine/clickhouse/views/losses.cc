@@ -39,7 +39,7 @@ Strings measures(const Dialect& dialect, const Columns& columns, bool merged) {
 
 /// Whether the deployed queries, run over their sources now, can be shown to give all that the target holds.
 bool sources_cover(Server& server, const Deployment& deployment, const Table& target) {
-  Columns columns = server.dialect.inspector().describe(server.db, target.name.sql());
+  Columns columns = server.db.describe(target.name.sql());
   Strings queries;
   bool groups = false;
   for (const Table* view : deployment.writers(target.name)) {

@@ -258,7 +258,7 @@ Columns Server::columns(const TableName& table, std::string_view condition) {
   return found;
 }
 
-Columns Server::describe(std::string_view query) const { return dialect.inspector().describe(db, in_brackets(query)); }
+Columns Server::describe(std::string_view query) const { return db.describe(in_brackets(query)); }
 
 TableNames Server::sources(std::string_view query) {
   const sql::Tree tree = db.inspector().parse(db, query);

@@ -211,7 +211,7 @@ class QuietCut final : public TapCut {
     insert_history(feed_.view.query);
     if (feed_.reads_target) server_.db.run(fmt::format("insert into {} select * from {}", clone().sql(), draft));
     server_.drain(change_.watched);
-    if (server_.number("select count() from " + slot_.sql()) == 0) return true;
+    if (count_rows(server_.db, slot_.sql()) == 0) return true;
     const std::string source = filling.source.name.display();
     if (feed_.reads_target)
       throw not_exact(feed_, fmt::format("it reads its own target, and rows are arriving in {}", source));

@@ -41,7 +41,7 @@ bool widen_target(Server& server, const Node* model, const Table& view, const Co
 
   const TableName& target = view.view.target.table.empty() ? view.name : view.view.target;
   const Relation table = server.relation(target).as("table");
-  const Columns held = server.dialect.inspector().describe(server.db, target.sql());
+  const Columns held = server.db.describe(target.sql());
   const auto refusal = [&](const Column& old, std::string_view why) {
     return compilation_error(
                "Type mismatch: column {} is {} in {}, which cannot hold every value of the {} that the view {} would "
@@ -117,11 +117,11 @@ void follow_sources(Server& server, const TableName& target) {
 
 void keep_widened(Server& server, const Change& change, const Relation& draft) {
   if (change.feeds.empty() || !server.table(change.target).value_or(Table{}).is_merge_tree()) return;
-  const Columns old = server.dialect.inspector().describe(server.db, change.target.sql());
+  const Columns old = server.db.describe(change.target.sql());
   const auto is_integer = [&](const Column* column) {
     return column != nullptr && server.dialect.family(column->type) == TypeFamily::kInteger;
   };
-  for (const Column& declared : server.dialect.inspector().describe(server.db, draft.render())) {
+  for (const Column& declared : server.db.describe(draft)) {
     const Column* held = server.dialect.find_column(old, declared.name);
     if (!is_integer(&declared) || !is_integer(held) || holds_type(server, declared.type, held->type)) continue;
     const auto needs_it = [&](const Feed& feed) {
