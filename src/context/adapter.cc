@@ -13,6 +13,7 @@
 #include "context/results.h"
 #include "context/session.h"
 #include "context/table/frame.h"
+#include "engine/column_changes.h"
 #include "engine/inspector.h"
 #include "engine/ledger_store.h"
 #include "engine/unique_key.h"
@@ -138,11 +139,9 @@ Value describe_relation(Context& context, Session& session, const Args& args) {
 
 Value get_missing_columns(Context& /*context*/, Session& session, const Args& args) {
   const auto [from, to] = args.bind("get_missing_columns", {"from_relation", "to_relation"});
-  Columns missing = session.columns_of(expect_relation(from, "get_missing_columns"));
+  const Columns wanted = session.columns_of(expect_relation(from, "get_missing_columns"));
   const Columns present = session.columns_of(expect_relation(to, "get_missing_columns"));
-  std::erase_if(missing,
-                [&](const Column& column) { return session.dialect().find_column(present, column.name) != nullptr; });
-  return columns_value(missing, session.dialect());
+  return columns_value(missing_from(wanted, present, session.dialect()), session.dialect());
 }
 
 Value describe_query(Context& context, Session& session, const Args& args) {

@@ -6,11 +6,6 @@
 namespace flowstone {
 namespace {
 
-Columns missing_from(Columns columns, const Columns& other, const Dialect& dialect) {
-  std::erase_if(columns, [&](const Column& column) { return dialect.find_column(other, column.name) != nullptr; });
-  return columns;
-}
-
 /// In dbt's words, for those who search logs. For an incremental model the "source" is the query and the "target" the
 /// table. dbt-clickhouse has the two the other way round in its message for materialized views.
 std::string summary(const Columns& added, const Columns& removed, const Columns& retyped, std::string_view kind) {
@@ -43,6 +38,16 @@ Error mismatch(const Columns& added, const Columns& removed, const Columns& rety
 }
 
 }  // namespace
+
+Columns missing_from(Columns columns, const Columns& other, const Dialect& dialect) {
+  std::erase_if(columns, [&](const Column& column) { return dialect.find_column(other, column.name) != nullptr; });
+  return columns;
+}
+
+Columns shared_with(Columns columns, const Columns& other, const Dialect& dialect) {
+  std::erase_if(columns, [&](const Column& column) { return dialect.find_column(other, column.name) == nullptr; });
+  return columns;
+}
 
 ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch, const Dialect& dialect,
                            std::string_view kind) {

@@ -7,6 +7,10 @@
 
 namespace flowstone {
 
+/// Those of the columns that `other` lacks by name, and those that it has.
+Columns missing_from(Columns columns, const Columns& other, const Dialect& dialect);
+Columns shared_with(Columns columns, const Columns& other, const Dialect& dialect);
+
 /// The columns to add to the table and to drop from it. Throws where the policy is to fail, calling the model one of
 /// this `kind`.
 ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch, const Dialect& dialect,

@@ -147,9 +147,7 @@ class Incremental {
   /// Whether the query has a column that the table lacks, as after an edit of a model that has given no row so far.
   bool has_new_columns() const {
     const Columns stored = session_.describe(build_.relation);
-    return std::ranges::any_of(session_.describe(in_brackets(build_.query())), [&](const Column& column) {
-      return build_.dialect.find_column(stored, column.name) == nullptr;
-    });
+    return !missing_from(session_.describe(in_brackets(build_.query())), stored, build_.dialect).empty();
   }
 
   /// Checks the batch's columns, keys and tests, and decides how the table must change to hold it.

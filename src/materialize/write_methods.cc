@@ -120,12 +120,10 @@ Value check_batch(Vm& vm, const Value& /*self*/, const Args& args) {
   if (argument_text(context.lookup(Value::interned(kCheckedBatch))) == batch->render()) return {};
   const Columns written = to_columns(bound[4]);
   return on_table(context, bound[1], Value::dict({{"unique_key", bound[3]}}), [&](Build& build) {
-    Columns columns = build.session.columns_of(*batch);
+    const Columns columns = build.session.columns_of(*batch);
     if (columns.empty()) return Value();
     check_keys(build, parse_strategy(argument_text(bound[0])), *batch, columns);
-    std::erase_if(columns,
-                  [&](const Column& column) { return build.dialect.find_column(written, column.name) == nullptr; });
-    widen_for(build, *batch, columns);
+    widen_for(build, *batch, shared_with(columns, written, build.dialect));
     return Value();
   });
 }

@@ -10,6 +10,7 @@
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
 #include "engine/cluster.h"
+#include "engine/column_changes.h"
 #include "engine/inspector.h"
 #include "engine/unique_key.h"
 
@@ -250,10 +251,7 @@ class HouseStore final : public TableStore {
 
   /// The table's columns that the query has.
   Columns given(Executor& db, std::string_view query) const {
-    const Strings names = column_names(describe_source(db, in_brackets(query)));
-    Columns found = columns;
-    std::erase_if(found, [&](const Column& column) { return !has(names, column.name); });
-    return found;
+    return shared_with(columns, describe_source(db, in_brackets(query)), dialect_);
   }
 
   /// Where the engine goes by the order of rows, only one thread keeps it.

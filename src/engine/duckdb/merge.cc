@@ -2,6 +2,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "engine/column_changes.h"
 #include "engine/duckdb/dialect.h"
 #include "engine/duckdb/strategies.h"
 #include "engine/unique_key.h"
@@ -172,10 +173,8 @@ class MergeWriter {
         }
       }
     }
-    for (const Column& column : copies ? copied_columns(clause["update"]) : Columns{}) {
-      if (dialect_.find_column(assigned, column.name) == nullptr)
-        assignments.push_back(fmt::format("{0} = {1}{0}", quote(column.name), kSource));
-    }
+    for (const Column& column : copies ? missing_from(copied_columns(clause["update"]), assigned, dialect_) : Columns{})
+      assignments.push_back(fmt::format("{0} = {1}{0}", quote(column.name), kSource));
     return assignments.empty() ? "do nothing" : "update set\n  " + join(assignments, ",\n  ");
   }
 
@@ -186,10 +185,7 @@ class MergeWriter {
       throw compilation_error("A merge cannot have both `merge_update_columns` and `merge_exclude_columns`.")
           .hint("Keep one of them.");
     }
-    Columns columns = included.empty() ? increment_.columns : included;
-    std::erase_if(columns,
-                  [&](const Column& column) { return dialect_.find_column(excluded, column.name) != nullptr; });
-    return columns;
+    return missing_from(included.empty() ? increment_.columns : included, excluded, dialect_);
   }
 
   Columns named_columns(const Value& names, std::string_view config) const {

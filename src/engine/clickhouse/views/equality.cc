@@ -1,17 +1,15 @@
 #include "engine/clickhouse/views/equality.h"
 
+#include "engine/column_changes.h"
+
 namespace flowstone::clickhouse::views {
 
 Likeness compare_rows(Server& server, const TableName& table, const Strings& queries) {
   // A default may read the clock, so a column that some query leaves to its default is not compared.
   const Columns defaults = server.columns(table, "default_kind = 'DEFAULT'");
   Strings ignored;
-  for (const std::string& query : defaults.empty() ? Strings{} : queries) {
-    const Columns given = server.describe(query);
-    for (const Column& column : defaults) {
-      if (server.dialect.find_column(given, column.name) == nullptr) ignored.push_back(column.name);
-    }
-  }
+  for (const std::string& query : defaults.empty() ? Strings{} : queries)
+    add_missing(ignored, column_names(missing_from(defaults, server.describe(query), server.dialect)));
   return server.build.compare_rows(server.relation(table), queries, ignored);
 }
 

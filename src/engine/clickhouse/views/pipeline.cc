@@ -12,6 +12,7 @@
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/model.h"
 #include "engine/cluster.h"
+#include "engine/column_changes.h"
 #include "manifest/model_config.h"
 #include "manifest/views.h"
 
@@ -211,8 +212,7 @@ void Pipeline::refill(const std::string& kept) {
     server_.db.run(fmt::format("create table {} as {}", draft.render(), target_.sql()));
     for (const std::string& query : {own_rows_, kept}) {
       if (query.empty()) continue;
-      Columns given = server_.describe(query);
-      std::erase_if(given, [&](const Column& c) { return server_.dialect.find_column(stored, c.name) == nullptr; });
+      const Columns given = shared_with(server_.describe(query), stored, server_.dialect);
       server_.db.run(
           fmt::format("insert into {0} ({1}) settings max_partitions_per_insert_block = 0\nselect {1} from (\n{2}\n)",
                       draft.render(), column_list(given), query));
