@@ -25,7 +25,7 @@ struct Edits {
   std::string identity;  ///< An expression that tells the table's rows apart.
   std::string removed;   ///< A query for the identities of the rows to take out, or "".
   Strings added;         ///< Queries for the rows to put in. Each gives the columns of Fit::written, in that order.
-  std::optional<Amendment> amended;
+  std::optional<Amendment> amended;  ///< Never together with `removed`.
   /// Stands for all the other parts where a project's own macros do the writing. It is given the relation to write to:
   /// the target, which need not exist yet, or a copy that will take its place.
   std::function<void(const Relation&)> script;

@@ -30,6 +30,11 @@ struct Invocation {
   bool store_failures = false;
   bool version_check = true;
 
+  /// Whether the command may write. The others render hooks and models only to read their SQL.
+  bool builds() const {
+    return command == "run" || command == "build" || command == "seed" || command == "snapshot" || command == "clone" ||
+           command == "run-operation";
+  }
   bool renders_queries() const { return command != "parse" && command != "list"; }
 };
 

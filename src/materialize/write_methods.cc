@@ -32,11 +32,8 @@ Relation source_of(const Value& value) {
   return relation != nullptr ? *relation : Relation{.external = argument_text(value)};
 }
 
-/// Other commands render hooks and models only to read their SQL, so a macro that gives SQL changes nothing there.
-bool is_building(const Context& context) {
-  constexpr std::array<std::string_view, 6> kCommands = {"run", "build", "seed", "snapshot", "clone", "run-operation"};
-  return context.session() != nullptr && std::ranges::count(kCommands, context.invocation().command) > 0;
-}
+/// Where this is false, a macro that gives SQL must change nothing.
+bool is_building(const Context& context) { return context.session() != nullptr && context.invocation().builds(); }
 
 /// Runs `work` on a build whose relation is the one that a macro was given. It has the configs of the calling node, if
 /// there is one, under `configs`. The contract and the header belong to the node's query, which the caller sees to.

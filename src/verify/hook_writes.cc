@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "compile/dry_render.h"
 #include "context/context.h"
 #include "context/record.h"
 #include "jinja/ops.h"
@@ -87,19 +88,10 @@ struct Rehearsal {
   bool is_whole = true;    ///< Whether it was rendered to its end.
 };
 
-Value ignore(jinja::Vm& /*vm*/, const Value& /*self*/, const jinja::Args& /*args*/) { return ""; }
-
 void rehearse(Runtime& runtime, const Node& node, const std::string& code, bool is_sql, bool incremental,
               Rehearsal& rehearsal) {
-  Context context(runtime, &node, node.package_name);
-  const Value quiet = make_callable("log", ignore);
-  context.set("log", quiet);
-  context.set("print", quiet);
-  context.set("exceptions", Value::dict({{"warn", quiet}}));
+  DryContext context(runtime, node, incremental ? Mode::kIncrement : Mode::kFirstBuild);
   context.set("execute", true);
-  context.assign(Value::interned("is_incremental"),
-                 jinja::make_function("is_incremental",
-                                      [incremental](jinja::Vm&, const jinja::Args&) -> Value { return incremental; }));
   // `run_query` goes through this too.
   context.assign(Value::interned("statement"),
                  jinja::make_function("statement", [&rehearsal](jinja::Vm& vm, const jinja::Args& args) -> Value {

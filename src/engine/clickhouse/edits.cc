@@ -19,23 +19,18 @@ class StagedRowEdits final : public Staged {
   StagedRowEdits(NodeBuild& build, Edits edits)
       : db_(build.db), dialect_(build.dialect), edits_(std::move(edits)), table_(edits_.target) {}
 
-  /// A view could not read the temporary tables that the edits may, so the preview is a copy.
-  std::optional<Relation> preview(const Fit& fit) override {
-    copy_ = begin_copy(db_, table_, filler(open_store(db_, dialect_, table_), fit.changes));
-    return draft_of(table_);
+  std::optional<Relation> preview(const Fit& /*fit*/) override {
+    throw internal_error("Only a repair removes single rows, and it has no audit.");
   }
 
   std::int64_t publish(const Fit& fit) override {
-    if (copy_ && copy_()) return rows;
     if (!fit.changes.empty()) change_columns(db_, table_, fit.changes);
-    const std::shared_ptr<const TableStore> store = open_store(db_, dialect_, table_);
-    store->allows_delete ? by_journal(*store) : copy_and_swap(db_, table_, filler(store, {}));
+    const std::unique_ptr<TableStore> store = open_store(db_, dialect_, table_);
+    store->allows_delete ? by_journal(*store) : by_copy(*store);
     return rows;
   }
 
-  void discard() override {
-    if (copy_) discard_copy(db_, table_);
-  }
+  void discard() override {}
 
  private:
   void by_journal(const TableStore& store) const {
@@ -54,20 +49,18 @@ class StagedRowEdits final : public Staged {
     db_.run(drop_statement(ids));
   }
 
-  FillDraft filler(const std::shared_ptr<const TableStore>& store, const ColumnChanges& changes) const {
-    return [this, store, changes](const Relation& draft, const Relation& source) {
-      if (!changes.empty()) change_columns(db_, draft, changes);
-      store->insert(db_, draft.render(), store->select_stored(source),
-                    fmt::format("not ({} in ({}))", edits_.identity, edits_.removed));
-      for (const std::string& query : edits_.added) store->insert(db_, draft.render(), query, "1");
-    };
+  void by_copy(const TableStore& store) const {
+    copy_and_swap(db_, table_, [&](const Relation& draft, const Relation& source) {
+      store.insert(db_, draft.render(), store.select_stored(source),
+                   fmt::format("not ({} in ({}))", edits_.identity, edits_.removed));
+      for (const std::string& query : edits_.added) store.insert(db_, draft.render(), query, "1");
+    });
   }
 
   Database& db_;
   const Dialect& dialect_;
   const Edits edits_;
   const Relation& table_;
-  Swap copy_;  ///< Set once the preview has filled a copy of the table.
 };
 
 }  // namespace

@@ -57,7 +57,7 @@ class StagedCopy final : public Staged {
   }
 
  private:
-  bool edits_rows() const { return !edits_.removed.empty() || !edits_.added.empty() || edits_.amended; }
+  bool edits_rows() const { return !edits_.added.empty() || edits_.amended; }
 
   /// `ALTER` changes the type of no column of a key or an index, so a MergeTree's draft is made with the new types.
   DraftDefinition definition(const Fit& fit) const {
@@ -96,9 +96,8 @@ class StagedCopy final : public Staged {
                         column_list(columns), query));
   }
 
-  /// A query for the rows of `source` that are not removed, as they are once they are amended.
-  std::string kept_rows(std::string source, const Columns& columns) const {
-    if (!edits_.removed.empty()) source += fmt::format(" where not ({} in ({}))", edits_.identity, edits_.removed);
+  /// A query for the rows of `source`, as they are once they are amended.
+  std::string kept_rows(std::string_view source, const Columns& columns) const {
     const std::optional<Amendment>& amended = edits_.amended;
     if (!amended) return fmt::format("select {} from {}", column_list(columns), source);
     Strings cells;

@@ -121,7 +121,7 @@ class HouseWriter final : public Writer {
   }
 
   std::unique_ptr<Staged> stage_edits(Edits edits) override {
-    if (!edits.removed.empty() && !edits.amended) return stage_row_edits(build_, std::move(edits));
+    if (!edits.removed.empty()) return stage_row_edits(build_, std::move(edits));
     return stage_by_copy(build_, *this, std::move(edits));
   }
 
