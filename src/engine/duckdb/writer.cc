@@ -4,7 +4,6 @@
 #include <optional>
 #include <utility>
 
-#include "engine/duckdb/edits.h"
 #include "engine/duckdb/foreign_keys.h"
 #include "jinja/ops.h"
 #include "manifest/invocation.h"
@@ -76,6 +75,30 @@ class StagedWhole final : public Staged {
   bool is_first_;
 };
 
+/// Edits that publishing applies in place, inside the open transaction.
+class StagedEdits final : public Staged {
+ public:
+  StagedEdits(NodeBuild& build, Edits edits) : build_(build), edits_(std::move(edits)) {}
+
+  std::optional<Relation> preview(const Fit& /*fit*/) override { return std::nullopt; }
+
+  std::int64_t publish(const Fit& fit) override {
+    const Relation& table = edits_.target;
+    if (!fit.changes.retype.empty()) build_.dialect.alter_columns(build_.db, table, {.retype = fit.changes.retype});
+    if (!fit.changes.add.empty())
+      build_.call_macro("create_columns", {build_.value_of(table), build_.value_of(fit.changes.add)});
+    for (const std::string& statement : edit_statements(edits_, fit.written, build_.dialect)) build_.db.run(statement);
+    if (edits_.script) edits_.script(table);
+    return rows;
+  }
+
+  void discard() override {}
+
+ private:
+  NodeBuild& build_;
+  Edits edits_;
+};
+
 class DuckWriter final : public Writer {
  public:
   DuckWriter(NodeBuild& build, const Profile& profile) : build_(build), profile_(profile) {}
@@ -107,7 +130,9 @@ class DuckWriter final : public Writer {
     return std::make_unique<StagedWhole>(build_.db, target, create);
   }
 
-  std::unique_ptr<Staged> stage_edits(Edits edits) override { return stage_in_place(build_, std::move(edits)); }
+  std::unique_ptr<Staged> stage_edits(Edits edits) override {
+    return std::make_unique<StagedEdits>(build_, std::move(edits));
+  }
 
   Relation work_table(std::string_view query) override {
     Relation table{.identifier = "_flowstone_work", .type = "table"};
