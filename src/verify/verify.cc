@@ -47,7 +47,7 @@ Verdict Verifier::attempt(Session& session, const Node& node, bool may_write) {
           "its template or `sql_header` writes to the table, so the query alone does not say what belongs there");
       return;
     }
-    if (Node own = node; repair_.wanted) open_write(session, own);
+    if (repair_.wanted) open_write(session, whole);
     VerifiedModel verified(session, node, whole, repair_, hook_writes_);
     verified.may_write = may_write;
     try {
