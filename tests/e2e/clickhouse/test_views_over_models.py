@@ -59,6 +59,14 @@ def test_a_full_refresh_of_the_parent_refills_a_shared_target_and_the_chain_belo
     assert (ids(p, "t"), total(p), work_tables(p)) == ([3, 7], 100, [])
 
 
+def test_a_target_is_refilled_when_the_projects_own_macro_asks_for_a_full_refresh(s):
+    s.write({"macros/own.sql": "{% macro should_full_refresh() %}{{ return(var('anew', false)) }}{% endmacro %}"})
+    deploy(s, m=parent("append"), total=view(TOTAL, **SUMMING))
+    load(s, (3, 31))
+    deploy(s, "--vars", "{anew: true}", "-s", "m")
+    assert (total(s, "m"), total(s)) == (31, 31)
+
+
 def test_a_view_follows_its_seed_and_its_snapshot(p):
     snapshot = config(unique_key="id", strategy="check", check_cols="all") + COPY
     p.write({"seeds/m.csv": "id,v\n1,10\n", "snapshots/h.sql": f"{{% snapshot h %}}{snapshot}{{% endsnapshot %}}"})

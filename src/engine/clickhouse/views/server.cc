@@ -96,11 +96,7 @@ const Node* Server::node_at(const TableName& name) const {
 const std::vector<const Node*>& Server::view_models() const { return shared_.view_models; }
 bool Server::is_selected(const Node& node) const { return shared_.selected.contains(node.unique_id); }
 
-bool Server::is_fully_refreshed(const Node& node) const {
-  if (!is_selected(node)) return false;
-  const FullRefresh configured = ModelConfig(node).full_refresh;
-  return configured == FullRefresh::kByFlag ? build.invocation().full_refresh : configured == FullRefresh::kAlways;
-}
+bool Server::is_fully_refreshed(const Node& node) const { return is_selected(node) && build.full_refresh_of(node); }
 
 bool Server::was_rebuilt(const TableName& target) const {
   const std::lock_guard lock(shared_.mutex);
