@@ -65,14 +65,6 @@ Value hooks_value(const Node& node, std::string_view name) {
   return node.config[name].is_list() ? jinja::deep_copy(node.config[name]) : Value::list();
 }
 
-bool is_same(const Relation& a, const Relation& b, const Traits& traits) {
-  const auto same = [&](std::string_view x, std::string_view y) {
-    return traits.case_sensitive ? x == y : equal_ignoring_case(x, y);
-  };
-  return same(a.identifier, b.identifier) && same(a.schema, b.schema) &&
-         (!traits.databases || same(a.database, b.database));
-}
-
 /// The names that only a node has.
 Value node_builtin(const Runtime& runtime, const Node& node, std::string_view name) {
   if (name == "this")
@@ -120,8 +112,7 @@ void Context::set_mode(Mode mode, const Node& model) {
 }
 
 std::string Context::type_of(const Relation& relation) const {
-  if (mode_ != Mode::kAsDeployed &&
-      is_same(relation, runtime_.relation_of(*model_), runtime_.engine.dialect().traits()))
+  if (mode_ != Mode::kAsDeployed && runtime_.engine.dialect().same_relation(relation, runtime_.relation_of(*model_)))
     return mode_ == Mode::kIncrement ? "table" : "";
   return session_ != nullptr ? session_->type_of(relation) : "";
 }

@@ -6,10 +6,13 @@
 
 namespace flowstone {
 
+bool Dialect::same_relation(const Relation& a, const Relation& b) const {
+  return same_name(a.identifier, b.identifier) && same_name(a.schema, b.schema) &&
+         (!traits().databases || same_name(a.database, b.database));
+}
+
 const Column* Dialect::find_column(const Columns& columns, std::string_view name) const {
-  const bool exact = traits().case_sensitive;
-  const auto found = std::ranges::find_if(
-      columns, [&](const Column& c) { return exact ? c.name == name : equal_ignoring_case(c.name, name); });
+  const auto found = std::ranges::find_if(columns, [&](const Column& column) { return same_name(column.name, name); });
   return found == columns.end() ? nullptr : &*found;
 }
 

@@ -88,6 +88,10 @@ class Dialect {
   std::string quote(std::string_view name) const { return quote_name(name, traits().quote_character); }
   /// The query without a final semicolon or comment.
   std::string_view trim_query(std::string_view sql) const { return without_terminator(sql, traits().syntax); }
+  bool same_name(std::string_view a, std::string_view b) const {
+    return traits().case_sensitive ? a == b : equal_ignoring_case(a, b);
+  }
+  bool same_relation(const Relation& a, const Relation& b) const;
   /// Null if there is none.
   const Column* find_column(const Columns& columns, std::string_view name) const;
   /// A string literal that holds exactly this text.

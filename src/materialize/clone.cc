@@ -16,12 +16,6 @@ Response leave(const Build& build, std::string reason) {
   return {kNoOp};
 }
 
-bool is_same(const Relation& a, const Relation& b, const Traits& traits) {
-  const std::string first = a.database + "." + a.display();
-  const std::string second = b.database + "." + b.display();
-  return traits.case_sensitive ? first == second : equal_ignoring_case(first, second);
-}
-
 /// As in dbt, the node's hooks do not run for a table.
 Response clone_table(Build& build, const Relation& origin) {
   Session& session = build.session;
@@ -72,7 +66,7 @@ Response clone(Build& build) {
     throw runtime_error("There is no {} to clone.", origin->render())
         .hint("Build it in that environment, and see that this target can reach its database.");
   }
-  if (is_same(*origin, build.relation, build.dialect.traits())) {
+  if (build.dialect.same_relation(*origin, build.relation)) {
     return leave(build,
                  "Target relation and defer relation are the same, skipping clone for relation: " + origin->render());
   }

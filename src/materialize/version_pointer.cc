@@ -15,14 +15,11 @@ bool wants_pointer(const Runtime& runtime, const Node& node) {
 }
 
 void check_name_is_free(const Build& build, const std::string& name) {
-  const auto same = [&](std::string_view a, std::string_view b) {
-    return build.dialect.traits().case_sensitive ? a == b : equal_ignoring_case(a, b);
-  };
-  for (const Node& other : build.session.runtime().manifest.nodes) {
-    if (!other.is_refable() || other.is_ephemeral() || !same(other.alias, name) ||
-        !same(other.schema, build.node.schema) || !same(other.database, build.node.database)) {
+  for (const Node& other : build.manifest().nodes) {
+    if (!other.is_refable() || other.is_ephemeral() ||
+        !build.dialect.same_relation({other.database, other.schema, other.alias},
+                                     {build.node.database, build.node.schema, name}))
       continue;
-    }
     throw runtime_error(
         "Cannot create latest version pointer: {} is already aliased to '{}'.",
         &other == &build.node ? fmt::format("the latest version of '{}'", other.name) : other.describe(), name)

@@ -84,10 +84,6 @@ bool History::can_renew_ids() const {
   return dialect_.bare_type(type_of(build_.db, hash("1", "1"))) == dialect_.bare_type(column(meta_.scd_id).type);
 }
 
-bool History::is(const Column& column, std::string_view name) const {
-  return dialect_.find_column({column}, name) != nullptr;
-}
-
 std::string History::as_time(std::string_view expression, std::string_view column) const {
   return cast_to_time(dialect_, expression, this->column(column).type);
 }

@@ -75,7 +75,7 @@ class History {
   std::string name(std::string_view column) const { return dialect_.quote(this->column(column).name); }
   /// The SQL for the id that is made of two expressions.
   std::string hash(std::string_view a, std::string_view b) const;
-  bool is(const Column& column, std::string_view name) const;
+  bool is(const Column& column, std::string_view name) const { return dialect_.same_name(column.name, name); }
   /// The expression in the type of a time column, with room for NULL.
   std::string as_time(std::string_view expression, std::string_view column) const;
   std::string key_names() const { return join(key_sql_.aliases, ", "); }
