@@ -276,7 +276,7 @@ void Session::start_node(const Node* node) {
     rollback();
     release(false);
     const std::lock_guard lock(cancel_mutex_);
-    if (loan_ == nullptr) connection_.reset();
+    if (loan_ == nullptr || !loan_->shares_connection_) connection_.reset();
   }
   node_ = node;
   reach_ = reach_of(runtime_, node);
@@ -292,8 +292,11 @@ Session::Loan::Loan(Session& session)
       claims_(session.claims_.size()),
       reach_(session.reach_),
       transcript_(session.transcript_),
-      query_id_(session.query_id_) {
+      query_id_(session.query_id_),
+      shares_connection_(session.in_transaction()) {
   session_.loan_ = this;
+  const std::lock_guard lock(session_.cancel_mutex_);
+  if (!shares_connection_) set_aside_ = std::move(session_.connection_);
 }
 
 Session::Loan::~Loan() {
@@ -302,6 +305,8 @@ Session::Loan::~Loan() {
   session_.transcript_ = std::move(transcript_);
   session_.query_id_ = std::move(query_id_);
   session_.loan_ = nullptr;
+  const std::lock_guard lock(session_.cancel_mutex_);
+  if (!shares_connection_) session_.connection_ = std::move(set_aside_);
 }
 
 const Relation* Session::preview_of(const Node& node) const {

@@ -103,7 +103,8 @@ class Session final : public Database {
   };
 
   /// Lends the session to the tests of its node, in the middle of that node's write. While it lives, other nodes may
-  /// be started, and they cannot end the lender's connection, transaction or claims.
+  /// be started, and they cannot end the lender's connection, transaction or claims. They share its connection only if
+  /// it is in a transaction, which no other could see into.
   class Loan {
    public:
     explicit Loan(Session& session);
@@ -124,6 +125,8 @@ class Session final : public Database {
     Reach reach_;
     std::string transcript_;
     std::string query_id_;
+    const bool shares_connection_;
+    std::unique_ptr<Connection> set_aside_;  ///< The lender's, if it is not shared.
   };
 
   /// What stands for the node during a Loan; null if its own relation does.

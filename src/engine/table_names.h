@@ -8,6 +8,9 @@
 // Finding a table's name in the project's SQL, to have that SQL read a stand-in. Text in quotes stays as it is.
 namespace flowstone {
 
+/// Follows a table's name in the names of the views that are drafted over its preview.
+inline constexpr std::string_view kViewDraftMark = "__flowstone__view_";
+
 /// The SQL with the stand-in, a table of the same schema, wherever it names the table. `bare` says whether the name
 /// with no schema means that table.
 std::string with_stand_in(std::string_view sql, const Dialect& dialect, const Relation& table, const Relation& stand_in,

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "compile/compile.h"
 #include "context/node_files.h"
+#include "engine/table_names.h"
 #include "materialize/build.h"
 
 namespace flowstone {
@@ -23,9 +24,10 @@ Preview::~Preview() {
   try {
     for (Node* node : ephemerals_) restore_names(*node);
     if (is_apart_) session_.note(relation_, "");
+    const Shield shield(session_);
     for (const auto& [view, relation] : drafts_) session_.drop(relation);
   } catch (const std::exception&) {
-    // The transaction has ended and takes the drafts with it, or else the next audit of this node drops them.
+    // The transaction has ended and takes the drafts with it, or else the next run of this node drops them.
   }
 }
 
@@ -50,9 +52,9 @@ void Preview::read_through(std::span<Node* const> between) {
 const Relation& Preview::draft(const Node& view) {
   if (const auto known = drafts_.find(&view); known != drafts_.end()) return known->second;
   // It lies beside the audited node, whose claim keeps other runs from making the same name.
-  const std::string tag = md5(node_.unique_id + view.unique_id).substr(0, 12);
+  const std::string tag = md5(view.unique_id).substr(0, 8);
   const Relation relation =
-      session_.runtime().relation_of(node_).sibling(concat({"_flowstone_view_", tag, kDraftSuffix})).as("view");
+      session_.runtime().relation_of(node_).suffixed(concat({kViewDraftMark, tag, kDraftSuffix})).as("view");
   Node copy = [&] {
     const Session::TemplateScope scope(&session_);
     return view;

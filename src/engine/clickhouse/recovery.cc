@@ -8,6 +8,7 @@
 #include "engine/clickhouse/journal.h"
 #include "engine/clickhouse/publish.h"
 #include "engine/clickhouse/tables.h"
+#include "engine/table_names.h"
 
 namespace flowstone::clickhouse {
 
@@ -22,7 +23,9 @@ std::string with_work_tables(const Relation& relation) {
                                   draft_of(owner), owner.suffixed(kBackupSuffix), owner.suffixed(kScratchSuffix)})
       names.push_back(literal(table.identifier));
   }
-  return fmt::format("database = {} and name in ({})", literal(relation.schema), join(names, ", "));
+  return fmt::format("database = {} and (name in ({}) or (engine = 'View' and startsWith(name, {})))",
+                     literal(relation.schema), join(names, ", "),
+                     literal(relation.suffixed(kViewDraftMark).identifier));
 }
 
 std::string recover(Executor& db, const Relation& relation, Unfinished unfinished) {
