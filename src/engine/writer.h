@@ -61,6 +61,9 @@ class Series : public Staged {
 
   Relation table;      ///< It starts with the target's rows, and no reader sees it.
   std::string window;  ///< The condition for all gathered microbatches' rows. The caller sets it before publish().
+  /// Does to the target what the caller did to `table` itself. publish() calls it first, unless `table` takes the
+  /// target's place.
+  std::function<void()> repeat_edits = [] {};
 };
 
 /// A materialization that only one engine has, or that engine's own way of building a shared one.

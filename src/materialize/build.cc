@@ -2,15 +2,16 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "compare/equality.h"
 #include "compile/compile.h"
 #include "compile/errors.h"
 #include "context/column_object.h"
+#include "context/draft_reading.h"
 #include "context/node_files.h"
 #include "engine/cluster.h"
-#include "engine/table_names.h"
 #include "jinja/ops.h"
 #include "materialize/table_hooks.h"
 
@@ -46,12 +47,15 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
   context.call_macro("persist_docs", {built, context.lookup(Value::interned("model"))});
   // As in dbt, the hooks of an incremental model's first run find is_incremental() false, as its query did.
   if (!existed && node.is_incremental()) context.set_mode(Mode::kFirstBuild, node);
-  run_hooks("post-hook", true);
-  if (audit && session.in_transaction()) {
-    if (has_macro("_prepare_audit")) call_macro("_prepare_audit", {});
-    std::exchange(audit, {})(relation.as(type));
-  }
-  uncommitted.reset();
+  const auto finish_audit = [&] {
+    if (audit && session.in_transaction()) {
+      if (has_macro("_prepare_audit")) call_macro("_prepare_audit", {});
+      std::exchange(audit, {})(relation.as(type));
+    }
+    uncommitted.reset();
+  };
+  run_post_hooks(uncommitted ? finish_audit : std::function<void()>());
+  finish_audit();
   session.commit();
   run_hooks("post-hook", false);
   session.commit();
@@ -65,26 +69,63 @@ jinja::Values Build::hooks(std::string_view config) {
 }
 
 void Build::run_hooks(std::string_view config, bool in_transaction) {
-  const jinja::Values all = hooks(config);
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if (all[i]["transaction"].truthy() != in_transaction) continue;
-    if (config == "post-hook" && std::ranges::count(hooks_on_draft_, i) > 0) continue;
+  jinja::Values all = hooks(config);
+  if (config == "pre-hook") all.resize(all.size() - postponed_hooks_.size());
+  for (const Value& hook : all) {
+    if (hook["transaction"].truthy() != in_transaction) continue;
     if (in_transaction) session.begin();
-    run_hook(config, all[i]);
+    send_hook(config, render_hook(config, hook));
   }
 }
 
-void Build::run_hook(std::string_view config, const Value& hook, const Relation* preview) {
+void Build::run_post_hooks(const std::function<void()>& before_exposure) {
+  const jinja::Values all = hooks("post-hook");
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!all[i]["transaction"].truthy() || std::ranges::count(hooks_on_draft_, i) > 0) continue;
+    session.begin();
+    std::string sql = render_hook("post-hook", all[i]);
+    if (before_exposure && session.in_transaction()) {
+      const bool mends_later = std::ranges::any_of(std::span(all).subspan(i + 1), changes_own_rows);
+      if (const std::size_t at = find_exposure(sql, dialect.traits().syntax, mends_later); at < sql.size()) {
+        send_hook("post-hook", sql.substr(0, at));
+        before_exposure();
+        sql.erase(0, at);
+      }
+    }
+    send_hook("post-hook", sql);
+  }
+}
+
+bool Build::postpone_pre_hooks() {
+  const jinja::Values all = hooks("pre-hook");
+  postponed_hooks_.assign(std::find_if_not(all.rbegin(), all.rend(), changes_own_rows).base(), all.end());
+  return !postponed_hooks_.empty();
+}
+
+void Build::run_postponed_hooks(Series* series) {
+  Strings statements;
+  for (const Value& hook : postponed_hooks_) {
+    const std::string& sql = statements.emplace_back(render_hook("pre-hook", hook));
+    send_hook("pre-hook", sql, series != nullptr ? &series->table : nullptr);
+  }
+  if (series == nullptr) return;
+  series->repeat_edits = [this, statements] {
+    for (const std::string& sql : statements) send_hook("pre-hook", sql);
+  };
+}
+
+std::string Build::render_hook(std::string_view config, const Value& hook) {
   const Reaching as_written(session, {});
-  std::string sql =
-      context.render_text(jinja::to_string(hook["sql"]), fmt::format("a {} of {}", config, node.place.path));
-  if (preview != nullptr)
-    sql = with_stand_in(sql, dialect, relation, *preview, node.schema == session.runtime().engine.schema());
+  return context.render_text(jinja::to_string(hook["sql"]), fmt::format("a {} of {}", config, node.place.path));
+}
+
+void Build::send_hook(std::string_view config, std::string_view sql, const Relation* preview) {
+  const Reaching as_written(session, {});
   if (dialect.trim_query(sql).empty()) return;
   try {
     // The engine is to take it for the project's SQL, which runs under the user's own settings.
     const Session::TemplateScope scope(&session);
-    session.run(sql);
+    session.run(preview != nullptr ? reading_draft(session.runtime(), node, *preview, sql) : std::string(sql));
   } catch (Error& error) {
     error.cause = fmt::format("In a {}: {}", config, error.cause);
     throw;
@@ -109,7 +150,7 @@ void Build::run_audit(Staged& staged, const Fit& fit) {
   try {
     const jinja::Values all = hooks("post-hook");
     const std::vector<std::size_t> early = preview->is_view() ? std::vector<std::size_t>() : hooks_on_own_rows(all);
-    for (const std::size_t i : early) run_hook("post-hook", all[i], &*preview);
+    for (const std::size_t i : early) send_hook("post-hook", render_hook("post-hook", all[i]), &*preview);
     if (preview->render() == staged.batch.render()) hooks_on_draft_ = early;
     std::exchange(audit, {})(*preview);
   } catch (const Error& error) {

@@ -50,6 +50,11 @@ class Build final : public NodeBuild {
   /// A name for a table that only this connection sees.
   Relation temporary(std::string_view purpose) const;
 
+  /// Has run() leave out the last pre-hooks, as far as each only changes the table's rows. False if there is none.
+  bool postpone_pre_hooks();
+  /// Runs those. With a series they act on its table, and reach the node's own only when the series is published.
+  void run_postponed_hooks(Series* series);
+
   Writer& writer();
   /// Opens the writer, if the node writes a relation.
   void open();
@@ -63,11 +68,15 @@ class Build final : public NodeBuild {
  private:
   jinja::Values hooks(std::string_view config);
   void run_hooks(std::string_view config, bool in_transaction);
+  /// Runs the post-hooks of the transaction. It calls `before_exposure` ahead of a statement that would show its rows.
+  void run_post_hooks(const std::function<void()>& before_exposure);
+  std::string render_hook(std::string_view config, const Value& hook);
   /// With a preview, the hook acts on that wherever it names the node's relation.
-  void run_hook(std::string_view config, const Value& hook, const Relation* preview = nullptr);
+  void send_hook(std::string_view config, std::string_view sql, const Relation* preview = nullptr);
 
   std::unique_ptr<Writer> writer_;
   std::vector<std::size_t> hooks_on_draft_;  ///< The post-hooks that ran on a draft, and must not run again.
+  jinja::Values postponed_hooks_;
   bool replaced_ = false;
   std::string fill_id_;  ///< Of the statement that filled a new table.
 };

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "check/check.h"
 #include "compile/compile.h"
+#include "context/draft_reading.h"
 #include "engine/inspector.h"
 #include "engine/unique_key.h"
 #include "jinja/ops.h"
@@ -57,6 +58,30 @@ class Incremental {
     const std::int64_t written = staged->publish(fit);
     if (!fit.changes.empty() || (strategy_ == Strategy::kLegacy && staged->rows > 0)) record.note_copied();
     found_nothing_ = staged->rows == 0;
+    return written;
+  }
+
+  /// As run(), where the pre-hooks that change the table's rows have been postponed. Unless they can be rolled back,
+  /// they and the increment go to a draft first, and reach the table only once that has passed its tests.
+  std::int64_t run_after_hooks(TableRecord& record) {
+    const std::unique_ptr<Series> series = build_.writer().stage_series({build_.relation, build_.query(), strategy_});
+    build_.run_postponed_hooks(series.get());
+    if (!series) return run(record);
+    Node node = [&] {
+      const Session::TemplateScope scope(&session_);
+      return build_.node;
+    }();
+    node.alias = series->table.identifier;
+    node.compiled.code = reading_draft(session_.runtime(), build_.node, series->table, build_.query());
+    Build draft(session_, node);
+    Incremental into_draft(draft);
+    const std::unique_ptr<Staged> staged = into_draft.stage(strategy_);
+    const Fit fit = into_draft.audit(*staged);
+    series->gather(*staged, fit);
+    staged->publish(fit);
+    build_.run_audit(*series, {});
+    const std::int64_t written = series->publish({});
+    record.note_copied();
     return written;
   }
 
@@ -181,12 +206,13 @@ std::int64_t add_increment(Build& build, const Relation* copy) { return Incremen
 
 Response build_incremental(Build& build) {
   Incremental incremental(build);
-  check::warn_of_drift(build.session, build.node,
-                       !build.full_refresh() && build.session.type_of(build.relation) == "table");
+  const bool continues = !build.full_refresh() && build.session.type_of(build.relation) == "table";
+  check::warn_of_drift(build.session, build.node, continues);
   if (build.node.is_microbatch()) return build_microbatch(build);
   TableRecord record(build);
+  const bool postpones = build.audit && continues && !record.was_never_filled() && build.postpone_pre_hooks();
   Response response = build.run("table", [&] {
-    const std::int64_t rows = incremental.run(record);
+    const std::int64_t rows = postpones ? incremental.run_after_hooks(record) : incremental.run(record);
     return Response{fmt::format("INSERT {}", rows), "INSERT", rows};
   });
   if (incremental.found_nothing()) report_null_watermark(build);

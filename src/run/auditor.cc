@@ -175,6 +175,11 @@ Error Auditor::held_back() const {
   if (node_.materialized() == "view")
     notes.emplace_back("If the view was there before, it still shows what its old query finds in its tables.");
   if (is_broken_) notes.emplace_back("An error ended its transaction, so any tests after that one are skipped.");
+  if (!in_transaction_ && !ModelConfig(node_).pre_hooks.empty()) {
+    notes.emplace_back(
+        "What its pre-hooks did stays, but for any last ones that change the rows of {{ this }} ahead of an "
+        "increment.");
+  }
   if (!in_transaction_ && !ModelConfig(node_).post_hooks.empty()) {
     notes.emplace_back(
         "Its post-hooks have not run, but for any first ones that optimize, update or delete from {{ this }}. If a "

@@ -1,6 +1,7 @@
 #include "engine/clickhouse/staged_batch.h"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -40,8 +41,14 @@ class StagedBatch final : public Staged {
   }
 
   std::int64_t publish(const Fit& fit) override {
+    return publish(fit, [] {});
+  }
+
+  /// `before_changes` is called if the table is to be changed in place.
+  std::int64_t publish(const Fit& fit, const std::function<void()>& before_changes) {
     const Strategy strategy = views::prepare_views(build_, batch, fit, write_.strategy, write_.window);
     if (!swap_preview()) {
+      before_changes();
       // Nothing can be rolled back, so what loses nothing comes first, and dropping columns last.
       change_columns(db_, write_.target, {.add = fit.changes.add, .retype = fit.changes.retype});
       build_.call_macro("_set_codecs", {build_.value_of(holder_of(db_, write_.target)),
@@ -143,7 +150,7 @@ class StagedSeries final : public Series {
     const Value settings = write_settings(write_.query, build_.config().query_settings);
     settings.as_dict().set("max_partitions_per_insert_block", 0);
     return StagedBatch(build_, write_, rows, settings, Preview{table, has_changed_columns_ ? Swap() : swap_})
-        .publish(fit);
+        .publish(fit, repeat_edits);
   }
 
   void discard() override {

@@ -48,9 +48,9 @@ class Microbatch {
     const bool has_opened = open_batches();
     done_.resize(batches_.size());
     if (!continues && (!type.empty() || build_.audit)) {
-      run_together([&](Build& build, const Node& first) { rebuild(build, first, type.empty()); });
+      run_together(false, [&](Build& build, const Node& first) { rebuild(build, first, type.empty()); });
     } else if (build_.audit && !batches_.empty()) {
-      run_together([&](Build& build, const Node& first) { add_after_audit(build, first, has_opened); });
+      run_together(true, [&](Build& build, const Node& first) { add_after_audit(build, first, has_opened); });
     } else {
       if (has_opened && continues) save(entry_);
       run_each();
@@ -172,12 +172,13 @@ class Microbatch {
 
   /// Runs the batches in one life cycle, so that all are published or none. `publish` gets its build, and the first
   /// batch as rendered against the model's table.
-  void run_together(const std::function<void(Build&, const Node&)>& publish) {
+  void run_together(bool continues, const std::function<void(Build&, const Node&)>& publish) {
     log_.started(0);
     const std::optional<Error> error = guarded([&] {
       Node node = render(0);
       Build build(session_, node);
       build.audit = std::exchange(build_.audit, {});
+      if (continues) build.postpone_pre_hooks();
       build.run("table", [&] {
         publish(build, node);
         ledger_.write(entry_);
@@ -226,6 +227,7 @@ class Microbatch {
     const LedgerEntry opened = entry_;
     const std::unique_ptr<Series> series =
         build.writer().stage_series({build.relation, build.query(), Strategy::kMicrobatch});
+    build.run_postponed_hooks(series.get());
     write_all(series ? series->table : build.relation, &first, series.get());
     if (!series) return;
     build.run_audit(*series, {});

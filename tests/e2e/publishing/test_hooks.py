@@ -1,0 +1,97 @@
+"""Hooks that would show, or take away, rows before the tests have passed."""
+
+import pytest
+
+GOOD = [(1, "a"), (2, "b")]
+BAD = [*GOOD, (3, "c"), (4, "a")]
+MENDED = [*GOOD, (3, "c"), (4, "d")]
+NEW_ROWS = "select * from raw {% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}"
+RELOAD = "{% if is_incremental() %} delete from {{ this }} where id >= 2 {% endif %}"
+
+
+def test_a_post_hook_exports_no_rows_that_are_held_back(duck):
+    file = duck.project.root / "fact.csv"
+    duck.model(post_hook=f"delete from {{{{ this }}}} where id = 9; copy {{{{ this }}}} to '{file}'")
+    duck.build()
+    duck.fill(BAD)
+    duck.build(code=1)
+    assert duck.rows(f"'{file}'") == GOOD
+    duck.fill([*MENDED, (9, "a")])
+    duck.build()
+    assert duck.rows(f"'{file}'") == MENDED
+
+
+@pytest.mark.parametrize("hook", ["commit; checkpoint", "commit; create or replace table other.c as from {{ this }}"])
+def test_what_a_post_hook_does_after_its_commit_follows_the_tests(duck, hook):
+    duck.project.profile(attach=[{"path": str(duck.project.root / "other.duckdb"), "alias": "other"}])
+    duck.model(post_hook=hook)
+    duck.build()
+    duck.fill(BAD)
+    duck.build(code=1)
+    assert duck.rows() == GOOD
+
+
+@pytest.mark.parametrize(
+    "hooks", [["commit", "delete from {{ this }} where id = 4"], "commit; delete from fact where id = 4"]
+)
+def test_a_commit_waits_for_a_post_hook_that_mends_rows(duck, hooks):
+    duck.model(post_hook=hooks)
+    duck.fill(BAD)
+    duck.build()
+    assert duck.rows() == BAD[:3]
+
+
+def test_the_last_hooks_of_a_first_build_find_it_is_not_incremental(duck):
+    hook = {"sql": "create table seen as select {{ is_incremental() }}", "transaction": False}
+    duck.model(materialized="incremental", post_hook=hook)
+    duck.build()
+    assert duck.rows("seen") == [(False,)]
+
+
+# On ClickHouse, a model with a post-hook is changed in place, and one without is swapped for its draft.
+@pytest.mark.parametrize("config", [{}, {"post_hook": "select 1"}, {"unique_key": "id"}])
+def test_rows_that_a_pre_hook_deletes_stay_until_the_increment_is_published(shop, config):
+    shop.model(NEW_ROWS, materialized="incremental", pre_hook=RELOAD, **config)
+    shop.build()
+    shop.fill(BAD)
+    shop.build(code=1)
+    assert shop.rows() == GOOD
+    mended = [(1, "a"), (2, "z"), (3, "b")]
+    shop.fill(mended)
+    shop.build()
+    assert shop.rows() == mended
+    shop.fill(mended[:1])
+    shop.build()
+    assert shop.rows() == mended[:1]
+    assert set(shop.project.relations()) == {"raw", "fact"}
+
+
+def test_a_view_gets_the_rows_that_follow_a_pre_hooks_delete(house):
+    house.model(NEW_ROWS, materialized="incremental", pre_hook=RELOAD)
+    house.model("select * from {{ ref('fact') }} where id > 2", name="copy", materialized="materialized_view")
+    house.build()
+    house.fill(MENDED)
+    house.build()
+    assert (house.rows(), house.rows("copy")) == (MENDED, MENDED[2:])
+
+
+def test_rows_that_a_pre_hook_deletes_stay_until_the_microbatches_are_published(shop):
+    def build(start, end, code=0):
+        shop.build("--event-time-start", start, "--event-time-end", end, code=code)
+        return [row[:2] for row in shop.rows()]
+
+    shop.model("select *, cast('2023-12-31' as date) + cast(id as int) as day from raw", name="dated", event_time="day")
+    shop.model(
+        "select * from {{ ref('dated') }}",
+        materialized="incremental",
+        incremental_strategy="microbatch",
+        event_time="day",
+        batch_size="day",
+        begin="2024-01-01",
+        pre_hook="{% if is_incremental() %} delete from {{ this }} where id = 2 {% endif %}",
+    )
+    build("2024-01-01", "2024-01-03")
+    shop.fill(BAD)
+    assert build("2024-01-03", "2024-01-05", code=1) == GOOD
+    shop.fill(MENDED)
+    assert build("2024-01-03", "2024-01-05") == [(1, "a"), (3, "c"), (4, "d")]
