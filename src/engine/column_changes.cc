@@ -49,6 +49,14 @@ Columns shared_with(Columns columns, const Columns& other, const Dialect& dialec
   return columns;
 }
 
+Columns retyped_from(Columns after, const Columns& before, const Dialect& dialect) {
+  std::erase_if(after, [&](const Column& column) {
+    const Column* old = dialect.find_column(before, column.name);
+    return old == nullptr || old->type == column.type;
+  });
+  return after;
+}
+
 ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch, const Dialect& dialect,
                            std::string_view kind) {
   const Columns added = missing_from(batch, table, dialect);
@@ -65,12 +73,7 @@ ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Co
       if (added.empty() && removed.empty()) return {};
       break;
   }
-  Columns retyped = batch;
-  std::erase_if(retyped, [&](const Column& column) {
-    const Column* old = dialect.find_column(table, column.name);
-    return old == nullptr || old->type == column.type;
-  });
-  throw mismatch(added, removed, retyped, kind);
+  throw mismatch(added, removed, retyped_from(batch, table, dialect), kind);
 }
 
 }  // namespace flowstone

@@ -10,6 +10,8 @@ namespace flowstone {
 /// Those of the columns that `other` lacks by name, and those that it has.
 Columns missing_from(Columns columns, const Columns& other, const Dialect& dialect);
 Columns shared_with(Columns columns, const Columns& other, const Dialect& dialect);
+/// The columns of `after` that have another type in `before`.
+Columns retyped_from(Columns after, const Columns& before, const Dialect& dialect);
 
 /// The columns to add to the table and to drop from it. Throws where the policy is to fail, calling the model one of
 /// this `kind`.

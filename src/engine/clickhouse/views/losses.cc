@@ -9,6 +9,7 @@
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/equality.h"
 #include "engine/clickhouse/views/fill.h"
+#include "engine/column_changes.h"
 #include "engine/inspector.h"
 
 namespace flowstone::clickhouse::views {
@@ -45,9 +46,7 @@ bool sources_cover(Server& server, const Deployment& deployment, const Table& ta
   for (const Table* view : deployment.writers(target.name)) {
     const Table* source = deployment.find(deployment.source_of(view->name));
     if (source != nullptr && !source->keeps_history()) continue;
-    const Columns given = server.describe(view->query);
-    std::erase_if(columns,
-                  [&](const Column& column) { return server.dialect.find_column(given, column.name) == nullptr; });
+    columns = shared_with(std::move(columns), server.describe(view->query), server.dialect);
     groups |= has_words(view->query, {"group", "by"}, std::numeric_limits<int>::max());
     queries.push_back(view->query);
   }

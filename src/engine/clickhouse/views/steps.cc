@@ -24,7 +24,6 @@ constexpr int kGateTries = 6;
 /// An insert has its start time a moment before `system.processes` shows it.
 constexpr double kGraceSeconds = 0.2;
 constexpr std::string_view kGateComment = "flowstone gate";
-constexpr std::size_t kPartitionsAtOnce = 200;
 /// Up to 1 GiB goes as one block, so that readers of a partition see all of it or none.
 constexpr std::string_view kInsertSettings =
     "insert_deduplicate = 0, max_partitions_per_insert_block = 0, max_insert_threads = 1, min_insert_block_size_rows = "
@@ -232,15 +231,11 @@ class Stepper {
     if (!target->readers.empty() || !target->is_merge_tree() || target->engine != draft->engine ||
         journal_.facts().contains("history"))
       return insert_once("history", change_.target, change_.feeds.front().columns, change_.draft().sql());
-    const auto partitions =
-        db_.lookup(fmt::format("select distinct _partition_id from {} order by 1", draft->name.sql()));
-    Strings moves;
-    for (std::size_t i = 0; i < partitions.size(); ++i) {
-      moves.push_back(
-          fmt::format("move partition id {} to table {}", literal(partitions[i][0].as_string()), target->name.sql()));
-      if (moves.size() == kPartitionsAtOnce || i + 1 == partitions.size())
-        db_.run(fmt::format("alter table {} {}", draft->name.sql(), join(std::exchange(moves, {}), ", ")));
-    }
+    Strings ids;
+    for (const auto& row :
+         db_.lookup(fmt::format("select distinct _partition_id from {} order by 1", draft->name.sql())))
+      ids.emplace_back(row[0].as_string());
+    alter_partitions(db_, server_.relation(draft->name), "move", ids, "to table " + target->name.sql());
   }
 
   /// The tap outlasts the gate. So an insert that started before the gate's time, and was not seen to be running, is

@@ -7,6 +7,7 @@
 #include "engine/clickhouse/views/columns.h"
 #include "engine/clickhouse/views/readers.h"
 #include "engine/clickhouse/views/refill.h"
+#include "engine/column_changes.h"
 #include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "manifest/model_config.h"
@@ -31,12 +32,7 @@ std::string veto(const Server& server, const Node* model, const TableName& targe
 /// Widens the view's target for the columns that `given` types otherwise than the view did when it was deployed.
 /// False if there are none. A view that has no `model` is not ours, and is only checked.
 bool widen_target(Server& server, const Node* model, const Table& view, const Columns& given) {
-  const Columns deployed = server.columns(view.name, "1");
-  Columns changed = given;
-  std::erase_if(changed, [&](const Column& column) {
-    const Column* old = server.dialect.find_column(deployed, column.name);
-    return old == nullptr || old->type == column.type;
-  });
+  const Columns changed = retyped_from(given, server.columns(view.name, "1"), server.dialect);
   if (changed.empty()) return false;
 
   const TableName& target = view.view.target.table.empty() ? view.name : view.view.target;
