@@ -16,8 +16,8 @@
 #include "engine/column_changes.h"
 #include "engine/inspector.h"
 #include "engine/ledger_store.h"
-#include "engine/unique_key.h"
 #include "jinja/ops.h"
+#include "manifest/model_config.h"
 
 namespace flowstone {
 namespace {

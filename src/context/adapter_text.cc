@@ -9,9 +9,9 @@
 #include "context/results.h"
 #include "context/session.h"
 #include "context/table/frame.h"
-#include "engine/unique_key.h"
 #include "engine/write_settings.h"
 #include "jinja/ops.h"
+#include "manifest/model_config.h"
 
 namespace flowstone {
 namespace {

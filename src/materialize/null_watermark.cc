@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "compile/advice.h"
+#include "engine/inspector.h"
 
 namespace flowstone {
 namespace {

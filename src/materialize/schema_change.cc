@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "engine/inspector.h"
-#include "jinja/ops.h"
 #include "materialize/build.h"
 
 namespace flowstone {

@@ -11,7 +11,6 @@
 #include "context/adapter_text.h"
 #include "context/column_object.h"
 #include "context/draft_reading.h"
-#include "engine/unique_key.h"
 #include "jinja/ops.h"
 #include "materialize/edits.h"
 #include "materialize/incremental.h"

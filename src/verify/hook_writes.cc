@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "compile/dry_render.h"
 #include "context/context.h"
-#include "context/record.h"
 #include "jinja/ops.h"
 #include "manifest/model_config.h"
 #include "verify/written_tables.h"

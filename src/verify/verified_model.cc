@@ -5,9 +5,9 @@
 #include "compare/variants.h"
 #include "compile/compile.h"
 #include "context/node_files.h"
+#include "engine/column_changes.h"
 #include "jinja/modules.h"
 #include "materialize/microbatch/microbatch.h"
-#include "materialize/schema_change.h"
 
 namespace flowstone::verify {
 namespace {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "compile/advice.h"
+#include "engine/inspector.h"
 #include "jinja/modules.h"
 #include "jinja/ops.h"
 

@@ -3,7 +3,6 @@
 
 #include "engine/clickhouse/views/columns.h"
 #include "engine/clickhouse/views/deploy.h"
-#include "jinja/ops.h"
 #include "manifest/invocation.h"
 #include "manifest/model_config.h"
 

@@ -8,7 +8,6 @@
 #include "engine/clickhouse/stored_table.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/equality.h"
-#include "engine/clickhouse/views/fill.h"
 #include "engine/column_changes.h"
 #include "engine/inspector.h"
 

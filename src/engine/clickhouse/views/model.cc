@@ -4,7 +4,6 @@
 
 #include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/views/sources.h"
-#include "engine/unique_key.h"
 #include "jinja/ops.h"
 #include "manifest/target.h"
 #include "manifest/views.h"

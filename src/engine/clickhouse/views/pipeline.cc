@@ -14,7 +14,6 @@
 #include "engine/cluster.h"
 #include "engine/column_changes.h"
 #include "manifest/model_config.h"
-#include "manifest/views.h"
 
 namespace flowstone::clickhouse::views {
 namespace {

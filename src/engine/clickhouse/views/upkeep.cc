@@ -4,13 +4,11 @@
 #include <exception>
 #include <memory>
 
-#include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/readers.h"
 #include "engine/clickhouse/views/refill.h"
 #include "engine/clickhouse/views/widening.h"
 #include "engine/cluster.h"
 #include "engine/unique_key.h"
-#include "jinja/ops.h"
 #include "manifest/invocation.h"
 #include "manifest/views.h"
 #include "sql/sections.h"

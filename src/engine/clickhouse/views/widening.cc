@@ -9,7 +9,6 @@
 #include "engine/clickhouse/views/refill.h"
 #include "engine/column_changes.h"
 #include "engine/inspector.h"
-#include "jinja/ops.h"
 #include "manifest/model_config.h"
 
 namespace flowstone::clickhouse::views {
