@@ -6,10 +6,10 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/secrets.h"
+#include "context/draft_reading.h"
 #include "context/query_comment.h"
 #include "engine/authorship.h"
 #include "engine/inspector.h"
-#include "engine/table_names.h"
 #include "jinja/ops.h"
 
 namespace flowstone {
@@ -52,10 +52,7 @@ Reach reach_of(const Runtime& runtime, const Node* node) {
 }
 
 Authorship authorship_of(const Runtime& runtime, const Node* node, bool from_template) {
-  const std::string& command = runtime.invocation.command;
-  Authorship authorship{.by_project = from_template,
-                        .builds = command == "run" || command == "build" || command == "seed" ||
-                                  command == "snapshot" || command == "clone" || command == "run-operation"};
+  Authorship authorship{.by_project = from_template, .builds = runtime.invocation.builds()};
   if (node == nullptr) return authorship;
   authorship.schema = node->schema;
   authorship.table = node->alias;
@@ -121,9 +118,7 @@ std::string Session::restrained(std::string_view sql) const {
   }
   if (loan_ == nullptr) return text;
   for (const auto& [node, preview] : loan_->previews) {
-    const Relation own = runtime_.relation_of(*node);
-    if (own.render() != preview.render())
-      text = with_stand_in(text, dialect(), own, preview, own.schema == runtime_.engine.schema());
+    if (runtime_.relation_of(*node).render() != preview.render()) text = reading_draft(runtime_, *node, preview, text);
   }
   return text;
 }

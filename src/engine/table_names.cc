@@ -8,11 +8,6 @@
 namespace flowstone {
 namespace {
 
-/// The words that can follow a table in a query and are no alias.
-constexpr std::string_view kClauses =
-    "|where|prewhere|group|order|limit|offset|having|qualify|window|settings|format|union|except|intersect|join|inner|"
-    "left|right|full|cross|natural|asof|positional|semi|anti|any|all|array|global|on|using|final|sample|";
-
 class Mentions {
  public:
   Mentions(std::string_view sql, const Dialect& dialect, const Relation& table)
@@ -22,25 +17,19 @@ class Mentions {
   /// the text for those tokens, or nothing to keep them.
   template <typename Replace>
   std::string rewrite(const Replace& replace) const {
-    std::string out;
-    const char* copied = sql_.data();
+    Splice out(sql_);
     for (std::size_t last = 0; last < tokens_.size(); ++last) {
       const std::optional<std::size_t> first = start_of(last);
       const std::optional<std::string> text = first ? replace(*first, last) : std::nullopt;
-      if (!text) continue;
-      out.append(copied, tokens_[*first].text.data()).append(*text);
-      copied = tokens_[last].text.data() + tokens_[last].text.size();
+      if (text) out.replace({tokens_[*first].text.data(), tokens_[last].end()}, *text);
     }
-    return out.append(copied, sql_.data() + sql_.size());
+    return out.text();
   }
 
   bool is_symbol(std::size_t at, char symbol) const { return at < tokens_.size() && tokens_[at].is_symbol(symbol); }
   bool is_word(std::size_t at, std::string_view word) const { return at < tokens_.size() && tokens_[at].is_word(word); }
 
-  bool has_alias(std::size_t last) const {
-    if (last + 1 == tokens_.size() || tokens_[last + 1].kind == SqlToken::Kind::kSymbol) return false;
-    return !contains(kClauses, "|" + lower(tokens_[last + 1].text) + "|");
-  }
+  bool has_alias(std::size_t last) const { return last + 1 < tokens_.size() && tokens_[last + 1].starts_alias(); }
 
   /// Whether the test holds of the index of some token that spells the table's name.
   template <typename Test>
@@ -53,9 +42,7 @@ class Mentions {
 
  private:
   bool spells(std::size_t at, std::string_view name) const {
-    const SqlToken& token = tokens_[at];
-    if (token.kind != SqlToken::Kind::kWord && token.kind != SqlToken::Kind::kQuotedName) return false;
-    return dialect_.traits().case_sensitive ? token.name() == name : equal_ignoring_case(token.name(), name);
+    return tokens_[at].is_name() && dialect_.same_name(tokens_[at].name(), name);
   }
 
   std::optional<std::size_t> start_of(std::size_t last) const {

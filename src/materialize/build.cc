@@ -43,8 +43,7 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
   const Value built = relation_value(relation.as(type));
   session.note(relation, std::string(type));
   if (replaced_ && type == "table") context.call_macro("create_indexes", {built});
-  context.call_macro("apply_grants", {built, jinja::deep_copy(config().grants), !replaced_});
-  context.call_macro("persist_docs", {built, context.lookup(Value::interned("model"))});
+  grant_and_comment(built, !replaced_);
   // As in dbt, the hooks of an incremental model's first run find is_incremental() false, as its query did.
   if (!existed && node.is_incremental()) context.set_mode(Mode::kFirstBuild, node);
   const auto finish_audit = [&] {
@@ -61,6 +60,11 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
   session.commit();
   context.set_mode(Mode::kAsDeployed, node);
   return response;
+}
+
+void Build::grant_and_comment(const Value& built, bool revokes) {
+  context.call_macro("apply_grants", {built, jinja::deep_copy(config().grants), revokes});
+  context.call_macro("persist_docs", {built, context.lookup(Value::interned("model"))});
 }
 
 jinja::Values Build::hooks(std::string_view config) {
@@ -170,12 +174,6 @@ std::int64_t Build::create_table(const Relation& table, std::string_view sql, bo
 
 void Build::create_view(const Relation& view, std::string_view sql) {
   session.run(macro_sql("get_create_view_as_sql", {relation_value(view), sql}));
-}
-
-Relation Build::temporary(std::string_view purpose) const {
-  Relation table = session.runtime().make_relation("", "", fmt::format("_flowstone_{}", purpose)).as("table");
-  table.quote.identifier = true;
-  return table;
 }
 
 std::string_view Build::query() const {

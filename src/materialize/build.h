@@ -47,13 +47,13 @@ class Build final : public NodeBuild {
   void unrecorded(const std::function<void()>& work) override;
   void reconnect() override;
 
-  /// A name for a table that only this connection sees.
-  Relation temporary(std::string_view purpose) const;
-
   /// Has run() leave out the last pre-hooks, as far as each only changes the table's rows. False if there is none.
   bool postpone_pre_hooks();
   /// Runs those. With a series they act on its table, and reach the node's own only when the series is published.
   void run_postponed_hooks(Series* series);
+
+  /// Gives the relation the node's grants and comments. `revokes` takes away the grants that the node does not list.
+  void grant_and_comment(const Value& built, bool revokes);
 
   Writer& writer();
   /// Opens the writer, if the node writes a relation.

@@ -33,9 +33,7 @@ Response clone_table(Build& build, const Relation& origin) {
     return Response{"OK"};
   });
   session.note(build.relation, "table");
-  const Value target = relation_value(build.relation.as("table"));
-  build.context.call_macro("apply_grants", {target, jinja::deep_copy(build.config().grants), false});
-  build.context.call_macro("persist_docs", {target, build.context.lookup(Value::interned("model"))});
+  build.grant_and_comment(relation_value(build.relation.as("table")), /*revokes=*/false);
   session.commit();
   return response;
 }
