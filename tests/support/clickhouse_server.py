@@ -51,6 +51,9 @@ USERS = f"""
   <users>
     <default><password/><profile>default</profile></default>
     <guarded><password>{PASSWORD}</password><profile>default</profile></guarded>
+    <policed><password/><profile>default</profile>
+      <databases><policed><fact><filter>id > 0</filter></fact></policed></databases>
+    </policed>
     <reader><password/><profile>reading</profile></reader>
     <bounded><password/><profile>bounded</profile></bounded>
     <cutting><password/><profile>cutting</profile></cutting>

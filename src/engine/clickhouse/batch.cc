@@ -85,6 +85,13 @@ std::string Batch::settings_for(const StoredTable& stored, const Value& forced) 
   return settings_clause(all);
 }
 
+std::string Batch::delete_statement(const Relation& table, const StoredTable& stored,
+                                    std::string_view condition) const {
+  // A condition on keys names the batch's table. The server keeps no comment, so a window gets a term that is true.
+  return fmt::format("delete from {}\nwhere {}{}{}", table.render(), condition,
+                     increase.strategy == "microbatch" ? " and '_flowstone' != ''" : "", settings_for(stored));
+}
+
 void Batch::insert_into(const Relation& table, const StoredTable& stored) const {
   db.run(fmt::format("insert into {} ({})\n{}{}", table.render(), column_list(increase.columns), increase.rows,
                      settings_for(stored)));
@@ -129,7 +136,7 @@ Strings Batch::touched_partitions(const StoredTable& stored, std::string_view co
 void Batch::delete_from_draft(const StoredTable& stored, std::string_view condition) const {
   const Relation draft = draft_of(holder_of(db, target));
   try {
-    db.run(fmt::format("delete from {}\nwhere {}{}", draft.render(), condition, settings_for(stored)));
+    db.run(delete_statement(draft, stored, condition));
   } catch (const Error& error) {
     // A table with a projection refuses a lightweight delete, which these strategies do not need in order to publish.
     const bool only_previews =

@@ -29,6 +29,10 @@ class Batch {
   /// The `settings` clause for a statement on a table with this engine. `forced` is a dict that comes last.
   std::string settings_for(const StoredTable& stored, const jinja::Value& forced = {}) const;
 
+  /// The statement that deletes the rows which meet the condition. The server's record of it names Flowstone, which
+  /// tells it from another program's delete.
+  std::string delete_statement(const Relation& table, const StoredTable& stored, std::string_view condition) const;
+
   void insert_into(const Relation& table, const StoredTable& stored) const;
   /// A query for these columns of the source's rows that the condition does not replace. The source is like the target.
   std::string kept_rows(const Relation& source, std::string_view columns, std::string_view condition) const;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/drain.h"
 #include "engine/clickhouse/ledger_store.h"
 #include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
@@ -17,6 +18,14 @@ std::string has_setting(const Relation& table, std::string_view name) {
       "match(engine_full, '{1} =') and (select count() from system.merge_tree_settings where name = '{1}' and value "
       "!= '0') > 0)))",
       located(table), name);
+}
+
+/// The system tables list only what the user may see.
+bool sees_all_tables(Executor& db) {
+  Relation all{.schema = "*", .identifier = "*"};
+  all.quote = {false, false, false};
+  all.include = {false, true, true};
+  return is_granted(db, "show tables", all);
 }
 
 }  // namespace
@@ -51,9 +60,11 @@ bool link_all_parts(Executor& db, const Relation& from, const Relation& to) {
 }
 
 bool may_be_cloned(const Executor& db, const Relation& table, const StoredTable& stored) {
+  // A row that arrives in the instant of the swap is carried over after later ones. Any other engine would let it win
+  // over those, or may have merged it with old rows. A TTL drops parts, which looks like another program's doing.
+  if (stored.engine != "MergeTree" || contains(stored.definition, " TTL ")) return false;
   // Only an insert into the table itself fires its views. A draft has no readers to hide a change from.
-  return db.reach().cluster == nullptr && stored.has_one_counter() && !stored.feeds_views &&
-         !table.identifier.ends_with(kDraftSuffix);
+  return db.reach().cluster == nullptr && !stored.feeds_views && !table.identifier.ends_with(kDraftSuffix);
 }
 
 bool can_give_way_to_clone(Executor& db, const Relation& table, const StoredTable& stored) {
@@ -74,15 +85,20 @@ bool can_give_way_to_clone(Executor& db, const Relation& table, const StoredTabl
       // A clone forgets which inserts the table has had, so a retried one would be doubled.
       has_setting(table, "non_replicated_deduplication_window"),
       // A clone numbers its inserts anew, while lightweight updates find rows by the stored numbers.
-      has_setting(table, "enable_block_number_column"),
-      // A view that writes to the table may do so at any moment, and its record has the table's UUID.
-      fmt::format("(select count() from system.tables where engine = 'MaterializedView' and "
-                  "position(replaceAll(create_table_query, '`', ''), {}) > 0)",
-                  literal(fmt::format(" TO {}.{} ", table.schema, table.identifier))),
-      // These count nothing. They fail for a user who could not wait for the writes that are under way at the swap.
-      "(select count() from system.processes where 0)", "(select count() from system.asynchronous_inserts where 0)"};
+      has_setting(table, "enable_block_number_column"), has_setting(table, "always_use_copy_instead_of_hardlinks"),
+      // An update or a delete on each side of the swap could not be put in order, so a table that gets them from
+      // anything but its strategy is left in place. The interval covers a monthly job.
+      fmt::format("(select count() from system.mutations where {} and create_time > now() - interval 35 day and "
+                  "match(command, '^.?(UPDATE|DELETE) ') and not match(command, '_flowstone|__dbt_new_data'))",
+                  its),
+      // A policy goes by the table's name, so it would not hide the rows of the clone or of the old table.
+      fmt::format("(select count() from system.row_policies where {})", its),
+      // A row that is carried over is inserted again, and what was computed from such a column would be lost.
+      fmt::format("(select count() from system.columns where {} and default_kind = 'EPHEMERAL')", its),
+      // These write in the background, where no statement shows that the old table is still being written.
+      count_of_forwarders(table), count_of_open_writes(table)};
   const auto found = row_if_granted(db, "select " + join(obstacles, " + "));
-  return found && !found->at(0).truthy() &&
+  return found && !found->at(0).truthy() && sees_all_tables(db) &&
          is_granted(db, "select, insert, create table, drop table, alter move partition, alter delete", table);
 }
 

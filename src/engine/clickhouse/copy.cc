@@ -82,22 +82,24 @@ class Rewrite {
     journal_.start = state_of(holder_);
     if (!journal_.start.parts) return false;
     const Relation draft = create_tables({});
-    if (stored_.keeps_rows_apart()) link_partitions(db_, table_, copy_journal(table_), stored_partitions(db_, table_));
+    link_partitions(db_, table_, copy_journal(table_), stored_partitions(db_, table_));
     fill(draft, table_);
     return true;
   }
 
   bool swap() {
     note_filled_draft();
-    const bool is_faithful = !is_clone_ || (journal_.filled && journal_.filled->parts &&
-                                            journal_.filled->definition == journal_.start.definition);
+    const bool is_ready = !is_clone_ || can_swap_clone();
     // This look comes last, to leave the least time in which a write can miss it.
     const Written written =
         journal_.start.is_mutating ? Written::kOther : state_of(holder_).written_since(journal_.start);
-    if (!is_faithful || written == Written::kOther || (journal_.needs_quiet && written != Written::kNothing)) {
+    if (!is_ready || written == Written::kOther || (journal_.needs_quiet && written != Written::kNothing)) {
       discard_copy(db_, table_);
       return false;
     }
+    // Ctrl-C must not leave other programs' late rows out of the table until the next run.
+    std::optional<Shield> shield;
+    if (is_clone_) shield.emplace(db_);
     const Relation draft = table_.suffixed(kDraftSuffix);
     return settle(exchange_relations(db_, draft, table_).identifier == draft.identifier ? kDraftSuffix : kBackupSuffix);
   }
@@ -160,6 +162,13 @@ class Rewrite {
       if (!has_code(error, kAccessDenied)) throw;
       journal_.filled.reset();
     }
+  }
+
+  /// Whether the swap could be undone, the clone is defined as the table is, and no write is under way. The run would
+  /// have to wait for such a write, and readers would not see its rows meanwhile.
+  bool can_swap_clone() const {
+    return journal_.filled && journal_.filled->parts && journal_.filled->definition == journal_.start.definition &&
+           !db_.lookup("select " + count_of_open_writes(table_)).at(0).at(0).truthy();
   }
 
   /// Comes after the swap, when the old table has the table's name and this suffix. False if it undoes the swap.

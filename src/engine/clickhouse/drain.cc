@@ -4,7 +4,10 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <thread>
+#include <utility>
+#include <vector>
 
 #include "base/clock.h"
 #include "engine/clickhouse/dialect.h"
@@ -30,55 +33,93 @@ void wait_for(Executor& db, const Relation& table, const std::string& ages) {
   }
 }
 
-/// SQL for a regular expression that matches any of the names.
-std::string any_of(const Strings& names) {
-  Strings quoted;
-  for (const std::string& name : names) quoted.push_back(fmt::format("regexpQuoteMeta({})", literal(name)));
-  return fmt::format("'(' || {} || ')'", join(quoted, " || '|' || "));
+/// What may stand between two words of a statement.
+constexpr std::string_view kGap = R"((?:\\s|/\\*.*?\\*/|--[^\\n]*\\n)*)";
+constexpr std::string_view kWrites =
+    "from system.processes where query_kind in ('Insert', 'AsyncInsertFlush', 'Alter', 'Update', 'Delete')";
+
+/// The condition that `text` has the table's name after `pattern`. The name counts if the text also names the table's
+/// database, or if `database` is that one.
+std::string names_after(std::string_view text, std::string_view pattern, const Relation& table,
+                        std::string_view database) {
+  return fmt::format(R"((match({0}, '(?is){1}' || regexpQuoteMeta({2}) || '(\\W|$)') and )"
+                     "({3} = {4} or position({0}, {4}) > 0))",
+                     text, pattern, literal(table.identifier), database, literal(table.schema));
 }
 
-/// The table's name, and those of the tables whose inserts reach it through materialized views or a Buffer.
-Strings feeding_names(Executor& db, const Relation& table) {
-  Strings names = {table.identifier};
-  for (Strings last = names; !last.empty(); names.insert(names.end(), last.begin(), last.end())) {
-    const std::string writers =
-        fmt::format(R"(select name from system.tables where engine in ('MaterializedView', 'Buffer') and )"
-                    R"(match(create_table_query, '( TO \\S+\\.`?|Buffer\\(\\S+ .)' || {} || '\\W'))",
-                    any_of(last));
-    last.clear();
+/// The condition that a running statement has the table's name after these words. The server does not say which table
+/// a statement writes to, so that is read from its text.
+std::string statement_on(std::string_view words, const Relation& table) {
+  return names_after("query", fmt::format(R"(\\b{0}\\b{1}(?:table\\b{1})?(?:[^\\s.]+{1}\\.{1})?["`]?)", words, kGap),
+                     table, "current_database");
+}
+
+std::string inserts_into(const Relation& table) {
+  // A table function that names this server writes to the table with no statement of its own.
+  return fmt::format("{} or {}", statement_on("into", table),
+                     names_after("query", R"(\\bfunction\\W+(remote|cluster).*\\W)", table, "current_database"));
+}
+
+std::string writes_to(const Relation& table) {
+  return fmt::format("{} or {}", inserts_into(table), statement_on(R"((?:alter|update|delete\\s+from))", table));
+}
+
+/// The condition that a row of `system.tables` passes the rows that it gets on to the table.
+std::string forwards_to(const Relation& table) {
+  return fmt::format(
+      "(engine in ('MaterializedView', 'Buffer', 'Distributed', 'Alias', 'Remote', 'RemoteSecure', 'Proxy') and {})",
+      names_after("create_table_query",
+                  R"(( TO \\S+\\.`?|(ENGINE =|AS) (Buffer|Distributed|Alias|remote|cluster)\\w*\\((.*\\W)?))", table,
+                  "database"));
+}
+
+/// The tables whose inserts reach this one, through materialized views or tables that forward them.
+std::vector<Relation> feeders_of(Executor& db, const Relation& table) {
+  std::vector<Relation> found = {table};
+  for (std::size_t next = 0; next < found.size(); ++next) {
     for (const auto& row : db.lookup(fmt::format(
-             "with (select groupArray(name) from ({})) as writers select distinct name from system.tables where "
-             "has(writers, name) or hasAny(dependencies_table, writers)",
-             writers))) {
-      if (std::ranges::count(names, row[0].as_string()) == 0) last.emplace_back(row[0].as_string());
+             "with (select groupArray((database, name)) from system.tables where {}) as writers select database, name "
+             "from system.tables where has(writers, (database, name)) or "
+             "hasAny(arrayZip(dependencies_database, dependencies_table), writers)",
+             forwards_to(found[next])))) {
+      Relation feeder = table.sibling(std::string(row[1].as_string()));
+      feeder.schema = row[0].as_string();
+      if (std::ranges::count(found, feeder.display(), &Relation::display) == 0) found.push_back(std::move(feeder));
     }
   }
-  return names;
+  found.erase(found.begin());
+  return found;
+}
+
+void wait_for_statements(Executor& db, const Relation& table) {
+  const std::string ages = fmt::format("select elapsed as age {}", kWrites);
+  // Listing every table can be slow, and is of no use while nothing is written anywhere.
+  const auto running = row_if_granted(db, "select count() from " + from_all_hosts(db, ages));
+  if (!running || !running->at(0).truthy()) return;
+  Strings conditions = {writes_to(table)};
+  for (const Relation& feeder : feeders_of(db, table)) conditions.push_back(inserts_into(feeder));
+  wait_for(db, table, fmt::format("{} and ({})", ages, join(conditions, " or ")));
 }
 
 }  // namespace
 
+std::string count_of_forwarders(const Relation& table) {
+  return fmt::format("(select count() from system.tables where {})", forwards_to(table));
+}
+
+std::string count_of_open_writes(const Relation& table) {
+  return fmt::format("(select count() {} and ({})) + (select count() from system.asynchronous_inserts where {})",
+                     kWrites, writes_to(table), located(table, "table"));
+}
+
 void drain_writes(Executor& db, const Relation& table) {
+  // An asynchronous insert is first a statement, then an entry in the queue, and then the statement that flushes it.
+  wait_for_statements(db, table);
   wait_for(db, table,
            "select dateDiff('millisecond', first_update, now64(6)) / 1000 as age from system.asynchronous_inserts "
            "where " +
                located(table, "table"));
-  const std::string writes =
-      "select elapsed as age from system.processes where query_kind in ('Insert', 'AsyncInsertFlush', 'Alter', "
-      "'Update', 'Delete')";
-  // Listing every table can be slow, and is of no use while nothing is written anywhere.
-  const auto running = row_if_granted(db, "select count() from " + from_all_hosts(db, writes));
-  if (!running || !running->at(0).truthy()) return;
-  // The server does not say which table a statement writes to, so that is read from its text.
-  const auto names_after = [](std::string_view words, const Strings& names) {
-    constexpr std::string_view kGap = R"((?:\\s|/\\*.*?\\*/|--[^\\n]*\\n)*)";
-    return fmt::format(
-        R"(match(query, '(?is)\\b{0}\\b{1}(?:table\\b{1})?(?:[^\\s.]+{1}\\.{1})?["`]?' || {2} || '(\\W|$)'))", words,
-        kGap, any_of(names));
-  };
-  wait_for(db, table,
-           fmt::format("{} and ({} or {})", writes, names_after("into", feeding_names(db, table)),
-                       names_after(R"((?:alter|update|delete\\s+from))", {table.identifier})));
+  wait_for_statements(db, table);
 }
 
 }  // namespace flowstone::clickhouse

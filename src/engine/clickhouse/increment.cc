@@ -95,9 +95,7 @@ class Apply {
       });
       if (swap && swap()) return;
     }
-    in_place(touched.empty() ? ""
-                             : fmt::format("delete from {}\nwhere {}{}", holder_.render(), condition,
-                                           batch_.settings_for(stored_)));
+    in_place(touched.empty() ? "" : batch_.delete_statement(holder_, stored_, condition));
   }
 
   bool spans_partitions() const {
