@@ -89,7 +89,7 @@ std::string Batch::delete_statement(const Relation& table, const StoredTable& st
                                     std::string_view condition) const {
   // A condition on keys names the batch's table. The server keeps no comment, so a window gets a term that is true.
   return fmt::format("delete from {}\nwhere {}{}{}", table.render(), condition,
-                     increase.strategy == "microbatch" ? " and '_flowstone' != ''" : "", settings_for(stored));
+                     increase.strategy == Strategy::kMicrobatch ? " and '_flowstone' != ''" : "", settings_for(stored));
 }
 
 void Batch::insert_into(const Relation& table, const StoredTable& stored) const {
