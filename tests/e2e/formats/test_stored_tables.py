@@ -23,7 +23,7 @@ AFTER = {
     "watched_refused": APPENDED,
 }
 # After one of these writes, the batch must arrive even if the source no longer has it.
-POINT_OF_NO_RETURN = "modify comment|create table _flowstone_swap|^exchange"
+POINT_OF_NO_RETURN = "_stage_.*modify comment|create table _flowstone_swap|^exchange"
 
 
 def values(project):
