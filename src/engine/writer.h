@@ -100,7 +100,8 @@ class Writer {
   /// stage().
   virtual void prepare(Strategy strategy) = 0;
   virtual std::unique_ptr<Staged> stage(const Write& write) = 0;
-  /// Null where writes join the node's transaction, so that the target itself can take one microbatch after another.
+  /// Null where the target itself takes one increment after another, because writes join the node's transaction or
+  /// because the table can have no draft.
   virtual std::unique_ptr<Series> stage_series(const Write& /*write*/) { return nullptr; }
   /// Stages a whole new relation of the target's type. `create` makes it under the name that it is given, and must
   /// outlive the result. Its preview and its publishing take an empty Fit.

@@ -8,6 +8,7 @@
 #include "engine/clickhouse/recovery.h"
 #include "engine/clickhouse/sharded.h"
 #include "engine/clickhouse/staged_batch.h"
+#include "engine/clickhouse/stored_table.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/materialized_view.h"
 #include "engine/clickhouse/views/pipeline.h"
@@ -113,7 +114,10 @@ class HouseWriter final : public Writer {
   }
 
   std::unique_ptr<Staged> stage(const Write& write) override { return stage_increment(build_, write); }
-  std::unique_ptr<Series> stage_series(const Write& write) override { return stage_increments(build_, write); }
+  std::unique_ptr<Series> stage_series(const Write& write) override {
+    // A draft of any other table would start empty, or would share the table's storage.
+    return StoredTable::of(db_, holder_of(db_, write.target)).has_parts() ? stage_increments(build_, write) : nullptr;
+  }
 
   std::unique_ptr<Staged> stage_whole(const Relation& target, const Create& create) override {
     if (replaces_in_place(target)) return std::make_unique<StagedView>(db_, target, create);
