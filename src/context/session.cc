@@ -95,6 +95,7 @@ Connection& Session::connection() {
 
 QueryResult Session::execute(std::string_view sql, Fetch fetch) {
   if (fetch == Fetch::kLookup) return send(sql, sql, fetch);
+  if (sift_ && loan_ == nullptr) sql = sift_(sql);
   if (uncommitted_ == 0) return write(sql, sql, fetch);
   const std::string allowed = restrained(sql);
   return dialect().trim_query(allowed).empty() ? QueryResult{} : write(allowed, allowed, fetch);

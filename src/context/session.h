@@ -102,6 +102,21 @@ class Session final : public Database {
     Session& session_;
   };
 
+  /// While it lives, `sift` is given the SQL of each write, and returns the end of it that is still to be sent.
+  class Screen {
+   public:
+    using Sift = std::function<std::string_view(std::string_view)>;
+
+    Screen(Session& session, Sift sift) : session_(session), outer_(std::exchange(session.sift_, std::move(sift))) {}
+    Screen(const Screen&) = delete;
+    Screen& operator=(const Screen&) = delete;
+    ~Screen() { session_.sift_ = std::move(outer_); }
+
+   private:
+    Session& session_;
+    Sift outer_;
+  };
+
   /// Lends the session to the tests of its node, in the middle of that node's write. While it lives, other nodes may
   /// be started, and they cannot end the lender's connection, transaction or claims. They share its connection only if
   /// it is in a transaction, which no other could see into.
@@ -155,6 +170,7 @@ class Session final : public Database {
   std::vector<Relation> undo_;  ///< With the types that they had before the open transaction.
   const Node* node_ = nullptr;
   int uncommitted_ = 0;
+  Screen::Sift sift_;
   Loan* loan_ = nullptr;
   Reach reach_;
   std::string transcript_;

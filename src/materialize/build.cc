@@ -83,19 +83,24 @@ void Build::run_hooks(std::string_view config, bool in_transaction) {
 }
 
 void Build::run_post_hooks(const std::function<void()>& before_exposure) {
+  bool watches = before_exposure && session.in_transaction();
+  bool mends_later = false;
+  const Session::Screen screen(session, [&](std::string_view sql) {
+    const std::size_t at = watches ? find_exposure(sql, dialect.traits().syntax, mends_later) : sql.size();
+    if (at >= sql.size()) return sql;
+    watches = false;
+    session.run(sql.substr(0, at));
+    session.outside_templates(before_exposure);
+    return sql.substr(at);
+  });
   const jinja::Values all = hooks("post-hook");
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (!all[i]["transaction"].truthy() || std::ranges::count(hooks_on_draft_, i) > 0) continue;
     session.begin();
-    std::string sql = render_hook("post-hook", all[i]);
-    if (before_exposure && session.in_transaction()) {
-      const bool mends_later = std::ranges::any_of(std::span(all).subspan(i + 1), changes_own_rows);
-      if (const std::size_t at = find_exposure(sql, dialect.traits().syntax, mends_later); at < sql.size()) {
-        send_hook("post-hook", sql.substr(0, at));
-        before_exposure();
-        sql.erase(0, at);
-      }
-    }
+    // While a template runs statements of its own, the next ones are not known.
+    mends_later = true;
+    const std::string sql = render_hook("post-hook", all[i]);
+    mends_later = std::ranges::any_of(std::span(all).subspan(i + 1), changes_own_rows);
     send_hook("post-hook", sql);
   }
 }

@@ -18,7 +18,7 @@ bool changes_own_rows(const jinja::Value& hook);
 /// `grant`, since a later one may need what that hook makes.
 std::vector<std::size_t> hooks_on_own_rows(const jinja::Values& hooks);
 
-/// Where the first statement of a rendered post-hook starts that would show the open transaction's rows to others, or
+/// Where the first statement of a post-hook starts that would show the open transaction's rows to others, or
 /// npos. That is an export to a file, or a `commit`. A `commit` does not count if rows are still to be mended after it,
 /// in this hook or, as `mends_later` says, in another.
 std::size_t find_exposure(std::string_view sql, SqlSyntax syntax, bool mends_later);

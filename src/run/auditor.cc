@@ -176,9 +176,7 @@ Error Auditor::held_back() const {
     notes.emplace_back("If the view was there before, it still shows what its old query finds in its tables.");
   if (is_broken_) notes.emplace_back("An error ended its transaction, so any tests after that one are skipped.");
   if (!in_transaction_ && !ModelConfig(node_).pre_hooks.empty()) {
-    notes.emplace_back(
-        "What its pre-hooks did stays, but for any last ones that change the rows of {{ this }} ahead of an "
-        "increment.");
+    notes.emplace_back("What its pre-hooks did stays, unless they ran on the draft of an increment.");
   }
   if (!in_transaction_ && !ModelConfig(node_).post_hooks.empty()) {
     notes.emplace_back(

@@ -9,9 +9,12 @@ NEW_ROWS = "select * from raw {% if is_incremental() %} where id > (select max(i
 RELOAD = "{% if is_incremental() %} delete from {{ this }} where id >= 2 {% endif %}"
 
 
-def test_a_post_hook_exports_no_rows_that_are_held_back(duck):
+@pytest.mark.parametrize("way", ["SQL", "{% call statement() %} SQL {% endcall %}"])
+def test_a_post_hook_exports_no_rows_that_are_held_back(duck, way):
     file = duck.project.root / "fact.csv"
-    duck.model(post_hook=f"delete from {{{{ this }}}} where id = 9; copy {{{{ this }}}} to '{file}'")
+    duck.model(
+        post_hook=way.replace("SQL", f"delete from {{{{ this }}}} where id = 9; copy {{{{ this }}}} to '{file}'")
+    )
     duck.build()
     duck.fill(BAD)
     duck.build(code=1)
@@ -95,3 +98,14 @@ def test_rows_that_a_pre_hook_deletes_stay_until_the_microbatches_are_published(
     assert build("2024-01-03", "2024-01-05", code=1) == GOOD
     shop.fill(MENDED)
     assert build("2024-01-03", "2024-01-05") == [(1, "a"), (3, "c"), (4, "d")]
+
+
+def test_a_pre_hook_on_a_table_that_has_no_parts_loses_no_row(house):
+    hook = "{% if is_incremental() %} alter table {{ this }} delete where id >= 2 {% endif %}"
+    house.model(NEW_ROWS, materialized="incremental", engine="Memory", pre_hook=hook)
+    house.build()
+    house.fill(BAD)
+    house.build(code=1)
+    house.fill(MENDED)
+    house.build()
+    assert house.rows() == MENDED

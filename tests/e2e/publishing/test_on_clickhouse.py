@@ -69,3 +69,16 @@ def test_no_draft_of_a_view_outlasts_an_interrupt_or_the_run_after_a_kill(house,
     if how == signal.SIGKILL:
         house.project.run("run")
     assert set(house.project.relations()) == {"raw", "fact", "near"}
+
+
+@pytest.mark.parametrize("user", ["blind", "plain"])
+def test_a_user_with_few_privileges_is_held_back_and_loses_nothing(house, user):
+    house.project.profile(user=user)
+    house.model(NEW_ROWS, materialized="incremental", unique_key="id", incremental_strategy="delete+insert")
+    house.build()
+    house.fill(BAD)
+    house.build(code=1)
+    assert (house.rows(), house.statuses()["unique_fact_v"]) == (GOOD, "fail")
+    house.fill(MENDED)
+    house.build()
+    assert house.rows() == MENDED
