@@ -72,7 +72,8 @@ def test_no_draft_of_a_view_outlasts_an_interrupt_or_the_run_after_a_kill(house,
 
 
 @pytest.mark.parametrize("user", ["blind", "plain"])
-def test_a_user_with_few_privileges_is_held_back_and_loses_nothing(house, user):
+def test_a_user_with_few_privileges_is_held_back_and_loses_nothing(guarded, shop_in, user):
+    house = shop_in(guarded)
     house.project.profile(user=user)
     house.model(NEW_ROWS, materialized="incremental", unique_key="id", incremental_strategy="delete+insert")
     house.build()
