@@ -74,8 +74,9 @@ def test_a_run_with_no_rows_adds_none_to_a_folder(project, kind, options):
         assert project.query("select id, name, day from m order by id") == rows
 
 
-def test_a_database_in_memory_gets_back_the_columns_that_the_files_lack(project):
-    project.profile(path=":memory:", external_root=str(project.root))
+@pytest.mark.parametrize("database", [{"path": ":memory:"}, {}], ids=["memory", "file"])
+def test_registered_models_have_the_columns_that_their_files_lack(project, database):
+    project.profile(**database, external_root=str(project.root))
     models = {
         "parts": external(CONFIGS["parts"], "select 1 as id, 2 as n where false"),
         "nulls": external("format='json'", "select null::int as n"),
