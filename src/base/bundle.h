@@ -5,7 +5,8 @@
 
 namespace flowstone {
 
-/// Where the wheel keeps this file or folder, for machines that lack it. In any other build nothing is there.
+/// The path at which the wheel keeps this file or folder, for machines that lack it. In a build that is not from the
+/// wheel, nothing exists at that path.
 std::string bundled_path(std::string_view name);
 
 }  // namespace flowstone

@@ -10,7 +10,7 @@ using Instant = std::int64_t;
 
 Instant now();
 double seconds_since(Instant start);
-/// "2026-01-31T09:05:00.000123Z", as dbt's artifacts have it.
+/// The instant as dbt's artifacts write it: "2026-01-31T09:05:00.000123Z".
 std::string iso_timestamp(Instant instant);
 
 }  // namespace flowstone

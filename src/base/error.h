@@ -11,7 +11,8 @@
 
 namespace flowstone {
 
-/// Decides the heading. The first four are dbt's, which orchestrators and tests look for.
+/// The kind of an error decides the heading of its message. The first four headings are dbt's, which orchestrators and
+/// tests look for.
 enum class ErrorKind { kCompilation, kParsing, kRuntime, kDatabase, kInterrupted, kInternal };
 
 /// One call on the way from a model to the place of an error.
@@ -37,9 +38,9 @@ class Error : public std::exception {
   ErrorKind kind;
   std::string cause;
   std::string next_step;
-  std::string subject;  ///< Such as "model orders (models/orders.sql)".
+  std::string subject;  ///< The node that failed, such as "model orders (models/orders.sql)".
   Place place;
-  std::vector<CallSite> calls;  ///< Innermost first.
+  std::vector<CallSite> calls;  ///< The macro calls that led to the error, innermost first.
 };
 
 template <typename... Args>
@@ -57,7 +58,7 @@ Error runtime_error(fmt::format_string<Args...> format, Args&&... args) {
   return {ErrorKind::kRuntime, fmt::format(format, std::forward<Args>(args)...)};
 }
 
-/// For our own bugs: no input may lead here.
+/// An error for a bug in Flowstone. No input may lead to one.
 template <typename... Args>
 Error internal_error(fmt::format_string<Args...> format, Args&&... args) {
   return {ErrorKind::kInternal, fmt::format(format, std::forward<Args>(args)...)};

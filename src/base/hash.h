@@ -5,7 +5,7 @@
 
 namespace flowstone {
 
-/// In lower-case hex.
+/// md5() and sha256() return the digest in lower-case hex.
 std::string md5(std::string_view bytes);
 std::string sha256(std::string_view bytes);
 

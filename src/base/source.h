@@ -9,8 +9,8 @@ namespace flowstone {
 /// A position in a user's file, with what is needed to show it after the file is gone from memory.
 struct Place {
   std::string path;
-  int line = 0;    ///< From 1; 0 if only the file is known.
-  int column = 0;  ///< From 1, in bytes of `excerpt`; 0 if only the line is known.
+  int line = 0;    ///< Counts from 1. It is 0 if only the file is known.
+  int column = 0;  ///< Counts bytes of `excerpt` from 1. It is 0 if only the line is known.
   std::string excerpt;
 
   bool known() const { return !path.empty(); }
@@ -18,7 +18,7 @@ struct Place {
 
 /// Text that errors can point into: a whole file, or a piece of one that starts at `first_line`.
 struct Source {
-  std::string path;  ///< As shown to the user: relative to the project.
+  std::string path;  ///< The path that messages show, relative to the project.
   std::string text;
   int first_line = 1;  ///< 0 if the text has no known position in `path`.
 

@@ -7,7 +7,8 @@
 
 namespace flowstone {
 
-/// Room for the deepest nesting that the template and YAML limits allow, whatever `ulimit -s` says.
+/// The stack size of each thread. It holds the deepest nesting that the template and YAML limits allow, whatever
+/// `ulimit -s` says.
 inline constexpr std::size_t kStackBytes = std::size_t{256} << 20U;
 
 /// A thread with a stack of kStackBytes, joined on destruction. `body` must not throw.
@@ -23,7 +24,7 @@ class Thread {
   pthread_t handle_{};
 };
 
-/// Lowers the priority of this thread for good, so that the others get the cores first.
+/// Lowers the priority of this thread permanently, so that other threads get the cores first.
 void give_way();
 
 /// How many workers parallel_for uses at most.

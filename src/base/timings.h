@@ -11,9 +11,10 @@ namespace flowstone {
 /// Where a command's time goes, for `--timings`. One thread marks the phases, which follow each other.
 class Timings {
  public:
-  /// Ends the phase before. The name must outlive this.
+  /// Ends the previous phase and starts this one. The name must outlive the Timings.
   void start(std::string_view phase);
-  /// Ends the last phase. A line for each, with its wall time and the CPU time of all threads, and one for the total.
+  /// Ends the last phase. Returns a line for each phase, with its wall time and the CPU time of all threads, and a line
+  /// for the total.
   std::string table();
 
  private:

@@ -11,8 +11,8 @@ namespace flowstone {
 
 using jinja::Value;
 
-/// The names that need no project: `var`, `env_var`, `log`, `modules`, `flags`, `fromjson` and the like. Enough for
-/// YAML files, once `target` or `doc` has been set() where they apply. One thread uses it at a time.
+/// The template names that need no project: `var`, `env_var`, `log`, `modules`, `flags`, `fromjson` and others. They
+/// are enough for YAML files, once `target` or `doc` has been set() where it applies. One thread uses it at a time.
 class BaseContext : public jinja::Globals {
  public:
   struct Options {
@@ -34,17 +34,18 @@ class BaseContext : public jinja::Globals {
   const Invocation& invocation() const { return invocation_; }
   Events& events() const { return events_; }
   const Options& options() const { return options_; }
-  /// The context that runs this VM. Functions find it this way and hold no pointer, since templates can keep them.
+  /// The context that runs this VM. Functions find their context this way and hold no pointer to it, because a template
+  /// can keep a function for longer than the context lives.
   static BaseContext& of(jinja::Vm& vm) { return static_cast<BaseContext&>(vm.globals()); }
   /// The node being rendered, or null.
   virtual const Node* node() const { return nullptr; }
   /// What `builtins.name` gives: the name's value if no macro hid it. Absent if there is none.
   Value builtin(const Value& name);
-  /// The value of a var that is found: a Context renders the Jinja in it.
+  /// Turns a var's stored value into what `var()` returns. Context overrides it to render the Jinja in the value.
   virtual Value finish_var(const Value& value);
 
  protected:
-  /// Called at most once for each name.
+  /// Makes the value of a built-in name. It is called at most once for each name.
   virtual Value make_builtin(std::string_view name);
 
  private:

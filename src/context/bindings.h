@@ -7,8 +7,8 @@
 
 namespace flowstone {
 
-/// The SQL with a literal for each `marker` (`?` or `%s`) outside quotes and comments. Throws unless there are as many
-/// of them as values.
+/// Replaces each `marker` (`?` or `%s`) outside quotes and comments with the next value, as a literal. Throws unless
+/// there are as many markers as values.
 std::string bind_values(std::string_view sql, std::string_view marker, const jinja::Values& values,
                         const Dialect& dialect);
 

@@ -6,7 +6,7 @@ namespace flowstone {
 
 /// A list of columns as templates see them.
 jinja::Value columns_value(const Columns& columns, const Dialect& dialect);
-/// The other way. A name will do for a column.
+/// Converts a template's list of columns to Columns. An item may be a column or just its name.
 Columns to_columns(const jinja::Value& values);
 
 /// The value of `api.Column`.

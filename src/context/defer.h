@@ -5,13 +5,13 @@
 
 #include "context/session.h"
 
-// Reading from the relations of another environment: `--defer` and `clone`.
+// Finds the relations of another environment, for `--defer` and `clone`.
 namespace flowstone {
 
 /// The entry of Node::fields that says where an earlier manifest had the node.
 inline constexpr std::string_view kDeferRelation = "defer_relation";
 
-/// Gives that entry to each model, seed and snapshot that has a relation in `earlier`, a manifest.json.
+/// Sets the field kDeferRelation on each model, seed and snapshot that has a relation in `earlier`, a manifest.json.
 void add_defer_relations(Manifest& manifest, const Value& earlier);
 
 std::optional<Relation> defer_relation(const Runtime& runtime, const Node& node);

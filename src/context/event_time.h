@@ -22,19 +22,19 @@ struct Window {
 
 /// The start of the hour, day, month or year.
 Instant truncate(Instant instant, Grain grain);
-/// So many grains later, within the years 1 to 9999. A day that the month lacks becomes its last.
+/// The instant `count` grains later, kept within the years 1 to 9999. A day that the month lacks becomes its last day.
 Instant shift(Instant instant, Grain grain, std::int64_t count);
-/// "2026-01-31T09", "2026-01-31", "2026-01" or "2026".
+/// The name of the period that contains the instant: "2026-01-31T09", "2026-01-31", "2026-01" or "2026".
 std::string label(Instant instant, Grain grain);
-/// Of a date, a datetime, or the ISO text of either. Nothing for any other value.
+/// The instant of a date, a datetime, or the ISO text of either. Returns nothing for any other value.
 std::optional<Instant> read_instant(const Value& value);
 
-/// What `--sample` asks for, if it is given. Throws if it is malformed.
+/// The window that `--sample` asks for, if the flag is given. Throws if it is malformed.
 std::optional<Window> sample_window(const Invocation& invocation);
-/// Likewise for `--event-time-start` and `--event-time-end`.
+/// The window that `--event-time-start` and `--event-time-end` ask for, if they are given. Throws if one is malformed.
 std::optional<Window> requested_window(const Invocation& invocation);
 
-/// Of a microbatch model's `batch_size`.
+/// The grain of a microbatch model's `batch_size`.
 Grain batch_grain(const Node& model);
 /// The label of the batch that this copy of a model stands for; "" for any other node.
 std::string batch_label(const Node& node);

@@ -7,8 +7,8 @@
 
 namespace flowstone {
 
-/// Finds macros by dbt's rules. It never changes once made, so all threads share it. Each search gives null if it
-/// fails.
+/// Finds macros by dbt's rules. It never changes once made, so all threads share it. Each search returns null if no
+/// macro matches.
 class MacroIndex {
  public:
   /// Throws if a package has two macros of one name.
@@ -18,7 +18,7 @@ class MacroIndex {
   bool has_package(std::string_view package) const { return packages_.contains(package); }
   /// What a bare name means to a node of this package: its own macro, else the root project's, else the built-in one.
   const Macro* find(std::string_view name, std::string_view from_package) const;
-  /// What `adapter.dispatch(name, space)` means there; `space` may be "".
+  /// The macro that `adapter.dispatch(name, space)` means to a node of `from_package`. `space` may be "".
   const Macro* dispatch(std::string_view name, std::string_view space, std::string_view from_package) const;
   /// A project's own `{% materialization %}`: the one for this engine, or the `default` one. The root project comes
   /// first. The built-in ones are not macros.

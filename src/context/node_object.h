@@ -5,14 +5,14 @@
 
 namespace flowstone {
 
-/// The dict, also with `to_dict()`: for what dbt shows as one of its own objects. So is its `config`, if it has one.
-/// That method gives a copy of `plain`.
+/// Wraps a dict as one of dbt's own objects: it gets the method `to_dict()`, which returns a copy of `plain`. The
+/// dict's `config`, if it has one, is wrapped too.
 jinja::Value dict_object(jinja::Value dict, jinja::Value plain);
 
 /// A node as `result.node` and `config.model` have it.
 jinja::Value node_object(const Node& node);
 
-/// `metric()`, during a run.
+/// The value of `metric` during a run.
 jinja::Value metric_function();
 
 }  // namespace flowstone

@@ -7,7 +7,7 @@ namespace flowstone {
 /// The value of `adapter.config`: the root project's settings, its packages, the target and the flags.
 jinja::Value project_value(const Runtime& runtime);
 
-/// The same function, with that value as its attribute `config`. Packages reach it as `builtins.ref.config`.
+/// Wraps a function so that its attribute `config` is project_value(). Packages read it as `builtins.ref.config`.
 jinja::Value with_project(jinja::Value function, const Runtime& runtime);
 
 /// The value of `adapter.behavior`: the `flags:` of the root project, each false unless it is set.

@@ -5,8 +5,8 @@
 
 namespace flowstone {
 
-/// The comment for the statements of a node, or of none. During a run, hold Runtime::template_lock if
-/// has_query_template() says so: dbt's default comment needs no template.
+/// The comment for the statements of a node, or for statements outside any node. During a run, hold
+/// Runtime::template_lock if has_query_template() is true. dbt's default comment needs no template, and so no lock.
 QueryComment query_comment(Runtime& runtime, const Node* node);
 bool has_query_template(const Runtime& runtime);
 

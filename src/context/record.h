@@ -5,7 +5,8 @@
 
 #include "jinja/object.h"
 
-// Objects that need no class of their own. Names and method tables must outlive them: use literals and constants.
+// Template objects that need no C++ class of their own. Their names and method tables must outlive them, so use
+// literals and constants.
 namespace flowstone {
 
 using Methods = std::span<const jinja::NamedMethod>;

@@ -9,11 +9,12 @@ class Context;
 
 /// A relation as templates see it.
 jinja::Value relation_value(Relation relation);
-/// One that was found in the database. What the engine has to ask about it, `relation.x`, is its macro `_relation_x`.
+/// A relation that was found in the database, as templates see it. For an attribute `x` that needs a query, it calls
+/// the engine's macro `_relation_x`.
 jinja::Value found_relation_value(Relation relation, Context& context);
-/// Null if the value is no relation.
+/// The relation that a template value holds; null if the value is not a relation.
 const Relation* as_relation(const jinja::Value& value);
-/// Throws if the value is no relation. `function` is for the error.
+/// The relation that a template value holds. Throws an error that names `function` if the value is not a relation.
 const Relation& expect_relation(const jinja::Value& value, std::string_view function);
 
 /// The value of `api.Relation`.

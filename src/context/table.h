@@ -20,19 +20,21 @@ struct TableData {
   Strings names;
   std::vector<CellType> types;
   std::vector<jinja::Values> rows;
-  Strings sql_types = {};  ///< Of a seed's table: what `adapter.convert_type` gives for each column. Else empty.
+  /// For a seed's table, what `adapter.convert_type` gives for each column. It is empty for any other table.
+  Strings sql_types = {};
 };
 
-/// Receives all that one `print_*` call writes, as it is: `print_json` ends with no line break, the others with one.
+/// Receives the whole output of one `print_*` call. The output of `print_json` has no final line break, and that of the
+/// others has one.
 using Printer = std::function<void(std::string_view)>;
 
-/// A name that comes again is numbered, as dbt does it: `a`, `a_2`, `a_3`. Integers and floats in a kNumber column
-/// become Decimals. The table never changes, so threads may share it.
+/// Makes a table for templates. A repeated column name is numbered, as dbt does it: `a`, `a_2`, `a_3`. Integers and
+/// floats in a kNumber column become Decimals. The table never changes, so threads may share it.
 jinja::Value make_table(TableData data, Printer print);
-/// Null if the value is no table.
+/// The data of a table; null if the value is not a table.
 const TableData* table_data(const jinja::Value& value);
 
-/// The options of `print_table`, with its defaults. An empty one sets no limit.
+/// The options of `print_table`, with its defaults. An option with no value sets no limit.
 struct TableLayout {
   std::optional<std::size_t> max_rows = 20;
   std::optional<std::size_t> max_columns = 6;

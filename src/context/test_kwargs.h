@@ -17,7 +17,7 @@ bool is_bare_call(std::string_view argument);
 /// The macro of the test `space.name`, or of `name` if `space` is ""; null if there is none.
 const Macro* find_test_macro(const MacroIndex& macros, std::string_view space, std::string_view name,
                              std::string_view from_package);
-/// What to say of a generic test whose macro does not exist.
+/// The error for a generic test whose macro does not exist.
 Error unknown_test_error(const Runtime& runtime, const Node& node);
 
 }  // namespace flowstone

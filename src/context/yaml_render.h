@@ -10,7 +10,7 @@
 
 namespace flowstone {
 
-/// The way from the root of a value to one of its parts: keys, and integers for positions in lists.
+/// The path from the root of a value to one of its parts. It has keys, and integers for positions in lists.
 using KeyPath = std::span<const jinja::Value>;
 /// Gives the replacement of a value that is no list or dict, or absent to keep it.
 using LeafMapper = std::function<jinja::Value(const jinja::Value& leaf, KeyPath path)>;

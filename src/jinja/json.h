@@ -7,14 +7,15 @@
 
 namespace flowstone::jinja {
 
-/// Of one value in the lenient style, which may be a whole manifest. Other JSON keeps to kMaxStringBytes.
+/// The size limit of one value in the lenient style, which may be a whole manifest. Other JSON keeps to
+/// kMaxStringBytes.
 inline constexpr std::size_t kMaxArtifactBytes = std::size_t{2} << 30U;
 
 struct JsonStyle {
   bool sort_keys = false;
   bool ascii_only = true;
   bool compact = false;  ///< No space after `,` and `:`.
-  int indent = -1;       ///< Negative for one line.
+  int indent = -1;       ///< A negative indent writes everything on one line.
   /// For artifacts: an object that JSON has no form for is written as its text (a date in ISO form), and NaN as null.
   bool lenient = false;
 };
@@ -29,7 +30,7 @@ class JsonWriter {
 
   void write(const Value& value);
   void write_string(std::string_view text);
-  /// Text that is JSON already.
+  /// Appends text that is already JSON.
   void put(std::string_view json) { json.copy(extend(json.size()), json.size()); }
   void put(char c) { *extend(1) = c; }
 
@@ -42,7 +43,7 @@ class JsonWriter {
   void write_int(std::int64_t number);
   void write_float(double number);
   void write_escaped(char32_t code);
-  /// Goes on with a string that has its room, and of which the first `plain` bytes are written.
+  /// Escapes and writes the rest of a string. Room for the string is reserved, and its first `plain` bytes are written.
   void escape_rest(std::string_view text, std::size_t plain);
   void start_line();
   template <typename Items, typename WriteItem>
@@ -61,7 +62,7 @@ class JsonWriter {
   int depth_ = 0;
 };
 
-/// Python's `json.dumps`, whose defaults these are. A byte that is no part of valid UTF-8 is written as U+FFFD.
+/// Python's `json.dumps`, whose defaults JsonStyle has. A byte that is not valid UTF-8 is written as U+FFFD.
 std::string to_json(const Value& value, const JsonStyle& style = {});
 void append_json(std::string& out, const Value& value, const JsonStyle& style);
 /// Python's `json.loads`. Throws an Error that gives the offset.

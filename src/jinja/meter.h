@@ -10,16 +10,16 @@ namespace flowstone::jinja {
 
 /// Work is counted in bytes copied. One instruction of the VM, a step, takes about as long as copying this many.
 inline constexpr std::size_t kWorkPerStep = 256;
-/// Of comparing or visiting one item.
+/// The work of comparing or visiting one item.
 inline constexpr std::size_t kWorkPerItem = 64;
 
-/// Throws past the budget.
+/// Counts work, and throws if that exceeds the budget.
 void spend_work(std::size_t work);
-/// To be called before allocating. It counts as work too, and throws past the budget.
+/// Counts memory, and must be called before allocating it. It also counts as work, and throws past the budget.
 void hold_bytes(std::size_t bytes);
 void release_bytes(std::size_t bytes) noexcept;
 
-/// Limits the work and the growth of memory on this thread while it lives. Inside another it changes nothing.
+/// Limits the work and the growth of memory on this thread while it lives. Inside another Budget it has no effect.
 class Budget {
  public:
   Budget(std::uint64_t max_steps, std::size_t max_bytes);

@@ -13,7 +13,7 @@ namespace flowstone::jinja {
 /// The module of this name, or absent. Modules never change, so all threads may share them.
 Value find_module(std::string_view name);
 
-// The first three throw for a moment outside Python's range: the years 1 to 9999, and 00:00 to before 24:00.
+// These three functions throw for a value outside Python's range: the years 1 to 9999, and 00:00 to before 24:00.
 Value make_date(std::int64_t days_since_1970);
 Value make_time(std::int64_t microseconds_since_midnight);
 /// A naive datetime; or, with a zone name, that instant as an aware datetime in that pytz zone.

@@ -14,7 +14,7 @@ namespace flowstone::jinja {
 class Vm;
 
 struct Keyword {
-  Value name;  ///< A string.
+  Value name;  ///< The keyword, as a string value.
   Value value;
 };
 
@@ -50,7 +50,7 @@ struct NamedMethod {
   Method method;
 };
 
-/// Null if the table has no such name.
+/// The method of this name in the table; null if there is none.
 Method find_method(std::span<const NamedMethod> table, std::string_view name);
 
 enum class BinaryOp : std::uint8_t { kAdd, kSubtract, kMultiply, kDivide, kFloorDivide, kModulo, kPower };
@@ -67,7 +67,7 @@ class Object : public Counted {
   virtual std::string str() const { return repr(); }
   /// `format(self, spec)`. By default the spec applies to str().
   virtual std::optional<std::string> format(std::string_view /*spec*/) const { return std::nullopt; }
-  /// By default false only if length() is 0.
+  /// Python's `bool()`. By default it is false only if length() is 0.
   virtual bool truthy() const { return length().value_or(1) != 0; }
 
   /// `self.name` looks for a method, then an attribute, then an item; `self[key]` for an item, then the other two.
@@ -93,10 +93,10 @@ class Object : public Counted {
   /// Python's `in`. By default a search through iterate().
   virtual std::optional<bool> contains(const Value& /*needle*/) const { return std::nullopt; }
 
-  /// Objects that are equal must have the same hash. By default both go by identity.
+  /// Python's `==`. Objects that are equal must have the same hash. By default, equality and the hash go by identity.
   virtual bool equals(const Value& other) const { return other.is_object() && &other.as_object() == this; }
   virtual std::size_t hash() const { return std::hash<const void*>{}(this); }
-  /// Negative, zero or positive; nothing if the two have no order.
+  /// Orders this object against another: negative, zero or positive, or nothing if the two have no order.
   virtual std::optional<int> compare(const Value& /*other*/) const { return std::nullopt; }
 
   /// `self op other`, or `other op self` if `reflected`.
@@ -112,7 +112,7 @@ inline Object& Value::as_object() const { return *static_cast<Object*>(payload_.
 /// Yields values once, on demand, as Python's iterators do.
 class Iterator : public Object {
  public:
-  /// Absent at the end.
+  /// The next value; absent at the end.
   virtual Value next() = 0;
 
   std::string_view type_name() const override { return "generator"; }

@@ -33,7 +33,7 @@ bool contains(const Value& container, const Value& needle);
 /// `value.name` and `value[key]` by Jinja's rules: undefined if there is none.
 Value get_attribute(const Value& value, std::string_view name);
 Value get_item(const Value& value, const Value& key);
-/// As get_attribute, and faster for a name that is already a string value.
+/// `value.name`, as get_attribute() gives it. It is faster, because the name is already a string value.
 Value get_member(const Value& value, const Value& name);
 /// The method that `value.name` would give, without binding it; or null.
 Method method_of(const Value& value, std::string_view name);
@@ -57,7 +57,7 @@ Value deep_copy(const Value& value);
 std::int64_t expect_int(const Value& value, std::string_view what);
 double expect_number(const Value& value, std::string_view what);
 std::string_view expect_string(const Value& value, std::string_view what);
-/// Throws the undefined value's reason, if it is one.
+/// If the value is undefined, throws an Error with its reason.
 void expect_defined(const Value& value);
 
 }  // namespace flowstone::jinja

@@ -48,9 +48,9 @@ enum class Op : std::uint8_t {
   kApply,       ///< [value, arguments -> result] of the filter or test methods[index]
   kClosure,     ///< [-> macro] for routines[index]
 
-  kJump,        ///< To `index`.
+  kJump,        ///< Jumps to `index`.
   kJumpUnless,  ///< [condition ->]
-  kJumpIfSet,   ///< To `index` if parameter `count` has a value.
+  kJumpIfSet,   ///< Jumps to `index` if parameter `count` has a value.
   kAnd,         ///< Jumps and keeps the value if it is false, else pops it.
   kOr,          ///< Jumps and keeps the value if it is true, else pops it.
   kLoop,        ///< [iterable, filter or None -> loop]; `mode` if the routine is a recursive loop
@@ -89,24 +89,24 @@ enum class Role : std::uint8_t { kTemplate, kMacro, kCallBlock, kRecursiveLoop, 
 /// that it takes.
 struct Routine {
   Role role = Role::kTemplate;
-  Value name;  ///< None unless it is a macro.
+  Value name;  ///< The macro's name; None if the routine is not a macro.
   std::uint32_t parameter_count = 0;
   bool takes_caller = false;
   bool takes_kwargs = false;
   bool takes_varargs = false;
-  bool has_closures = false;  ///< Then its slots are on the heap, since a closure may outlive the call.
+  bool has_closures = false;  ///< If true, the slots are on the heap, since a closure may outlive the call.
   std::uint32_t stack_size = 0;
   Values slot_names;
   std::vector<Instruction> code;
-  std::vector<std::uint32_t> offsets;  ///< Into the source, one per instruction.
+  std::vector<std::uint32_t> offsets;  ///< The offset of each instruction in the source.
 };
 
 struct Program {
   SourcePtr source;
   Values constants;                     ///< Immutable values only.
-  std::vector<std::string_view> texts;  ///< Into the source or a constant.
+  std::vector<std::string_view> texts;  ///< Each is a view of the source or of a constant.
   std::vector<Method> methods;
-  std::vector<Routine> routines;  ///< The outermost is the last.
+  std::vector<Routine> routines;  ///< The outermost routine is the last.
 };
 
 }  // namespace flowstone::jinja

@@ -5,10 +5,11 @@
 // Undefined values, and the leniency that they get while dbt parses a project.
 namespace flowstone::jinja {
 
-/// "'name' is undefined".
+/// An undefined value whose reason is "'name' is undefined".
 Value undefined_name(std::string_view name);
 
-/// Decides whether undefined values absorb on this thread, while it lives. Filters have no Vm to ask.
+/// While it lives, it decides whether undefined values on this thread are lenient: see absorbs(). The setting belongs
+/// to the thread because filters have no Vm to ask.
 class Leniency {
  public:
   explicit Leniency(bool lenient);
@@ -24,7 +25,7 @@ class Leniency {
 
 /// Whether an attribute, an item or a call of the value is undefined, instead of an error.
 inline bool absorbs(const Value& value) { return value.is_undefined() && Leniency::is_on(); }
-/// The attribute of a value that absorbs.
+/// The undefined value that an attribute of `undefined` gives, where absorbs() is true.
 Value absorbed_attribute(const Value& undefined, std::string_view name);
 
 }  // namespace flowstone::jinja

@@ -24,7 +24,7 @@ class Value;
 
 using Values = std::vector<Value, Metered<Value>>;
 
-/// The header of all that a Value points to.
+/// The reference count at the start of everything that a Value points to.
 class Counted {
  public:
   Counted() = default;
@@ -74,7 +74,7 @@ enum class Kind : std::uint8_t {
 
 class Value {
  public:
-  Value() = default;  ///< None.
+  Value() = default;  ///< Makes None.
   template <std::same_as<bool> B>
   Value(B flag) : tag_{Kind::kBool}, payload_{.integer = flag} {}
   template <std::integral I>
@@ -123,7 +123,8 @@ class Value {
   bool is_int() const { return tag_.kind == Kind::kInt; }
   bool is_float() const { return tag_.kind == Kind::kFloat; }
   bool is_string() const { return tag_.kind == Kind::kString; }
-  /// Jinja's Markup: a string that is not escaped again. To all but library/markup.h it is a string like any other.
+  /// Whether the value is Jinja's Markup: a string that is not escaped again. Only library/markup.h treats it
+  /// differently from other strings.
   bool is_markup() const { return tag_.markup; }
   bool is_list() const { return tag_.kind == Kind::kList; }
   bool is_tuple() const { return tag_.kind == Kind::kTuple; }
@@ -131,13 +132,13 @@ class Value {
   bool is_dict() const { return tag_.kind == Kind::kDict; }
   bool is_object() const { return tag_.kind == Kind::kObject; }
 
-  // Unchecked: test the kind first. ops.h has conversions that check.
+  // The `as_` accessors do not check the value's kind, so test that first. ops.h has conversions that check.
   bool as_bool() const { return payload_.integer != 0; }
-  std::int64_t as_int() const { return payload_.integer; }  ///< Also of a bool.
+  std::int64_t as_int() const { return payload_.integer; }  ///< It works on a bool too.
   double as_float() const { return payload_.real; }
   const Text& as_text() const { return *static_cast<const Text*>(payload_.counted); }
-  std::string_view as_string() const { return as_text().view(); }  ///< Of an undefined value, its reason.
-  Values& as_list() const;                                         ///< Also of a tuple.
+  std::string_view as_string() const { return as_text().view(); }  ///< For an undefined value, this is its reason.
+  Values& as_list() const;                                         ///< It works on a tuple too.
   Dict& as_dict() const;
   Object& as_object() const;
   /// The object if it is a T, else null.
@@ -196,7 +197,7 @@ class Dict : public Counted {
     Value value;
   };
 
-  /// Goes through the entries, past the holes that erasing leaves.
+  /// Iterates over the entries, and skips the holes that erasing leaves.
   class Walker {
    public:
     using iterator_category = std::forward_iterator_tag;
@@ -235,7 +236,7 @@ class Dict : public Counted {
   /// For a walk during which the dict may change: the next entry, or null. `place` starts at 0, and is moved on.
   const Entry* next(std::size_t& place) const;
 
-  /// Null if there is no such key. The `_key` forms take any key, and throw for one that is not hashable.
+  /// These return null if there is no such key. The `_key` forms take any key, and throw for one that is not hashable.
   const Value* find(std::string_view key) const;
   const Value* find_key(const Value& key) const;
   bool contains(std::string_view key) const { return find(key) != nullptr; }
@@ -261,16 +262,16 @@ class Dict : public Counted {
   void append(std::uint32_t hash, Value key, Value value);
   void index(std::size_t position);
   void unindex(std::size_t position);
-  /// Also closes the holes.
+  /// Moves the entries to a new block of this capacity, which also removes the holes.
   void move_to_block(std::size_t capacity);
-  /// One per entry. Small dicts scan these, and have neither slots nor holes.
+  /// The hash of each entry. Small dicts scan the hashes, and have neither slots nor holes.
   std::uint32_t* hashes() const { return reinterpret_cast<std::uint32_t*>(entries_ + capacity_); }
   /// Open addressing: an entry's position plus one, or 0.
   std::uint32_t* slots() const { return hashes() + capacity_; }
 
   std::uint32_t used_ = 0;
   std::uint32_t capacity_ = 0;
-  std::uint32_t holes_ = 0;  ///< Erased entries, whose keys are absent. The last entry is never one.
+  std::uint32_t holes_ = 0;  ///< The number of erased entries, whose keys are absent. The last entry is never erased.
   std::uint32_t first_ = 0;  ///< The position of the first entry that is no hole.
   std::uint32_t slot_count_ = 0;
   Entry* entries_ = nullptr;  ///< The hashes and the slots follow in the same block, as a manifest has a million dicts.

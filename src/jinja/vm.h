@@ -16,9 +16,9 @@ class Machine;
 class Globals {
  public:
   virtual ~Globals() = default;
-  /// Absent if there is no such name. `name` is interned, so its address identifies it.
+  /// The value of a name; absent if there is no such name. `name` is interned, so its address identifies it.
   virtual Value lookup(const Value& name) = 0;
-  /// Hears of each call of a macro from compile_macro() that is not made within another such call.
+  /// Is called for each call of a macro from compile_macro(), except for calls that are made within another such call.
   virtual void note_call(const Value& /*id*/) {}
 };
 
@@ -40,10 +40,10 @@ class Vm {
   ~Vm();
 
   std::string render(const Template& code);
-  /// As render, but if the whole output comes from one `{{ expression }}`, the result is that expression's value,
-  /// which may be undefined. As in dbt, an expression of literals alone, or whose last filter is `as_text`, gives its
-  /// text. After `as_native`, `as_bool` or `as_number` the text is read as a Python literal; the last two throw if it
-  /// is not of their type. In any other place these filters change nothing.
+  /// Renders the template. If its whole output comes from one `{{ expression }}`, the result is that expression's
+  /// value, which may be undefined. As in dbt, an expression of literals alone, or whose last filter is `as_text`,
+  /// gives its text. After `as_native`, `as_bool` or `as_number` the text is read as a Python literal; the last two
+  /// throw if it is not of their type. In any other place these filters change nothing.
   Value render_native(const Template& code);
   Value call(const Value& callable, const Args& args);
   Value call(const Value& callable, std::initializer_list<Value> positional) {

@@ -12,18 +12,18 @@ namespace flowstone {
 struct Invocation {
   std::string id;
   Instant started_at = 0;
-  std::string command;  ///< dbt's name for it: "run", "list" and so on.
+  std::string command;  ///< dbt's name for the command: "run", "list" and so on.
   /// A dict of every flag under its lower-case name, as `invocation_args_dict` and run_results.json have them.
   /// `flags` shows the same in upper case.
   jinja::Value args = jinja::Value::dict();
 
-  std::string project_dir;   ///< Absolute.
-  std::string profiles_dir;  ///< "" to search in dbt's order.
-  std::string profile;       ///< "" for the project's.
-  std::string target;        ///< "" for the profile's.
-  std::string target_path;   ///< As given, relative to the project or absolute; "" for the project's.
+  std::string project_dir;   ///< An absolute path.
+  std::string profiles_dir;  ///< If "", profiles.yml is searched for in dbt's order.
+  std::string profile;       ///< If "", the project's `profile` applies.
+  std::string target;        ///< If "", the profile's `target` applies.
+  std::string target_path;   ///< Relative to the project, or absolute. If "", the project's setting applies.
   jinja::Value vars = jinja::Value::dict();
-  int threads = 0;  ///< 0 for the profile's.
+  int threads = 0;  ///< If 0, the profile's `threads` applies.
 
   bool full_refresh = false;
   bool empty = false;

@@ -15,18 +15,19 @@ inline constexpr std::string_view kBuiltinPackage = "dbt";
 
 /// A `macro`, `test` or `materialization` block.
 struct Macro {
-  /// With dbt's prefixes: `test_unique`, `materialization_table_default`.
+  /// The name includes dbt's prefix for its kind, as in `test_unique` and `materialization_table_default`.
   std::string name;
   std::string package_name;
   std::string original_file_path;  ///< Relative to the package.
-  SourcePtr source;                ///< The whole file.
-  std::size_t begin = 0;           ///< The block within it.
+  SourcePtr source;                ///< The whole file that defines the macro.
+  std::size_t begin = 0;           ///< The offsets of the macro's block in `source`.
   std::size_t end = 0;
   /// A dict of the keys that a property file gave for manifest.json, or None.
   jinja::Value fields;
 
   std::string unique_id() const { return "macro." + package_name + "." + name; }
-  /// Compiled on first use, from any thread. Throws if the block has a syntax error.
+  /// The macro as a callable value. It is compiled on first use, from any thread. Throws if the block has a syntax
+  /// error.
   const jinja::Value& callable() const;
 
   mutable std::mutex compiling;

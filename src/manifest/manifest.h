@@ -15,50 +15,51 @@ namespace flowstone {
 /// The root project or an installed package.
 struct Package {
   std::string name;
-  std::string root;  ///< Absolute.
-  Value settings;    ///< Its dbt_project.yml, rendered as dbt renders it.
+  std::string root;  ///< The absolute path of the package's folder.
+  Value settings;    ///< The package's dbt_project.yml, rendered as dbt renders it.
   /// A dict: what `var()` sees in this package's nodes, `--vars` included. Values are not yet rendered.
   Value vars = Value::dict();
 };
 
 /// What a call of `ref()` asked for.
 struct RefTarget {
-  std::string package;  ///< "" for any.
+  std::string package;  ///< If "", a node of any package matches.
   std::string name;
-  Value version;  ///< None for the latest.
+  Value version;  ///< If None, the latest version matches.
 };
 
 /// A parsed project. Elements never move, and only Node::compiled changes once loading has ended.
 class Manifest {
  public:
-  std::vector<Package> packages;  ///< The root project first.
-  NodeList nodes;                 ///< Of every resource type, sources too.
-  NodeList disabled;              ///< Several may have one unique id.
-  std::deque<Macro> macros;       ///< The built-in ones too.
+  std::vector<Package> packages;  ///< The root project is the first.
+  NodeList nodes;                 ///< The nodes of every resource type, including sources.
+  NodeList disabled;              ///< Several disabled nodes may share one unique id.
+  std::deque<Macro> macros;       ///< Includes the built-in macros.
 
-  // Each is a dict, ready for the key of the same name in manifest.json.
+  // `docs`, `groups` and `selectors` are dicts, ready for the keys of the same names in manifest.json.
   Value docs = Value::dict();       ///< By unique id.
   Value groups = Value::dict();     ///< By unique id.
   Value selectors = Value::dict();  ///< By name: `{name, description, default, definition}`.
 
   const Package& root() const { return packages.front(); }
 
-  // Each gives null if there is none.
+  // Each of the find and resolve functions returns null if nothing matches.
   const Package* find_package(std::string_view name) const;
   Node* find(std::string_view unique_id);
   const Node* find(std::string_view unique_id) const;
-  /// In dbt's order of packages, for a call made by a node of `from_package`.
+  /// The node that `ref()` names when a node of `from_package` calls it. Packages are searched in dbt's order.
   const Node* resolve_ref(const RefTarget& target, std::string_view from_package) const;
   const Node* resolve_source(std::string_view source, std::string_view table, std::string_view from_package) const;
-  /// Likewise for what has no versions: a function, a metric and so on. `package` is "" for any.
+  /// The node of a type that has no versions, such as a function or a metric, as a node of `from_package` sees it. If
+  /// `package` is "", packages are searched in dbt's order.
   const Node* resolve(ResourceType type, std::string_view package, std::string_view name,
                       std::string_view from_package) const;
 
-  /// In `nodes`; of the first, if several have the id.
+  /// The node's position in `nodes`. If several nodes have the id, it is the position of the first.
   std::optional<std::size_t> position_of(std::string_view unique_id) const;
   bool has_repeated_ids() const;
 
-  /// Lets the searches see the nodes appended since the last one. They do this themselves, so call it only before
+  /// Indexes the nodes that were appended since the last search. Each search does this itself, so call it only before
   /// several threads search at once.
   void index() const;
 
@@ -69,7 +70,7 @@ class Manifest {
 
   mutable std::size_t indexed_ = 0;
   mutable std::unordered_map<std::string_view, std::size_t> by_id_;
-  /// Tests are left out. A source is under "source.table".
+  /// The nodes by name, without tests. A source's name here is "source.table".
   mutable std::unordered_map<std::string, std::vector<const Node*>> by_name_;
 };
 

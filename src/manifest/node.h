@@ -60,9 +60,9 @@ struct Node {
   Strings fqn;
   Strings tags;
 
-  std::string database;  ///< "" on an engine that has none.
+  std::string database;  ///< "" on an engine whose relations have no database part.
   std::string schema;
-  std::string alias;  ///< Of a source, its identifier.
+  std::string alias;  ///< For a source, this is its identifier.
 
   /// A dict with every default filled in, as in manifest.json. Hooks are under `pre-hook` and `post-hook`, each a
   /// list of `{sql, transaction, index}`. Nodes share it and its parts, as they do those of `fields`: change a copy.
@@ -71,22 +71,23 @@ struct Node {
   /// `description`, `columns`, `version`, `latest_version`, `source_name`, `quoting`, `test_metadata`, `language`...
   Value fields = Value::dict();
 
-  SourcePtr source;          ///< The raw code; null for what has none.
-  bool is_template = false;  ///< Whether that is Jinja.
+  SourcePtr source;          ///< The node's raw code; null for a node that has no code.
+  bool is_template = false;  ///< Whether `source` is Jinja.
   Place place;               ///< Where the node is declared.
 
-  Strings depends_on;  ///< Unique ids of nodes.
+  Strings depends_on;  ///< The unique ids of the nodes that this one depends on.
   Strings depends_on_macros;
 
   Compiled compiled;
 
-  /// Compiled anew, which takes less time than keeping the programs of all nodes in memory would.
+  /// Compiles the node's template. It does so on each call, which takes less time than keeping the programs of all
+  /// nodes in memory would.
   jinja::Template code() const { return jinja::compile(source); }
   bool enabled() const;
   /// The `materialized` config, or "".
   std::string_view materialized() const;
   bool is_ephemeral() const { return materialized() == "ephemeral"; }
-  /// Of either kind: on one server, or distributed.
+  /// Whether the model is `incremental` or `distributed_incremental`.
   bool is_incremental() const;
   bool is_microbatch() const;
   /// Whether `ref()` can name it: a model, a seed or a snapshot.
@@ -94,13 +95,14 @@ struct Node {
     return type == ResourceType::kModel || type == ResourceType::kSeed || type == ResourceType::kSnapshot;
   }
   bool is_generic_test() const { return fields["test_metadata"].is_dict(); }
-  /// "model orders (models/orders.sql)": the subject of an error.
+  /// The node as the subject of an error: "model orders (models/orders.sql)".
   std::string describe() const;
 };
 
 /// The node as manifest.json, `model` and `graph` have it. Nothing in the result is shared with the node.
 Value node_value(const Node& node);
-/// The same, several times faster, for code that only reads it: its lists and dicts are shared with other nodes.
+/// The node as manifest.json has it, for code that only reads it. It is several times faster than node_value(), because
+/// its lists and dicts are shared with other nodes.
 Value shared_node_value(const Node& node);
 
 }  // namespace flowstone

@@ -13,10 +13,10 @@ inline constexpr jinja::JsonStyle kArtifactStyle{.ascii_only = false, .compact =
 /// Writes the JSON of node_value() without making that value. One thread may use it at a time.
 class NodeJson {
  public:
-  /// `compiled` is taken in place of the node's own, which is not read.
+  /// Appends the node's JSON. It reads `compiled` in place of the node's own, which it does not touch.
   void append(std::string& out, const Node& node, const Compiled& compiled);
 
-  /// The JSON of a value that many nodes share, made once while they keep coming.
+  /// The JSON of a value that many nodes share. It is cached, so a value that keeps recurring is serialized once.
   std::string_view shared(const Value& value);
 
  private:

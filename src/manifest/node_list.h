@@ -9,7 +9,7 @@
 
 namespace flowstone {
 
-/// Nodes in order. Each stays where it was made, by whichever thread.
+/// A list of nodes in which no node ever moves in memory, so any thread can make a node and add it later.
 class NodeList {
   using Pointers = std::vector<std::unique_ptr<Node>>;
 

@@ -7,8 +7,9 @@
 
 namespace flowstone {
 
-/// The names of a relation being built, of the one that it replaced, and of rows on their way into it. They are
-/// Flowstone's alone, so what has one is ours to drop. They end as dbt's do, for tools that skip dbt's work tables.
+/// The suffixes of a relation that is being built, of the relation that it replaced, and of a table of rows that are
+/// about to be written. Only Flowstone uses these suffixes, so it may drop any relation that has one. They end as dbt's
+/// do, for tools that skip dbt's work tables.
 inline constexpr std::string_view kDraftSuffix = "__flowstone__dbt_tmp";
 inline constexpr std::string_view kBackupSuffix = "__flowstone__dbt_backup";
 inline constexpr std::string_view kScratchSuffix = "__flowstone__dbt_new_data";
@@ -30,18 +31,18 @@ struct Relation {
   PartPolicy include;
   char quote_character = '"';
   std::string external;               ///< SQL that stands in for the name, such as a file's path in quotes.
-  std::optional<std::int64_t> limit;  ///< Set by `--empty`.
+  std::optional<std::int64_t> limit;  ///< A limit on the rows that a template reads. `--empty` sets it.
   std::string filter;                 ///< A condition on event time, set for a batch and by `--sample`.
 
   bool is_table() const { return type == "table"; }
   bool is_view() const { return type == "view"; }
-  /// The name for a statement.
+  /// The name as it is written in a statement.
   std::string render() const;
   /// What a template prints: the name, or a subquery if there is a limit or a filter.
   std::string str() const;
   /// "schema.identifier", unquoted, for messages.
   std::string display() const;
-  /// The same name with this type.
+  /// A copy of this relation with another type.
   Relation as(std::string_view new_type) const;
   /// Another relation in the same schema.
   Relation sibling(std::string name) const;
@@ -51,7 +52,8 @@ struct Relation {
 /// Whether the name is ASCII letters, digits and underscores, and starts with no digit.
 bool is_plain_name(std::string_view name);
 
-/// The name between quote characters, with any inside it doubled. Between backticks, so is a backslash.
+/// Puts the name between quote characters, and doubles any quote character inside it. Between backticks, a backslash is
+/// doubled too.
 std::string quote_name(std::string_view name, char quote_character);
 
 }  // namespace flowstone

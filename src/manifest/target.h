@@ -14,7 +14,7 @@ struct Target {
   std::string type;
   int threads = 1;
   jinja::Value settings;  ///< The output's rendered keys. They may hold secrets.
-  Place place;            ///< Of the output in profiles.yml.
+  Place place;            ///< Where profiles.yml declares the output.
 };
 
 }  // namespace flowstone

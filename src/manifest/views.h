@@ -16,7 +16,7 @@ const Node* declared_target(const Manifest& manifest, const Node& view);
 /// The materialized view model that an entry of `refreshable.depends_on` names, by its own name or by its view's. Null
 /// if there is none.
 const Node* refresh_parent(const Manifest& manifest, const Node& view, std::string_view entry);
-/// The same for all entries.
+/// The materialized view models that the entries of this view's `refreshable.depends_on` name.
 std::vector<const Node*> refresh_parents(const Manifest& manifest, const Node& view);
 
 }  // namespace flowstone

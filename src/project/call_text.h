@@ -6,19 +6,19 @@
 
 #include "jinja/object.h"
 
-// Reading calls without running them, in the syntax that Jinja and Python share.
+// Reads calls without running them, in the syntax that Jinja and Python share.
 namespace flowstone {
 
 /// `name(arguments)` as it is written. The views point into the text.
 struct CallText {
   struct Argument {
-    std::string_view keyword;  ///< "" if it is positional.
+    std::string_view keyword;  ///< "" if the argument is positional.
     std::string_view expression;
   };
 
-  std::string_view name;  ///< With any dots.
+  std::string_view name;  ///< The callee's name, including any dots.
   std::vector<Argument> arguments;
-  std::size_t size = 0;  ///< Up to and with the closing parenthesis.
+  std::size_t size = 0;  ///< The size of the call's text, including the closing parenthesis.
 };
 
 /// The call that the text starts with, if it starts with one. With `python`, `#` starts a comment.
@@ -34,7 +34,7 @@ struct LiteralArgs {
   std::vector<jinja::Keyword> keywords;
 };
 
-/// Nothing unless each argument is a literal.
+/// Evaluates a call's arguments. Returns nothing unless every argument is a literal.
 std::optional<LiteralArgs> literal_args(const CallText& call);
 
 /// The keyword arguments of the first `config()` in a template, as dbt's `unrendered_config` has them: a string

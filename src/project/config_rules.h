@@ -8,12 +8,12 @@
 // Errors have no place: the caller knows where the value is from.
 namespace flowstone {
 
-/// Shared: copy it before changing it.
+/// The default config of this resource type. All nodes share it, so copy it before changing it.
 const Value& default_config(ResourceType type);
-/// `pre_hook` and `post_hook` are spelt with a hyphen in the manifest.
+/// The manifest's spelling of a config's key: `pre_hook` and `post_hook` get a hyphen.
 std::string_view config_name(std::string_view key);
 
-/// What the config is once `value` is laid over `earlier`. Neither is changed.
+/// The config's value once `value` overrides `earlier`. Neither argument is changed.
 Value merge_config(ResourceType type, std::string_view key, const Value& earlier, const Value& value);
 /// Whether the config is one that dbt knows for this type, and that may be None.
 bool is_optional_config(ResourceType type, std::string_view key);

@@ -16,12 +16,12 @@ namespace flowstone {
 /// One level of a section such as `models:` in dbt_project.yml: the whole section, a package, a folder or a node.
 struct ConfigLevel {
   struct Setting {
-    std::string key;  ///< Without its `+`.
+    std::string key;  ///< The config's key, without its `+`.
     YamlNode rendered;
     Value raw;
   };
 
-  /// The deepest level on the way that `fqn` describes.
+  /// The deepest level that exists along the path `fqn`.
   const ConfigLevel& find(const Strings& fqn) const;
 
   const ConfigLevel* parent = nullptr;
@@ -33,7 +33,7 @@ struct ConfigLevel {
 /// The config sections of every dbt_project.yml. It never changes, so all threads share it.
 class ConfigTrees {
  public:
-  /// The root project is the first. With `own_analyses`, analyses read `analyses:` and not `models:`.
+  /// The first of `packages` is the root project. With `own_analyses`, analyses read `analyses:` and not `models:`.
   ConfigTrees(const std::deque<Settings>& packages, bool own_analyses);
 
   const ConfigLevel& tree(const Settings& package, ResourceType type) const;
@@ -51,15 +51,15 @@ class ConfigTrees {
 
 /// What a node says of its own config, in rising order of precedence.
 struct OwnConfig {
-  YamlNode properties;  ///< From a property file.
+  YamlNode properties;  ///< The node's `config` in a property file.
   Value raw_properties;
-  Value calls;  ///< The arguments of its `config()` calls, or None.
+  Value calls;  ///< The arguments of the node's `config()` calls, or None.
   Value raw_calls;
   Place call_place;
 };
 
 struct ResolvedConfig {
-  /// What is passed to `generate_<key>_name`: None if that is the last value that was set.
+  /// The value to pass to `generate_<key>_name`. It is None if the key was last set to None.
   Value custom_name(std::string_view key) const;
 
   Value config;
@@ -67,18 +67,21 @@ struct ResolvedConfig {
   Strings cleared;  ///< The keys last set to None. As in dbt, `config` keeps an earlier value for them.
 };
 
-/// Works out configs on one thread. Neighbours that call `config()` alike, or not at all, share one dict.
+/// Works out configs on one thread. Nodes that inherit the same config, and call `config()` with the same text or not
+/// at all, share one dict.
 class ConfigResolver {
  public:
   explicit ConfigResolver(const ConfigTrees& trees) : trees_(trees) {}
 
-  /// What the node's own dbt_project.yml gives it.
+  /// The config that the node gets from the dbt_project.yml of its own package.
   const ResolvedConfig& inherited(const Settings& package, const Node& node);
-  /// That, then its own config, and then what the root project says about a package's nodes.
+  /// The node's whole config: what it inherits, then its own config, and then, for a package's node, what the root
+  /// project sets.
   ResolvedConfig resolve(const Settings& package, const Node& node, const OwnConfig& own);
 
  private:
-  /// By what is inherited, what the root project overrides, and the text of the arguments of `config()`.
+  /// Finished configs, keyed by the inherited config, the root project's overrides, and the text of the arguments of
+  /// `config()`.
   using Finished = std::map<std::tuple<const ResolvedConfig*, const ConfigLevel*, std::string>, ResolvedConfig>;
 
   const ResolvedConfig& at_level(const ConfigLevel& level, ResourceType type);

@@ -11,7 +11,7 @@ void read_docs(Parser& parser, std::vector<FileFinder>& finders);
 
 /// Renders the descriptions of one node, in which `doc()` can be called.
 struct Describer {
-  /// "" if there is none.
+  /// The rendered description; "" if there is none.
   Value operator()(const YamlNode& description) const;
   /// Sets `description` and `doc_blocks` in the dict.
   void into(const Value& fields, const YamlNode& description) const;

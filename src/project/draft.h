@@ -19,27 +19,27 @@ struct Entry;
 struct Need {
   ResourceType type = ResourceType::kModel;  ///< kModel stands for all that `ref()` can name.
   RefTarget target;                          ///< For a source, `package` holds the source's name.
-  Place place;                               ///< Unknown if it is the node's.
+  Place place;                               ///< Where the call is. It is unknown if the node's own place serves.
 };
 
-/// A node on its way into the manifest.
+/// A node that is being parsed, with what parsing needs to know until the node is linked into the manifest.
 struct Draft {
-  /// The key of `fields`.
+  /// Sets an entry of the node's `fields`.
   void set(std::string_view key, Value value) const;
-  /// Copies the config, which may be shared, before it changes it.
+  /// Sets one config. It first copies the node's config, which other nodes may share.
   void set_config(std::string_view key, Value value);
   /// Writes `needs` to the fields `refs`, `sources`, `metrics` and `functions`.
   void record_needs() const;
-  /// Gives an Error that has no subject or place yet those of this node.
+  /// Gives the error this node's subject and place, unless it already has its own.
   void blame(Error& error) const;
 
-  std::unique_ptr<Node> owned = std::make_unique<Node>();  ///< Null once the manifest has it.
+  std::unique_ptr<Node> owned = std::make_unique<Node>();  ///< Null once the manifest owns the node.
   Node& node = *owned;
   const Settings* package = nullptr;
   OwnConfig own;
   std::vector<Need> needs;
   const Entry* entry = nullptr;  ///< What a property file says about a node that has its own file.
-  YamlNode version;              ///< Its item in that entry's `versions`.
+  YamlNode version;              ///< The node's item in the `versions` of `entry`.
 };
 
 using Drafts = std::vector<std::unique_ptr<Draft>>;
@@ -49,7 +49,8 @@ Draft& add_draft(Drafts& drafts, ResourceType type, const ProjectFile& file, std
 
 /// Reads a call of `ref`, `source`, `metric` or `function`.
 Need make_need(std::string_view function, const jinja::Args& args, Place place);
-/// The same from text such as `ref('orders')`; nothing if it is anything but such a call with literal arguments.
+/// Reads a need from text such as `ref('orders')`. Returns nothing unless the text is a call of `ref`, `source`,
+/// `metric` or `function` with literal arguments.
 std::optional<Need> read_need(std::string_view text, const Place& place);
 
 }  // namespace flowstone

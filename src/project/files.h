@@ -12,9 +12,9 @@ namespace flowstone {
 
 /// The nearest folder, from `start` upwards, that has a file of this name; "" if none has.
 std::string find_upwards(const std::string& start, std::string_view name);
-/// A text file, which must be UTF-8. `shown` is its name in messages.
+/// Reads a text file, which must be UTF-8. `shown` is its name in messages.
 SourcePtr read_source(const std::string& path, std::string shown);
-/// A missing file reads as an empty one.
+/// Reads a YAML file. A missing file reads as an empty one.
 Yaml read_yaml(const std::string& path, std::string shown);
 /// The `checksum` of a node whose file has this text. Changes of white space do not count.
 Value checksum_value(std::string_view text);
@@ -23,11 +23,11 @@ Value checksum_value(std::string_view text);
 struct ProjectFile {
   std::string absolute() const;
   SourcePtr read() const;
-  /// Without its folders and its extension.
+  /// The file's name without its folders and its extension.
   std::string stem() const;
   /// The package's name, the folders of `path`, and then `names`.
   Strings fqn(std::initializer_list<std::string_view> names) const;
-  /// The same with the folders of `original_file_path` but the first, which is how tests are named.
+  /// The fqn of a test: the package's name, the folders of `original_file_path` except the first, and then `names`.
   Strings test_fqn(std::initializer_list<std::string_view> names) const;
 
   const Settings* package = nullptr;
@@ -55,7 +55,7 @@ class FileFinder {
   /// With `jinja_extensions`, `.j2`, `.jinja` and `.jinja2` may follow `.sql` and `.md`.
   FileFinder(const Settings& package, bool jinja_extensions);
   const Settings& package() const { return package_; }
-  /// In the order of the folders, and then of the paths.
+  /// The files with these extensions, in the order of `folders` and then of their paths.
   std::vector<ProjectFile> find(const Strings& folders, std::initializer_list<std::string_view> extensions);
 
  private:

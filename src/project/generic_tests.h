@@ -11,7 +11,7 @@ namespace flowstone {
 struct TestSubject {
   const Entry& entry;
   Need need;
-  std::string name;  ///< As the names of its tests have it.
+  std::string name;  ///< The subject's name as it appears in the names of its tests.
   const Node* attached = nullptr;
   Strings tags;
   bool quote_columns = false;
@@ -20,7 +20,7 @@ struct TestSubject {
 /// Appends the tests of the columns, and then those that `owner` has itself.
 void add_tests(Worker& worker, const TestSubject& subject, const YamlNode& owner, const std::vector<YamlNode>& columns,
                Drafts& drafts);
-/// The same for an entry under `models:`, `seeds:` or `snapshots:`.
+/// Appends the generic tests of an entry under `models:`, `seeds:` or `snapshots:`.
 void add_entry_tests(Worker& worker, const Entry& entry, Drafts& drafts);
 
 }  // namespace flowstone

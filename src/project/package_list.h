@@ -20,7 +20,7 @@ struct PackageList {
   Yaml yaml;
 };
 
-/// `prefix` goes in front of the file's name in messages.
+/// Reads the list of packages in this folder. `prefix` goes in front of the file's name in messages.
 PackageList read_package_list(const std::string& folder, std::string_view prefix);
 
 }  // namespace flowstone

@@ -4,8 +4,8 @@
 
 namespace flowstone {
 
-/// Renders a node only to learn what it asks for: `ref()` and its like add to the draft's needs, and `config()` to its
-/// own config.
+/// Renders a node only to learn what it asks for: `ref()`, `source()` and similar calls add to the draft's needs, and
+/// `config()` adds to the node's own config.
 class ParseContext : public Context {
  public:
   ParseContext(Runtime& runtime, Draft& draft);
@@ -15,7 +15,7 @@ class ParseContext : public Context {
   /// Takes the arguments of a `config()` call.
   void configure(const jinja::Args& args, const Place& place);
   Draft& draft() const { return draft_; }
-  /// The ids of the macros used so far join those that the node depends on.
+  /// Adds the ids of the macros that were called so far to the macros that the node depends on.
   void record_macros() const;
 
  protected:

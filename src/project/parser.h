@@ -29,22 +29,23 @@ class Parser {
 
   /// Calls `body` for each index, on every core.
   void for_each(std::size_t count, const std::function<void(std::size_t index, Worker& worker)>& body);
-  /// The same for work that makes nodes. They are appended in the order of the indexes.
+  /// Calls `body` for each index, on every core, and appends the drafts that it makes in the order of the indexes.
   void collect(Drafts& drafts, std::size_t count, const std::function<void(std::size_t, Worker&, Drafts&)>& body);
-  /// For the work between those calls.
+  /// The worker for single-threaded work between calls of for_each() and collect().
   Worker& worker() { return *workers_.front(); }
 
-  /// Keeps a warning until flush_warnings(), so that their order does not depend on timing. `name` is dbt's for the
-  /// event; one that has none is never made an error by `--warn-error`.
+  /// Keeps a warning until flush_warnings(), so that the order of warnings does not depend on timing. `name` is dbt's
+  /// name for the event. `--warn-error` never turns a warning with no name into an error.
   void warn(std::string_view name, std::string message, const Place& place);
   void flush_warnings();
-  /// As ::suggest, for warnings: a search takes time, and a project can have thousands, so only the first few get one.
+  /// Suggests a name for a warning, as ::suggest does. A search takes time and a project can have thousands of
+  /// warnings, so only the first few get a suggestion.
   std::string suggest_in_warning(std::string_view name, const std::function<Strings()>& candidates);
 
   Runtime& runtime;
   const std::deque<Settings> packages;
   const ConfigTrees configs;
-  std::atomic<bool> met_unknown_test = false;  ///< One whose macro does not exist.
+  std::atomic<bool> met_unknown_test = false;  ///< Whether some generic test has no macro.
 
  private:
   std::vector<std::unique_ptr<Worker>> workers_;
@@ -58,13 +59,13 @@ class Worker {
  public:
   explicit Worker(Parser& parser) : parser(parser), configs(parser.configs) {}
 
-  /// For the YAML of a package: `var`, `env_var`, `target` and the like.
+  /// The context for rendering a package's YAML, with `var`, `env_var`, `target` and similar names.
   BaseContext& yaml_context(const Settings& package);
-  /// A new context of that kind.
+  /// Makes a new context for rendering a package's YAML, for a caller that must not share yaml_context().
   std::unique_ptr<BaseContext> make_yaml_context(const Settings& package) const;
   /// Whether the name, called in this package, leads to a built-in macro both before and after its dispatch.
   bool is_builtin(std::string_view macro, const Settings& package);
-  /// For the `generate_*_name` macros of a package.
+  /// The context in which a package's `generate_*_name` macros are called.
   Context& naming_context(const std::string& package);
 
   Parser& parser;
@@ -73,7 +74,7 @@ class Worker {
   std::map<std::pair<std::string, std::string>, SourcePtr> test_code;
   std::unique_ptr<BaseContext> docs_context;
   std::string scratch;
-  Value plain_column;  ///< The manifest's dict for a column of which nothing is said, whose parts columns share.
+  Value plain_column;  ///< The manifest's dict for a column that has no properties. Columns share its parts.
 
  private:
   std::map<const Settings*, std::unique_ptr<BaseContext>> yaml_contexts_;

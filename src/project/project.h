@@ -23,14 +23,14 @@ Value read_project_settings(const Invocation& invocation, Events& events);
 /// The target of the profile that applies. `settings` is what read_project_settings gave, or None outside a project.
 Target read_target(const Invocation& invocation, const Value& settings, Events& events);
 
-/// A project, read and parsed. Members are in the order in which they need each other.
+/// A project, read and parsed. Each member is declared after the members that it depends on.
 struct Project {
   Timings timings;
   Target target;
   std::unique_ptr<Engine> engine;
   Manifest manifest;
   std::unique_ptr<Runtime> runtime;
-  std::shared_ptr<Parser> parser;  ///< Kept for add_inline_query.
+  std::shared_ptr<Parser> parser;  ///< The parser is kept so that add_inline_query() can use it.
 };
 
 /// Reads the profile, the project and its packages, and parses every file. Touches no database. Cycles are left to

@@ -5,19 +5,21 @@
 #include "manifest/manifest.h"
 #include "yaml/yaml.h"
 
-// What base/secrets.h has to know of a project.
+// Tells base/secrets.h which passwords and which public names a project has.
 namespace flowstone {
 
-/// Makes a secret of the password that this config holds, if it holds one.
+/// Adds the password in this config to the secrets, if the config holds one.
 void note_password(std::string_view key, const Value& value);
-/// Likewise for the connection strings in a target's `path` and `attach`, which DuckDB's errors quote.
+/// Adds to the secrets the passwords of the connection strings in a target's `path` and `attach`. DuckDB's errors quote
+/// those strings.
 void note_passwords_in_paths(const Value& target);
-/// Likewise for those that a template spells out for `connection_overrides`, also if this target uses another.
+/// Adds to the secrets the passwords that templates spell out for `connection_overrides`, including those for other
+/// targets.
 void note_passwords_in_code(const Manifest& manifest);
 
-/// Makes public the names that a target's own text gives to the database and the schema.
+/// Records the database and schema that a target spells out as public names, which artifacts keep whole.
 void note_public_names(const YamlNode& unrendered_output);
-/// Makes public the ids and paths of the nodes, and the names of relations that their files spell out.
+/// Records as public names the ids and paths of the nodes, and the names of relations that their files spell out.
 void note_public_names(const Manifest& manifest);
 
 }  // namespace flowstone

@@ -10,15 +10,15 @@ namespace flowstone {
 
 /// One item of a list such as `models:` or `sources:` in a property file.
 struct Entry {
-  /// "package://models/schema.yml".
+  /// The entry's file as the manifest names it: "package://models/schema.yml".
   std::string patch_path() const;
 
   const ProjectFile* file = nullptr;
   std::string_view section;
   std::string name;
   YamlNode raw;
-  YamlNode node;  ///< Rendered, except for descriptions, tests and the like.
-  /// The node that it describes, or one for each of its versions; null where there is none.
+  YamlNode node;  ///< The entry's YAML. It is rendered, except for parts such as descriptions and tests.
+  /// The node that the entry describes, or one node for each of its versions. A node that does not exist is null.
   std::vector<Draft*> subjects;
 };
 
@@ -37,7 +37,7 @@ Error described_twice(const Entry& entry, std::string_view earlier_patch_path);
 
 /// Gives each draft the entry that describes it, and adds the snapshots that only YAML declares.
 void match_entries(Parser& parser, std::deque<PropertyFile>& files, Drafts& drafts);
-/// Settles a node that has its own file, with what its entry says.
+/// Applies a node's property entry to it, and then calls settle(). It is for nodes that have their own file.
 void apply_entry(Worker& worker, Draft& draft);
 
 }  // namespace flowstone

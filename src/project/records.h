@@ -7,13 +7,13 @@
 
 #include "yaml/yaml.h"
 
-// Building the dicts of the manifest.
+// Helpers that build the dicts of the manifest.
 namespace flowstone {
 
 using jinja::Value;
 using Entries = std::initializer_list<std::pair<std::string_view, Value>>;
 
-/// Sets an entry. The key is interned, so it must be one of a fixed few.
+/// Sets an entry of the dict. The key is interned and never freed, so it must come from a small fixed set.
 inline void put(const Value& dict, std::string_view key, Value value) {
   dict.as_dict().set_key(Value::interned(key), std::move(value));
 }
@@ -21,16 +21,18 @@ inline void put(const Value& dict, std::string_view key, Value value) {
 Value record(Entries entries);
 /// A new dict of just these keys, each with the value that `given` has for it, or else the default.
 Value shaped(const YamlNode& given, Entries defaults);
-/// A new dict with the entries of both; those of `over` win. Either may be something else, and then counts as empty.
+/// A new dict with the entries of `under` and `over`, where those of `over` win. An argument that is not a dict counts
+/// as empty.
 Value overlay(const Value& under, const Value& over);
-/// As overlay, at every depth, and where both have a list the result has the items of `over` and then of `under`.
+/// Merges two dicts at every depth, where the entries of `over` win. If both have a list under one key, the result has
+/// the items of `over` and then those of `under`.
 Value deep_overlay(const Value& under, const Value& over);
 
 inline Value text_or_none(std::string_view text) { return text.empty() ? Value() : Value(text); }
 /// The first if it is given, else the second.
 inline const YamlNode& either(const YamlNode& first, const YamlNode& second) { return first.given() ? first : second; }
 
-/// Sorted, and each once.
+/// The texts in sorted order, without duplicates.
 Strings sorted_set(Strings texts);
 
 /// Throws if the mapping has another key than these.

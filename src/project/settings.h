@@ -18,21 +18,21 @@ inline constexpr std::string_view kProjectFile = "dbt_project.yml";
 struct Settings {
   /// The folders of "model", "seed", "snapshot", "analysis", "macro", "test" or "function" files.
   Strings folders(std::string_view kind) const;
-  /// All of those, where property files are looked for.
+  /// The folders of every kind of file. Property files are looked for in all of them.
   Strings all_folders() const;
   /// How a file of the package is named in messages: relative to the root project.
   std::string shown(std::string_view path) const;
 
   std::string name;
-  std::string root;    ///< Absolute.
-  std::string prefix;  ///< The way to `root` from the root project.
+  std::string root;    ///< The absolute path of the package's folder.
+  std::string prefix;  ///< The path to `root` from the root project.
   Yaml yaml;
   YamlNode rendered;
-  YamlNode vars;  ///< From vars.yml, if that has any.
+  YamlNode vars;  ///< The vars of vars.yml, if that file has any.
   Yaml vars_yaml;
 };
 
-/// `target` is the value of `target` in templates.
+/// Reads the root project's dbt_project.yml. `target` is the value of `target` in its templates.
 Settings read_root_settings(const Invocation& invocation, const Value& target, Events& events);
 Settings read_package_settings(const std::string& prefix, const Invocation& invocation, const Value& target,
                                Events& events);

@@ -8,7 +8,7 @@ namespace flowstone {
 void prepare(Worker& worker, Draft& draft);
 /// Gives any node its final config, with `unrendered_config` and the fields that repeat parts of it.
 ResolvedConfig configure(Worker& worker, Draft& draft);
-/// Configures a node that has code, names its relation, and finds what its hooks ask for.
+/// Finishes a node that has code: configures it, names its relation, and finds the nodes that its hooks refer to.
 void settle(Worker& worker, Draft& draft);
 /// Sets the node's database, schema and alias through the `generate_*_name` macros.
 void name_relation(Worker& worker, Draft& draft, const ResolvedConfig& config);

@@ -9,9 +9,9 @@ namespace flowstone {
 /// The `sources:` entries that have `overrides`, which change a source of a package.
 class SourceOverrides {
  public:
-  /// Warns of those that match nothing.
+  /// Collects the overrides, and warns of each that matches no source.
   SourceOverrides(Parser& parser, const std::vector<const Entry*>& entries);
-  /// Null if there is none.
+  /// The entry that overrides this source; null if there is none.
   const Entry* find(const Entry& source) const;
 
  private:

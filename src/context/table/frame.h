@@ -29,12 +29,12 @@ class Frame {
 
   /// The position of the column that a string names.
   std::optional<std::size_t> find(const jinja::Value& name) const;
-  /// A tuple.
+  /// The cells of one column, as a tuple.
   const jinja::Value& column_values(std::size_t column) const;
 
   const TableData data;
   const Printer print;
-  const jinja::Value names;  ///< A tuple.
+  const jinja::Value names;  ///< The columns' names, as a tuple.
 
  private:
   std::unordered_map<std::string_view, std::size_t> positions_;
@@ -43,7 +43,7 @@ class Frame {
 
 using FramePtr = std::shared_ptr<const Frame>;
 
-// Sequences that can also be indexed by name.
+// These make sequences that can be indexed by name as well as by position.
 jinja::Value make_row(FramePtr frame, std::size_t row);
 jinja::Value make_rows(FramePtr frame);
 jinja::Value make_columns(FramePtr frame);
@@ -52,7 +52,7 @@ jinja::Value make_data_type(CellType type);
 std::string_view type_label(CellType type);
 /// Python's `<`, but None comes after everything, also within tuples.
 bool less_with_nulls_last(const jinja::Value& a, const jinja::Value& b);
-/// A function that refuses to run, naming the method of agate that it stands for.
+/// A function that throws when it is called, with an error that names the unsupported method of agate.
 jinja::Value unsupported(std::string_view type, std::string_view method);
 
 struct CsvStyle {
@@ -63,7 +63,7 @@ struct CsvStyle {
 };
 
 std::string format_csv(const TableData& data, const CsvStyle& style);
-/// A dict of what JSON can hold.
+/// One row as a dict of values that JSON can hold.
 jinja::Value json_row(const TableData& data, std::size_t row);
 
 }  // namespace flowstone::table

@@ -21,7 +21,7 @@ class Generator {
  private:
   struct OpenLoop {
     std::uint32_t next;       ///< Where `continue` goes.
-    std::size_t open_blocks;  ///< How many were open outside it.
+    std::size_t open_blocks;  ///< How many blocks were open outside the loop.
     std::vector<std::uint32_t> breaks;
   };
   /// The routine being generated.
@@ -41,7 +41,7 @@ class Generator {
   };
   class Scope;
 
-  // generator.cc
+  // Defined in generator.cc.
   /// `effect` is the change in the depth of the stack when control goes on to the next instruction.
   std::uint32_t emit(Op op, const Node& at, int effect, Operands operands);
   std::uint32_t emit(Op op, const Node& at, int effect) { return emit(op, at, effect, {}); }
@@ -59,7 +59,7 @@ class Generator {
   void macro_routine(const Node& signature, Role role, Value name);
   void declare_parameters(const Node& signature);
 
-  // generate_expression.cc
+  // Defined in generate_expression.cc.
   void expression(const Node& node);
   void operation(Op op, const Node& node);
   void name(const Node& node);
@@ -73,7 +73,7 @@ class Generator {
   void spread_arguments(const Node& node, const Node* block);
   void caller_argument(const Node& block);
 
-  // generate_statement.cc
+  // Defined in generate_statement.cc.
   void statement(const Node& node);
   void output(const Node& value);
   void native_output(const Node& value);
@@ -95,7 +95,8 @@ class Generator {
   Parser& parser_;
   Scopes scopes_;
   Draft* draft_ = nullptr;
-  /// Within an `if` of the current scope, where Jinja refuses an unknown filter or test only when it is reached.
+  /// Whether the code is within an `if` of the current scope. There, Jinja refuses an unknown filter or test only when
+  /// it is reached.
   bool conditional_ = false;
   bool in_autoescape_ = false;
 };

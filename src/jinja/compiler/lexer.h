@@ -29,15 +29,16 @@ struct Token {
   std::uint32_t offset = 0;
   std::string_view text;
 
-  /// Whether it is this name or symbol.
+  /// Whether the token is this name or symbol.
   [[gnu::always_inline]] bool is(std::string_view spelling) const {
-    // Inlined, the spelling's size is a constant, and comparing takes no call.
+    // When this is inlined, the spelling's size is a constant, and the comparison needs no call.
     return text.size() == spelling.size() && std::memcmp(text.data(), spelling.data(), spelling.size()) == 0 &&
            (kind == TokenKind::kSymbol || kind == TokenKind::kName);
   }
 };
 
-/// Splits a template into tokens, on demand. Comments, `raw` tags and whitespace control end here.
+/// Splits a template into tokens, on demand. It handles comments, `raw` tags and whitespace control, so the parser
+/// never sees them.
 class Lexer {
  public:
   Lexer(const Source& source, std::size_t begin, std::size_t end);
@@ -67,7 +68,7 @@ class Lexer {
   std::size_t digits_end(std::size_t from, int base) const;
 
   const Source& source_;
-  std::string_view text_;  ///< From the start of the source, so that offsets are the source's.
+  std::string_view text_;  ///< The text begins at the start of the source, so that its offsets are the source's.
   std::size_t at_;
   State state_ = State::kText;
   int open_brackets_ = 0;
@@ -75,10 +76,10 @@ class Lexer {
 
 /// 2, 8 or 16 for the letter after the 0 that starts a number; else 0.
 int prefix_base(char letter);
-// These throw an Error with no place.
+// These functions throw an Error that has no place yet.
 void append_string_literal(std::string& out, std::string_view quoted);
 Value number_literal(const Token& token);
-/// With CRLF and CR as LF.
+/// Replaces each CRLF and CR with LF.
 std::string normalize_newlines(std::string_view text);
 
 }  // namespace flowstone::jinja

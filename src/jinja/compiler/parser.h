@@ -18,7 +18,7 @@ class Parser {
   Parser(Program& program, std::size_t begin, std::size_t end);
 
   const Node& parse_template();
-  /// A kMacro, from a block with any tag.
+  /// Parses a block with any tag as a kMacro.
   const Node& parse_definition();
   std::uint32_t name_index(std::string_view name);
 
@@ -30,14 +30,14 @@ class Parser {
     Syntax kind;
     std::uint8_t mode;
   };
-  /// Of the Special names in the body being parsed: those that occurred, and those whose first occurrence was a read.
+  /// The Special names that occurred in the body being parsed, and those whose first occurrence was a read.
   struct SpecialUse {
     std::uint8_t seen = 0;
     std::uint8_t read = 0;
   };
   using Words = std::initializer_list<std::string_view>;
 
-  /// Held while the parser recurses.
+  /// The parser holds one of these while it recurses, to bound the depth.
   class Nesting {
    public:
     explicit Nesting(Parser& parser) : parser_(parser) { parser.check_depth(++parser.depth_, parser.token_.offset); }
@@ -47,7 +47,7 @@ class Parser {
     Parser& parser_;
   };
 
-  // parser.cc
+  // Defined in parser.cc.
   Token advance();
   const Token& peek();
   bool skip(std::string_view spelling) {
@@ -68,7 +68,7 @@ class Parser {
   Node* variable(Syntax kind, const Token& name);
   void add(Node* parent, Node* child) const;
 
-  // parse_expression.cc
+  // Defined in parse_expression.cc.
   Node* expressions(bool allows_choice = true);
   Node* expression();
   Infix infix();
@@ -87,7 +87,7 @@ class Parser {
   Node* applied(Syntax kind, Node* value);
   Node* arguments(Node* call);
 
-  // parse_statement.cc
+  // Defined in parse_statement.cc.
   Node* statements(const Token* opening, Words closers);
   Node* body(const Token& opening, Words closers);
   Node* closed_body(const Token& opening);

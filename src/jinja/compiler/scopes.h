@@ -12,12 +12,13 @@ namespace flowstone::jinja {
 struct Binding {
   static constexpr std::uint32_t kNone = ~0U;
 
-  std::uint32_t name;              ///< The index of its constant.
-  std::uint32_t slot = kNone;      ///< None for a global that the scope only reads.
-  std::uint16_t level = 0;         ///< Of the routine that has the slot.
-  bool is_parameter = false;       ///< It is given its value by the statement that opens the scope.
-  bool hides_global = false;       ///< Until it is assigned it is undefined, rather than the global of its name.
-  std::uint32_t outer = kNone;     ///< The binding whose value it starts with.
+  std::uint32_t name;          ///< The index of the constant that holds the name.
+  std::uint32_t slot = kNone;  ///< None for a global that the scope only reads.
+  std::uint16_t level = 0;     ///< The nesting level of the routine that has the slot.
+  bool is_parameter = false;   ///< Whether the statement that opens the scope gives the variable its value.
+  /// Whether the variable is undefined until it is assigned, rather than starting as the global of its name.
+  bool hides_global = false;
+  std::uint32_t outer = kNone;     ///< The binding whose value this one starts with.
   std::uint32_t shadowed = kNone;  ///< The binding to restore when the scope ends.
 };
 
@@ -33,9 +34,9 @@ class Scopes {
 
   explicit Scopes(const Program& program) : program_(program) {}
 
-  /// Later slots belong to this routine.
+  /// Makes the slots that are declared from now on belong to this routine.
   void set_routine(Routine* routine, std::uint16_t level);
-  /// An isolated scope sees only the outermost one. Pass the result to close().
+  /// Opens a scope. An isolated scope sees only the outermost one. Pass the result to close().
   Mark open(bool isolated = false);
   void close(Mark mark);
 
@@ -46,7 +47,7 @@ class Scopes {
   /// Binds the names that the code uses outside of its inner scopes. It must see all of a scope before any is compiled.
   void scan(const Node& node, bool conditional = false);
 
-  /// Null if the name is a global.
+  /// The binding of a variable; null if the name is a global.
   const Binding* find_variable(std::uint32_t name) const;
   std::span<const Binding> innermost() const { return std::span(bindings_).subspan(start_); }
   const Binding& operator[](std::uint32_t position) const { return bindings_[position]; }
@@ -61,7 +62,7 @@ class Scopes {
   std::uint16_t level_ = 0;
   std::vector<Binding> bindings_;
   std::vector<std::uint32_t> latest_;  ///< By name, the position of its innermost binding.
-  std::uint32_t start_ = 0;            ///< Of the innermost scope's bindings.
+  std::uint32_t start_ = 0;            ///< The position of the innermost scope's first binding.
   int open_scopes_ = 0;
   std::uint32_t hidden_start_ = 0;  ///< The end of the outermost scope's bindings.
   std::uint32_t hidden_end_ = 0;

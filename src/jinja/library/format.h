@@ -29,7 +29,7 @@ char take_one_of(std::string_view& text, std::string_view choices);
 std::optional<std::size_t> take_number(std::string_view& text);
 
 std::string format_text(std::string_view text, const FormatSpec& spec);
-/// The precision is the least number of digits.
+/// Formats an integer. The spec's precision is the least number of digits.
 std::string format_integer(const Value& integer, const FormatSpec& spec);
 std::string format_float(double number, const FormatSpec& spec);
 

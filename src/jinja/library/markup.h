@@ -27,8 +27,8 @@ Value escape(const Value& value);
 std::string strip_tags(std::string_view html);
 
 struct LinkStyle {
-  std::string attributes;             ///< Of each link to the web, with a space before each.
-  std::optional<std::int64_t> limit;  ///< Of the characters that such a link shows.
+  std::string attributes;             ///< The HTML attributes of each link to the web, with a space before each.
+  std::optional<std::int64_t> limit;  ///< The most characters that a link to the web shows.
   std::vector<std::string> schemes;   ///< Prefixes that make a link too, such as `tel:`.
 };
 

@@ -4,7 +4,7 @@
 
 namespace flowstone::jinja {
 
-/// Jinja's sandbox, which dbt uses, has the same limit.
+/// The most items in a `range`. Jinja's sandbox, which dbt uses, has the same limit.
 inline constexpr std::size_t kMaxRange = 100'000;
 
 /// Python's `range(...)`.

@@ -10,7 +10,7 @@
 // Going through values, picking keys out of them and ordering them.
 namespace flowstone::jinja {
 
-/// A Cursor that gives up on an endless iterable.
+/// A Cursor that throws once it has yielded too many items, so that an endless iterable cannot hang a filter.
 class BoundedCursor {
  public:
   explicit BoundedCursor(const Value& iterable) : cursor_(iterable) {}
@@ -48,11 +48,11 @@ bool is_sequence(const Value& value);
 /// The `attribute` argument of a filter: `'a.0.b'` picks `item['a'][0]['b']`, and None picks the item itself.
 class Picker {
  public:
-  /// `fallback`, unless absent or None, stands in for each undefined step.
+  /// `fallback`, unless it is absent or None, replaces each undefined value along the path.
   explicit Picker(const Value& attribute, Value fallback = {});
 
   Value pick(Value item) const;
-  /// As pick, with a string put in lower case unless `case_sensitive`.
+  /// The picked value as a key to compare by. A string is put in lower case unless `case_sensitive` is set.
   Value key(const Value& item, bool case_sensitive) const;
 
  private:

@@ -9,7 +9,8 @@ namespace flowstone::jinja {
 /// A set or a view of a dict: it has a length and items, but takes no subscript.
 class Collection : public Object {
  public:
-  /// False of a dict's values, which may repeat. The operations below and the methods of sets are for the others.
+  /// False for a dict's values, which may repeat. The operations in this file and the methods of sets apply only where
+  /// it is true.
   virtual bool is_set_like() const { return true; }
 
   bool equals(const Value& other) const override;
@@ -19,7 +20,7 @@ class Collection : public Object {
 
 /// The method `isdisjoint`, of any Collection.
 Value is_disjoint(const Value& self, const Args& args);
-/// By inclusion, which Object::compare cannot express. Nothing unless both are like sets.
+/// Orders two sets by inclusion, which Object::compare cannot express. Returns nothing unless both are like sets.
 std::optional<std::partial_ordering> order_sets(const Value& a, const Value& b);
 bool is_set(const Value& value);
 

@@ -36,7 +36,7 @@ std::string pad_text(std::string_view text, std::size_t width, Side side, std::s
 std::string character_of(const Value& code);
 /// Python's `ascii()`.
 std::string ascii_repr(const Value& value);
-/// `\xe9`, `\u20ac` or `\U0001f600`.
+/// The escape for a character, such as `\xe9`, `\u20ac` or `\U0001f600`.
 std::string backslash_escape(char32_t code);
 /// Python's `format.format(*positional, **mapping)`.
 std::string format_fields(std::string_view format, std::span<const Value> positional, const Value& mapping);

@@ -15,7 +15,7 @@ using Pure = Value (*)(const Value& self, const Args& args);
 
 struct Builtin {
   std::string_view name;
-  Pure pure;  ///< Null only for `list.sort`, which calls its key.
+  Pure pure;  ///< It is null only for `list.sort`, which needs a Vm to call its key.
   Method method;
 };
 
@@ -31,7 +31,7 @@ class BuiltinIndex {
  public:
   BuiltinIndex(std::initializer_list<Builtins> tables);
 
-  /// Null if there is none of this name.
+  /// The builtin of this name; null if there is none.
   const Builtin* find(std::string_view name) const;
   Method method(std::string_view name) const {
     const Builtin* found = find(name);

@@ -23,9 +23,9 @@ bool starts_identifier(char32_t code);
 bool continues_identifier(char32_t code);
 bool is_lower(char32_t code);
 bool is_upper(char32_t code);
-/// Upper case, or a digraph such as ǅ.
+/// Whether the character is upper case, or a title-case digraph such as ǅ.
 bool is_capital(char32_t code);
-/// Of a character that is_decimal.
+/// The value of a digit for which is_decimal() is true.
 int decimal_value(char32_t code);
 
 enum class Case { kLower, kUpper, kFolded, kSwapped, kTitle, kCapitalized };
@@ -45,7 +45,7 @@ void for_each(std::string_view text, Visit visit) {
   }
 }
 
-/// The longest start of the text whose characters all pass.
+/// The longest prefix of the text whose characters all satisfy `passes`.
 template <typename Passes>
 std::string_view take_while(std::string_view text, Passes passes) {
   std::size_t size = 0;
@@ -61,7 +61,7 @@ std::string_view take_while(std::string_view text, Passes passes) {
 /// The last character of a text that is not empty.
 utf8::Character last(std::string_view text);
 
-/// The longest end of the text whose characters all pass.
+/// The longest suffix of the text whose characters all satisfy `passes`.
 template <typename Passes>
 std::string_view take_last_while(std::string_view text, Passes passes) {
   std::size_t start = text.size();
@@ -73,7 +73,7 @@ std::string_view take_last_while(std::string_view text, Passes passes) {
   return text.substr(start);
 }
 
-/// Whether there are characters, and all pass.
+/// Whether the text is not empty, and all its characters satisfy `passes`.
 template <typename Passes>
 bool consists_of(std::string_view text, Passes passes) {
   return !text.empty() && take_while(text, passes).size() == text.size();

@@ -9,7 +9,7 @@ inline constexpr std::int64_t kSecond = 1'000'000;
 inline constexpr std::int64_t kMinute = 60 * kSecond;
 inline constexpr std::int64_t kHour = 60 * kMinute;
 inline constexpr std::int64_t kDay = 24 * kHour;
-/// 0001-01-01 and 9999-12-31.
+/// The first and the last day that Python allows: 0001-01-01 and 9999-12-31.
 inline constexpr std::int64_t kFirstDay = -719'162;
 inline constexpr std::int64_t kLastDay = 2'932'896;
 
@@ -34,7 +34,7 @@ struct IsoWeek {
 Fields to_fields(std::int64_t microseconds);
 /// Throws Python's error for a field that is out of range.
 std::int64_t from_fields(const Fields& fields);
-/// Monday is 0.
+/// The day of the week, where Monday is 0.
 int weekday(std::int64_t days);
 std::int64_t new_year(std::int64_t year);
 IsoWeek to_iso_week(std::int64_t days);

@@ -35,26 +35,26 @@ struct Number {
 };
 
 std::optional<Number> parse(std::string_view text);
-/// Exact.
+/// Converts a double exactly, without rounding.
 Number from_double(double value);
 double to_double(const Number& number);
-/// Throws for NaN and infinity.
+/// Rounds the number to an integer. Throws for NaN and infinity.
 Value to_integer(const Number& number, Rounding rounding);
 std::string to_text(const Number& number);
 /// Python's `format()`.
 std::string format(Number number, std::string_view spec);
 
-/// Neither may be NaN.
+/// Orders two numbers, neither of which may be NaN.
 int compare(const Number& a, const Number& b);
 bool is_integral(const Number& number);
 /// A finite number with the given exponent and as many digits as that takes.
 Number rescale(Number number, std::int64_t exponent, Rounding rounding = Rounding::kHalfEven);
 /// A finite number with at most `precision` digits.
 Number round_to(Number number, std::int64_t precision);
-/// Without trailing zeros, but with an exponent of at most `ceiling`.
+/// Removes the number's trailing zeros, for as long as its exponent stays at most `ceiling`.
 Number strip_zeros(Number number, std::int64_t ceiling);
 
-// These round their results to the context.
+// These functions round their results to the context's precision.
 Number fit(Number number);
 Number quantize(const Number& number, std::int64_t exponent, Rounding rounding);
 Number arithmetic(BinaryOp op, const Number& a, const Number& b);

@@ -4,7 +4,7 @@
 
 namespace flowstone::jinja {
 
-/// A billion days, which a timedelta may span, do not fit in 64 bits of microseconds.
+/// A timedelta may span a billion days, which do not fit in 64 bits of microseconds.
 using Micros = __int128;
 
 /// Python's `timedelta`.

@@ -7,7 +7,7 @@
 
 namespace flowstone::jinja {
 
-/// While it lives, `datetime.now()` and its like give one instant on this thread.
+/// While a FixedClock lives, `datetime.now()` and similar calls on this thread all give the same instant.
 class FixedClock {
  public:
   explicit FixedClock(Instant instant) : before_(std::exchange(fixed, instant)) {}

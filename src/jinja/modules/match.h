@@ -17,7 +17,7 @@ class Pattern final : public Object {
   }
   /// The number of a group that is given by number or by name.
   std::optional<std::size_t> find_group(const Value& group) const;
-  /// As find_group, but throws if there is none.
+  /// The number of a group that is given by number or by name. Throws if there is no such group.
   std::size_t group_number(const Value& group) const;
 
   std::string_view type_name() const override { return "re.Pattern"; }
@@ -33,12 +33,12 @@ class Pattern final : public Object {
   std::shared_ptr<const RegexSyntax> syntax_;
 };
 
-/// One place in a string, counted both ways.
+/// One place in a string, counted both in bytes and in characters.
 struct Position {
   std::size_t byte = 0;
   std::size_t character = 0;
 
-  /// Costs the distance between the two.
+  /// The position at another byte. It takes time in proportion to the distance.
   Position moved_to(std::size_t other_byte, std::string_view text) const;
 };
 
@@ -65,7 +65,7 @@ class Replacement {
  private:
   struct Piece {
     std::string text;
-    std::optional<std::size_t> group;  ///< It follows the text.
+    std::optional<std::size_t> group;  ///< The group whose match follows this piece's text, if there is one.
   };
 
   /// Reads the escape after a backslash and returns its length.

@@ -5,7 +5,7 @@
 
 #include "jinja/object.h"
 
-// What the modules are built from.
+// The building blocks of the Python modules that templates can use.
 namespace flowstone::jinja {
 
 /// A name in a module or a class. Its value is made at each use, so a template that changes a list changes its own.
@@ -31,7 +31,7 @@ struct ClassSpec {
 };
 
 Value make_class(const ClassSpec& spec);
-/// Absent if the table has no such name.
+/// The value of this name in the table; absent if there is none.
 Value find_member(std::span<const Member> table, std::string_view name);
 /// A tuple whose leading items also have names. `type` and `fields` must outlive it.
 Value make_record(std::string_view type, std::span<const std::string_view> fields, Values items);

@@ -15,17 +15,17 @@ class Moment final : public Object {
   Moment(Shape shape, Micros wall, Value tzinfo = {}, bool fold = false);
 
   Shape shape() const { return shape_; }
-  /// What the clock shows, as microseconds since it showed 1970-01-01.
+  /// The wall-clock time, in microseconds since 1970-01-01 00:00 on that clock.
   std::int64_t wall() const { return wall_; }
   std::int64_t days() const { return calendar::floor_divide(wall_, calendar::kDay); }
   calendar::Fields fields() const { return calendar::to_fields(wall_); }
   bool fold() const { return fold_; }
   const Value& tzinfo() const { return tzinfo_; }
-  /// Null if there is no offset: a time has none in a zone whose offset depends on the date.
+  /// The zone; null if the value has no offset. A time has no offset in a zone whose offset depends on the date.
   const Zone* zone() const;
   /// The wall time less the offset, if there is one.
   std::int64_t utc() const { return zone() == nullptr ? wall_ : wall_ - zone()->offset(); }
-  /// As utc(), but a naive datetime is in the machine's zone.
+  /// The microseconds since 1970 in UTC, where a naive datetime is taken to be in the machine's zone.
   std::int64_t instant() const { return zone() == nullptr ? local_instant(wall_, fold_) : utc(); }
   Value zone_name() const;
 
@@ -58,7 +58,7 @@ class Moment final : public Object {
 const ClassSpec& moment_class(Shape shape);
 /// The instance method of this name, or null.
 Method moment_method(Shape shape, std::string_view name);
-/// An argument of this shape. A datetime passes for a date.
+/// Checks that an argument has this shape, and returns it. A datetime is accepted as a date.
 const Moment& expect_moment(const Value& value, Shape shape, std::string_view function);
 /// The instant as a datetime in a zone; or, given None, as a naive one in the machine's zone.
 Value datetime_at(std::int64_t instant, const Value& tzinfo);

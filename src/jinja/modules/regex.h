@@ -11,7 +11,7 @@
 // Python's regular expressions, run by PCRE2.
 namespace flowstone::jinja {
 
-/// With the values of Python's `re`.
+/// The flags have the same values as in Python's `re`.
 enum RegexFlag : std::uint32_t {
   kIgnoreCase = 2,
   kLocale = 4,
@@ -23,15 +23,15 @@ enum RegexFlag : std::uint32_t {
 };
 
 struct RegexSyntax {
-  std::string pcre;                        ///< The same expression for PCRE2, with the flags written into it.
-  std::uint32_t flags = 0;                 ///< Including those that the expression sets for itself.
+  std::string pcre;                        ///< The expression translated for PCRE2, with the flags written into it.
+  std::uint32_t flags = 0;                 ///< The flags, including those that the expression sets for itself.
   Strings group_names;                     ///< One per group, from group 0 on. Empty for a group with no name.
   std::vector<std::size_t> closing_order;  ///< The groups from 1 on, by the position of their `)`.
 };
 
-/// Throws for what Python refuses, which includes the syntax that only PCRE2 has.
+/// Translates a Python pattern for PCRE2. Throws for what Python refuses, including the syntax that only PCRE2 has.
 RegexSyntax translate_regex(std::string_view pattern, std::uint32_t flags);
-/// As translate_regex, but it also compiles the pattern into this thread's cache.
+/// Translates a Python pattern for PCRE2, and compiles it into this thread's cache.
 std::shared_ptr<const RegexSyntax> compile_regex(std::string_view pattern, std::uint32_t flags);
 std::string escape_regex(std::string_view text);
 /// The character that `\a`, `\f`, `\n`, `\r`, `\t` or `\v` stands for, or 0.
@@ -39,12 +39,12 @@ char control_escape(char32_t letter);
 
 /// What a backslash and digits stand for, in a pattern or a replacement.
 struct NumberEscape {
-  bool is_group;  ///< Otherwise `value` is a character, written in octal.
+  bool is_group;  ///< If false, `value` is a character that was written in octal.
   std::uint32_t value;
   std::size_t digits;
 };
 
-/// `text` follows the backslash and starts with a digit. In a character class no digits mean a group.
+/// `text` follows the backslash and starts with a digit. Inside a character class, digits never refer to a group.
 NumberEscape read_number_escape(std::string_view text, bool in_class);
 
 /// Byte offsets of what a group matched.
@@ -68,9 +68,9 @@ class Scanner {
   Scanner& operator=(const Scanner&) = delete;
   ~Scanner();
 
-  /// Throws if the search backtracks past the limit.
+  /// Finds the next match, and returns false if there is none. Throws if the search backtracks past the limit.
   bool next(Anchor anchor = Anchor::kNone);
-  /// Of the last match: one per group, from group 0 on.
+  /// The spans of the last match: one per group, from group 0 on.
   const std::vector<Span>& spans() const { return spans_; }
 
  private:

@@ -11,7 +11,7 @@
 // The system's time zone database, cut down to what pytz sees of it: whole minutes, and changes from 1901 to 2037.
 namespace flowstone::jinja {
 
-/// A stretch of time with one offset. All are microseconds.
+/// A stretch of time during which a zone has one offset. Its times and offsets are in microseconds.
 struct Period {
   std::int64_t start = 0;
   std::int64_t offset = 0;
@@ -21,14 +21,14 @@ struct Period {
 
 struct ZoneHistory {
   std::string name;
-  std::vector<Period> periods;  ///< In order. The first has always been, and the last never ends.
+  std::vector<Period> periods;  ///< The periods in order. The first has no start, and the last has no end.
 
   const Period& at(std::int64_t instant) const;
 };
 
-/// Sorted.
+/// The names of all zones, sorted.
 const Strings& zone_names();
-/// Null unless zone_names() has the name, in any case. No other text reaches the file system.
+/// The zone with this name, in any letter case; null if zone_names() lacks it. No other text reaches the file system.
 std::shared_ptr<const ZoneHistory> find_zone_history(std::string_view name);
 /// The tab-separated rows of one of the database's tables, such as "zone.tab".
 std::vector<Strings> read_zone_table(std::string_view file);

@@ -5,8 +5,8 @@
 
 namespace flowstone::jinja {
 
-/// A `tzinfo`. Each has one offset: pytz stands for a zone whose offset changes by one object per offset, and swaps
-/// them in `localize`, `normalize` and `astimezone`.
+/// A `tzinfo` with one fixed offset. As in pytz, a zone whose offset changes has one object for each offset, and
+/// `localize`, `normalize` and `astimezone` pick among them.
 class Zone final : public Object {
  public:
   enum class Family : std::uint8_t {

@@ -12,7 +12,7 @@ class Loop final : public Object {
   /// `filter` is None or a macro that tests an item. `recurse` is None or one that takes an iterable and a depth.
   Loop(Machine& machine, const Value& iterable, Value filter, Value recurse, std::int64_t depth);
 
-  /// Absent at the end.
+  /// Moves to the next item and returns it; absent at the end.
   const Value& advance();
 
   std::string_view type_name() const override { return "LoopContext"; }
@@ -40,7 +40,7 @@ class Loop final : public Object {
   Value current_ = Value::absent();
   Value last_seen_;
 
-  // Looking ahead changes these.
+  // These members are mutable because looking ahead, as `loop.last` does, changes them.
   mutable Value filter_;
   mutable Cursor cursor_;
   mutable Value upcoming_ = Value::absent();

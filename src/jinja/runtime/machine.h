@@ -33,12 +33,13 @@ class Machine {
   /// What a template has written, for native rendering.
   struct Pieces {
     std::size_t count = 0;
-    std::size_t size = 0;  ///< Of the last one's text.
+    std::size_t size = 0;  ///< The size of the last piece's text.
     Native native = Native::kText;
     Value value;
   };
 
-  /// One running routine. Making it takes its cells and links it in; destroying it undoes all that it did.
+  /// One running routine. Its constructor takes cells for it and links it into the machine, and its destructor undoes
+  /// that.
   struct Frame {
     Frame(Machine& machine, const Template& program, const Routine& routine, const Macro* macro);
     Frame(const Frame&) = delete;
@@ -48,12 +49,12 @@ class Machine {
     Place place() const;
     Environment& outer(std::size_t levels) const;
 
-    std::optional<Budget> budget;  ///< Of the outermost frame.
+    std::optional<Budget> budget;  ///< Only the outermost frame has a budget.
     Leniency leniency;
     Machine& machine;
     const Template& program;
     const Routine& routine;
-    const Macro* macro;  ///< Null for a template.
+    const Macro* macro;  ///< Null if the frame runs a template and not a macro.
     Frame* caller;
     const Instruction* current;
     Value* slots = nullptr;
@@ -73,13 +74,13 @@ class Machine {
     Value value;
   };
 
-  // machine.cc
+  // Defined in machine.cc.
   std::span<Value> take_cells(std::size_t count);
-  /// Absent if the routine ended without a `return`.
+  /// Runs the frame, and returns the value of its `return`; absent if the routine ended without one.
   Value run(Frame& frame);
   Value take_output(std::size_t start, bool as_markup);
 
-  // execute.cc
+  // Defined in execute.cc.
   Value execute(Frame& frame);
   Value global(const Value& name);
   Value load(const Frame& frame, Instruction instruction);
@@ -96,13 +97,13 @@ class Machine {
   Frame* frame_ = nullptr;
   std::size_t depth_ = 0;
   bool autoescape_ = false;
-  /// Shared by all frames: each takes the text after its start when it ends.
+  /// All frames write here. A frame that ends takes the text that was written since it started.
   std::string output_;
   /// Cells never move, since arguments are views of them. Those not in use hold nothing that needs freeing.
   std::vector<Values> chunks_;
   std::size_t chunks_used_ = 0;
   std::span<Value> free_;
-  /// Those that closures kept alive past their calls.
+  /// The environments that closures kept alive after their calls ended.
   std::vector<std::weak_ptr<Environment>> survivors_;
 };
 

@@ -30,13 +30,13 @@ class Macro final : public Object {
 
   /// Fills the first slots, which are absent, from the arguments. One that is not given stays absent.
   void bind(const Args& args, Value* slots) const;
-  /// For messages.
+  /// The macro's name, for messages.
   std::string_view name() const { return routine.name.is_string() ? routine.name.as_string() : "caller"; }
 
   const Template program;
   const Routine& routine;
   const std::shared_ptr<Environment> outer;
-  const Value id;  ///< The host's. None for a macro that a template defines.
+  const Value id;  ///< The id that the host gave to compile_macro(); None for a macro that a template defines.
 
  private:
   std::span<const Value> parameters() const { return std::span(routine.slot_names).first(routine.parameter_count); }
