@@ -21,9 +21,10 @@ class Catalog {
 
   /// The type of the relation, or "" if there is none. `list` reads its schema if that has not been done.
   std::string type_of(const Relation& relation, const Lister& list);
-  /// Records the relation's type, "" for none, and returns what it was. A schema that was never read is left so.
+  /// Records the relation's type, "" if it does not exist, and returns its previous type. Does nothing if its schema
+  /// was never read.
   std::optional<std::string> set(const Relation& relation, std::string type);
-  /// Has a schema, or all of them, read again when next asked about.
+  /// Discards what is known of one schema, or of all, so that the next question reads it from the database again.
   void forget(const Relation& schema);
   void forget_all();
 

@@ -17,24 +17,24 @@ namespace flowstone {
 enum class Fetch : std::uint8_t {
   kNothing,
   kRows,
-  kLookup,  ///< Rows too, for a question of our own that changes nothing. It is left out of target/run.
+  kLookup,  ///< Fetches rows for a query of Flowstone's that changes nothing. The query is left out of target/run.
 };
 
 struct QueryResult {
   Strings names;
   std::vector<jinja::Values> rows;
   std::int64_t rows_affected = -1;  ///< Negative if the statement reports none.
-  std::string query_id;             ///< The server's, or "".
+  std::string query_id;             ///< The server's id for the statement, or "".
 };
 
 class Cluster;
 
-/// Where on a cluster statements go. By default, as they are written to the host that the profile reaches.
+/// Where statements go on a cluster. By default they go unchanged to the host that the profile names.
 struct Reach {
   const Cluster* cluster = nullptr;  ///< If set, DDL goes to every host.
   std::string sharded;               ///< The name, as displayed, of a table whose rows are spread over the shards.
   std::string sharding_key;
-  std::string host;  ///< If set, the address of the one host that is spoken to, in place of the profile's.
+  std::string host;  ///< If set, statements go to the host at this address, and not to the profile's.
 };
 
 class Executor {
@@ -45,7 +45,8 @@ class Executor {
   /// Where the database points into the SQL, the error's place has that line and column, and no path.
   virtual QueryResult execute(std::string_view sql, Fetch fetch) = 0;
 
-  /// While `shielded`, Ctrl-C and --fail-fast wait: for the few writes between which a table is incomplete.
+  /// While `shielded` is true, Ctrl-C and --fail-fast wait. Use it for the few writes between which a table is
+  /// incomplete.
   virtual void shield(bool /*shielded*/) {}
   virtual Reach reach() const { return {}; }
   virtual void set_reach(const Reach& /*reach*/) {}
@@ -54,7 +55,7 @@ class Executor {
   std::vector<jinja::Values> lookup(std::string_view sql) { return execute(sql, Fetch::kLookup).rows; }
 };
 
-/// Ctrl-C and --fail-fast wait while it lives.
+/// While a Shield lives, Ctrl-C and --fail-fast wait.
 class Shield {
  public:
   explicit Shield(Executor& db) : db_(db) { db_.shield(true); }
@@ -66,7 +67,7 @@ class Shield {
   Executor& db_;
 };
 
-/// Statements have this reach while it lives.
+/// While a Reaching lives, the executor's statements have the reach that it was given.
 class Reaching {
  public:
   Reaching(Executor& db, const Reach& reach) : db_(db), before_(db.reach()) { db_.set_reach(reach); }
@@ -79,7 +80,8 @@ class Reaching {
   Reach before_;
 };
 
-/// If a run dies, the next one to claim its table waits for a statement that starts with this. Any other is killed.
+/// Starts a statement that must not be killed. If a run dies, the next run to claim its table waits for such a
+/// statement, and kills any other.
 inline constexpr std::string_view kLetFinish = "insert /* let finish */";
 
 /// The cells of one row as text; an empty optional is NULL.
@@ -92,7 +94,7 @@ class Connection : public Executor {
  public:
   /// Whether a transaction is open, whoever's SQL began it.
   virtual bool in_transaction() const = 0;
-  /// What the id of each of its statements starts with, where the server has such ids.
+  /// The prefix of the ids of this connection's statements, on a server that has such ids.
   virtual std::string tag() const { return ""; }
   /// Appends to a work table whose columns are all text. The cells never pass through SQL.
   virtual void append(const Relation& table, const TextRows& rows) = 0;

@@ -21,8 +21,8 @@ struct Curl {
 /// Loads libcurl on the first call.
 const Curl& curl();
 
-/// Has the transfer trust the certificate authorities that the environment names. If it names none, the system's, and
-/// on a system that has none, the wheel's.
+/// Makes the transfer trust the certificate authorities that the environment names. If it names none, the transfer
+/// trusts the system's. On a system that has none, it trusts those in the wheel.
 void trust_known_authorities(CURL* easy);
 
 /// The seconds that the last reply's `Retry-After` asks for, as a number or a date; 0 if it has none.

@@ -17,7 +17,7 @@ class LedgerStore {
 
   /// The ledger that has this table's row.
   virtual Relation ledger_of(const Relation& table) const = 0;
-  /// Does nothing if it exists.
+  /// Creates the ledger, unless it exists.
   virtual void create(Executor& db, const Relation& ledger) const = 0;
   /// The schema, name, format and state of each row, without those whose table has since been dropped or rebuilt.
   virtual std::vector<jinja::Values> read(Executor& db, const Relation& ledger) const = 0;

@@ -10,7 +10,7 @@ namespace flowstone {
 /// The project's `query-comment`, which goes to the database with each statement.
 class QueryComment {
  public:
-  /// None.
+  /// Makes an empty comment, which adds nothing to a statement.
   QueryComment() = default;
   /// Throws if the text would end the comment.
   QueryComment(std::string_view text, bool append);

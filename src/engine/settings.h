@@ -11,14 +11,14 @@
 // Typed readers for the keys of a target. A rendered `env_var()` gives text, so flags and numbers may be text too.
 namespace flowstone {
 
-/// A bool is "true" or "false".
+/// A setting's value as text. A bool becomes "true" or "false".
 std::string text_of(const jinja::Value& value);
 std::string text_or(const jinja::Value& value, std::string_view fallback);
 bool flag_at(const jinja::Value& settings, std::string_view key, bool fallback = false);
 double seconds_at(const jinja::Value& settings, std::string_view key, double fallback);
 int integer_at(const jinja::Value& settings, std::string_view key, int fallback, int largest);
 jinja::Values list_at(const jinja::Value& settings, std::string_view key);
-/// Of a mapping, without those whose value is null.
+/// The entries of the mapping under `key`, without those whose value is null.
 std::vector<std::pair<std::string, jinja::Value>> entries_at(const jinja::Value& settings, std::string_view key);
 
 /// A copy, at every depth, with `*****` in the place of what looks like a credential.

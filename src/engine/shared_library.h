@@ -25,7 +25,8 @@ class SharedLibrary {
   void* handle_;
 };
 
-/// What the environment variable names; else the file beside the executable; else the bare name, for the system's.
+/// The path that the environment variable names. Failing that, the file beside the executable, or else the bare file
+/// name, which the system's loader then looks for.
 std::string library_path(const char* variable, const std::string& file);
 
 }  // namespace flowstone

@@ -5,7 +5,8 @@
 
 #include "engine/dialect.h"
 
-// Finding a table's name in the project's SQL, to have that SQL read a stand-in. Text in quotes stays as it is.
+// Finds a table's name in the project's SQL, so that the SQL can read a substitute table. Text in quotes stays as it
+// is.
 namespace flowstone {
 
 /// Follows a table's name in the names of the views that are drafted over its preview.
@@ -16,7 +17,7 @@ inline constexpr std::string_view kViewDraftMark = "__flowstone__view_";
 std::string with_stand_in(std::string_view sql, const Dialect& dialect, const Relation& table, const Relation& stand_in,
                           bool bare);
 
-/// The SQL with `table.column` for each `schema.table.column`, for where the table's name is only an alias.
+/// Replaces each `schema.table.column` with `table.column`. Use it where the table's name is only an alias.
 std::string without_schema_on_columns(std::string_view sql, const Dialect& dialect, const Relation& table);
 
 }  // namespace flowstone

@@ -10,7 +10,7 @@ namespace flowstone::clickhouse {
 /// Reads a reply in kReplyFormat, with the types that dbt's driver gives. `zone` is the session's time zone.
 /// A cell that does not read as its type stays text.
 QueryResult read_table(std::string_view reply, const std::string& zone);
-/// For a reply in a format that the statement chose: one row for each line, in the column `result`.
+/// Reads a reply in a format that the statement chose itself: one row for each line, in the column `result`.
 QueryResult read_lines(std::string_view reply);
 
 /// Writes a row of `Nullable(String)` cells in kDataFormat.

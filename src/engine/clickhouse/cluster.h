@@ -10,18 +10,18 @@
 
 namespace flowstone::clickhouse {
 
-/// The SQL for what tells a server from the others of its cluster.
+/// The SQL expression that identifies a server among those of its cluster.
 inline constexpr std::string_view kIdentity = "concat(hostName(), ':', toString(tcpPort()))";
 
-/// A source with the query's rows from every host of the cluster of this name.
+/// SQL for a `from` clause that gives the query's rows from every host of the named cluster.
 std::string on_all_hosts(std::string_view cluster, std::string_view query);
 /// Throws unless the server knows the profile's cluster, and the default database is of the kind that the profile says.
 void check_cluster(Executor& db, const Profile& profile);
 
 /// One host's table of some name.
 struct Copy {
-  std::size_t host = 0;  ///< Its index in Cluster::hosts().
-  bool here = false;     ///< Whether that is the host to which the connection goes.
+  std::size_t host = 0;  ///< The host's index in Cluster::hosts().
+  bool here = false;     ///< Whether this connection goes to that host.
   std::string schema;
   std::string name;
   std::string engine;
@@ -34,18 +34,18 @@ struct Copy {
   bool is_replicated() const { return engine.starts_with("Replicated"); }
 };
 
-/// In the order of their hosts.
+/// Tables on several hosts, in the order of the hosts.
 using Copies = std::vector<Copy>;
 
-/// Those of one table.
+/// The copies that have this table's name.
 Copies copies_of(Copies copies, const Relation& table);
-/// The same for as long as no host's table is replaced.
+/// One identifier for all the copies. It stays the same for as long as no host's table is replaced.
 std::string joint_uuid(const Copies& copies);
 
 class HouseCluster final : public Cluster {
  public:
   explicit HouseCluster(const Profile& profile) : profile_(profile) {}
-  /// For an executor whose reach has a cluster.
+  /// The executor's cluster. Call it only if the executor's reach has one.
   static const HouseCluster& of(const Executor& db) { return static_cast<const HouseCluster&>(*db.reach().cluster); }
 
   bool replicates_ddl() const override { return profile_.has_replicated_databases(); }
@@ -58,20 +58,20 @@ class HouseCluster final : public Cluster {
   void check_config(Executor& db, const jinja::Value& config) const override;
   void check_whole(Executor& db, const Relation& table) const override;
 
-  /// ` on cluster <name>`
+  /// The text ` on cluster <name>`.
   std::string clause() const;
-  /// The same, or "" where a table's DDL reaches the other hosts without it.
+  /// The `on cluster` clause for a table's DDL, or "" if the database passes that DDL to the other hosts by itself.
   std::string table_clause() const { return replicates_ddl() ? "" : clause(); }
   /// A statement that changes nothing. Each host runs it after all DDL that was sent before.
   std::string barrier() const;
 
   /// The tables of this database and name, on whichever hosts have them.
   Copies survey(Executor& db, const Relation& table) const;
-  /// `condition` is about `system.tables`.
+  /// The tables on all hosts that meet `condition`, which is SQL over `system.tables`.
   Copies survey(Executor& db, std::string_view condition) const;
   /// The key by which a sharded table spreads its inserts, whatever its model says now.
   std::string sharding_key(Executor& db, const Relation& front) const;
-  /// Waits until each replica of a replicated table has all its rows. Does nothing for another.
+  /// Waits until each replica of a replicated table has all its rows. Does nothing for a table that is not replicated.
   void sync(Executor& db, const Relation& table) const;
   /// Gives every other host a copy of a plain MergeTree that only this one has.
   void broadcast(Executor& db, const Relation& table) const;

@@ -21,14 +21,16 @@ struct Server {
   std::string zone;
   std::string schema;
   std::atomic<bool> schema_exists = false;  ///< The server refuses each statement whose default database is missing.
-  std::function<void()> make_schema;        ///< Creates it if it is missing, on the first call. Any thread may call it.
+  /// Creates the default database if it is missing, on the first call. Any thread may call it.
+  std::function<void()> make_schema;
 
-  const HouseCluster* cluster = nullptr;  ///< With it come the next two, which any thread may call.
+  /// If there is a cluster, the next two members are set too. Any thread may call them.
+  const HouseCluster* cluster = nullptr;
   std::function<Transport&(const std::string& address)> transport_to;
-  std::function<void(const std::string& identity)> note_entry;  ///< Is told which host a connection has reached.
+  std::function<void(const std::string& identity)> note_entry;  ///< Records which host a connection has reached.
 };
 
-/// `stopped` is asked besides interrupt().
+/// Opens a connection. Its statements stop when `stopped` returns true, as well as on interrupt().
 std::unique_ptr<Connection> connect(
     Server& server, bool (*stopped)() = [] { return false; });
 

@@ -10,10 +10,11 @@
 // refreshable views stopped, and those that can do no harm are started again.
 namespace flowstone::clickhouse {
 
-/// If the closed database has an appending view: writes a config that stops all views, and gives its path. Else "".
+/// If the closed database has an appending view, writes a config that stops all views and returns its path. Otherwise
+/// returns "".
 std::string config_that_holds_views(const std::string& folder);
 
-/// The views of a database that was opened with that config.
+/// The refreshable views of a database that was opened with config_that_holds_views().
 class HeldViews {
  public:
   /// Runs a statement, and gives its reply in kReplyFormat.
@@ -22,9 +23,10 @@ class HeldViews {
   /// Starts the views that do not append.
   explicit HeldViews(Run run);
 
-  /// Starts the view that the statement has made, if it has made one: that config stops new views too.
+  /// Starts the view that this statement created, if it created one, because the config stops new views too.
   void follow(std::string_view sql);
-  /// A stopped view ignores `system refresh view`. For that statement, gives the one that makes it refresh. Else "".
+  /// A stopped view ignores `system refresh view`. If `sql` is such a statement, returns the statement that makes the
+  /// view refresh. Otherwise returns "".
   static std::string start_after(std::string_view sql);
 
  private:

@@ -5,8 +5,8 @@
 
 namespace flowstone::clickhouse {
 
-/// Sends nothing yet. The profile must outlive it.
-/// `session_suffix` keeps apart the sessions of one tag that two transports open on one server.
+/// Makes an HTTP transport, and sends nothing yet. The profile must outlive it. `session_suffix` keeps sessions apart
+/// when two transports open the same tag on one server.
 std::unique_ptr<Transport> open_http(const Profile& profile, Events& events, std::string session_suffix = "");
 
 }  // namespace flowstone::clickhouse

@@ -11,20 +11,22 @@
 
 namespace flowstone::clickhouse {
 
-/// What came of one request.
+/// The outcome of one HTTP request.
 struct Exchange {
-  bool sent = false;                           ///< If false, no byte of it left this machine.
-  int status = 0;                              ///< 0 if no reply began.
-  std::map<std::string, std::string> headers;  ///< By their names in lower case. The last of each is kept.
+  bool sent = false;  ///< If false, no byte of the request left this machine.
+  int status = 0;     ///< 0 if no reply began.
+  /// The reply's headers by lower-case name. Of a repeated header, the last is kept.
+  std::map<std::string, std::string> headers;
   std::string body;
   double retry_after = 0;  ///< The seconds that `Retry-After` asks for.
   std::string failure;     ///< Why the reply is missing or incomplete; "" if it is whole.
-  std::string next_step;   ///< Set for a failure that another try would not mend.
+  std::string next_step;   ///< Advice for the user. It is set only for a failure that a retry would not fix.
 
   std::string_view header(const std::string& name) const;
 };
 
-/// Is called many times a second, with the seconds since a byte last moved. False abandons the request.
+/// A callback that runs many times a second, with the seconds since a byte last moved. If it returns false, the request
+/// is abandoned.
 using Watcher = std::function<bool(double silence)>;
 
 /// One socket to the profile's server, opened when it is needed and kept open. One thread uses it at a time.
@@ -33,7 +35,8 @@ class HttpClient {
  public:
   virtual ~HttpClient() = default;
 
-  /// A `sticky` request takes the socket however long that was idle, to reach the same server behind a load balancer.
+  /// Sends one request. A `sticky` request reuses the socket however long it was idle, so that it reaches the same
+  /// server behind a load balancer.
   virtual Exchange post(const Settings& parameters, std::string_view body, bool sticky, const Watcher& watcher) = 0;
 };
 

@@ -7,11 +7,13 @@
 
 namespace flowstone::clickhouse {
 
-/// The reply, if the statement succeeded. Throws if it failed, wherever in the reply that is said, or if the other
-/// end is not what the profile takes it for. If neither is known, gives nothing, and `exchange.failure` says why.
+/// The reply, if the statement succeeded. Throws if any part of the reply says that the statement failed, or if the
+/// other end is not the kind of server that the profile describes. If the outcome is unknown, returns nothing, and
+/// `exchange.failure` says why.
 std::optional<Reply> read_reply(Exchange& exchange, const Profile& profile);
 
-/// Whether the server or a proxy turned the request away for now. For a write, only if it is sure not to have run.
+/// Whether the server or a proxy refused the request because it is busy. For a write, this is true only if the write
+/// certainly did not run.
 bool is_busy(const Exchange& exchange, bool writes);
 
 }  // namespace flowstone::clickhouse

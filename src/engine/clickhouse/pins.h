@@ -27,21 +27,22 @@ enum class Author : std::uint8_t {
   kFlowstone,
 };
 
-/// Works out which of the settings in pin_table.h a session needs: those that the server has, that the user may
-/// change, and whose value is another. It sends nothing.
+/// Works out which of the settings in pin_table.h a session must pin: those that the server has, that the user may
+/// change, and that have another value than Flowstone needs. It sends nothing.
 class Pins {
  public:
-  /// Pins nothing.
+  /// Makes a Pins that pins no setting.
   Pins() = default;
-  /// `answer` is the one cell that question() gives. `turned_off` are the settings that it had to be asked without.
+  /// `answer` is the one cell that the query from question() gave. `turned_off` are the settings that had to be turned
+  /// off to run that query.
   Pins(const Profile& profile, const jinja::Value& answer, const Strings& turned_off);
 
-  /// The query for what the server says of those settings, and of `others`.
+  /// The query that asks the server about the settings in pin_table.h, and about `others`.
   static std::string question(const Settings& others);
 
-  /// Gives those of the defaults that apply, and takes them as the session's values.
+  /// Returns the defaults that apply to this server, and records them as the session's values.
   Settings adopt_defaults(Settings defaults);
-  /// Keeps up with a `set`.
+  /// Records the values that a `set` statement gave.
   void follow(const Statement& set);
 
   std::span<const Pin> of(Author author) const { return pins_.at(static_cast<std::size_t>(author)); }
@@ -53,13 +54,13 @@ class Pins {
  private:
   struct State {
     std::string value;
-    std::string sql;  ///< The same, as it stands in a `set`.
+    std::string sql;  ///< The setting's value as it is written in a `set`.
     bool fixed = false;
-    std::string min;  ///< "" if there is none, like the next.
+    std::string min;  ///< The bounds of the setting's constraint. Each is "" if there is none.
     std::string max;
     Strings disallowed;
-    bool custom = false;  ///< Whether `custom_settings` names it.
-    bool set = false;     ///< Whether a `set` has named it.
+    bool custom = false;  ///< Whether `custom_settings` names the setting.
+    bool set = false;     ///< Whether a `set` has named the setting.
 
     void assign(std::string_view text);
     bool allows(std::string_view wanted) const;
@@ -67,7 +68,7 @@ class Pins {
 
   struct Danger {
     std::string_view in_statements_with;
-    std::string setting;  ///< With its value.
+    std::string setting;  ///< The setting's name together with its value.
   };
 
   const State* find(std::string_view name) const;
@@ -79,7 +80,7 @@ class Pins {
 
   const Profile* profile_ = nullptr;
   std::map<std::string, State, std::less<>> states_;
-  std::array<std::vector<Pin>, 5> pins_;  ///< By Author.
+  std::array<std::vector<Pin>, 5> pins_;  ///< The pins for each Author.
   std::vector<Danger> dangers_;
 };
 

@@ -35,15 +35,15 @@ struct Profile {
   int retries = 1;
   double connect_timeout = 10;
   double send_receive_timeout = 300;
-  int keepalive_idle = 30;  ///< Seconds before the first TCP probe, and between the others.
+  int keepalive_idle = 30;  ///< The seconds before the first TCP probe, and the seconds between later probes.
   int keepalive_interval = 30;
   bool compression = false;
   bool reuse_connections = true;
 
   std::string cluster;  ///< "" for one server.
   bool cluster_mode = false;
-  Strings cluster_hosts;     ///< Each as `host:port`. If there are none, the cluster is asked.
-  std::string local_suffix;  ///< With its underscore, like the next.
+  Strings cluster_hosts;  ///< Each host as `host:port`. If the list is empty, the addresses are read from the cluster.
+  std::string local_suffix;  ///< `local_suffix` and `local_db_prefix` include their underscore.
   std::string local_db_prefix;
   bool allow_automatic_deduplication = false;
 
@@ -55,7 +55,7 @@ struct Profile {
 };
 
 Profile read_profile(const Target& target);
-/// The same profile for another server of its cluster, at `host:port`.
+/// A copy of the profile that connects to another server of its cluster, at `host:port`.
 Profile at_address(Profile profile, const std::string& address);
 /// Throws for a profile that is good enough to parse with, but not to connect with.
 void check_connectable(const Profile& profile);

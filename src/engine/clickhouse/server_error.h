@@ -12,7 +12,8 @@ inline constexpr int kNothingToKill = 785;
 /// The number of `Code: N.` at the start of a message of ClickHouse's; 0 for any other message.
 int error_code(std::string_view message);
 
-/// Rewrites ClickHouse's own message for the user, and leaves any other. `statement` is a view into `sql`.
+/// Rewrites an error from ClickHouse for the user, and leaves any other error as it is. `statement` is a view into
+/// `sql`.
 void explain(Error& error, std::string_view statement, std::string_view sql, int preamble_size = 0);
 
 }  // namespace flowstone::clickhouse

@@ -22,15 +22,16 @@ struct Statement {
 
   std::string_view sql;  ///< A view into the whole text.
   Kind kind = Kind::kOtherWrite;
-  bool own_format = false;  ///< Whether it names the format of its reply.
+  bool own_format = false;  ///< Whether the statement names the format of its reply.
   Strings names;            ///< The settings of a kSet, or the database of a kUse.
-  bool has_rows = false;    ///< Whether it ends in rows, as text that the SQL parser does not read.
+  bool has_rows = false;    ///< Whether the statement ends in rows of data, which the SQL parser does not read.
   Strings values;           ///< The SQL of the value that a kSet gives each of `names`.
 
   bool writes() const { return kind >= Kind::kInsert; }
 };
 
-/// As for ClickHouse's own client, all that follows `insert ... format <name>` is that statement's data.
+/// Splits the text into statements. As in ClickHouse's own client, all that follows `insert ... format <name>` is that
+/// statement's data.
 std::vector<Statement> read_statements(std::string_view sql);
 
 }  // namespace flowstone::clickhouse

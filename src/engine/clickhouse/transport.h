@@ -14,14 +14,14 @@ namespace flowstone::clickhouse {
 
 inline constexpr std::string_view kReplyFormat = "TabSeparatedWithNamesAndTypes";
 inline constexpr std::string_view kDataFormat = "RowBinary";
-/// How much of a query id is the tag of its connection.
+/// How many leading characters of a query id are the tag of its connection.
 inline constexpr std::size_t kTagSize = 24;
 
-/// A setting that holds for one statement, over the channel's own.
+/// A setting that applies to one statement, and overrides the channel's own value.
 struct Pin {
   std::string_view name;
   std::string value;
-  std::string otherwise;  ///< The value that the channel has without it, as SQL.
+  std::string otherwise;  ///< The value that the channel has without this pin, as SQL.
 
   bool operator==(const Pin&) const = default;
 };
@@ -29,13 +29,14 @@ struct Pin {
 /// One statement.
 struct Request {
   std::string_view sql;
-  std::string_view data;      ///< If there is any, `sql` is `insert into <table>`, and these are rows in kDataFormat.
-  std::string_view database;  ///< The default one, or "" for the user's.
-  bool writes = false;        ///< Whether running it twice could do harm.
-  bool keeps_state = false;   ///< Whether later statements of the channel may depend on it.
-  bool own_format = false;    ///< Whether it names the format of its reply.
+  std::string_view data;      ///< Rows in kDataFormat. If there are any, `sql` is `insert into <table>`.
+  std::string_view database;  ///< The default database, or "" for the user's own default.
+  bool writes = false;        ///< Whether running the statement twice could do harm.
+  bool keeps_state = false;   ///< Whether later statements of the channel may depend on this one.
+  bool own_format = false;    ///< Whether the statement names the format of its reply.
   std::span<const Pin> pins;
-  std::span<const Pin> inquiry_pins;  ///< For the questions about it that go to system tables.
+  /// The pins for the queries that ask system tables what became of this statement.
+  std::span<const Pin> inquiry_pins;
   std::function<bool()> stopped = [] { return false; };
 };
 
@@ -52,11 +53,12 @@ class Channel {
 
   /// Throws an Error of kind kDatabase or kInterrupted. ClickHouse's own messages are left as it wrote them.
   virtual Reply send(const Request& request) = 0;
-  /// How many bytes it puts in front of each statement. The positions in ClickHouse's messages count them.
+  /// How many bytes the channel puts in front of each statement. The positions in ClickHouse's messages include them.
   virtual int preamble_size() const { return 0; }
-  /// Says that a `set` statement gave this setting a value, which from now on wins over the one it was opened with.
+  /// Records that a `set` statement gave this setting a value. From now on that value overrides the one that the
+  /// channel was opened with.
   virtual void release_setting(std::string_view /*name*/) {}
-  /// Another thread calls it, over and over, once Request::stopped is true.
+  /// Stops the running statement. Another thread calls it repeatedly once Request::stopped is true.
   virtual void interrupt() {}
 };
 
@@ -64,9 +66,9 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  /// Settings that it works best with, where the server lets them be changed.
+  /// The settings that this transport works best with. They apply only where the server lets them be changed.
   virtual Settings preferred_settings() const = 0;
-  /// Cheap, and any thread may call it. Channels must be destroyed before the transport.
+  /// Opens a session. It is cheap, and any thread may call it. Channels must be destroyed before the transport.
   virtual std::unique_ptr<Channel> open(const std::string& tag, const Settings& settings) = 0;
 };
 

@@ -9,10 +9,10 @@
 // ClickHouse's type names, and which values survive a change of type.
 namespace flowstone::clickhouse {
 
-/// Without `LowCardinality` and `Nullable` around it.
+/// The type without any `LowCardinality` and `Nullable` around it.
 std::string_view base_type(std::string_view type);
 bool is_nullable(std::string_view type);
-/// The type itself if it cannot be made Nullable.
+/// The Nullable form of the type, or the type itself if it cannot be made Nullable.
 std::string nullable_type(std::string_view type);
 TypeFamily type_family(std::string_view type);
 

@@ -8,7 +8,7 @@
 namespace flowstone::duckdb {
 
 using Index = std::uint64_t;
-/// Each of the API's opaque pointer types.
+/// Stands for each of the API's opaque pointer types.
 using Handle = void*;
 /// `duckdb_state`: 0 is success.
 using State = int;

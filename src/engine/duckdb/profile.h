@@ -22,9 +22,9 @@ struct Profile {
   std::string database;
   std::string schema;
   std::vector<std::pair<std::string, std::string>> options;
-  std::vector<SetupStep> database_setup;    ///< Extensions, secrets and attached databases.
-  std::vector<SetupStep> connection_setup;  ///< Settings.
-  /// By database, in lower case: a capability that building needs and that the profile denies it, or "".
+  std::vector<SetupStep> database_setup;  ///< The statements that load extensions, create secrets and attach databases.
+  std::vector<SetupStep> connection_setup;  ///< The statements that apply `settings` to each connection.
+  /// For each database, by lower-case name: a capability that building needs and that the profile denies, or "".
   std::map<std::string, std::string> lacks;
   double lock_timeout = 60;  ///< Seconds to wait for a file that another process holds.
 };
