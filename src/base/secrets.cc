@@ -20,12 +20,12 @@ constexpr std::size_t kNone = std::string_view::npos;
 /// A shorter secret is found by chance inside many words.
 constexpr std::size_t kShortestRareSecret = 4;
 
-/// Where data loses a secret, from the most places to the fewest.
+/// Where scrub_data() replaces a secret, from the most places to the fewest.
 enum class Reach : std::uint8_t { kEverywhere, kWholeWords, kNowhere };
 
 struct Spelling {
   std::string text;
-  bool is_variable = false;  ///< Messages lose these everywhere, as they do under dbt.
+  bool is_variable = false;  ///< A variable's value is replaced everywhere in messages, as it is under dbt.
   Reach reach = Reach::kEverywhere;
 };
 
@@ -94,7 +94,7 @@ class Secrets {
       } else if (spelling.reach == Reach::kWholeWords) {
         out = hide_word(out, spelling.text);
       } else if (!spelling.is_variable) {
-        // A password that is also a name shows as a password only where it is a string of its own.
+        // A password that is also a public name is replaced only where it is a whole quoted string.
         for (const std::string_view quote : {"'", "\""})
           out = replace_all(out, concat({quote, spelling.text, quote}), concat({quote, kStars, quote}));
       }

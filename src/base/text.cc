@@ -93,7 +93,7 @@ std::string concat(std::initializer_list<std::string_view> parts) {
 
 void add_missing(Strings& list, const Strings& more) {
   if (more.empty()) return;
-  list.reserve(list.size() + more.size());  // So that the views stay valid.
+  list.reserve(list.size() + more.size());  // Reserving first keeps the views of the list's strings valid.
   std::unordered_set<std::string_view> seen(list.begin(), list.end());
   for (const std::string& text : more) {
     if (seen.insert(text).second) list.push_back(text);

@@ -20,8 +20,8 @@ namespace {
 constexpr std::size_t kRunsPerWorker = 64;
 constexpr std::size_t kLongestRun = 32;
 
-/// Threads that stay until the process ends. One that ended would hand its heap back to the allocator, block by block,
-/// and the next would start with cold caches.
+/// Threads that live until the process ends. A thread that ended would return its heap to the allocator block by block,
+/// and its successor would start with cold caches.
 class Pool {
  public:
   /// Calls `job` with each number below `count` at the same time, 0 on this thread. Jobs may call this too.
@@ -101,7 +101,8 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t, std::
   std::mutex mutex;
   std::size_t failed_index = count;
   std::exception_ptr failure;
-  // Neighbours share much, so a worker takes several, but few enough that all workers end together.
+  // Adjacent indexes share much data, so a worker takes several at a time, but few enough that all workers end
+  // together.
   const std::size_t run = std::clamp<std::size_t>(count / (core_count() * kRunsPerWorker), 1, kLongestRun);
   const auto work = [&](std::size_t worker) {
     std::size_t index = 0;

@@ -118,7 +118,7 @@ Value BaseContext::builtin(const Value& name) {
   return made;
 }
 
-// A copy, since templates change what they are given, and other threads read the same vars.
+// Returns a copy, since templates change what they are given, and other threads read the same vars.
 Value BaseContext::finish_var(const Value& value) { return jinja::deep_copy(value); }
 
 Value BaseContext::make_builtin(std::string_view name) {

@@ -16,7 +16,7 @@ std::string literal_of(const Value& value, const Dialect& dialect) {
   if (value.is_bool()) return value.as_bool() ? "true" : "false";
   if (value.is_list_or_tuple()) {
     Strings items;
-    // Copying refuses a list that holds itself.
+    // deep_copy() throws for a list that contains itself.
     const Value list = jinja::deep_copy(value);
     for (const Value& item : list.as_list()) items.push_back(literal_of(item, dialect));
     return "[" + join(items, ", ") + "]";

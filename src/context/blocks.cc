@@ -61,7 +61,7 @@ class TagScanner {
     return text_.substr(begin, at_ - begin);
   }
 
-  /// Starts on the `%` of `{%`.
+  /// Reads a tag's first word. The scanner must be on the `%` of `{%`.
   std::string_view opening_word() {
     if (++at_ < text_.size() && (text_[at_] == '-' || text_[at_] == '+')) ++at_;
     return word();

@@ -120,7 +120,7 @@ class ColumnObject final : public jinja::Object {
   const Dialect& dialect;
 
  private:
-  /// The length of what stands before dtype() in the type.
+  /// The length of the text that comes before dtype() in the column's type.
   std::size_t wrappers() const { return static_cast<std::size_t>(dtype().data() - column.type.data()); }
 
   Sizes sizes_;

@@ -36,7 +36,7 @@ std::string default_text(const Target& target, const Node* node) {
                                     {"target_name", target.name}});
   fields.as_dict().set(node != nullptr ? "node_id" : "connection_name",
                        node != nullptr ? Value(node->unique_id) : Value(kNoNode));
-  // No project asked for this comment, so no name may make it fail.
+  // The project did not ask for the default comment, so a name that contains `*/` must not make it fail.
   return replace_all(jinja::to_json(fields), "*", "\\u002a");
 }
 

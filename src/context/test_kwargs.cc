@@ -19,7 +19,7 @@ Value render_arguments(jinja::Vm& vm, const Value& arguments) {
     const std::string_view text = leaf.as_string();
     return is_bare_call(text) ? render_setting(vm, fmt::format("{{{{ {} }}}}", text)) : render_setting(vm, text);
   };
-  // Copied, since the test's macro may change its arguments.
+  // The arguments are copied, since the test's macro may change them.
   return map_leaves(YamlNode().with(jinja::deep_copy(arguments)), render).value();
 }
 
@@ -67,7 +67,7 @@ void add_test_kwargs(Context& context, const Node& node) {
                                                       metadata["name"].as_string(), node.package_name) == nullptr) {
     throw unknown_test_error(context.runtime(), node);
   }
-  // Through call(), which holds the template lock.
+  // The render goes through call(), which holds the template lock.
   const Value render = jinja::make_function(
       "test arguments", [&](jinja::Vm& vm, const jinja::Args&) { return render_arguments(vm, metadata["kwargs"]); });
   try {

@@ -12,7 +12,7 @@ namespace {
 using jinja::Value;
 using jinja::Values;
 
-/// Absent if nothing changed. If it throws, `path` leads to the leaf.
+/// Maps the leaves of a value. Returns absent if nothing changed. If it throws, `path` leads to the leaf that failed.
 Value map_value(const Value& value, Values& path, const LeafMapper& mapper) {
   if (!value.is_list() && !value.is_dict()) return mapper(value, path);
   Value copy = Value::absent();

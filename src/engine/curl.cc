@@ -32,7 +32,8 @@ Authorities named_authorities() {
   return named;
 }
 
-/// The system's own libcurl knows where they are, and needs no file. The wheel's knows only Debian's place.
+/// The file of the system's certificate authorities. The system's own libcurl finds them without it, but the wheel's
+/// knows only Debian's path.
 std::string system_authorities() {
   std::string bundled = bundled_path("ca-certificates.crt");
   if (!is_file(bundled)) return "";

@@ -14,7 +14,7 @@
 namespace flowstone {
 namespace {
 
-/// The name and the value of the first that is not empty, in lower case or else in upper case.
+/// The name and the value of the first of these variables that is not empty, in lower case or else in upper case.
 std::pair<std::string, std::string> variable(std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) {
     for (const std::string& spelt : {std::string(name), upper(name)}) {
@@ -31,7 +31,7 @@ std::string bare_host(std::string_view host) {
   return lower(host);
 }
 
-/// `network` is such as `10.0.0.0/8`.
+/// Whether the host is in a network such as `10.0.0.0/8`.
 bool is_in_network(const std::string& host, const std::string& network) {
   const std::size_t slash = network.find('/');
   const int family = contains(host, ":") ? AF_INET6 : AF_INET;

@@ -18,7 +18,7 @@ const Value& expect_kind(const Value& value, jinja::Kind kind, std::string_view 
                       jinja::type_name(value));
 }
 
-/// NaN for what is no number.
+/// The value as a number; NaN if it is not one.
 double number_of(const Value& value) {
   const std::string text = text_of(value);
   char* end = nullptr;

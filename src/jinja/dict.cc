@@ -29,7 +29,7 @@ void free_block(Dict::Entry* entries, std::size_t bytes) {
     if (known == 0) text.hash.store(known = hash_text(text.view()), std::memory_order_relaxed);
     return known;
   }
-  // Mixed, since the hash of an integer is the integer, and runs of them would crowd the slots.
+  // The hash is mixed, since the hash of an integer is the integer, and consecutive integers would crowd the slots.
   return static_cast<std::uint32_t>((hash(key) * 0x9E3779B97F4A7C15ULL) >> 32U);
 }
 

@@ -13,8 +13,9 @@ constexpr std::size_t kWorkPerAllocation = 3 * kWorkPerStep;
 
 struct Meter {
   std::int64_t work_left = kUnlimited;
-  std::int64_t bytes_left = kUnlimited / 2;  ///< Freeing older values adds to it.
-  std::uint64_t max_steps = 0;               ///< 0 outside a Budget.
+  /// The memory that may still be allocated. Freeing values from before the budget adds to it.
+  std::int64_t bytes_left = kUnlimited / 2;
+  std::uint64_t max_steps = 0;  ///< 0 outside a Budget.
   std::size_t max_bytes = 0;
 };
 

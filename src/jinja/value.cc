@@ -66,7 +66,8 @@ Value::Value(std::string_view text) : Value(Kind::kString, make_text(text)) {}
 Value Value::undefined(std::string_view reason) { return {Kind::kUndefined, make_text(reason)}; }
 
 Value Value::interned(std::string_view text) {
-  // Each thread finds the names that it has met here, without the lock, unless their few places were taken.
+  // Each thread caches the names that it has met, and finds them there without the lock unless other names have
+  // displaced them.
   constexpr std::size_t kPlaces = 4;
   thread_local std::array<Text*, 4096> seen{};
   const std::uint32_t hash = hash_text(text);

@@ -35,7 +35,7 @@ void check_snapshot(const Value& config) {
   }
 }
 
-/// Also gives `begin` its time of day.
+/// Checks a microbatch model's configs, and adds a time of day to its `begin`.
 void check_microbatch(Node& node) {
   const Value config = node.config;
   const auto need = [&](bool holds, std::string_view key, std::string_view what) {

@@ -36,7 +36,7 @@ ResolvedConfig copy_of(const ResolvedConfig& from) {
   return {overlay(from.config, {}), overlay(from.unrendered, {}), from.cleared};
 }
 
-/// A None restores the value of `fallback`, for the types that are built from files.
+/// Applies one config. For the types of node that are built from files, None restores the value in `fallback`.
 void apply(ResolvedConfig& into, ResourceType type, std::string_view written, const Value& value,
            const Value& fallback) {
   const std::string_view key = config_name(written);

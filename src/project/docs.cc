@@ -51,7 +51,7 @@ const Value& find_doc(const Manifest& manifest, const jinja::Args& args, const s
       .hint(near.empty() ? fmt::format("Define it in a .md file: {{% docs {} %}} ... {{% enddocs %}}", name) : near);
 }
 
-/// Appends the ids of the docs that it uses to `blocks`.
+/// Renders a description, and appends the ids of the docs blocks that it uses to `blocks`.
 Value render_description(const Describer& describer, const YamlNode& description, const Value& blocks) {
   if (!description.value().is_string()) return description.text();
   if (!describer.enabled || !jinja::has_markup(description.value().as_string())) return description.value();

@@ -40,7 +40,7 @@ std::string_view without_dot_slash(std::string_view path) {
   return path;
 }
 
-/// `**` stands for any number of parts.
+/// Whether the path matches the pattern, in which `**` stands for any number of parts.
 bool matches(const Strings& pattern, const Strings& path) {
   std::size_t at = 0;
   std::size_t star = kNone;
@@ -101,7 +101,8 @@ Yaml read_yaml(const std::string& path, std::string shown) {
 
 Value checksum_value(std::string_view text) {
   std::string words(trim(text));
-  // Each run of white space becomes one space, with no branch to guess wrong at each word's end.
+  // Each run of white space becomes one space. The loop has no branch, which the CPU would mispredict at the end of
+  // each word.
   char* to = words.data();
   bool after_space = false;
   for (const char c : words) {

@@ -137,8 +137,8 @@ std::string argument_words(const Value& arguments) {
   return join(words, "__");
 }
 
-/// Python's `repr` of the value, sorted at every depth and with text for every leaf: what the hash in a test's id is
-/// of.
+/// Appends the text that the hash in a test's id is made from: Python's `repr` of the value, sorted at every depth and
+/// with every leaf as text.
 void append_canonical(std::string& out, const Value& value) {
   if (!value.is_dict() && !value.is_list()) {
     return jinja::append_repr(out, value.is_string() ? value : Value(jinja::to_string(value)));
@@ -172,13 +172,14 @@ void set_code(Worker& worker, Node& node, const std::string& text) {
   SourcePtr& source = worker.test_code[{node.place.path, text}];
   if (!source) {
     source = make_source(node.place.path, text, 0);
-    jinja::compile(source);  // A config whose text breaks it must fail now, even if nothing is rendered.
+    // Compile now, so that a config whose text is not valid Jinja fails during parsing even if nothing is rendered.
+    jinja::compile(source);
   }
   node.source = source;
   node.is_template = true;
 }
 
-/// Adds what the arguments refer to, if that shows without rendering them.
+/// Adds the nodes that the arguments refer to, if those can be found without rendering the arguments.
 bool read_plain_arguments(const Value& value, std::vector<Need>& needs) {
   if (value.is_list()) {
     return std::ranges::all_of(value.as_list(), [&](const Value& item) { return read_plain_arguments(item, needs); });
@@ -207,7 +208,7 @@ bool read_builtin_test(Worker& worker, const TestSubject& subject, const Test& t
   Need& own = draft.needs.emplace_back(subject.need);
   if (own.target.version.truthy()) own.target.version = jinja::to_string(own.target.version);
   draft.node.depends_on_macros.emplace_back("macro.dbt.get_where_subquery");
-  // The config() in the test's code would have been called.
+  // This has the effect that calling the config() in the test's code would have.
   if (draft.own.calls.truthy()) merge_config_call(draft.own.calls.as_dict(), test.config.as_dict());
   return true;
 }

@@ -10,7 +10,7 @@
 namespace flowstone {
 namespace {
 
-/// What a need calls the node, and the type that it asks for.
+/// The name by which a need refers to this node, and the type that such a need asks for.
 std::pair<std::string, ResourceType> identity_of(const Node& node) {
   if (node.type == ResourceType::kSource)
     return {jinja::to_string(node.fields["source_name"]) + "." + node.name, node.type};
@@ -60,7 +60,8 @@ class Linker {
     for (const Node& node : manifest_.disabled) disabled_.emplace(identity_of(node).first, &node);
   }
 
-  /// Unless it `reports`, it gives up at a missing node, and changes only this one, so that threads may share the work.
+  /// Turns the node's needs into dependencies. Unless `reports` is set, it gives up at a missing node and changes only
+  /// this node, so that several threads can call it.
   bool resolve(Node& node, std::vector<Need>& needs, bool reports) {
     // dbt lists sources first, then refs, metrics and functions.
     const auto rank = [](const Need& need) { return std::pair(need.type != ResourceType::kSource, need.type); };

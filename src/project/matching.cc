@@ -33,7 +33,7 @@ void add_yaml_snapshot(Worker& worker, const Entry& entry, const Value& checksum
   parse_sql(worker, draft, make_source(place.path, "select * from {{ " + relation.text() + " }}", place.line));
 }
 
-/// As numbers if both are, and else as text.
+/// Compares two versions as numbers if both are numbers, and otherwise as text.
 bool is_earlier_version(const Value& a, const Value& b) {
   const std::string left = jinja::to_string(a);
   const std::string right = jinja::to_string(b);
@@ -152,7 +152,8 @@ class Matcher {
   }
 
   Parser& parser_;
-  std::unordered_map<std::string, std::vector<Draft*>> by_name_;  ///< By the names of their files or blocks.
+  /// The drafts, by the names of their files or blocks.
+  std::unordered_map<std::string, std::vector<Draft*>> by_name_;
 };
 
 }  // namespace

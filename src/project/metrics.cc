@@ -21,7 +21,7 @@ Value filter_value(const YamlNode& given) {
   return record({{"where_filters", filters}});
 }
 
-/// From text such as "7 days".
+/// Parses a metric's window from text such as "7 days".
 Value window_value(const YamlNode& given) {
   if (!given.given()) return {};
   Strings parts = split(lower(given.text()), ' ');

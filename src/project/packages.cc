@@ -89,7 +89,8 @@ class PackageFinder {
     }
   }
 
-  /// Gives how many there are. The installed copy of a local package is passed over, since it may be stale.
+  /// Adds the installed packages, and returns how many there are. The installed copy of a local package is skipped,
+  /// since it may be stale.
   std::size_t add_installed(const std::string& home) {
     const std::size_t local_end = packages_.size();
     Strings folders;
@@ -110,7 +111,8 @@ class PackageFinder {
     return packages_.size() - local_end;
   }
 
-  /// As in dbt, only the numbers decide, since a list does not tell the names of the packages' projects.
+  /// Throws if too few packages are installed. As in dbt, only the counts are compared, since a package list does not
+  /// give the names of the packages' projects.
   void check_installed(std::size_t installed, const std::string& home) const {
     if (wanted_.empty() && missing_local_.empty()) return;
     if (installed >= wanted_.size() && installed < wanted_.size() + missing_local_.size()) {
@@ -143,7 +145,8 @@ class PackageFinder {
   std::string_view list_file_;
   Strings wanted_;  ///< The packages that have to be installed.
   Place first_wanted_;
-  std::vector<Error> missing_local_;  ///< No error if an installed copy stands in.
+  /// The errors for local packages that do not exist. None is thrown if an installed copy can be used instead.
+  std::vector<Error> missing_local_;
 };
 
 }  // namespace

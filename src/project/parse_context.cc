@@ -30,7 +30,7 @@ Value set_one(jinja::Vm& vm, const Value& /*self*/, const jinja::Args& args) {
   return "";
 }
 
-/// `config` while parsing: it takes values, and has none to give yet.
+/// The value of `config` during parsing. It records the values that it is called with, and has none to return yet.
 class ConfigRecorder : public jinja::Object {
  public:
   std::string_view type_name() const override { return "ParseConfigObject"; }
@@ -51,7 +51,8 @@ class ConfigRecorder : public jinja::Object {
   }
 };
 
-/// The node that is meant is not known yet, so the result is the caller's own relation.
+/// `ref` or a similar function during parsing. The node that it names is not known yet, so it returns the caller's own
+/// relation.
 Value need_function(std::string_view function) {
   return jinja::make_function(function, [function](jinja::Vm& vm, const jinja::Args& args) -> Value {
     ParseContext& context = context_of(vm);

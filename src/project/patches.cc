@@ -45,7 +45,7 @@ void take_config(const Parser& parser, Draft& draft) {
   }
 }
 
-/// In UTC, as an ISO timestamp.
+/// The deprecation date as an ISO timestamp in UTC.
 Value deprecation_date(const YamlNode& given) {
   if (!given.given()) return {};
   const Value moment = given.value().is_string() ? resolve_yaml_scalar(given.value().as_string()) : given.value();

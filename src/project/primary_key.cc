@@ -32,7 +32,7 @@ struct KeyEvidence {
   }
 
   Strings unique;
-  Strings once_unique;  ///< By tests that are disabled.
+  Strings once_unique;  ///< The columns that disabled tests declare unique.
   Strings not_null;
 };
 

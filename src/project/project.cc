@@ -23,7 +23,7 @@ std::string target_path_of(const Invocation& invocation, const Settings& root) {
   return root.rendered["target-path"].given() ? root.rendered["target-path"].text() : "target";
 }
 
-/// An error that has no more exact place gets the entry's.
+/// Runs `work`. An error from it that has no place of its own gets the entry's.
 void at_entry(const Entry& entry, const std::function<void()>& work) {
   try {
     work();
@@ -131,7 +131,8 @@ std::unique_ptr<Project> load_project(const Invocation& invocation, Events& even
   note_public_names(manifest);
   use_huge_pages(false);
   try {
-    query_comment(*project->runtime, nullptr);  // A broken one should fail once, and not with each node.
+    // Render the query comment now, so that a broken one fails once and not for each node.
+    query_comment(*project->runtime, nullptr);
   } catch (Error& error) {
     throw std::move(error).at(root.rendered["query-comment"].place());
   }

@@ -13,8 +13,8 @@ void hide(const Value& password) {
   if (!password.is_nothing()) add_password(jinja::to_string(password));
 }
 
-/// With the `:` before it and the `@` after it. So it is found only in an address, and not in SQL that has the same
-/// word.
+/// The password in a URL, with the `:` before it and the `@` after it. With those, it matches only in an address, and
+/// not in SQL that has the same word.
 std::string_view password_in(std::string_view url) {
   const std::size_t scheme = url.find("://");
   if (scheme == std::string_view::npos) return {};
@@ -24,7 +24,8 @@ std::string_view password_in(std::string_view url) {
   return at != std::string_view::npos && colon < at ? authority.substr(colon, at - colon + 1) : std::string_view();
 }
 
-/// Such as `host=db password=x`, `md:shop?motherduck_token=x` or `postgres://me:x@db/shop`.
+/// Adds to the secrets the password in a connection string such as `host=db password=x`, `md:shop?motherduck_token=x`
+/// or `postgres://me:x@db/shop`.
 void hide_in_connection_string(const Value& path) {
   if (!path.is_string()) return;
   add_password(password_in(path.as_string()));
@@ -33,16 +34,16 @@ void hide_in_connection_string(const Value& path) {
     rest.remove_prefix(before.size() + 1);
     const std::string_view key = before.substr(before.find_last_of(" ?&;/:") + 1);
     const std::size_t end = rest.starts_with('\'') ? rest.find('\'', 1) : rest.find_first_of(" &;");
-    // With its key, since a password such as `postgres` is also a word of the project's SQL.
+    // The secret includes its key, since a password such as `postgres` can also be a word of the project's SQL.
     if (names_credential(key)) add_password(concat({key, "=", rest.substr(0, end)}));
   }
 }
 
-/// The strings that a Jinja expression at the start of the text may give, such as both of `'a' if x else 'b'`, and the
-/// fallback of `env_var('X', 'b')`. Names, keys and what is compared are left alone.
+/// Adds to the secrets each string that a Jinja expression at the start of the text may give, such as both strings of
+/// `'a' if x else 'b'`, and the fallback of `env_var('X', 'b')`. Names, keys and operands of comparisons are left out.
 void hide_literals(std::string_view code) {
   int depth = 0;
-  int lookup_depth = 0;  // Of the brackets of a subscript or of `in`, while within them.
+  int lookup_depth = 0;  // The bracket depth of the subscript or `in` list that is being skipped.
   for (std::size_t at = 0; at < code.size() && depth >= 0 && (depth > 0 || code[at] != ','); ++at) {
     const char c = code[at];
     const std::string_view before = trim(code.substr(0, at));
@@ -73,7 +74,7 @@ void hide_passwords_in_code(std::string_view code) {
   for (std::size_t at = text.find(kKey); at != kNone; at = text.find(kKey, at + 1)) {
     const std::size_t sign = text.find_first_not_of("'\" ", at + kKey.size());
     if (sign == kNone || (text[sign] != ':' && text[sign] != '=') || text[sign + 1] == '=') continue;
-    // One past the last of either, or 0.
+    // The position after the last `a` or `b`, or 0 if there is neither.
     const auto last = [&](const char* a, const char* b) {
       return std::max(text.rfind(a, at) + 1, text.rfind(b, at) + 1);
     };

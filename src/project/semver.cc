@@ -19,7 +19,7 @@ bool is_identifier(const std::string& part) {
   return !part.empty() && std::ranges::all_of(part, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; });
 }
 
-/// Numbers come before words.
+/// Orders two parts of a pre-release, where numbers come before words.
 std::strong_ordering compare_parts(const std::string& a, const std::string& b) {
   if (is_number(a) != is_number(b)) return is_number(b) <=> is_number(a);
   return is_number(a) && a.size() != b.size() ? a.size() <=> b.size() : a <=> b;

@@ -140,7 +140,7 @@ Settings open_settings(const std::string& prefix, const Invocation& invocation) 
   return settings;
 }
 
-/// Gives what `var()` sees in the root's dbt_project.yml.
+/// Reads vars.yml, and returns what `var()` sees in the root's dbt_project.yml.
 Value open_vars_file(Settings& root, const Invocation& invocation) {
   root.vars_yaml = read_yaml(join_path(root.root, "vars.yml"), "vars.yml");
   const YamlNode vars = root.vars_yaml.root()["vars"];

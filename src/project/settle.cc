@@ -36,7 +36,8 @@ class NodeView : public jinja::Object {
   mutable Value value_;
 };
 
-/// Absent if the macro is the built-in one, whose result the caller then works out much faster.
+/// Calls a `generate_*_name` macro. Returns absent if the macro is the built-in one, whose result the caller works out
+/// much faster.
 Value call_naming_macro(Worker& worker, const Draft& draft, std::string_view name, const Value& custom) {
   if (worker.is_builtin(name, *draft.package)) return Value::absent();
   const Macro* macro = worker.parser.runtime.macros.find(name, draft.package->name);

@@ -25,7 +25,7 @@ YamlNode table_named(const YamlNode& source, const std::string& name) {
   return {};
 }
 
-/// Each key that the override gives replaces the original's whole.
+/// Applies an override to a source. Each key that the override gives replaces the original's value completely.
 YamlNode overridden(const YamlNode& original, const YamlNode& patch) {
   if (!patch.given()) return original;
   Value merged = overlay(original.value(), {});

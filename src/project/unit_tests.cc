@@ -116,7 +116,8 @@ std::string fixture_repr(std::string_view type, const Value& fixture) {
   return dataclass_repr(type, fixture, "format", "UnitTestFormat", format == "dict" ? "Dict" : upper(format));
 }
 
-/// dbt's, so that `state:modified` can compare the manifests of the two programs.
+/// The unit test's checksum, computed as dbt does, so that `state:modified` can compare the manifests of the two
+/// programs.
 std::string checksum_of(const Value& fields) {
   Strings inputs;
   std::string from_files;

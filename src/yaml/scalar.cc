@@ -30,7 +30,7 @@ struct Reader {
     rest.remove_prefix(taken.size());
     return taken;
   }
-  /// -1 if there are too few digits.
+  /// Reads a number of `fewest` to `most` digits. Returns -1 if there are too few.
   int number(std::size_t fewest, std::size_t most) {
     const std::string_view digits = run(kDigits, most);
     return digits.size() < fewest ? -1 : std::stoi(std::string(digits));
@@ -39,7 +39,7 @@ struct Reader {
   std::string_view rest;
 };
 
-/// In lower case, in upper case or capitalised.
+/// Whether the text is this word in lower case, in upper case or capitalised.
 bool is_word(std::string_view text, std::string_view word) {
   if (!equal_ignoring_case(text, word)) return false;
   return text.substr(1) == word.substr(1) || text == upper(word);

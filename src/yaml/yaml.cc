@@ -25,7 +25,8 @@ Spot spot_at(const yaml_mark_t& mark) {
   return {{}, static_cast<std::uint32_t>(mark.line), static_cast<std::uint32_t>(mark.column)};
 }
 
-/// `above` is the line before the place, where a key that lacks its colon or its space stands.
+/// Advice for a YAML syntax error. `above` is the line before the error's place, where a key may lack its colon or its
+/// space.
 std::string advice(std::string_view problem, const Place& place, std::string_view above) {
   if (contains(place.excerpt, "\t")) return "Indent with spaces: YAML does not allow tabs there.";
   if (contains(place.excerpt, "\u00A0") || contains(above, "\u00A0")) {
@@ -43,7 +44,7 @@ std::string advice(std::string_view problem, const Place& place, std::string_vie
 struct Part {
   Value value;
   Spot spot;
-  std::size_t weight = 1;  ///< With its aliases expanded.
+  std::size_t weight = 1;  ///< The size of the value with its aliases expanded, as kMostYamlRepeats counts it.
   int depth = 0;
   bool is_merge_key = false;
 };
@@ -88,7 +89,8 @@ class Loader {
       place.excerpt.clear();
       return parsing_error("The file is not valid YAML: {}.", problem).at(place).hint("Save it as plain UTF-8 text.");
     }
-    // What is never closed fails at the end of the file, but is mended where it opens.
+    // A quote or bracket that is never closed fails at the end of the file, but the user must correct it where it
+    // opens.
     const bool past_last_line =
         parser_.problem_mark.line + 1 >= layout_.line_starts.size() && parser_.problem_mark.column == 0;
     const bool unclosed = contains(problem, "end of stream") || (past_last_line && contains(problem, "',' or"));

@@ -56,7 +56,8 @@ Strings cell_texts(const Values& cells, std::optional<std::size_t> max_precision
 
 void shorten(std::string& text, std::optional<std::size_t> width) {
   if (!width || jinja::utf8::count(text) <= *width) return;
-  text = scrub_secrets(text);  // The start of a secret would not be known for one later.
+  // Scrub before the text is cut, because the first part of a secret would not be recognized afterwards.
+  text = scrub_secrets(text);
   if (jinja::utf8::count(text) <= *width) return;
   const std::int64_t kept = static_cast<std::int64_t>(*width) - static_cast<std::int64_t>(kEllipsis.size());
   text = fmt::format("{}{}", jinja::get_slice(text, {}, kept, {}).as_string(), kEllipsis);

@@ -7,8 +7,8 @@
 namespace flowstone::clickhouse {
 namespace {
 
-/// A cast, and the condition under which it has made another value of the text. ClickHouse's casts wrap numbers, clamp
-/// times and carry 30 February into March, and report none of it.
+/// A cast, and the condition under which it has changed the text's value. ClickHouse's casts wrap numbers, clamp times
+/// and carry 30 February into March, and report none of it.
 struct Cast {
   std::string value;
   std::string changed;

@@ -194,7 +194,7 @@ class Reader {
     return value.is_absent() ? text_value(text) : value;
   }
 
-  /// Absent if it is to stay text.
+  /// The cell as a typed value; absent if it is to stay text.
   Value typed(const std::string& text) const {
     if (name_.starts_with("Int") || name_.starts_with("UInt")) return jinja::parse_integer(text, 10);
     if (name_ == "Float64") return read_float<double>(text);

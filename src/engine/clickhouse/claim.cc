@@ -22,23 +22,25 @@
 #include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/server_error.h"
 
-// ClickHouse has no locks to lend, so claims are rows in `_flowstone_claims`, in the relation's own database. A run
-// adds its row and then looks for others; if it finds one, it withdraws. Of two runs, at least one sees the other.
-// On a cluster it writes to the host that it has reached, and reads from all.
+// ClickHouse offers clients no locks, so claims are rows in `_flowstone_claims`, in the relation's own database. A run
+// adds its row and then looks for others; if it finds one, it withdraws. Of two runs, at least one sees the other. On a
+// cluster a run writes to the host that it has reached, and reads from all hosts.
 //
-// A holder renews its row. One that stops is dead when its lease ends, or at once if it was a process of this machine.
+// The holder of a claim renews its row. A holder that stops renewing counts as dead when its lease ends, or at once if
+// it was a process of this machine that has ended.
 namespace flowstone::clickhouse {
 namespace {
 
 constexpr int kUnknownTable = 60;
 constexpr std::chrono::seconds kRenewal{4};
 constexpr int kLeaseSeconds = 20;
-/// How long after a renewal was sent the holder counts on it. Less than the lease, to leave time for the next write.
+/// How long after sending a renewal the holder may rely on its claim. It is less than the lease, to leave time for the
+/// next write.
 constexpr double kTrustedSeconds = 12;
 
 enum class State { kHeld = 0, kReleased = 1, kTakenOver = 2 };
 
-/// The same for processes that can see each other's ids; "" if that cannot be told.
+/// An id that is equal for processes that can see each other's process ids; "" if that cannot be told.
 const std::string& machine() {
   static const std::string id = [] {
     std::string boot;
@@ -111,7 +113,8 @@ class TableClaim final : public Claim {
     return options_.cluster != nullptr ? options_.cluster->everywhere("select * from " + table_) : table_;
   }
 
-  /// On a cluster, with what a statement has started on other hosts under its id.
+  /// The table of running statements. On a cluster it includes those that a statement has started on other hosts under
+  /// its id.
   std::string processes() const {
     if (options_.cluster_name.empty()) return "system.processes";
     return on_all_hosts(options_.cluster_name, "select initial_query_id as query_id from system.processes");
@@ -133,7 +136,7 @@ class TableClaim final : public Claim {
                     table_));
   }
 
-  /// Returns the dead holders that it found.
+  /// Takes the claim, and returns the dead holders that it found.
   std::vector<Rival> acquire(double timeout) {
     const Instant start = now();
     std::minstd_rand random(std::random_device{}());
@@ -159,7 +162,7 @@ class TableClaim final : public Claim {
                       fmt::format("Waiting up to {:g} s for {}, which is claimed by {}.", timeout, relation_.display(),
                                   live->description)});
       }
-      // At random, so that two runs which withdrew together do not come back together.
+      // The wait is random, so that two runs which withdrew together do not retry together.
       std::this_thread::sleep_for(std::chrono::milliseconds(100 + random() % 200));
       check_interrupt();
     }
@@ -198,7 +201,8 @@ class TableClaim final : public Claim {
     }
   }
 
-  /// A user who may not look can go on if the dead run left no journal, as it was then writing to a draft at most.
+  /// Whether a statement that meets the condition is running. A user who may not read that can go on if the dead run
+  /// left no journal, because that run was then writing at most to a draft.
   bool is_running(const std::string& condition) {
     try {
       return !db_->lookup(fmt::format("select 1 from {} where {}", processes(), condition)).empty();
@@ -225,7 +229,7 @@ class TableClaim final : public Claim {
           db_->run(fmt::format("kill query{} where {} and not startsWith(query, {}) async", hosts, its,
                                literal(kLetFinish)));
         } catch (const Error& error) {
-          // It has just ended, or it is one to wait for.
+          // The statement has just ended, or it is one that must be waited for.
           if (!has_code(error, kNothingToKill)) throw;
         }
       }
@@ -276,7 +280,7 @@ class TableClaim final : public Claim {
   const std::string table_;
   const std::string holder_;
   const std::string description_ = fmt::format("PID {} on {}, since {}", getpid(), host_name(), iso_timestamp(now()));
-  std::mutex mutex_;  ///< Guards the next two.
+  std::mutex mutex_;  ///< Guards the next two members.
   std::unique_ptr<Connection> db_;
   bool stopped_ = false;
   bool failed_ = false;

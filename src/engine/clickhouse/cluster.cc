@@ -116,7 +116,8 @@ Strings HouseCluster::discover(Executor& db, const std::vector<Host>& all) const
       fmt::format("select getServerPort('{}') as port", profile_.secure ? "https_port" : "http_port");
   for (const auto& row : db.lookup(fmt::format("select port from {} order by _shard_num", everywhere(port)))) {
     const std::string& name = all.at(found.size()).name;
-    // To the server that is itself, but from here it is another machine, which must not be sent the password.
+    // A loopback address means the server itself on the server, but another machine from here. That machine must not be
+    // sent the password.
     if (is_loopback(name) && !is_loopback(profile_.host))
       throw runtime_error("The cluster's host {} cannot be reached from here.", name).hint(std::string(kListHosts));
     found.push_back(fmt::format("{}:{}", name.substr(0, name.rfind(':')), row[0].as_int()));
@@ -204,7 +205,7 @@ void HouseCluster::check_rows_are_here(Executor& db, const Copies& copies) const
   const std::vector<Host> all = hosts(db);
   for (const Copy& copy : copies) {
     if (copy.here || copy.rows == 0) continue;
-    // A path with no {shard} in it makes one table of them all.
+    // A Keeper path with no {shard} in it makes the tables of all shards replicas of one table.
     const bool is_replica =
         own != copies.end() && copy.is_replicated() &&
         (all.at(copy.host).shard == all.at(own->host).shard || !contains(copy.engine_full, "{shard}"));

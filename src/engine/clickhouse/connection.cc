@@ -28,7 +28,8 @@ constexpr std::size_t kBatchBytes = std::size_t{32} << 20U;
 
 constexpr int kAllConnectionTriesFailed = 279;
 
-/// Other runs know these by how they start in `system.processes`, so nothing may go in front.
+/// Whether other runs recognize this statement by how it starts in `system.processes`. No comment may go in front of
+/// such a statement.
 bool is_watched_for(std::string_view sql) {
   constexpr std::string_view kInsert = "insert into ";
   return sql.starts_with(kLetFinish) ||
@@ -138,13 +139,13 @@ class ClickHouseConnection final : public CommentedConnection, public Authorship
   struct Origin {
     std::string_view statement;
     std::string_view whole;
-    std::size_t added = 0;  ///< How many bytes were put in front of it.
+    std::size_t added = 0;  ///< How many bytes were put in front of the request.
   };
 
   /// A session on one host of the cluster.
   struct Line {
     std::unique_ptr<Channel> channel;
-    std::size_t replayed = 0;  ///< How many of `sets_` it has had.
+    std::size_t replayed = 0;  ///< How many of `sets_` have been sent to this session.
   };
 
   std::span<const Pin> pins_for(const Statement& statement, const Authorship& authorship, Fetch fetch) const {
@@ -156,7 +157,7 @@ class ClickHouseConnection final : public CommentedConnection, public Authorship
     return pins_->of(ours ? Author::kFlowstone : parsed ? Author::kBothRead : Author::kBoth);
   }
 
-  /// The one that the reach asks for.
+  /// The channel to the host that the current reach names.
   Channel& channel() {
     if (server_.cluster == nullptr) return *channel_;
     if (reach_.host.empty()) {
@@ -184,7 +185,8 @@ class ClickHouseConnection final : public CommentedConnection, public Authorship
 
   void check_statuses(const Reply& reply, const Statement& statement) {
     if (!reply.body.empty() || statement.kind == Kind::kRead) return check_hosts(read_table(reply.body, zone_));
-    // The reply was lost, or the profile asks for none. A host that gets through this has got through that too.
+    // The reply was lost, or the profile asks for none. A host that finishes the barrier has finished the earlier DDL
+    // too.
     const std::string barrier = server_.cluster->barrier();
     if (!server_.schema_exists || server_.cluster->replicates_ddl()) return;
     check_hosts(read_table(
@@ -242,7 +244,7 @@ class ClickHouseConnection final : public CommentedConnection, public Authorship
         .at(0);
   }
 
-  /// Keeps up with what a statement did to the session.
+  /// Records what a statement changed in the session.
   void follow(const Statement& statement) {
     if (statement.kind == Kind::kUse) chosen_database_ = statement.names.at(0);
     if (statement.kind == Kind::kDatabaseChange)
@@ -267,12 +269,13 @@ class ClickHouseConnection final : public CommentedConnection, public Authorship
   std::unique_ptr<Channel> channel_;
   std::optional<Authorship> authorship_;
   const Pins* pins_ = &server_.pins;
-  std::optional<Pins> own_pins_;  ///< Takes the place of the server's with the first `set`.
+  /// This session's own pins, which replace the server's shared ones at the first `set`.
+  std::optional<Pins> own_pins_;
 
-  // On a cluster.
+  // Where statements go on a cluster.
   Reach reach_;
   bool pinned_ = false;
-  std::map<std::string, Line> lines_;                  ///< By address.
+  std::map<std::string, Line> lines_;                  ///< The sessions on other hosts, by address.
   std::vector<std::pair<std::string, Strings>> sets_;  ///< The `set` statements so far, and what each names.
 };
 

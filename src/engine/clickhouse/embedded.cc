@@ -181,8 +181,8 @@ class EmbeddedTransport final : public Transport {
   const std::string& config() const { return config_; }
 
  private:
-  /// chDB locks the file `status`, and reports a failure only on standard error. Runs of ours first take turns by the
-  /// folder, so that one's look at that file cannot make the other's start fail.
+  /// chDB locks the file `status`, and reports a failure only on standard error. Flowstone's runs first lock the
+  /// folder, so that one run's check of that file cannot make another run's start fail.
   std::optional<std::string> try_lock() {
     lock_.emplace(folder_);
     if (!lock_->busy() && !FileLock(join_path(folder_, "status")).busy()) return std::nullopt;
@@ -232,7 +232,7 @@ class EmbeddedChannel final : public Channel {
     try {
       if (busy_) transport_.kill(preamble_);
     } catch (const Error&) {
-      // It is called again for as long as the statement runs.
+      // A failure is harmless, because interrupt() is called again for as long as the statement runs.
     }
   }
 

@@ -29,7 +29,7 @@ constexpr std::string_view kConfig = R"(<clickhouse>
 </clickhouse>
 )";
 
-/// Of a definition as the server writes it, with keywords in upper case.
+/// Whether a refreshable view appends. `definition` is as the server writes it, with keywords in upper case.
 bool appends(std::string_view definition) {
   if (!contains(definition, "MATERIALIZED VIEW") || !contains(definition, "APPEND")) return false;
   const Tokens tokens = tokenize_sql(definition, SqlSyntax::kBackslashes);

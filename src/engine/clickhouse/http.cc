@@ -18,7 +18,7 @@ namespace {
 
 constexpr int kSessionIsLocked = 373;
 constexpr int kInvalidSessionTimeout = 374;
-/// The longest that a server allows by default.
+/// The session timeout to ask for, which is the longest that a server allows by default.
 constexpr int kSessionSeconds = 3600;
 /// A session stays locked for a moment after the end of a statement whose reply was lost.
 constexpr double kLockedSessionSeconds = 5;
@@ -27,7 +27,7 @@ constexpr double kLongestRetrySeconds = 4;
 constexpr double kClosingSeconds = 1;
 /// A read that was lost after this long is taken to have met an idle timeout, even if the server has given it up.
 constexpr double kSureIdleTimeout = 5;
-/// The same for one that the server is still working on.
+/// A read that was lost after this long, while the server still works on it, is taken to have met an idle timeout.
 constexpr double kShortestIdleTimeout = 0.4;
 constexpr int kUnknownFormat = 73;
 
@@ -75,7 +75,8 @@ class HttpChannel final : public Channel {
         tag_(std::move(tag)),
         session_(tag_ + transport.session_suffix),
         settings_(std::move(settings)) {
-    // So that an error cannot hide among rows, also on a server that does not frame it.
+    // The server buffers the reply so that an error cannot appear among its rows, even on a server that does not frame
+    // errors.
     const auto buffers = [](const auto& setting) { return setting.first == "wait_end_of_query"; };
     if (std::ranges::none_of(settings_, buffers)) settings_.emplace_back("wait_end_of_query", "1");
   }
@@ -96,7 +97,7 @@ class HttpChannel final : public Channel {
         in_session_ = in_session_ || request.keeps_state;
         return reply;
       } catch (const Error& error) {
-        // The server says both of these before it reads the statement.
+        // The server gives both of these errors before it reads the statement, so sending it again is safe.
         if (error_code(error.cause) == kInvalidSessionTimeout && shorten_session(error.cause)) continue;
         if (!in_session_ || error_code(error.cause) != kSessionIsLocked || seconds_since(start) > kLockedSessionSeconds)
           throw;
@@ -110,9 +111,9 @@ class HttpChannel final : public Channel {
   }
 
  private:
-  /// What the tries of one statement have come to so far.
+  /// The state of the attempts at one statement.
   struct Tries {
-    int retries = 0;  ///< How many are left.
+    int retries = 0;  ///< How many retries are left.
     double wait = kFirstRetrySeconds;
     double waited_while_busy = 0;
     bool with_progress = false;  ///< Whether the reply is asked for in kProgressFormat.
@@ -158,7 +159,7 @@ class HttpChannel final : public Channel {
     return std::exchange(tries.wait, std::min(tries.wait * 2, kLongestRetrySeconds));
   }
 
-  /// False if the time for that is over.
+  /// Waits before the next attempt at a busy server. Returns false if the time allowed for that is over.
   bool wait_while_busy(const Exchange& exchange, const Request& request, Tries& tries) {
     const double seconds = std::max(next_wait(tries), exchange.retry_after);
     if (profile_.retries == 0 || tries.waited_while_busy + seconds > profile_.lock_timeout) return false;
@@ -213,7 +214,8 @@ class HttpChannel final : public Channel {
       all.insert(all.end(), {{"session_id", session_}, {"session_timeout", std::to_string(session_seconds_)}});
     }
     if (in_session_)
-      all.emplace_back("session_check", "1");  // A session that is gone must not start afresh in silence.
+      // A session that has expired must fail the statement, and not silently start again.
+      all.emplace_back("session_check", "1");
     all.insert(all.end(), settings_.begin(), settings_.end());
     const auto put = [&](std::string_view name, std::string_view value) {
       std::erase_if(all, [&](const auto& setting) { return setting.first == name; });

@@ -16,7 +16,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int kPollMilliseconds = 20;
-/// Servers close a socket that was idle for 3 s or more. A write that crossed with that would have an unknown outcome.
+/// Servers close a socket that has been idle for 3 s or more. A write that was sent just then would have an unknown
+/// outcome, so an idle socket is given up sooner.
 constexpr long kIdleSocketSeconds = 1;
 constexpr long kStickySocketSeconds = 3600;
 
@@ -132,7 +133,7 @@ class CurlClient final : public HttpClient {
     }
     set(CURLOPT_SSLCERT, profile.client_cert.c_str());
     if (!profile.client_cert_key.empty()) set(CURLOPT_SSLKEY, profile.client_cert_key.c_str());
-    set(CURLOPT_KEYPASSWD, "");  // Or OpenSSL would ask for one on the terminal.
+    set(CURLOPT_KEYPASSWD, "");  // Without a passphrase, OpenSSL would ask for one on the terminal.
     add(headers_, "X-ClickHouse-User: " + profile.user);
     add(headers_, "X-ClickHouse-SSL-Certificate-Auth: on");
   }

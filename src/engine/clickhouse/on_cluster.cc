@@ -18,7 +18,7 @@ Tokens outer_tokens(std::string_view sql) {
   return tokens;
 }
 
-/// `words` has a bar on each side of each.
+/// Whether the token is one of `words`, in which each word has a `|` on both sides.
 bool is_among(const SqlToken& token, std::string_view words) { return contains(words, "|" + lower(token.text) + "|"); }
 
 bool has_clause(const Tokens& tokens) {
@@ -28,7 +28,7 @@ bool has_clause(const Tokens& tokens) {
   return false;
 }
 
-/// Every host would run its query.
+/// Whether a `create` also fills its table. With `ON CLUSTER`, every host would run its query.
 bool fills_table(const Tokens& tokens) {
   for (std::size_t i = 1; i + 1 < tokens.size(); ++i) {
     if (tokens[i].is_word("as") && is_among(tokens[i + 1], "|(|select|with|")) return !tokens[i - 1].is_word("empty");

@@ -107,7 +107,7 @@ void read_socket_options(const Value& settings, Profile& profile) {
 void read_cluster(const Value& settings, Profile& profile) {
   profile.cluster = trim(text_or(settings["cluster"], ""));
   profile.cluster_mode = flag_at(settings, "cluster_mode");
-  // A Replicated database is a cluster of its own name.
+  // A Replicated database has a cluster with the database's name.
   if (profile.cluster.empty() && profile.cluster_mode && profile.has_replicated_databases())
     profile.cluster = profile.schema;
   profile.allow_automatic_deduplication = flag_at(settings, "allow_automatic_deduplication");

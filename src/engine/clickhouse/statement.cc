@@ -10,12 +10,12 @@ namespace {
 using Kind = Statement::Kind;
 using Tokens = std::vector<SqlToken>;
 
-/// `words` has a bar on each side of each.
+/// Whether the token at `at` is one of `words`, in which each word has a `|` on both sides.
 bool is_among(const Tokens& tokens, std::size_t at, std::string_view words) {
   return at < tokens.size() && contains(words, "|" + lower(tokens[at].text) + "|");
 }
 
-/// Of the tokens outside brackets.
+/// The kind of a statement, from its tokens outside brackets.
 Kind kind_of(const Tokens& tokens) {
   if (is_among(tokens, 0, "|with|")) {
     const auto inserts = [](const SqlToken& a, const SqlToken& b) { return a.is_word("insert") && b.is_word("into"); };

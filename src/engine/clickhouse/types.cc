@@ -20,7 +20,7 @@ std::string_view type_word(std::string_view type) {
   return trim(base.substr(0, base.find('(')));
 }
 
-/// Whether it can stand inside Nullable.
+/// Whether the type can stand inside Nullable.
 bool is_scalar(std::string_view type) {
   constexpr auto kOthers = std::to_array<std::string_view>(
       {"Array", "Map", "Tuple", "Nested", "AggregateFunction", "SimpleAggregateFunction", "Variant", "Dynamic", "Point",
@@ -36,7 +36,7 @@ bool is_textual(std::string_view type) {
   return type_family(type) == TypeFamily::kText || type_word(type).starts_with("Enum") || type_word(type) == "UUID";
 }
 
-/// The names of the elements of its tuples, at any depth. In a type, only a name has a word right after it.
+/// The names of the elements of the type's tuples, at any depth. In a type, only a name has a word right after it.
 Strings element_names(std::string_view type) {
   const std::vector<SqlToken> tokens = tokenize_sql(type, SqlSyntax::kBackslashes);
   Strings names;
@@ -63,7 +63,7 @@ std::string supertype(Executor& db, std::string_view a, std::string_view b) {
   }
 }
 
-/// The SQL for "the cast keeps this value". ClickHouse's casts wrap, truncate and saturate without a word, and a round
+/// The SQL condition that a cast keeps this value. ClickHouse's casts silently wrap, truncate and saturate, and a round
 /// trip alone proves too little: -1 comes back from UInt8 as -1.
 std::string survives(const std::string& value, std::string_view from, std::string_view to) {
   const auto cast = [](const std::string& sql, std::string_view type) {

@@ -165,7 +165,7 @@ class Reader {
     return {cell.length <= kLongestInlined ? inlined : cell.pointer, cell.length};
   }
 
-  /// As DuckDB casts it to text.
+  /// A blob as DuckDB casts it to text.
   std::string blob(Index row) const {
     std::string out;
     for (const char c : text(row)) {

@@ -115,7 +115,8 @@ class DuckConnection final : public CommentedConnection {
     const int statement = api().result_statement_type(result);
     const bool counted = statement != kSelectStatement && out.names == Strings{"Count"};
     if (fetch == Fetch::kNothing && !counted) {
-      if (statement == kMergeStatement) out.rows_affected = count_rows(result);  // It has a RETURNING clause.
+      // The merge has a RETURNING clause, so its rows are counted.
+      if (statement == kMergeStatement) out.rows_affected = count_rows(result);
       return out;
     }
     std::string zone;

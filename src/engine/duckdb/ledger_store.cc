@@ -33,8 +33,8 @@ bool is_native(Executor& db, const Relation& relation) {
 
 class DuckLedgerStore final : public LedgerStore {
  public:
-  /// One for each database, since a transaction writes to only one. Its own schema keeps it out of the models'
-  /// listings.
+  /// Each database has its own ledger, since a transaction writes to only one database. The ledger has its own schema,
+  /// which keeps it out of listings of the models.
   Relation ledger_of(const Relation& table) const override {
     return {.database = table.database, .schema = "_flowstone", .identifier = std::string(kLedgerName)};
   }

@@ -64,7 +64,7 @@ SetupStep secret_step(const Value& entry, std::size_t number) {
   for (const auto& [key, value] : entry.as_dict()) {
     const std::string option = text_of(key);
     if (option == "name" || option == "persistent" || value.is_none()) continue;
-    // As text, since a password may be all digits.
+    // The value is written as text, since a password may be all digits.
     options.push_back(quote(option) + " " + option_value(value.is_int() ? Value(text_of(value)) : value));
   }
   return {"the secret " + name,
@@ -77,7 +77,8 @@ std::string attached_name(const Value& entry) {
   return name.size() > 2 && name.starts_with('"') && name.ends_with('"') ? name.substr(1, name.size() - 2) : name;
 }
 
-/// Of the target or of an entry of `attach`. A table is replaced by a drop and a rename in one transaction.
+/// A capability that the target, or an entry of `attach`, denies and building needs. A table is replaced by a drop and
+/// a rename in one transaction.
 std::string missing_capability(const Value& catalog) {
   for (const auto& [name, value] : entries_at(catalog, "capabilities")) {
     const bool needed = name == "supports_rename" || name == "supports_transactions" || name == "supports_drop_cascade";

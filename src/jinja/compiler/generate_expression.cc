@@ -21,7 +21,7 @@ struct Arguments {
   const Node* first;
 };
 
-/// Null if no keyword is given twice.
+/// The first keyword argument that the call gives twice; null if there is none.
 const Node* repeated_keyword(const Node& call) {
   for (const Node& argument : Arguments(call)) {
     if (argument.kind != Syntax::kKeyword) continue;

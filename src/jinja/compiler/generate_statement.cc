@@ -162,7 +162,7 @@ void Generator::for_statement(const Node& node) {
   write(node, Native::kText);
 }
 
-/// The iterable is on the stack.
+/// Generates a loop whose iterable is already on the stack.
 void Generator::loop(const Node& node) {
   const Node& target = node[1];
   const Node& body = node[2];
@@ -203,7 +203,7 @@ void Generator::loop(const Node& node) {
   land(done);
 }
 
-/// A routine, since `loop.last` and `loop.length` must test items ahead of the body.
+/// A loop's filter is a routine of its own, since `loop.last` and `loop.length` must test items ahead of the body.
 void Generator::loop_filter(const Node& target, const Node& condition) {
   Draft draft;
   begin_routine(draft, Role::kLoopFilter);

@@ -63,7 +63,7 @@ void Generator::end_routine(const Node& at) {
   if (draft_ != nullptr) scopes_.set_routine(&draft_->routine, draft_->level);
 }
 
-/// Of the routine that has just ended.
+/// Emits a closure of the routine that has just ended.
 void Generator::emit_closure(const Node& at) {
   draft_->routine.has_closures = true;
   emit(Op::kClosure, at, 1, {static_cast<std::uint32_t>(program_.routines.size() - 1)});

@@ -226,7 +226,7 @@ Token Lexer::symbol() {
     case '!':
       return take(TokenKind::kSymbol, peek(1) == '=' ? 2 : 1);
     default:
-      // The parser refuses one that means nothing, and can say what it expected.
+      // The parser refuses an unknown symbol, because it can say what it expected instead.
       return take(TokenKind::kSymbol, utf8::first(text_.substr(at_)).size);
   }
 }

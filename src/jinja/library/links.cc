@@ -34,7 +34,8 @@ bool is_ip_address(std::string_view host) {
   return groups.size() == 4 && std::ranges::all_of(groups, [](std::string_view g) { return is_number(g, 3); });
 }
 
-/// Without a scheme or `www.` to announce it, only a name under one of the oldest top-level domains counts.
+/// Whether the host is a domain. Without a scheme or `www.` in front, only a name under one of the oldest top-level
+/// domains counts.
 bool is_domain(std::string_view host, bool announced) {
   Pieces labels = split_text(host, ".");
   const std::string_view top = labels.back();

@@ -99,7 +99,7 @@ Value reverse(const Value& self, const Args& args) {
 Value sort(Vm& vm, const Value& self, const Args& args) {
   if (!args.positional.empty()) throw compilation_error("sort() takes no positional arguments");
   const auto [key, descending] = args.bind("sort", {"key", "reverse"}, 0);
-  // Copies, since the key may be a macro that changes the list.
+  // Sort a copy, since the key may be a macro that changes the list.
   const Values items = self.as_list();
   Values keys = items;
   if (is_given(key)) {

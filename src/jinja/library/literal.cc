@@ -26,7 +26,7 @@ struct Quoting {
   std::size_t prefix = 0;
 };
 
-/// Nothing unless the text starts with a string.
+/// How the string that the text starts with is quoted; nothing if it starts with no string.
 std::optional<Quoting> quoting_of(std::string_view text) {
   const std::size_t quote = text.substr(0, 3).find_first_of("'\"");
   if (quote == std::string_view::npos) return std::nullopt;

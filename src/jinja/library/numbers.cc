@@ -20,7 +20,7 @@ struct Numeral {
   std::string rest;
 };
 
-/// Without the white space around it, in lower case, and with the digits of any script in ASCII.
+/// The numeral without the white space around it, in lower case, and with the digits of any script in ASCII.
 Numeral normalize(std::string_view text) {
   std::string plain;
   unicode::for_each(strip_text(text), [&plain](char32_t code, std::string_view bytes) {
@@ -31,7 +31,7 @@ Numeral normalize(std::string_view text) {
   return {plain.substr(0, signs), lower(plain.substr(signs))};
 }
 
-/// False unless each underscore stands between two digits.
+/// Removes the underscores. Returns false unless each stands between two digits.
 bool drop_underscores(std::string& text, bool letters_are_digits) {
   const auto digit = [&](std::size_t i) {
     return i < text.size() &&

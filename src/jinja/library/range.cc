@@ -13,7 +13,7 @@ struct Progression {
   std::int64_t stop;
   std::int64_t step;
 
-  // Both work on unsigned numbers, in which the distance between any two bounds fits.
+  // The arithmetic is unsigned, because the distance between any two bounds then fits.
   std::size_t size() const {
     if (step > 0 ? start >= stop : start <= stop) return 0;
     const std::uint64_t distance = static_cast<std::uint64_t>(stop) - static_cast<std::uint64_t>(start);
@@ -77,7 +77,7 @@ class Range final : public Object {
   }
 
  private:
-  /// Equal for ranges that yield the same numbers.
+  /// A value that is equal for ranges that yield the same numbers.
   Value identity() const {
     const std::size_t size = numbers_.size();
     return Value::tuple({size, size > 0 ? numbers_.start : 0, size > 1 ? numbers_.step : 0});

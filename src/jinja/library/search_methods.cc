@@ -14,7 +14,7 @@ namespace flowstone::jinja {
 namespace {
 
 constexpr std::size_t kNotFound = std::string_view::npos;
-/// `rfind` may compare the whole part at each offset, so a longer one is looked for in the mirror image.
+/// `rfind` may compare the whole part at each offset, so a longer part is searched for in the reversed text.
 constexpr std::size_t kShortPart = 16;
 
 std::string mirror_of(std::string_view bytes) { return {bytes.rbegin(), bytes.rend()}; }
@@ -130,7 +130,7 @@ Pieces split_words_from_right(std::string_view text, std::size_t limit) {
   return words;
 }
 
-/// Splits the mirror image of the bytes, since separators that overlap are matched from the right.
+/// Splits the reversed bytes, since separators that overlap are matched from the right.
 Pieces split_text_from_right(std::string_view text, std::string_view separator, std::size_t limit) {
   const std::string mirror = mirror_of(text);
   Pieces pieces = split_text(mirror, mirror_of(separator), limit);

@@ -35,7 +35,7 @@ class Set final : public Collection {
     return Value::list(std::move(items));
   }
 
-  Dict members;  ///< The keys.
+  Dict members;  ///< The set's members are this dict's keys.
 };
 
 Dict& members_of(const Value& set) { return set.as<Set>()->members; }

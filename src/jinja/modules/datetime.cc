@@ -127,7 +127,7 @@ Value construct(Vm& /*vm*/, const Value& /*self*/, const Args& args) {
   return build_moment(kShape, args, nullptr);
 }
 
-/// Halves of a microsecond go to the even one.
+/// Reads a timestamp in seconds as microseconds. Half a microsecond rounds to the even one.
 std::int64_t expect_timestamp(const Value& seconds) {
   if (is_decimal(seconds)) throw compilation_error("a timestamp must be an int or a float, not a Decimal");
   constexpr double kBeyondAnyDate = 1e12;

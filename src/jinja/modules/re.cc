@@ -21,7 +21,7 @@ Value to_pattern(const Value& pattern, const Value& flags) {
   return pattern;
 }
 
-/// Clamped to the text.
+/// The position of a character's index, clamped to the text.
 Position position_of(std::string_view text, std::int64_t character) {
   Position position;
   for (; position.byte < text.size() && static_cast<std::int64_t>(position.character) < character;

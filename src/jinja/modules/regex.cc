@@ -18,7 +18,7 @@ namespace {
 /// Backtracking steps of one attempt to match: a fraction of a second, plus an allowance that grows with the subject.
 constexpr std::size_t kMatchSteps = 20'000'000;
 constexpr std::size_t kMatchStepsPerByte = 16;
-/// For the positions that one attempt may have to return to.
+/// The memory limit for the positions that one attempt to match may have to backtrack to.
 constexpr std::size_t kMatchMemoryBytes = std::size_t{512} << 20U;
 /// Below this size, generating machine code takes longer than interpreting. Above it, the interpreter's search for a
 /// caseless first letter would rescan the rest of the subject at every match.

@@ -59,7 +59,7 @@ std::optional<std::int64_t> parse_offset(std::string_view text) {
   return text[0] == '-' ? -size : size;
 }
 
-/// Absent if the text is no time.
+/// Parses an ISO time; absent if the text is not one.
 Value parse_iso_time(Shape shape, std::int64_t midnight, std::string_view text) {
   const auto groups = full_match(R"(([\d:.,]+)(?: ?(Z|[-+].+))?)", text);
   const std::optional<Fields> clock = groups.empty() ? std::nullopt : parse_clock(groups[1]);
@@ -70,7 +70,7 @@ Value parse_iso_time(Shape shape, std::int64_t midnight, std::string_view text) 
   return offset ? Value::make<Moment>(shape, wall, standard_zone(*offset)) : Value::absent();
 }
 
-/// Absent if the text is no date, with a time if the shape allows one.
+/// Parses an ISO date, with a time if the shape allows one; absent if the text is not one.
 Value parse_iso_date(Shape shape, std::string_view text) {
   const auto groups = full_match(R"((\d{4})(-?)(?:(\d\d)\2(\d\d)|W(\d\d)(?:\2(\d))?)(?:.(.+))?)", text);
   if (groups.empty() || (shape == Shape::kDate && !groups[7].empty())) return Value::absent();
