@@ -226,7 +226,7 @@ Point Bounds::rounded(const Term& call, TermId time, const Grid& grid) {
   return out;
 }
 
-/// Of a function that gives one of its arguments. Beside a value that moves, a constant is only a fallback.
+/// The bound of a function that gives one of its arguments. Beside a value that moves, a constant is only a fallback.
 Point Bounds::chosen(const Term& call) {
   const std::vector<TermId> choices = choices_of(call);
   if (choices.empty()) return {};

@@ -22,10 +22,10 @@ struct Point {
   };
 
   Anchor anchor = Anchor::kUnknown;
-  TermId column = 0;               ///< If the anchor is in a column, the value that the query writes to it or reads.
-  bool is_fetched = false;         ///< Whether the template read it, and so before any hook ran.
-  double offset = 0;               ///< From the anchor, in microseconds. Of a number, only the sign counts.
-  Grid grid;                       ///< A grid on which the point lies.
+  TermId column = 0;        ///< If the anchor is in a column, the value that the query writes to it or reads.
+  bool is_fetched = false;  ///< Whether the template read it, and so before any hook ran.
+  double offset = 0;        ///< The distance from the anchor, in microseconds. For a number, only the sign counts.
+  Grid grid;                ///< A grid on which the point lies.
   std::optional<Instant> instant;  ///< The value of a fixed time.
   bool is_date = false;            ///< Whether a number that is added to it counts days.
 

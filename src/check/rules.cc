@@ -197,7 +197,7 @@ class Judge {
         "Set `unique_key` to the columns that tell its rows apart, and have the filter select whole groups."};
   }
 
-  /// Of a step that drops or sums up rows, in a model whose batches replace rows.
+  /// Whether a step that drops or sums up rows is safe, in a model whose batches replace rows.
   bool is_sound(const Step& step, bool only_picks, bool is_whole, bool is_covered) {
     if (step.kind == Step::Kind::kFirstBy) return is_whole || keeps_one_per_key(step);
     if (is_whole && (step.kind == Step::Kind::kDistinct || is_replaced(step))) return true;

@@ -19,15 +19,15 @@ struct Step {
   enum class Kind : std::uint8_t { kWindow, kGroup, kDistinct, kFirstBy, kSelfJoin, kOrder };
 
   Kind kind = Kind::kWindow;
-  std::string name;       ///< Of a window's function, or of the table that meets itself.
+  std::string name;       ///< The name of a window's function, or of the table that is joined to itself.
   std::string cte;        ///< The name of the CTE that it is in, or "".
   bool on_batch = false;  ///< Whether it sees only the rows of the increment.
   TermSet filters;        ///< The conditions that pick those rows.
   TermSet by;             ///< Rows are looked at together if they agree in these.
   bool by_all = false;    ///< Whether that is every column, also those that the query does not name.
   TermSet values;         ///< What it works out.
-  /// Of a group, whether all that it works out is the latest row's. Of a ranking, whether that row may come first.
-  /// Of a self-join, whether it has only equalities.
+  /// For a group, whether all its values are the latest row's. For a ranking, whether the latest row may come first.
+  /// For a self-join, whether its condition has only equalities.
   bool plain = true;
 
   // What comes of its result.

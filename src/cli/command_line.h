@@ -14,7 +14,7 @@ namespace flowstone {
 std::string take_command(Strings& words, const Strings& command_names);
 
 struct CommandLine {
-  jinja::Value flags = jinja::Value::dict();  ///< Those that were given, by Flag::key().
+  jinja::Value flags = jinja::Value::dict();  ///< The flags that were given, by Flag::key().
   Strings operands;
 };
 

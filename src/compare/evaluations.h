@@ -24,7 +24,7 @@ std::vector<Variant> variants_of(const Session& session, const Strings& queries)
 struct Unsteady {
   std::vector<std::size_t> places;
   Strings names;
-  Strings uniform;  ///< Those that have one value in each source, and so differ in every row.
+  Strings uniform;  ///< The fields that have one value in each source, and so differ in every row.
 };
 
 /// Evaluates a table's queries again, in variants that are as right as the original, and finds the fields that change.

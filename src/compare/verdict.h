@@ -41,7 +41,7 @@ struct Verdict {
   std::int64_t different = 0;
   std::int64_t pending = 0;
   std::vector<Sample> samples;
-  std::vector<Tally> columns;  ///< Of the different rows.
+  std::vector<Tally> columns;  ///< The columns in which the `different` rows differ.
   std::vector<Omission> left_out;
   Strings notes;
   std::string refusal;         ///< Why a repair changes nothing, and what would settle it; "" if it goes ahead.

@@ -8,9 +8,9 @@
 // of a table that it built has changed.
 namespace flowstone {
 
-/// Of the files that feed the model.
+/// A hash of the files that feed the model.
 std::string first_files_hash(Session& session, const Node& model);
-/// Of its query as rendered for a full build. "" if it fails to render.
+/// A hash of the model's query as rendered for a full build; "" if it fails to render.
 std::string first_logic_hash(Session& session, const Node& model);
 
 }  // namespace flowstone

@@ -9,7 +9,7 @@
 // Hashes of the SQL that gives a model's rows: its own, and that of the views and ephemeral models that it reads.
 namespace flowstone {
 
-/// Of the tokens of queries as rendered for a full build, at a fixed time.
+/// Hashes of the tokens of queries as rendered for a full build, at a fixed time.
 struct LogicHash {
   std::string shape;  ///< Without the dates, times and ids in them.
   std::string exact;  ///< With the dates, times and ids. "" if `--vars` or the environment gave one, since it then
@@ -24,7 +24,7 @@ struct SqlHashes {
   /// Of all that the renders took in: files, macros, and the vars and environment variables that they read.
   std::string inputs;
   LogicHash own;
-  /// Of the variables, macros and tables that the `sql_header` in the model's file defines, if it defines any.
+  /// Hashes of the variables, macros and tables that the `sql_header` in the model's file defines, if it defines any.
   std::optional<LogicHash> header;
   /// By unique id, the views and ephemeral models that it reads. Each hash takes in those above it.
   std::map<std::string, LogicHash> parents;

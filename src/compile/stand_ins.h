@@ -17,7 +17,7 @@ inline constexpr std::string_view kFetched = "_flowstone_fetched";
 struct Rehearsal {
   /// With the SQL that each stand-in stands for, such as `(now() - interval 60 second)`. "" if it fails to render.
   std::string sql;
-  Strings statements;          ///< Those that the template would have sent.
+  Strings statements;          ///< The statements that the template would have sent.
   bool has_stand_ins = false;  ///< Whether `sql` had any.
 };
 

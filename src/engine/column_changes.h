@@ -7,7 +7,7 @@
 
 namespace flowstone {
 
-/// Those of the columns that `other` lacks by name, and those that it has.
+/// These give the columns that `other` lacks by name, and the columns that it has.
 Columns missing_from(Columns columns, const Columns& other, const Dialect& dialect);
 Columns shared_with(Columns columns, const Columns& other, const Dialect& dialect);
 /// The columns of `after` that have another type in `before`.

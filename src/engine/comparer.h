@@ -39,7 +39,7 @@ class Store {
                               const Favourites& favourites) const = 0;
 
   std::string unmerged;  ///< A source to read in place of the table's name, beside temporary tables; or "".
-  Columns columns;       ///< Those that an insert writes.
+  Columns columns;       ///< The columns that an insert writes.
   std::string obstacle;  ///< Why its rows cannot be compared; "" if they can.
   /// Whether all statements see the table as it was at one moment, and the clock as well. If not, other programs may
   /// write between two of them.
@@ -57,7 +57,7 @@ class Store {
 /// How a table compares with the rows of some queries.
 enum class Likeness : std::uint8_t {
   kDifferent,  ///< Or they cannot be compared.
-  kAlike,      ///< The same but for values that two evaluations need not agree on, such as those of `now()`.
+  kAlike,      ///< Equal except in values that two evaluations need not agree on, such as those of `now()`.
   kSame,
 };
 

@@ -56,10 +56,10 @@ enum class TypeFamily : std::uint8_t { kNull, kInteger, kFloat, kDecimal, kDate,
 
 /// One batch of an incremental model, staged and ready to apply.
 struct Increment {
-  std::string target;  ///< Both as SQL.
+  std::string target;  ///< `target` and `batch` are SQL.
   std::string batch;
   jinja::Value unique_key;  ///< As configured.
-  Columns columns;          ///< Those to write.
+  Columns columns;          ///< The columns to write.
   Strings predicates;
   jinja::Value config;
 };

@@ -17,7 +17,7 @@ class MacroChanges {
   bool reach(const Node& node, const Value& earlier_node) const;
 
  private:
-  // Both with their callers at any depth.
+  // Each of these sets includes the callers of its macros, at any depth.
   std::unordered_set<std::string> changed_;
   std::unordered_set<std::string> removed_;
 };

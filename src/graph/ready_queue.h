@@ -36,7 +36,7 @@ class ReadyQueue {
 
   /// The tests that are to run before the node is published. Each still has a step of its own, after the node's.
   std::span<const AuditedTest> audit_of(NodeId id) const;
-  /// Of a node that has finished: whether it failed or was skipped.
+  /// Whether a node that has finished failed or was skipped.
   bool has_failed(NodeId id) const { return blocked_by_[id] != nullptr; }
 
   /// Nothing if no node is ready, which may change with the next finish().
@@ -61,7 +61,7 @@ class ReadyQueue {
   Audits audits_;
   std::vector<std::uint32_t> waiting_;
   std::vector<const Node*> blocked_by_;
-  std::vector<std::uint32_t> ranks_;  ///< Of each vertex, its position in `ranked_`, or kNoWork.
+  std::vector<std::uint32_t> ranks_;  ///< The position of each vertex in `ranked_`, or kNoWork.
   NodeIds ranked_;                    ///< The selected nodes, the most urgent first.
   std::set<std::uint32_t> ready_;
   std::size_t unfinished_ = 0;

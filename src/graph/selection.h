@@ -13,9 +13,9 @@ namespace flowstone {
 
 /// Which tests come along with the nodes that they test.
 enum class Indirect : std::uint8_t {
-  kEager,      ///< Those with any parent selected.
-  kCautious,   ///< Those with every parent selected.
-  kBuildable,  ///< Those whose parents are all selected, or ancestors of what is.
+  kEager,      ///< Selects the tests with any parent selected.
+  kCautious,   ///< Selects the tests with every parent selected.
+  kBuildable,  ///< Selects the tests whose parents are each selected, or an ancestor of a selected node.
   kEmpty,
 };
 

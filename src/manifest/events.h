@@ -61,9 +61,9 @@ struct NodeResult {
   jinja::Value table;          ///< The rows that were asked for, or None.
   std::optional<Error> error;  ///< What was thrown, if anything was.
   jinja::Value batches;        ///< `batch_results`: None but for a microbatch model.
-  /// Of a model: its tests kept its write from being published. Of a test: it read such a write.
+  /// For a model, whether its tests kept its write from being published. For a test, whether it read such a write.
   bool held_back = false;
-  /// Of a data test: a few of the rows that it found, laid out. They are for the terminal, and for no log or artifact.
+  /// A few of the rows that a data test found, laid out as text. They are for the terminal, and for no log or artifact.
   std::string failing_rows;
 
   bool failed() const {

@@ -95,7 +95,7 @@ struct ModelConfig {
     Value column_types;  ///< A dict, perhaps empty.
   };
 
-  /// Of a materialized view, and of a table that such views write to.
+  /// The configs of a materialized view, and of a table that such views write to.
   struct View {
     Checked<std::optional<OnSchemaChange>> on_schema_change;  ///< `mv_on_schema_change`.
     Checked<bool> catchup;

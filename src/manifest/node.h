@@ -40,13 +40,13 @@ std::string_view manifest_section(ResourceType type);
 /// What rendering a node for a run gave.
 struct Compiled {
   bool done = false;
-  std::string body;        ///< As rendered.
-  std::string code;        ///< With the ephemeral parents put in front as CTEs.
-  std::string ctes;        ///< Those CTEs, with commas between; "" if there are none.
-  Strings ephemeral;       ///< The unique ids of those parents at any depth, each after its own parents.
-  Strings macros;          ///< The unique ids of those that the code called, some perhaps only under `execute`.
-  std::string path;        ///< Of the file under target/compiled, relative to the project; "" if none was written.
-  std::string build_path;  ///< Of the file under target/run, relative to the project; "" if none was written.
+  std::string body;        ///< The node's code as it was rendered.
+  std::string code;        ///< `body` with the ephemeral parents put in front as CTEs.
+  std::string ctes;        ///< The CTEs of the ephemeral parents, with commas between; "" if there are none.
+  Strings ephemeral;       ///< The unique ids of the ephemeral parents at any depth, each after its own parents.
+  Strings macros;          ///< The unique ids of the macros that the code called, some perhaps only under `execute`.
+  std::string path;        ///< The node's file under target/compiled, relative to the project; "" if none was written.
+  std::string build_path;  ///< The node's file under target/run, relative to the project; "" if none was written.
 };
 
 /// Anything in the DAG. The members are what Flowstone's own code needs often; the rest is in `fields`.

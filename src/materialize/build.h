@@ -78,7 +78,7 @@ class Build final : public NodeBuild {
   std::vector<std::size_t> hooks_on_draft_;  ///< The post-hooks that ran on a draft, and must not run again.
   jinja::Values postponed_hooks_;
   bool replaced_ = false;
-  std::string fill_id_;  ///< Of the statement that filled a new table.
+  std::string fill_id_;  ///< The query id of the statement that filled a new table.
 };
 
 /// Runs the built-in materialization of this name, or the one for the node's type.

@@ -55,7 +55,7 @@ class Log : public Events {
   int write_failure() const { return write_failure_; }
 
   bool is_live() const { return settings_.live; }
-  /// As emit(), but not to a live terminal, which has its own way to say this.
+  /// Emits the event everywhere except on a live terminal, which has its own way to show it.
   void emit_plain(const Event& event);
   /// Writes a line above the footer of a live terminal. It does nothing on any other.
   void show(std::string_view line);

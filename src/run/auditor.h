@@ -20,7 +20,7 @@ class Auditor {
   struct Test {
     Node* node = nullptr;
     std::vector<Node*> between;       ///< As AuditedTest::between.
-    std::vector<const Node*> failed;  ///< Those of the other nodes that it reads which this run did not build.
+    std::vector<const Node*> failed;  ///< The other nodes that the test reads, and that this run did not build.
   };
   /// Is given each test and the function that runs it, so that it can tell the user of its start and its end.
   using Announce = std::function<NodeResult(const Node&, const std::function<NodeResult()>&)>;

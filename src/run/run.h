@@ -11,7 +11,7 @@
 namespace flowstone {
 
 struct RunOutcome {
-  std::vector<NodeResult> results;  ///< Of the nodes, and of the project's hooks.
+  std::vector<NodeResult> results;  ///< The results of the nodes, and of the project's hooks.
   double seconds = 0;
   /// What cut the run short, such as an interrupt. The results so far are still to be reported.
   std::optional<Error> fatal;

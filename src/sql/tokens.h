@@ -20,7 +20,7 @@ struct SqlToken {
 
   Kind kind;
   std::string_view text;  ///< A view into the SQL.
-  int depth;              ///< Of the brackets around it.
+  int depth;              ///< How many brackets are around the token.
 
   bool is_word(std::string_view word) const { return kind == Kind::kWord && equal_ignoring_case(text, word); }
   bool is_symbol(char symbol) const { return kind == Kind::kSymbol && text[0] == symbol; }
@@ -28,9 +28,9 @@ struct SqlToken {
   bool is_one_of(std::string_view words) const;
   /// Whether it is a word or a quoted name. A number is a word too.
   bool is_name() const { return kind == Kind::kWord || kind == Kind::kQuotedName; }
-  /// Of a word or a quoted name: the name that it spells.
+  /// The name that a word or a quoted name spells.
   std::string name() const;
-  /// Of the token after a table's name: whether it is, or starts, the table's alias.
+  /// Whether this token, which follows a table's name, is or starts the table's alias.
   bool starts_alias() const;
   const char* end() const { return text.data() + text.size(); }
 };

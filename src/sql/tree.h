@@ -128,9 +128,9 @@ struct Input {
     kQuery,
     kFunction,   ///< `values` has the call.
     kValues,     ///< `values` has the cells, row after row.
-    kJoin,       ///< Of its two inputs.
-    kPivot,      ///< Of its one input. `values` has the aggregates.
-    kUnpivot,    ///< Of its one input.
+    kJoin,       ///< A join of its two inputs.
+    kPivot,      ///< A pivot of its one input. `values` has the aggregates.
+    kUnpivot,    ///< An unpivot of its one input.
     kArrayJoin,  ///< Repeats each row of its one input for the elements of the arrays in `values`.
     kUnknown,    ///< `path` has the engine's name for the node.
   };
@@ -162,9 +162,10 @@ struct Query {
   Kind kind = Kind::kSelect;
   std::string unknown;  ///< The engine's name for a node of kind kUnknown.
   std::vector<Definition> with;
-  bool distinct = false;  ///< Of a select, or of a set operation that says so or defaults to it in the grammar.
+  /// Whether a select is `distinct`, or a set operation says so or defaults to it in the grammar.
+  bool distinct = false;
 
-  std::vector<Query> branches;  ///< Of a set operation.
+  std::vector<Query> branches;  ///< The branches of a set operation.
   bool by_name = false;         ///< Whether the branches' columns are matched by name.
 
   Expressions columns;

@@ -4,7 +4,7 @@
 
 namespace flowstone {
 
-/// Of one source. A time with no zone is taken to be in UTC.
+/// The freshness of one source. A time with no zone is taken to be in UTC.
 struct Freshness {
   Instant max_loaded_at = 0;   ///< The start of the year 1 if there is none.
   Instant snapshotted_at = 0;  ///< By the database's clock.

@@ -29,8 +29,8 @@ constexpr int kFormat = 1;
 struct CopyJournal {
   std::string old_uuid;
   std::string new_uuid;
-  TableState start;                  ///< Of the old table, just before its snapshot was taken.
-  std::optional<TableState> filled;  ///< Of the draft, just before the swap. Without it, the swap is not undone.
+  TableState start;                  ///< The old table's state just before its snapshot was taken.
+  std::optional<TableState> filled;  ///< The draft's state just before the swap. Without it, the swap is not undone.
   bool needs_quiet = false;          ///< Whether an insert before the swap forbids it.
   bool goes_back = false;            ///< Whether the swap is being undone.
 

@@ -31,8 +31,9 @@ Relation copy_journal(const Relation& table);
 
 /// Does steps 1 and 2. The draft has the table's name and kDraftSuffix, and by default the table's definition.
 Swap begin_copy(Executor& db, const Relation& table, const FillDraft& fill, const DraftDefinition& create = {});
-/// The same where `fill` links the table's own parts into the draft, so any insert by another program forbids the swap.
-/// Empty, with nothing left behind, unless can_give_way_to_clone() holds and the server does all that `fill` asks.
+/// Does steps 1 and 2 for a `fill` that links the table's own parts into the draft, so any insert by another program
+/// forbids the swap. The result is empty, with nothing left behind, unless can_give_way_to_clone() holds and the server
+/// does all that `fill` asks.
 Swap begin_clone(Executor& db, const Relation& table, const StoredTable& stored, const FillDraft& fill);
 /// Drops the draft and the snapshot of a copy that is not to be swapped in.
 void discard_copy(Executor& db, const Relation& table);

@@ -13,7 +13,7 @@ namespace flowstone::clickhouse {
 Relation work_table(const Relation& target, std::string_view purpose);
 /// The query's rows, in the query's types.
 Relation batch_table(const Relation& target);
-/// The same rows in a copy of the target's structure, which proves that they fit. Its comment is the journal.
+/// The batch's rows in a copy of the target's structure, which proves that they fit. Its comment is the journal.
 Relation stage_table(const Relation& target);
 /// Makes the stage, empty. `has_parts` says whether the target is of the MergeTree family.
 Relation create_stage(Executor& db, const Relation& target, bool has_parts);

@@ -12,10 +12,12 @@ namespace flowstone::clickhouse {
 /// Which statements get a setting.
 enum class Scope : std::uint8_t {
   kAll,
-  kReply,  ///< Those whose reply Flowstone parses.
+  kReply,  ///< The statements whose reply Flowstone parses.
   kSent,   ///< All that Flowstone sends, also around a model's query. Such a setting does not change what SQL means.
-  kWhole,  ///< The same, but a `set` wins for a statement that holds a model's query. Such a setting cuts results.
-  kOurs,   ///< Those that run no query of the project's.
+  /// All that Flowstone sends, but a `set` wins for a statement that holds a model's query. Such a setting cuts
+  /// results.
+  kWhole,
+  kOurs,  ///< The statements that run no query of the project's.
 };
 
 /// When a setting is sent.

@@ -14,7 +14,7 @@ Strategy choose_strategy(const ModelConfig& config, bool use_lw_deletes);
 /// New rows for a table, and what says which of its rows they replace.
 struct Increase {
   Strategy strategy;   ///< As choose_strategy() gives it.
-  Columns columns;     ///< Those that are written, with the table's types.
+  Columns columns;     ///< The columns that are written, with the table's types.
   std::string rows;    ///< A query that gives these columns.
   std::string window;  ///< The condition for the rows that a microbatch replaces, or "".
   const ModelConfig& config;

@@ -21,7 +21,7 @@ inline constexpr std::string_view kMutationNumber = "toInt64(extract(mutation_id
 
 /// The one row of a query on system tables; nothing if the user may not read them.
 std::optional<jinja::Values> row_if_granted(Executor& db, std::string_view query);
-/// The same for as long as the table is not replaced, on any host.
+/// An id that stays the same for as long as the table is not replaced on any host.
 std::string uuid_of(Executor& db, const Relation& table);
 /// True as well where the server is too old to be asked.
 bool is_granted(Executor& db, std::string_view privileges, const Relation& table);

@@ -12,7 +12,7 @@ namespace flowstone::microbatch {
 /// dbt's line for the start and for the end of each batch.
 class BatchLog {
  public:
-  /// Both must outlive it.
+  /// `build` and `batches` must outlive the BatchLog.
   BatchLog(const Build& build, const Windows& batches, Grain grain) : build_(build), batches_(batches), grain_(grain) {}
 
   void started(std::size_t index);

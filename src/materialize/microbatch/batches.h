@@ -10,7 +10,7 @@ namespace flowstone::microbatch {
 Value moment(Instant instant);
 /// Parsing has checked the configs.
 Schedule schedule_of(const Build& build);
-/// Of a list under `batch_results`.
+/// Reads the windows of a list under `batch_results`.
 Windows read_windows(const Value& pairs);
 /// Warns if no input of the model is filtered to the batch.
 void check_inputs(Build& build);

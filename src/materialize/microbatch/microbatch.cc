@@ -377,7 +377,7 @@ class Microbatch {
   LedgerEntry entry_;
   Windows batches_;
   BatchLog log_;
-  Value pre_hooks_;  ///< Those that are yet to run.
+  Value pre_hooks_;  ///< The pre-hooks that are yet to run.
   std::vector<bool> done_;
   Windows written_;  ///< The windows whose rows this run has replaced.
   // Of run_together().

@@ -12,9 +12,9 @@ namespace flowstone {
 /// Renders and runs each batch that is due. A batch that fails is in the response, and is not thrown.
 Response build_microbatch(Build& build);
 
-/// Those that a full refresh would run now.
+/// The batches that a full refresh would run now.
 std::vector<Window> all_batches(const Build& build);
-/// Those that a plain run would, on a table that exists. It writes nothing.
+/// The batches that a run without flags would run now, on a table that exists. It writes nothing.
 std::vector<Window> due_batches(Build& build);
 
 struct WindowRows {

@@ -14,7 +14,7 @@ inline constexpr std::size_t kMaxBatches = 1'000'000;
 
 using Windows = std::vector<Window>;
 
-/// Both keep `spans` in order, with none touching another.
+/// These two functions keep `spans` in order, with none touching another.
 void add(Windows& spans, Window window);
 void remove(Windows& spans, Window window);
 bool overlaps(const Windows& spans, Window window);

@@ -54,7 +54,7 @@ class History {
   struct Batch {
     std::string table;
     Columns staged;
-    Columns written;             ///< The same, with the types that the snapshot's table has or will have for them.
+    Columns written;  ///< The staged columns, with the types that the snapshot's table has or will have for them.
     bool renews_ids = false;     ///< What can_renew_ids() says.
     bool mends_repeats = false;  ///< Whether some key has several current versions.
     FailIf fail_if;              ///< Set where the SQL has to make its own checks, since no caller does.

@@ -12,7 +12,7 @@
 namespace flowstone::unit {
 namespace {
 
-/// Of each side. It also bounds the search for rows that nearly match.
+/// The most rows to show for each side. It also bounds the search for rows that nearly match.
 constexpr std::size_t kShownRows = 100;
 constexpr std::size_t kWidestColumn = 40;
 

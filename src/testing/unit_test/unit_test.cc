@@ -104,7 +104,7 @@ void compile(Build& build, Node& test, const Node& model) {
 }
 
 struct Expectation {
-  Columns columns;  ///< Those of the model that are compared.
+  Columns columns;  ///< The model's columns that are compared.
   std::string query;
 };
 

@@ -51,7 +51,7 @@ class BoundaryCut final : public Cut {
     return fmt::format("({})", in_target_types(feed_, filtered(feed_.view.query, within(after_history(period)))));
   }
 
-  /// Of the source's rows, since a query that aggregates gives a row for none.
+  /// Counts the source's rows and not the query's, since a query that aggregates gives a row even for no input.
   std::int64_t count_missed(Period period) const override { return count(after_history(period)); }
 
   std::optional<std::string> doubt() const override {

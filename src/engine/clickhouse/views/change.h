@@ -16,7 +16,7 @@ struct View {
   TableName name;
   std::string query;
   std::string refresh;  ///< The `refresh` clause; "" for a view that inserts fire.
-  std::string written;  ///< Of a model's view: its query without the settings of its configs, as dbt deploys it.
+  std::string written;  ///< For a model's view, its query without the settings of its configs, as dbt deploys it.
 };
 
 /// The user's word that a column of the source holds a time within each row's insert. The cut is then made by
@@ -44,7 +44,7 @@ struct Feed {
   bool accepts_loss = false;  ///< Whether the target may lose history that the sources no longer have.
 
   // The rest is filled in as the change is prepared.
-  Columns columns;        ///< Those of the query that the target has, with the target's types.
+  Columns columns;        ///< The query's columns that the target has, with the target's types.
   bool has_more = false;  ///< Whether the query has others too.
   /// Whether the rows that arrive meanwhile are kept for it: by a second view in a slot, or with a boundary by the
   /// source itself.
@@ -119,7 +119,7 @@ struct Step {
   };
 
   Kind kind;
-  std::size_t index = 0;  ///< Of the feed, or for kClose of the retired view.
+  std::size_t index = 0;  ///< The index of the feed, or for kClose of the retired view.
 
   bool operator==(const Step&) const = default;
 };

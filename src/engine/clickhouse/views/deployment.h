@@ -17,7 +17,7 @@ struct Table {
   std::string engine;
   std::string uuid;
   std::string definition;
-  std::string query;  ///< Of a view.
+  std::string query;  ///< The query, if the table is a view.
   std::string comment;
   TableNames readers;  ///< The materialized views that an insert into it fires.
   ViewDefinition view;

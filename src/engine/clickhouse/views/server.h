@@ -106,7 +106,7 @@ class Server {
 TableName name_of(const Node& node);
 /// The assignments for `settings` or `set`, with commas between. `settings` is a dict, or None.
 std::string assignments_of(const Value& settings);
-/// Those of the settings that say how much a statement may take, and how it writes. The others may change its rows.
+/// The settings that say how much a statement may take, and how it writes. The other settings may change its rows.
 Value limits_in(const Value& settings);
 void pause(double seconds);
 

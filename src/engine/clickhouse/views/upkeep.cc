@@ -139,7 +139,7 @@ class ViewUpkeep final : public Upkeep {
   Writer& writer_;
   TableName table_;
   TableNames targets_;                     ///< Each before those that it feeds.
-  std::optional<std::string> definition_;  ///< Of the table before the build, if views read it.
+  std::optional<std::string> definition_;  ///< The table's definition before the build, if views read it.
   Server::Locks locks_;
 };
 
