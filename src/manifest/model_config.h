@@ -64,7 +64,7 @@ class Checked {
 };
 
 /// The configs by which Flowstone's own code runs a node. Templates and the manifest keep the dict, Node::config.
-/// While a node is built, take it from NodeBuild::config(). Making one costs a few microseconds, and never throws.
+/// While a node is built, take it from NodeBuild::config(). Making one never throws.
 struct ModelConfig {
   explicit ModelConfig(const Node& node);
 
