@@ -153,6 +153,22 @@ std::string in_later_run(std::string_view query, const Invocation& invocation, s
   return with_clock_moved(sql, seconds, syntax);
 }
 
+std::string with_clock_stopped(Database& db, std::string_view statement) {
+  const Dialect& dialect = db.dialect();
+  const Tokens tokens = tokenize_sql(statement, dialect.traits().syntax);
+  Splice result(statement);
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const std::optional<std::size_t> end = clock_end(tokens, i);
+    if (!end) continue;
+    const std::string_view call(tokens[i].text.data(), tokens[*end].end());
+    const std::string type = db.describe(fmt::format("(select {} as reading)", call)).at(0).type;
+    const jinja::Value reading = db.lookup("select " + dialect.to_text(call)).at(0).at(0);
+    result.replace(call, fmt::format("cast({} as {})", dialect.literal(reading.as_string()), type));
+    i = *end;
+  }
+  return result.text();
+}
+
 bool draws(std::string_view query, SqlSyntax syntax) {
   const Strings starts = {"rand", "uuid", "gen_random_uuid", "generateuuid", "generateulid", "generatesnowflake"};
   const Tokens tokens = tokenize_sql(query, syntax);

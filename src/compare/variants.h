@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "engine/comparer.h"
+#include "engine/database.h"
 #include "manifest/invocation.h"
 
 // Rewriting a query into others that it could just as well have been: at a later time, with other random numbers, or
@@ -19,6 +20,8 @@ enum class End : std::uint8_t { kLow, kHigh };
 /// The query as a run would send it that started so many seconds later. The invocation's id and time are replaced
 /// where it spells them out, and each reading of the clock in a select list is moved on.
 std::string in_later_run(std::string_view query, const Invocation& invocation, std::int64_t seconds, SqlSyntax syntax);
+/// The statement with each reading of the clock replaced by what it gives now, so that it can be run twice alike.
+std::string with_clock_stopped(Database& db, std::string_view statement);
 /// Whether the query calls a function that gives random numbers or new ids.
 bool draws(std::string_view query, SqlSyntax syntax);
 /// The query with each random number at one end of its range. Two draws may agree by chance, and the two ends do not.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compare/equality.h"
+#include "compare/variants.h"
 #include "compile/compile.h"
 #include "compile/errors.h"
 #include "context/column_object.h"
@@ -114,7 +115,9 @@ bool Build::postpone_pre_hooks() {
 void Build::run_postponed_hooks(Series* series) {
   Strings statements;
   for (const Value& hook : postponed_hooks_) {
-    const std::string& sql = statements.emplace_back(render_hook("pre-hook", hook));
+    std::string& sql = statements.emplace_back(render_hook("pre-hook", hook));
+    // Repeated on the table after the tests, it must match the same rows as on the draft.
+    if (series != nullptr) sql = compare::with_clock_stopped(session, sql);
     send_hook("pre-hook", sql, series != nullptr ? &series->table : nullptr);
   }
   if (series == nullptr) return;

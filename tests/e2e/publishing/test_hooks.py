@@ -69,6 +69,22 @@ def test_rows_that_a_pre_hook_deletes_stay_until_the_increment_is_published(shop
     assert set(shop.project.relations()) == {"raw", "fact"}
 
 
+def test_a_pre_hook_reads_the_same_clock_on_the_preview_and_on_the_table(house):
+    house.model(
+        "{% if is_incremental() %} select id + 2 as id, v || '!' as v from {{ this }} where id = 1"
+        "{% else %} select * from raw {% endif %}",
+        materialized="incremental",
+        pre_hook="{% if is_incremental() %} alter table {{ this }} update v = toString(now64(6)) where id = 1"
+        " and today() > '2020-01-01' {% endif %}",
+        post_hook="select 1",
+    )
+    house.build()
+    house.build()
+    on_the_table, _, from_the_preview = (v for _, v in house.rows())
+    assert on_the_table.startswith("20")
+    assert from_the_preview == on_the_table + "!"
+
+
 def test_a_view_gets_the_rows_that_follow_a_pre_hooks_delete(house):
     house.model(NEW_ROWS, materialized="incremental", pre_hook=RELOAD)
     house.model("select * from {{ ref('fact') }} where id > 2", name="copy", materialized="materialized_view")
