@@ -176,20 +176,14 @@ copy (
     {{ _external_view_query(files, config, columns, none) }}
   {%- else -%}
     {#- For a model with no rows, dbt-duckdb writes one row of NULLs. -#}
-    {{ query }}{{ ' where not (%s)' % _all_null(query) if _is_one_row_of_nulls(query) }}
+    {%- set stands_for_none = run_query('select count(*) = 1 and bool_and(%s) from (%s limit 2)' % (_all_null(query), query))[0][0] -%}
+    {{ query }}{{ ' where not (%s)' % _all_null(query) if stands_for_none }}
   {%- endif -%}
 {%- endmacro %}
 
-{# Whether a view that is made from the files alone could have the wrong columns or rows. #}
-{% macro _external_files_mislead(files, config) -%}
-  {{ return(not files.holds_columns
-            and (not _option_is_on(files.options, 'header', true)
-                 or _external_is_empty(files, config)
-                 or _is_one_row_of_nulls(_external_query(files, config)))) }}
-{%- endmacro %}
-
-{% macro _is_one_row_of_nulls(query) -%}
-  {{ return(run_query('select count(*) = 1 and bool_and(%s) from (%s limit 2)' % (_all_null(query), query))[0][0]) }}
+{# Whether the files cannot tell the model's columns. #}
+{% macro _external_lacks_columns(files, config) -%}
+  {{ return(not files.holds_columns and (not _option_is_on(files.options, 'header', true) or _external_is_empty(files, config))) }}
 {%- endmacro %}
 
 {% macro _all_null(query) -%}
@@ -210,7 +204,7 @@ copy (
     {%- set files = _external_files(relation, node.config) -%}
     {%- set existing = load_relation(relation) -%}
     {#- A database in a file still has the model's own view, and no file of columns was written for it. -#}
-    {%- if not (existing and existing.is_view and _external_files_mislead(files, node.config)) -%}
+    {%- if not (existing and existing.is_view and _external_lacks_columns(files, node.config)) -%}
       {%- set query = _external_query_from_files(files, node.config) -%}
       {%- do create_schema(relation) -%}
       {%- do adapter.execute('create or replace view %s as %s' % (relation.render(), query)) -%}

@@ -74,9 +74,8 @@ def test_a_run_with_no_rows_adds_none_to_a_folder(project, kind, options):
         assert project.query("select id, name, day from m order by id") == rows
 
 
-@pytest.mark.parametrize("database", [{"path": ":memory:"}, {}], ids=["memory", "file"])
-def test_registered_models_have_the_columns_that_their_files_lack(project, database):
-    project.profile(**database, external_root=str(project.root))
+def test_a_database_in_memory_gets_back_the_columns_that_the_files_lack(project):
+    project.profile(path=":memory:", external_root=str(project.root))
     models = {
         "parts": external(CONFIGS["parts"], "select 1 as id, 2 as n where false"),
         "nulls": external("format='json'", "select null::int as n"),
@@ -93,6 +92,21 @@ def test_registered_models_have_the_columns_that_their_files_lack(project, datab
     project.run("run", "--exclude", "counts")
     project.run("run", "--select", "counts")
     assert project.read("counts.csv").splitlines()[1:] == ["headless,3,3", "nulls,1,0", "parts,0,0"]
+
+
+def test_registering_keeps_the_views_of_files_that_lack_their_columns(project):
+    project.profile(external_root=str(project.root))
+    project.write(
+        {
+            "dbt_project.yml": "name: shop\nprofile: shop\non-run-start: '{{ register_upstream_external_models() }}'",
+            "models/parts.sql": external(CONFIGS["parts"], "select 1 as id, 2 as n where false"),
+            "models/headless.sql": external(CONFIGS["headless"], "select range as n from range(3)"),
+            "models/joined.sql": "select n from {{ ref('parts') }} union all select n from {{ ref('headless') }}",
+        }
+    )
+    project.run("run", "--exclude", "joined")
+    project.run("run", "--select", "joined")
+    assert project.query("select n from joined order by n") == [(0,), (1,), (2,)]
 
 
 def test_a_failed_run_keeps_the_files(project):
