@@ -204,7 +204,7 @@ def test_a_decimal_comma_changes_no_other_column(project):
         ("tinyint", "127", "128"),
         ("real", "1e38", "1e50"),
         ("decimal(5,2)", "1.500", "1.005"),
-        ("numeric", "1.125", "1.0625"),
+        ("numeric", "1.125", "0.123456789012345678901234"),
         ("decimal(5,1)", "2,5", "2,55"),
         ("integer[]", "[1, 2.0]", "[1, 2.5]"),
         ("struct(a integer)", "{'a': 1}", "{'a': 1.5}"),
@@ -221,6 +221,14 @@ def test_a_declared_type_changes_no_value(project, kind, good, bad):
     assert "in column 'v'" in out
     assert "seeds/s.csv:3" in out
     assert project.query("select n, v::varchar from s") == before
+
+
+@pytest.mark.parametrize("kind", ["numeric", "Decimal"])
+def test_a_decimal_with_no_precision_gets_the_places_that_its_values_have(any_project, kind):
+    out = seed(any_project, "n,v,w\n1,13.0863,7\n2,-1234567890.5,8\n", column_types={"v": kind, "w": kind})
+    assert [Decimal(str(v)) for _, v, _ in any_project.rows("s")] == [Decimal("13.0863"), Decimal("-1234567890.5")]
+    assert "column 'v' is loaded as Decimal(" in out
+    assert "column 'w'" not in out
 
 
 def test_types_that_are_not_exact_take_any_digits(project):

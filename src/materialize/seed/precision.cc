@@ -1,5 +1,7 @@
 #include "materialize/seed/precision.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -112,6 +114,19 @@ std::vector<FinestCells::Cell> FinestCells::at_risk(std::string_view type, const
     if (applies) found.push_back(cell);
   }
   return found;
+}
+
+std::string FinestCells::with_enough_places(std::string_view type) const {
+  constexpr int kMostDigits = 38;
+  const auto number_after = [&](char mark) {
+    const std::string_view rest = trim(type.substr(type.find(mark) + 1));
+    int number = 0;
+    std::from_chars(rest.begin(), rest.end(), number);
+    return number;
+  };
+  const int places = cells_.at(static_cast<std::size_t>(Detail::kPlaces)).amount;
+  const int digits = number_after('(') - number_after(',') + places;
+  return places > number_after(',') && digits <= kMostDigits ? fmt::format("Decimal({}, {})", digits, places) : "";
 }
 
 }  // namespace flowstone

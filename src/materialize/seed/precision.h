@@ -31,6 +31,9 @@ class FinestCells {
   void add(std::string_view cell, std::size_t offset);
   /// The cells that a column of this type could cut. A float is approximate by design, so it must only stay finite.
   std::vector<Cell> at_risk(std::string_view type, const Dialect& dialect) const;
+  /// A decimal type, as the database spells it, with enough decimal places for every cell and as many whole digits as
+  /// it had. "" if it has enough already, or cannot have.
+  std::string with_enough_places(std::string_view type) const;
 
  private:
   std::array<Cell, 4> cells_{{{Detail::kPlaces}, {Detail::kTimeOfDay}, {Detail::kDay}, {Detail::kMagnitude}}};

@@ -61,6 +61,7 @@ class StagedSeed {
     for (std::size_t i = 0; i < plan_.columns.size(); ++i) names.push_back(cell(i));
     table_ = dialect_.text_table(session_, owner, names);
     session_.connection().append(table_, [&](const std::function<void(TextRow)>& write) { each_row(write); });
+    widen_bare_decimals();
     return *this;
   }
 
@@ -78,6 +79,7 @@ class StagedSeed {
       }
     });
     if (text.empty() || text.size() > kLongestText) return std::nullopt;
+    widen_bare_decimals();
     Strings types;
     Strings values;
     Columns columns;
@@ -180,6 +182,20 @@ class StagedSeed {
 
  private:
   static std::string cell(std::size_t index) { return fmt::format("cell_{}", index + 1); }
+
+  /// A bare `numeric` asks for exact numbers, and not for the few decimal places that the engine gives it by default.
+  void widen_bare_decimals() {
+    for (std::size_t i = 0; i < plan_.columns.size(); ++i) {
+      SeedColumn& column = plan_.columns[i];
+      if (!is_plain_name(column.declared) || dialect_.family(column.declared) != TypeFamily::kDecimal) continue;
+      const Columns usual = session_.describe(fmt::format("(select cast(0 as {}) as zero)", column.declared));
+      const std::string wider = finest_[i].with_enough_places(usual.at(0).type);
+      if (wider.empty()) continue;
+      plan_.notes.push_back(fmt::format("column '{}' is loaded as {}, since `{}` would round its values.", column.name,
+                                        wider, column.declared));
+      column.declared = wider;
+    }
+  }
 
   /// Each row has its offset in the file, and then its cells.
   void each_row(const std::function<void(TextRow)>& visit) {
