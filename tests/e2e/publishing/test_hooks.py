@@ -71,7 +71,7 @@ def test_rows_that_a_pre_hook_deletes_stay_until_the_increment_is_published(shop
 
 def test_a_pre_hook_reads_the_same_clock_on_the_preview_and_on_the_table(house):
     house.model(
-        "{% if is_incremental() %} select id + 2 as id, v || '!' as v from {{ this }} where id = 1"
+        "{% if is_incremental() %} select 3 as id, v || '!' as v from {{ this }} as t where t.id = 1"
         "{% else %} select * from raw {% endif %}",
         materialized="incremental",
         pre_hook="{% if is_incremental() %} alter table {{ this }} update v = toString(now64(6)) where id = 1"
