@@ -7,24 +7,10 @@
 #include "jinja/ops.h"
 #include "manifest/model_config.h"
 #include "materialize/build.h"
+#include "materialize/test.h"
 
 namespace flowstone {
 namespace {
-
-void save(Build& build, std::string_view type, const std::string& query) {
-  build.session.begin();
-  build.replace(type, [&](const Relation& relation) {
-    if (type == "view") return build.create_view(relation, query);
-    build.create_table(relation, query);
-  });
-  build.session.note(build.relation, std::string(type));
-  build.session.commit();
-}
-
-std::string limited_query(Build& build) {
-  const std::optional<std::int64_t> limit = ModelConfig(build.node).test.limit;
-  return limit ? build.macro_sql("get_limit_subquery_sql", {build.query(), *limit}) : std::string(build.query());
-}
 
 bool is_true(const Value& cell) {
   return cell.is_string() ? equal_ignoring_case(cell.as_string(), "true") : cell.truthy();
@@ -49,20 +35,6 @@ TestOutcome read_outcome(const Value& table, const Node& node) {
 
 }  // namespace
 
-Value run_builtin_test(Build& build) {
-  const ModelConfig config(build.node);
-  std::string sql = limited_query(build);
-  if (build.context.call_macro("should_store_failures", {}).truthy()) {
-    save(build, *config.test.store_as, sql);
-    sql = "select * from " + build.relation.render();
-  } else if (!config.sql_header.empty()) {
-    build.session.run(config.sql_header);
-  }
-  const std::string test =
-      build.macro_sql("get_test_sql", {sql, config.test.fail_calc, config.test.warn_if, config.test.error_if, {}});
-  return result_table(build.session.execute(test, Fetch::kRows), build.context.events());
-}
-
 TestOutcome run_data_test(Session& session, Node& node) {
   TestOutcome outcome;
   on_build(session, node, [&](Build& build) {
@@ -79,7 +51,7 @@ std::string failures_query(Session& session, Node& node) {
 }
 
 void store_failures(Session& session, Node& node, std::string_view type, const std::string& query) {
-  on_build(session, node, [&](Build& build) { save(build, type, query); });
+  on_build(session, node, [&](Build& build) { save_failures(build, type, query); });
 }
 
 CarriedFailures::CarriedFailures(Session& session, const std::string& source)
@@ -108,7 +80,7 @@ void CarriedFailures::store(Session& session, Node& node) const {
         add(texts);
       }
     });
-    save(build, "table", fmt::format("select {} from {}", join(cells, ", "), text.render()));
+    save_failures(build, "table", fmt::format("select {} from {}", join(cells, ", "), text.render()));
   });
 }
 
