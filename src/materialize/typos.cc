@@ -40,20 +40,21 @@ void check_snapshot(const Runtime& runtime, const Node& node) {
   if (!is_own) expect_one_of(node, "strategy", {"timestamp", "check"});
 }
 
-void check_node(Runtime& runtime, const Node& node) {
+void check_node(Runtime& runtime, const Node& node, const Strings& materializations) {
   if (find_custom(runtime, node) != nullptr) return;
   if (node.type == ResourceType::kSnapshot) return check_snapshot(runtime, node);
-  expect_one_of(node, "materialized", builtin_materializations(runtime.engine));
+  expect_one_of(node, "materialized", materializations);
   if (node.is_incremental()) check_incremental(runtime, node);
 }
 
 }  // namespace
 
 void warn_of_typos(Runtime& runtime) {
+  const Strings materializations = builtin_materializations(runtime.engine);
   for (const Node& node : runtime.manifest.nodes) {
     if ((node.type != ResourceType::kModel && node.type != ResourceType::kSnapshot) || !node.enabled()) continue;
     try {
-      check_node(runtime, node);
+      check_node(runtime, node, materializations);
     } catch (const Error& error) {
       const std::string cause = fmt::format("{} {}", error.cause, error.next_step);
       runtime.events.warn({"InvalidConfigValue", Level::kWarn,
