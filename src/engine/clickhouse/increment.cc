@@ -157,8 +157,7 @@ class Apply {
   /// A delete that the server refuses outright, for want of a privilege or because of a projection, has changed
   /// nothing. Kept, its journal would stop every later run, even one with another strategy.
   void finish_or_abandon(Journal& journal) {
-    constexpr std::array kRefusals = {kSupportIsDisabled, kAccessDenied, 48 /* NOT_IMPLEMENTED */,
-                                      36 /* BAD_ARGUMENTS */};
+    constexpr std::array kRefusals = {kSupportIsDisabled, kAccessDenied, kNotImplemented, 36 /* BAD_ARGUMENTS */};
     // On a cluster, one host may refuse what another has done.
     const auto size = [&] {
       return cluster_ == nullptr ? 0 : count_rows(db_, cluster_->everywhere("select 1 from " + holder_.render()));
