@@ -74,8 +74,8 @@ soak: all $(VENV)/.installed
 
 lint: build/build.ninja .deps/lint.installed $(VENV)/.installed .deps/tsc/.installed
 	clang-format --dry-run --Werror $(CXX_FILES)
-	$(VENV)/bin/ruff check .
-	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/ruff check --no-cache .
+	$(VENV)/bin/ruff format --no-cache --check .
 	$(VENV)/bin/mypy scripts
 	.deps/tsc/node_modules/.bin/tsc --project site/tsc.json
 	$(VENV)/bin/python scripts/check_layers.py src
