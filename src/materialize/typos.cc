@@ -20,7 +20,7 @@ void expect_one_of(const Node& node, std::string_view key, const Strings& names)
 
 void check_incremental(Runtime& runtime, const Node& node) {
   // Most models set neither, and typing all their configs would slow a parse.
-  if (!node.config["incremental_strategy"].truthy() && jinja::to_string(node.config["on_schema_change"]) == "ignore")
+  if (!node.config["incremental_strategy"].truthy() && jinja::to_string(node.config["on_schema_change"]) == "fail")
     return;
   const ModelConfig config(node);
   config.on_schema_change.check();
