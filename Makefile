@@ -3,7 +3,7 @@
 SEEDS ?= 2
 VENV := .deps/venv
 SITE_PACKAGES := .deps/node_modules/.installed
-PYTEST := $(VENV)/bin/pytest -q -n auto
+PYTEST := $(VENV)/bin/pytest -q -n auto --dist loadgroup
 # The tests for a sanitized binary. chDB cannot be loaded into one, as it needs libc's malloc.
 SANITIZED := -m 'not slow' -k 'not embedded and not property and not kill and not dbt_round_trip'
 CXX_FILES = $(shell find cmake src tests -name '*.cc' -o -name '*.h')
@@ -13,7 +13,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: all wheel test-wheel chdb demo demo-clickhouse quick test test-tools test-sanitize test-threads test-full soak bench lint format clean
+.PHONY: all wheel test-wheel chdb rig demo demo-clickhouse quick test test-tools test-sanitize test-threads test-full soak bench lint format clean
 
 all: build/build.ninja
 	cmake --build build --target flowstone
@@ -24,6 +24,9 @@ wheel: all $(VENV)/.installed
 
 # Embedded ClickHouse is 566 MB, so only these and the tests fetch it.
 chdb: .deps/libchdb.so
+
+# The full servers of the LTS releases, ZooKeeper and Kafka, which tests/support/rig.py starts.
+rig: .deps/clickhouse-25.8/.installed .deps/clickhouse-24.8/.installed .deps/kafka/.installed .deps/zookeeper.installed
 
 demo: all
 	examples/demo.sh build/flowstone
@@ -40,7 +43,7 @@ quick: all $(VENV)/.installed
 test: test-sanitize test-tools
 	$(PYTEST) -m 'not slow'
 
-test-tools: all chdb $(VENV)/.installed .deps/browser.installed .deps/shells.installed .deps/dbt/.installed
+test-tools: all chdb $(VENV)/.installed .deps/browser.installed .deps/shells.installed .deps/dbt/.installed rig
 	cmake --build build --target jinja_render sql_driver
 
 test-wheel: wheel
@@ -113,6 +116,17 @@ $(SITE_PACKAGES): scripts/fetch-site-packages.sh
 $(VENV)/.installed: tests/requirements.txt | .deps/python.installed
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet -r $<
+	touch $@
+
+# These releases of chDB hold the whole server, and not only the engine.
+CHDB_25.8 := 3.7.2
+CHDB_24.8 := 3.1.2
+.deps/clickhouse-%/.installed: | $(VENV)/.installed
+	$(VENV)/bin/pip install --quiet --no-deps --upgrade --target $(@D) chdb==$(CHDB_$*)
+	touch $@
+
+.deps/kafka/.installed: tests/support/kafka.pom.xml | .deps/maven.installed
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory=$(abspath $(@D))
 	touch $@
 
 .deps/dbt/.installed: tests/requirements-dbt.txt | .deps/python.installed

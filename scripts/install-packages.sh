@@ -11,9 +11,11 @@ case "${1:-}" in
   python) packages=(python3 python3-venv ca-certificates openssl git) ;;
   browser) packages=(chromium fonts-dejavu-core) ;;
   shells) packages=(zsh fish) ;;
+  zookeeper) packages=(zookeeper) ;;
+  maven) packages=(maven) ;;
   time) packages=(time) ;;
   npm) packages=(npm ca-certificates) ;;
-  *) echo "Usage: $0 build|lint|python|browser|shells|time|npm" >&2; exit 2 ;;
+  *) echo "Usage: $0 build|lint|python|browser|shells|zookeeper|maven|time|npm" >&2; exit 2 ;;
 esac
 
 if ! command -v apt-get >/dev/null; then

@@ -29,6 +29,7 @@ class Session final : public Database {
   /// Each node starts with the one that its configs ask for.
   Reach reach() const override { return reach_; }
   void set_reach(const Reach& reach) override { reach_ = reach; }
+  bool has(std::string_view feature) override { return connection().has(feature); }
 
   void begin() override;
   void commit() override;

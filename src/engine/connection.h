@@ -50,6 +50,8 @@ class Executor {
   virtual void shield(bool /*shielded*/) {}
   virtual Reach reach() const { return {}; }
   virtual void set_reach(const Reach& /*reach*/) {}
+  /// Whether the database has something that some of its releases lack. Each engine has its own names for these.
+  virtual bool has(std::string_view /*feature*/) { return true; }
 
   void run(std::string_view sql) { execute(sql, Fetch::kNothing); }
   std::vector<jinja::Values> lookup(std::string_view sql) { return execute(sql, Fetch::kLookup).rows; }

@@ -16,13 +16,17 @@ CLICKHOUSE_FIXTURES = {"server", "own_server", "embedded_project", "shards"}
 CLICKHOUSE_CHOICES = "server|embedded|house|cluster"
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Marks the tests that need ClickHouse. A fixture that chooses its engine has the choice in the test's id."""
     for item in items:
         choice = item.callspec.id if hasattr(item, "callspec") else ""
-        in_folder = item.path.parent.name in ("clickhouse", "cluster")
+        in_folder = item.path.parent.name in ("clickhouse", "cluster", "production")
         if in_folder or CLICKHOUSE_FIXTURES & set(item.fixturenames) or re.search(CLICKHOUSE_CHOICES, choice):
             item.add_marker("clickhouse")
+        # Each worker that runs one of these starts servers of its own, so the quick ones stay together.
+        if item.path.parent.name == "production" and not item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.xdist_group("production"))
 
 
 @pytest.fixture

@@ -20,14 +20,6 @@ std::string has_setting(const Relation& table, std::string_view name) {
       located(table), name);
 }
 
-/// The system tables list only what the user may see.
-bool sees_all_tables(Executor& db) {
-  Relation all{.schema = "*", .identifier = "*"};
-  all.quote = {false, false, false};
-  all.include = {false, true, true};
-  return is_granted(db, "show tables", all);
-}
-
 }  // namespace
 
 Strings stored_partitions(Executor& db, const Relation& table) {

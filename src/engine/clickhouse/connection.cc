@@ -10,6 +10,7 @@
 #include "engine/clickhouse/cells.h"
 #include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/features.h"
 #include "engine/clickhouse/on_cluster.h"
 #include "engine/clickhouse/origin.h"
 #include "engine/clickhouse/server_codes.h"
@@ -128,6 +129,8 @@ class ClickHouseConnection final : public CommentedConnection, public Authorship
   Reach reach() const override { return reach_; }
   void set_reach(const Reach& reach) override { reach_ = reach; }
 
+  bool has(std::string_view feature) override { return std::ranges::count(server_.features, feature) > 0; }
+
   void interrupt() override {
     if (shielded_) return;
     interrupted_ = true;
@@ -222,16 +225,14 @@ class ClickHouseConnection final : public CommentedConnection, public Authorship
           request.writes && (server_.cluster != nullptr || contains(error.cause, "while pushing") ||
                              contains(error.cause, "Received from"));
       if (!contains(error.cause, "Left and right columns have same names") || may_have_written) throw;
-      if (!ask(fmt::format("select count() from system.settings where name = '{}' and not readonly", kJoinOrder))
-               .truthy())
-        throw;
+      if (!has(feature::kJoinOrder)) throw;
     }
     const auto set_limit = [&](std::int64_t limit) {
-      const std::string sql = fmt::format("set {} = {}", kJoinOrder, limit);
+      const std::string sql = fmt::format("set {} = {}", feature::kJoinOrder, limit);
       channel().send({.sql = sql, .keeps_state = true});
-      channel().release_setting(kJoinOrder);
+      channel().release_setting(feature::kJoinOrder);
     };
-    const std::int64_t before = ask(fmt::format("select toInt64(getSetting('{}'))", kJoinOrder)).as_int();
+    const std::int64_t before = ask(fmt::format("select toInt64(getSetting('{}'))", feature::kJoinOrder)).as_int();
     set_limit(0);
     Reply reply = channel().send(request);
     set_limit(before);

@@ -18,6 +18,7 @@ struct Server {
   std::unique_ptr<Transport> transport;
   Settings settings;
   Pins pins;
+  Strings features;
   std::string zone;
   std::string schema;
   std::atomic<bool> schema_exists = false;  ///< The server refuses each statement whose default database is missing.

@@ -11,6 +11,7 @@
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/dictionary.h"
 #include "engine/clickhouse/embedded.h"
+#include "engine/clickhouse/features.h"
 #include "engine/clickhouse/http.h"
 #include "engine/clickhouse/pin_table.h"
 #include "engine/clickhouse/recovery.h"
@@ -126,22 +127,25 @@ class ClickHouseEngine final : public Engine {
     };
   }
 
-  /// Learns the time zone, whether the schema exists, and the settings that this user has and may change.
+  /// Learns the time zone, whether the schema exists, the features, and the settings that this user has and may change.
   void probe() {
     Settings wanted = default_settings(profile_);
     for (auto& setting : server_.transport->preferred_settings()) wanted.push_back(std::move(setting));
+    Settings asked = feature_settings();
+    asked.insert(asked.end(), wanted.begin(), wanted.end());
     const std::string question =
-        fmt::format("select timezone(), (select count() from system.databases where name = {}), ({})",
-                    literal(profile_.schema), Pins::question(wanted));
+        fmt::format("select timezone(), (select count() from system.databases where name = {}), ({}), version()",
+                    literal(profile_.schema), Pins::question(asked));
     Strings obstacles;
     const std::vector<jinja::Values> rows = ask_despite_settings(question, obstacles);
-    if (rows.size() != 1 || rows[0].size() != 3 || !rows[0][2].is_list() || rows[0][2].as_list().empty()) {
+    if (rows.size() != 1 || rows[0].size() != 4 || !rows[0][2].is_list() || rows[0][2].as_list().empty()) {
       throw Error(ErrorKind::kDatabase, fmt::format("{} does not answer as ClickHouse does.", profile_.address()))
           .hint("Check `host`, `port` and `custom_settings` in the profile.");
     }
     server_.zone = jinja::to_string(rows[0][0]);
     server_.schema_exists = rows[0][1].truthy();
     server_.pins = Pins(profile_, rows[0][2], obstacles);
+    server_.features = features_of(jinja::to_string(rows[0][3]), server_.pins);
     wanted = server_.pins.adopt_defaults(std::move(wanted));
     server_.settings.insert(server_.settings.begin(), wanted.begin(), wanted.end());
   }

@@ -94,7 +94,8 @@ Inquiry::Status Inquiry::status() {
 }
 
 Inquiry::Logged Inquiry::read_log() {
-  const bool flushed = std::ranges::any_of(kFlushStatements, [&](const char* sql) { return ask(sql).has_value(); });
+  const bool flushed =
+      std::ranges::any_of(flush_statements("query_log"), [&](const std::string& sql) { return ask(sql).has_value(); });
   Logged logged{.is_whole = flushed && cluster().empty()};
   // A start with no end says nothing if the server has been restarted since.
   const auto entries = ask_all_hosts(

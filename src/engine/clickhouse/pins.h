@@ -48,6 +48,8 @@ class Pins {
   std::span<const Pin> of(Author author) const { return pins_.at(static_cast<std::size_t>(author)); }
   /// Whether it matters if a statement is kFlowstone or kBoth.
   bool depend_on_query() const { return of(Author::kFlowstone).size() != of(Author::kBothRead).size(); }
+  /// Whether the server knows a setting that question() asked about, and the user may change it.
+  bool may_change(std::string_view name) const { return find(name) != nullptr && !find(name)->fixed; }
   /// Throws if a setting that cannot be changed would make this write of Flowstone's lose rows.
   void check_safe(std::string_view sql) const;
 

@@ -4,8 +4,12 @@
 
 namespace flowstone::clickhouse {
 
-bool flush_query_log(Executor& db) {
-  for (const char* statement : kFlushStatements) {
+Strings flush_statements(std::string_view log, std::string_view clause) {
+  return {fmt::format("system flush logs{} {}", clause, log), fmt::format("system flush logs{}", clause)};
+}
+
+bool flush_log(Executor& db, std::string_view log, std::string_view clause) {
+  for (const std::string& statement : flush_statements(log, clause)) {
     try {
       db.lookup(statement);
       return true;

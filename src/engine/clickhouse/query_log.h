@@ -1,15 +1,18 @@
 #pragma once
 
-#include <array>
+#include <string_view>
 
+#include "base/text.h"
 #include "engine/connection.h"
 
 namespace flowstone::clickhouse {
 
-/// To be tried in this order, since an older server can only flush all its logs at once.
-inline constexpr std::array kFlushStatements = {"system flush logs query_log", "system flush logs"};
+/// The statements that have ClickHouse write out a log, which it otherwise does every few seconds. They are to be tried
+/// in order, since an older server can only flush all its logs at once. `clause` is ` on cluster <name>`, or "".
+Strings flush_statements(std::string_view log, std::string_view clause = "");
 
-/// Has ClickHouse write out `system.query_log`, which it otherwise does every few seconds. False if it refuses.
-bool flush_query_log(Executor& db);
+/// False if the server refuses.
+bool flush_log(Executor& db, std::string_view log, std::string_view clause = "");
+inline bool flush_query_log(Executor& db) { return flush_log(db, "query_log"); }
 
 }  // namespace flowstone::clickhouse

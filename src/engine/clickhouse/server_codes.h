@@ -5,15 +5,13 @@
 #include "base/error.h"
 #include "base/text.h"
 
-// The server's error codes and settings that several files must know.
+// The server's error codes that several files must know.
 namespace flowstone::clickhouse {
 
 inline constexpr int kSupportIsDisabled = 344;
 inline constexpr int kNotImplemented = 48;
 inline constexpr int kAccessDenied = 497;
 inline constexpr int kAlterOfColumnForbidden = 524;
-/// At 0, joins run in the order in which they are written.
-inline constexpr std::string_view kJoinOrder = "query_plan_optimize_join_order_limit";
 
 /// Whether the server itself turned the statement down, as opposed to a connection that broke.
 inline bool is_refusal(const Error& error) {

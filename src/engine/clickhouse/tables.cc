@@ -4,6 +4,7 @@
 
 #include "engine/clickhouse/copy.h"
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/features.h"
 #include "engine/clickhouse/publish.h"
 #include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/types.h"
@@ -55,13 +56,15 @@ std::string uuid_of(Executor& db, const Relation& table) {
 }
 
 bool is_granted(Executor& db, std::string_view privileges, const Relation& table) {
-  constexpr int kSyntaxError = 62;
-  try {
-    return db.lookup(fmt::format("check grant {} on {}", privileges, table.render())).at(0).at(0).truthy();
-  } catch (const Error& error) {
-    if (!has_code(error, kSyntaxError)) throw;
-    return true;
-  }
+  return !db.has(feature::kCheckGrant) ||
+         db.lookup(fmt::format("check grant {} on {}", privileges, table.render())).at(0).at(0).truthy();
+}
+
+bool sees_all_tables(Executor& db) {
+  Relation all{.schema = "*", .identifier = "*"};
+  all.quote = {false, false, false};
+  all.include = {false, true, true};
+  return is_granted(db, "show tables", all);
 }
 
 std::string from_all_hosts(const Executor& db, const std::string& query) {

@@ -25,6 +25,9 @@ std::optional<jinja::Values> row_if_granted(Executor& db, std::string_view query
 std::string uuid_of(Executor& db, const Relation& table);
 /// True as well where the server is too old to be asked.
 bool is_granted(Executor& db, std::string_view privileges, const Relation& table);
+/// The system tables list only what the user may see.
+bool sees_all_tables(Executor& db);
+
 /// A source with the query's rows, from every host that the executor's DDL reaches.
 std::string from_all_hosts(const Executor& db, const std::string& query);
 /// A query for the rows of `source` that `other` lacks, counting equal rows one by one. Rows are equal if the columns

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "engine/clickhouse/features.h"
 #include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/cut.h"
@@ -135,11 +136,8 @@ std::string in_target_types(const Feed& feed, std::string_view query) {
 }
 
 std::string join_setting(Server& server, std::string_view query) {
-  if (!contains(lower(query), "join") ||
-      server.number(
-          fmt::format("select count() from system.settings where name = '{}' and not readonly", kJoinOrder)) == 0)
-    return "";
-  return fmt::format(" settings {} = 0", kJoinOrder);
+  if (!contains(lower(query), "join") || !server.db.has(feature::kJoinOrder)) return "";
+  return fmt::format(" settings {} = 0", feature::kJoinOrder);
 }
 
 }  // namespace flowstone::clickhouse::views
