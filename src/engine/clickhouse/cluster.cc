@@ -3,28 +3,20 @@
 #include <algorithm>
 
 #include "engine/clickhouse/dialect.h"
+#include "engine/clickhouse/table_engine.h"
 #include "engine/clickhouse/tables.h"
 #include "jinja/ops.h"
 
 namespace flowstone::clickhouse {
 namespace {
 
-constexpr SqlSyntax kSyntax = SqlSyntax::kBackslashes;
 constexpr std::string_view kListHosts =
     "List each host's HTTP address in the profile, in the order of system.clusters: cluster_hosts: ['a:8123', "
     "'b:8123'].";
 
-/// The arguments of `Name(a, b) ...`.
-Strings engine_arguments(std::string_view engine) {
-  const std::vector<SqlToken> tokens = tokenize_sql(engine, kSyntax);
-  if (tokens.size() < 3 || !tokens[1].is_symbol('(')) return {};
-  const auto close = std::find_if(tokens.begin() + 2, tokens.end() - 1, [](const auto& t) { return t.depth == 0; });
-  return split_list({tokens[1].text.data() + 1, close->text.data()}, kSyntax);
-}
-
 /// A table keeps its path in Keeper when it is renamed, so the next draft would become a replica of the live table.
 void check_replica_path(std::string_view engine) {
-  const Strings arguments = engine_arguments(engine);
+  const Strings arguments = TableEngine(engine).arguments;
   if (!engine.starts_with("Replicated") || arguments.empty()) return;
   if (!arguments[0].starts_with('\'') || contains(arguments[0], "{uuid}")) return;
   throw compilation_error("The replica path {} has no {{uuid}}, so a second table could not be built beside the first.",
@@ -237,7 +229,7 @@ Copies HouseCluster::survey(Executor& db, std::string_view condition) const {
 
 std::string HouseCluster::sharding_key(Executor& db, const Relation& front) const {
   const auto rows = db.lookup("select engine_full from system.tables where " + located(front));
-  const Strings arguments = rows.empty() ? Strings{} : engine_arguments(rows[0][0].as_string());
+  const Strings arguments = rows.empty() ? Strings{} : TableEngine(rows[0][0].as_string()).arguments;
   return arguments.size() > 3 ? arguments[3] : db.reach().sharding_key;
 }
 
@@ -247,19 +239,18 @@ void HouseCluster::sync(Executor& db, const Relation& table) const {
     db.run(fmt::format("system sync replica{} {} lightweight", clause(), table.render()));
 }
 
+std::string HouseCluster::insert_on(std::size_t host, std::string_view table) const {
+  return fmt::format("insert into function clusterAllReplicas({}, {}) settings insert_shard_id = {}",
+                     literal(profile_.cluster), table, host + 1);
+}
+
 void HouseCluster::broadcast(Executor& db, const Relation& table) const {
-  Strings columns;
-  for (const Column& column : describe_source(db, table.render()))
-    columns.push_back(quote(column.name) + " " + column.type);
   db.run(fmt::format("create table if not exists {}{} ({}) engine = MergeTree order by tuple()", table.render(),
-                     table_clause(), join(columns, ", ")));
+                     table_clause(), column_definitions(describe_source(db, table.render()))));
   for (const Copy& copy : survey(db, table)) {
     if (copy.here) continue;
     // One thread keeps the order of the rows.
-    db.run(
-        fmt::format("insert into function clusterAllReplicas({0}, {1}) settings insert_shard_id = {2}, max_threads = "
-                    "1\nselect * from {1}",
-                    literal(profile_.cluster), table.render(), copy.host + 1));
+    db.run(fmt::format("{}, max_threads = 1\nselect * from {}", insert_on(copy.host, table.render()), table.render()));
   }
 }
 

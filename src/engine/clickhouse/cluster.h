@@ -73,6 +73,8 @@ class HouseCluster final : public Cluster {
   std::string sharding_key(Executor& db, const Relation& front) const;
   /// Waits until each replica of a replicated table has all its rows. Does nothing for a table that is not replicated.
   void sync(Executor& db, const Relation& table) const;
+  /// The start of an insert into one host's table, up to and with a `settings` clause.
+  std::string insert_on(std::size_t host, std::string_view table) const;
   /// Gives every other host a copy of a plain MergeTree that only this one has.
   void broadcast(Executor& db, const Relation& table) const;
   /// Throws if another host has rows in the table that this one does not get.

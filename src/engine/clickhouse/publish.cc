@@ -30,7 +30,8 @@ void put_in_place(Executor& db, const Relation& draft, const Relation& target, s
 
 std::size_t count_on(const Copies& copies, std::size_t host) { return std::ranges::count(copies, host, &Copy::host); }
 
-/// False if some host has neither its new table nor its draft, as when dbt has rebuilt the model since.
+}  // namespace
+
 bool exchange_rest(Executor& db, const Relation& draft, const Relation& table, const std::string& uuids) {
   const HouseCluster& cluster = HouseCluster::of(db);
   const auto only_new = [&](Copies copies) {
@@ -54,8 +55,6 @@ bool exchange_rest(Executor& db, const Relation& draft, const Relation& table, c
   }
   return true;
 }
-
-}  // namespace
 
 Relation swap_journal(const Relation& target) { return work_table(target, "swap"); }
 

@@ -221,6 +221,12 @@ void change_columns(Executor& db, const Relation& table, const ColumnChanges& ch
   alter(db, table, changes.drop, "drop column if exists", false);
 }
 
+std::string column_definitions(const Columns& columns) {
+  Strings definitions;
+  for (const Column& column : columns) definitions.push_back(quote(column.name) + " " + column.type);
+  return join(definitions, ", ");
+}
+
 std::string column_list(const Columns& columns) {
   Strings names;
   for (const Column& column : columns) names.push_back(quote(column.name));

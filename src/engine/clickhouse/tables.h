@@ -64,5 +64,7 @@ void change_columns(Executor& db, const Relation& table, const ColumnChanges& ch
 
 /// The columns' names in quotes, with commas between.
 std::string column_list(const Columns& columns);
+/// The same, each followed by its type.
+std::string column_definitions(const Columns& columns);
 
 }  // namespace flowstone::clickhouse

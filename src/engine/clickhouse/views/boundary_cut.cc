@@ -14,7 +14,7 @@ class BoundaryCut final : public Cut {
   using Cut::Cut;
 
   /// The source must keep its rows, and the column must hold times that have passed.
-  void check(const Deployment& /*deployment*/, bool /*sees_inserts*/) const override {
+  void check() const override {
     const auto refuse = [&](std::string_view why) {
       return runtime_error("`cutover_column` '{}' cannot divide the rows of {}: {}. Nothing was changed.",
                            feed_.boundary.column, source().display(), why)
@@ -33,13 +33,14 @@ class BoundaryCut final : public Cut {
 
   bool read_history(Filling& filling) override {
     Boundary& boundary = filling.feed.boundary;
-    try_view(gate(feed_.view.query, "<", 0).query);
-    // Dropped at once, since an insert that cannot be seen must be done with it before the slot goes.
-    server_.db.run("drop table " + tap_.sql());
+    server_.describe(gate(feed_.view.query, "<", 0).query);
     boundary.history_end = static_cast<std::int64_t>(server_.clock()) - (feed_.history ? boundary.lag : 0);
     if (!feed_.history) return true;
-    boundary.history_rows = count(history());
-    if (boundary.history_rows > 0) insert_history(filtered(feed_.view.query, within(history())));
+    boundary.history_rows = count_history();
+    for (const Share& share : shares()) {
+      const OnShare there(server_, share);
+      if (count(history()) > 0) insert_history(filtered(feed_.view.query, within(history())), share);
+    }
     return true;
   }
 
@@ -47,16 +48,18 @@ class BoundaryCut final : public Cut {
     return {filtered(query, compared(comparison, time)), ""};
   }
 
-  std::string missed_rows(Period period) const override {
+  std::string missed_rows(Period period, const Share& /*share*/, const TableName& /*target*/) const override {
     return fmt::format("({})", in_target_types(feed_, filtered(feed_.view.query, within(after_history(period)))));
   }
 
   /// Counts the source's rows and not the query's, since a query that aggregates gives a row even for no input.
-  std::int64_t count_missed(Period period) const override { return count(after_history(period)); }
+  std::int64_t count_missed_on(Period period, const Share& /*share*/) const override {
+    return count(after_history(period));
+  }
 
   std::optional<std::string> doubt() const override {
     const Boundary& boundary = feed_.boundary;
-    if (!feed_.history || count(history()) <= boundary.history_rows) return std::nullopt;
+    if (!feed_.history || count_history() <= boundary.history_rows) return std::nullopt;
     return fmt::format("rows arrived more than `cutover_lag` ({} s) after their {}", boundary.lag, boundary.column);
   }
 
@@ -87,7 +90,17 @@ class BoundaryCut final : public Cut {
     return with_table(query, source(), source_rows(condition), server_.default_database());
   }
 
+  std::int64_t count_history() const {
+    std::int64_t rows = 0;
+    for (const Share& share : shares()) {
+      const OnShare there(server_, share);
+      rows += count(history());
+    }
+    return rows;
+  }
+
   std::int64_t count(Period period) const {
+    server_.sync(source());
     return server_.number(fmt::format("select count() from {} where {}", source().sql(), within(period)));
   }
 };

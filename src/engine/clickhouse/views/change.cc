@@ -9,7 +9,7 @@ namespace flowstone::clickhouse::views {
 const Feed* Change::successor(const Retired& view) const {
   const Feed* found = nullptr;
   for (const Feed& feed : feeds) {
-    const bool goes_on = feed.tapped && is_seamless(feed) && std::ranges::count(feed.sources, view.source) > 0;
+    const bool goes_on = is_gated(feed) && is_seamless(feed) && std::ranges::count(feed.sources, view.source) > 0;
     if (goes_on && (found == nullptr || feed.view.name == view.name)) found = &feed;
   }
   return found;
@@ -45,12 +45,14 @@ std::vector<Step> plan_steps(const Change& change) {
   if (!change.retired.empty()) steps.insert(steps.end(), {{kRetire}, {kDrain}});
   if (!change.retired.empty() && change.lag() > 0) steps.push_back({kLinger});
   if (change.rebuilds) {
-    for_feeds(kTopUp, [&](const Feed& feed) { return feed.tapped && feed.history && change.is_seamless(feed); });
+    for_feeds(kTopUp,
+              [&](const Feed& feed) { return change.is_gated(feed) && feed.history && change.is_seamless(feed); });
     steps.push_back({kSwap});
   }
   for_feeds(kOpen, [](const Feed&) { return true; });
   if (!change.rebuilds && std::ranges::any_of(change.feeds, &Feed::history)) steps.push_back({kAddHistory});
-  if (tapped) steps.push_back({change.skips_gate ? kDrain : kAwait});
+  const bool gated = std::ranges::any_of(change.feeds, [&](const Feed& feed) { return change.is_gated(feed); });
+  if (tapped) steps.push_back({gated ? kAwait : kDrain});
   for_feeds(kUngate, [](const Feed& feed) { return feed.tapped || feed.has_more; });
   if (tapped) steps.push_back({kDrain});
   for_feeds(kCatchUp, [](const Feed& feed) { return feed.tapped; });
@@ -61,13 +63,14 @@ std::vector<Step> plan_steps(const Change& change) {
 Recovery plan_recovery(const Change& change, const Facts& facts, const Deployment& deployment) {
   const Table* target = deployment.find(change.target);
   const std::string uuid = target != nullptr ? target->uuid : "";
-  if (uuid != change.target_uuid && !(change.rebuilds && uuid == change.draft_uuid)) return Recovery::kUndo;
+  if (!has_uuid(change.target_uuid, uuid) && !(change.rebuilds && has_uuid(change.draft_uuid, uuid)))
+    return Recovery::kUndo;
   if (facts.contains("repeat")) return Recovery::kRepeat;
 
   const auto is_open = [&](const Feed& feed) {
     const Table* view = deployment.find(feed.view.name);
     return view != nullptr && view->view.target == change.target &&
-           std::ranges::count(change.retired, view->uuid, &Retired::uuid) == 0;
+           std::ranges::none_of(change.retired, [&](const Retired& old) { return has_uuid(old.uuid, view->uuid); });
   };
   const bool has_gap = std::ranges::any_of(change.feeds, [&](const Feed& feed) {
     return feed.history && !feed.tapped && feed.view.refresh.empty() && !is_open(feed);
@@ -77,36 +80,18 @@ Recovery plan_recovery(const Change& change, const Facts& facts, const Deploymen
   return std::ranges::any_of(change.feeds, is_open) ? Recovery::kFinish : Recovery::kUndo;
 }
 
-std::optional<std::string> unseen_inserts(const Deployment& deployment, const TableNames& sources, bool on_shard) {
+std::optional<std::string> unseen_inserts(const Deployment& deployment, const TableNames& sources, bool on_cluster) {
   for (const TableName& name : deployment.upstream(sources)) {
     const Table* table = deployment.find(name);
     if (table == nullptr) continue;
-    if (table->is_stream() || table->engine == "Buffer" || (table->engine == "Distributed" && !on_shard)) {
+    if (table->is_stream() || table->engine == "Buffer" || (table->engine == "Distributed" && !on_cluster)) {
       return fmt::format("rows reach it through the {} table {}, which inserts in the background", table->engine,
                          name.display());
     }
-    if (table->engine.starts_with("Shared"))
+    if (table->is_shared())
       return fmt::format("{} is shared with other servers, whose inserts cannot be waited for", name.display());
   }
   return std::nullopt;
-}
-
-std::optional<std::int64_t> find_cut(const std::vector<NewPart>& parts, std::int64_t known_block,
-                                     std::int64_t more_rows) {
-  std::int64_t cut = known_block;
-  std::set<std::string_view> cloned;
-  for (const NewPart& part : parts) {
-    if (part.block > known_block && more_rows > 0) {
-      cut = part.block;
-      more_rows -= part.rows;
-    }
-    if (part.block <= cut) {
-      cloned.insert(part.insert);
-    } else if (cloned.contains(part.insert)) {
-      return std::nullopt;
-    }
-  }
-  return more_rows == 0 ? std::optional(cut) : std::nullopt;
 }
 
 }  // namespace flowstone::clickhouse::views

@@ -44,7 +44,9 @@ struct Feed {
   bool accepts_loss = false;  ///< Whether the target may lose history that the sources no longer have.
 
   // The rest is filled in as the change is prepared.
-  Columns columns;        ///< The query's columns that the target has, with the target's types.
+  Columns columns;  ///< The query's columns that the target has, with the target's types.
+  /// The source's columns that the slot holds. If there are none, the tap runs the query, and the slot holds `columns`.
+  Columns raw;
   bool has_more = false;  ///< Whether the query has others too.
   /// Whether the rows that arrive meanwhile are kept for it: by a second view in a slot, or with a boundary by the
   /// source itself.
@@ -52,12 +54,15 @@ struct Feed {
   bool repeatable = true;     ///< Whether its history could be read again while inserts arrive.
   bool reads_target = false;  ///< Whether its query reads the target that the change replaces.
   std::string unread = "1";   ///< The condition for the slot's rows that the history lacks.
+  /// Why its inserts cannot be waited for or gated; "" if they can. The change is then exact only on an idle source.
+  std::string unseen;
+  std::string marks;  ///< For such a feed: the state of its sources before they were tapped.
 };
 
 /// A view to drop, or a table that has the name which a new view needs.
 struct Retired {
   TableName name;
-  std::string uuid;
+  std::string uuid;  ///< On a cluster, those of all hosts.
   std::string query;
   TableName source;
 };
@@ -73,18 +78,21 @@ struct Change {
   std::int64_t compared_at = 0;
 
   // The rest is filled in as the change is prepared.
-  std::string target_uuid;  ///< "" if there is no target yet.
+  std::string target_uuid;  ///< "" if there is no target yet. On a cluster, this and the next are of all hosts.
   std::string draft_uuid;
   std::int64_t began_at = 0;  ///< For a refill: when its fill began, in milliseconds since 1970.
   bool has_own_rows = false;  ///< Whether the draft got rows from a table model too.
   bool chained = false;       ///< Whether other views read the target.
   Strings watched;            ///< The tables whose inserts are waited for. None if nobody else can insert.
+  TableNames consumers;       ///< The Kafka tables that are stopped while the views change.
+  std::string peers;          ///< The cluster whose servers share the sources, as on ClickHouse Cloud; else "".
   std::string source_rows;    ///< What count_sources() gave before the history was read.
   bool idle = false;          ///< Whether no row arrived while the history was read.
   bool skips_gate = false;    ///< Whether the views open with no gate. If a row arrives, the fill is repeated.
 
   /// Whether the feed must start at the very insert where the retired views of its source stop.
   bool is_seamless(const Feed& feed) const { return feed.succeeds && (rebuilds ? chained : !feed.history); }
+  bool is_gated(const Feed& feed) const { return feed.tapped && feed.unseen.empty() && !skips_gate; }
   /// The feed that goes on from the gate where the view stops. Null if it merely stops when it is dropped.
   const Feed* successor(const Retired& view) const;
   /// How long an insert that cannot be seen may take, in seconds.
@@ -138,21 +146,9 @@ enum class Recovery : std::uint8_t {
 
 Recovery plan_recovery(const Change& change, const Facts& facts, const Deployment& deployment);
 
-/// Why inserts into these tables cannot all be waited for; nothing if they can. On a shard, those that a
+/// Why inserts into these tables cannot all be waited for; nothing if they can. On a cluster, those that a
 /// Distributed table passes on can.
 std::optional<std::string> unseen_inserts(const Deployment& deployment, const TableNames& sources,
-                                          bool on_shard = false);
-
-/// A part that an insert wrote to a source.
-struct NewPart {
-  std::int64_t block;
-  std::int64_t rows;
-  std::string insert;
-};
-
-/// The last block in a clone that has `more_rows` more than its source had at `known_block`. `parts` are in the order
-/// of their blocks. Nothing if no block fits, or the clone has only a part of some insert.
-std::optional<std::int64_t> find_cut(const std::vector<NewPart>& parts, std::int64_t known_block,
-                                     std::int64_t more_rows);
+                                          bool on_cluster = false);
 
 }  // namespace flowstone::clickhouse::views

@@ -8,50 +8,55 @@ namespace flowstone::clickhouse::views {
 namespace {
 
 /// The history is read, and then the view is made. That is exact only if no row arrives in between: for a view with no
-/// history, a refreshable one, or an embedded database. Otherwise the user has accepted the loss.
+/// history, a refreshable one, one whose queue is paused, or an embedded database. Otherwise the user has accepted the
+/// loss.
 class WindowCut final : public Cut {
  public:
   using Cut::Cut;
 
-  void check(const Deployment& /*deployment*/, bool /*sees_inserts*/) const override {}
-
   bool read_history(Filling& /*filling*/) override {
-    try_view(feed_.view.query);
-    if (feed_.history) insert_history(feed_.view.query);
+    for (const Share& share : feed_.history ? shares() : Shares{}) insert_history(feed_.view.query, share);
     return true;
   }
-
   Gated gate(std::string_view query, std::string_view /*comparison*/, std::int64_t /*time*/) const override {
     return {std::string(query), ""};
   }
-  std::string missed_rows(Period /*period*/) const override { return no_rows_of(slot_); }
+  std::string missed_rows(Period /*period*/, const Share& /*share*/, const TableName& target) const override {
+    return no_rows_of(target);
+  }
+  std::int64_t count_missed_on(Period /*period*/, const Share& /*share*/) const override { return 0; }
 };
 
 }  // namespace
 
 Cut::Cut(Server& server, const Change& change, std::size_t index)
-    : server_(server),
-      change_(change),
-      feed_(change.feeds[index]),
-      index_(index),
-      tap_(change.tap(index)),
-      slot_(change.slot(index)) {}
+    : server_(server), change_(change), feed_(change.feeds[index]), index_(index) {}
 
-std::int64_t Cut::count_missed(Period period) const { return count_rows(server_.db, missed_rows(period)); }
+std::int64_t Cut::count_missed(Period period) const {
+  std::int64_t count = 0;
+  for (const Share& share : shares()) {
+    const OnShare there(server_, share);
+    count += count_missed_on(period, share);
+  }
+  return count;
+}
 
-void Cut::insert_history(std::string_view query) const {
+const Shares& Cut::shares() const {
+  if (shares_.empty()) shares_ = shares_of(server_, feed_.sources.empty() ? TableName{} : feed_.sources.front());
+  return shares_;
+}
+
+void Cut::insert_history(std::string_view query, const Share& share) const {
+  const OnShare there(server_, share);
+  for (const TableName& source : feed_.sources) server_.sync(source);
   const Progress progress(server_, feed_.view.name, change_.draft());
   server_.db.run(fmt::format("insert into {} ({})\n{}", change_.draft().sql(), column_list(feed_.columns),
-                             in_target_types(feed_, beside_target(query, change_.draft()))));
+                             in_target_types(feed_, beside_target(query, change_.draft().sql()))));
 }
 
-std::string Cut::beside_target(std::string_view query, const TableName& substitute) const {
-  return feed_.reads_target ? with_table(query, change_.target, substitute.sql(), server_.default_database())
+std::string Cut::beside_target(std::string_view query, std::string_view substitute) const {
+  return feed_.reads_target ? with_table(query, change_.target, substitute, server_.default_database())
                             : std::string(query);
-}
-
-void Cut::try_view(std::string_view query) const {
-  server_.db.run(create_sql({tap_, narrowed(feed_, query) + " where 0", feed_.view.refresh}, slot_));
 }
 
 Cuts cuts_for(Server& server, const Change& change, std::size_t index) {

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "engine/clickhouse/cluster.h"
+#include "engine/clickhouse/views/consumers.h"
 #include "engine/clickhouse/views/deduplication.h"
 #include "engine/clickhouse/views/fill.h"
+#include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/losses.h"
+#include "engine/clickhouse/views/prepare.h"
 #include "engine/clickhouse/views/steps.h"
 
 namespace flowstone::clickhouse::views {
@@ -19,17 +23,15 @@ Error inexact(const TableName& target, std::string_view why) {
 }
 
 /// Drops the work tables: the taps first, then what running inserts may still write to, and the journal last.
-void clear(Server& server, const TableName& target, bool keep_journal) {
+void clear(Server& server, Journal& record, const TableName& target, bool keep_journal) {
+  restart_consumers(server, record);
   const Shield shield(server.db);
   const Deployment deployment = read_work(server.db, target.database);
   const TableNames work = deployment.work_of(target);
   const auto drop = [&](const TableName& name) { server.db.run(fmt::format("drop table if exists {}", name.sql())); };
+  // `sync` waits for every insert that has the view, even one that this user cannot see.
   for (const TableName& name : work) {
-    if (!deployment.find(name)->is_view()) continue;
-    // Embedded, no insert is running. A user who cannot see inserts has accepted what comes of that.
-    const Deployment whole = server.is_embedded() || !can_see_inserts(server) ? Deployment{} : server.read({});
-    drop(name);
-    server.drain(whole.entrances({whole.source_of(name)}));
+    if (deployment.find(name)->is_view()) server.db.run(fmt::format("drop table if exists {} sync", name.sql()));
   }
   const TableName journal = work_name(target, "journal");
   for (const TableName& name : work) {
@@ -72,8 +74,8 @@ void gather(Server& server, const Deployment& deployment, Journal& journal, Chan
     copy_structure(server, *deployment.find(change.target), change);
   }
   if (change.rebuilds) {
-    change.draft_uuid = server.table(change.draft()).value_or(Table{}).uuid;
-    change.has_own_rows = make_table && count_rows(server.db, change.draft().sql()) > 0;
+    change.draft_uuid = server.uuids(change.draft());
+    change.has_own_rows = make_table && !server.is_empty(change.draft());
   }
   if (change.feeds.empty()) return;
   match_columns(server, change.rebuilds ? change.draft() : change.target, change);
@@ -104,7 +106,7 @@ void attempt(Server& server, const Deployment& deployment, Journal& journal, Cha
 
 void repeat(Server& server, Journal& journal, const Change& done, int repeats) {
   if (!journal.facts().contains("repeat")) journal.note("repeat", "");
-  clear(server, done.target, true);
+  clear(server, journal, done.target, true);
   const Deployment deployment = server.read({done.target});
   Change change = repetition(deployment, done);
   attempt(server, deployment, journal, change, {}, repeats + 1);
@@ -112,16 +114,20 @@ void repeat(Server& server, Journal& journal, const Change& done, int repeats) {
 
 void finish(Server& server, Journal& journal, const Change& change, int repeats, bool resumed) {
   std::optional<std::string> doubt;
-  {
+  try {
     const Shield shield(server.db);
     doubt = take_steps(server, journal, change, resumed);
+  } catch (const Error&) {
+    restart_consumers(server, journal);
+    throw;
   }
+  restart_consumers(server, journal);
   if (doubt && change.can_repeat() && repeats < kMostRepeats) {
     server.build.inform(fmt::format("Filling {} again, because {}.", change.target.display(), *doubt));
     return repeat(server, journal, change, repeats);
   }
   if (doubt) mark_inexact(server, change.target, *doubt);
-  clear(server, change.target, doubt.has_value());
+  clear(server, journal, change.target, doubt.has_value());
   if (doubt) throw inexact(change.target, *doubt);
 }
 
@@ -130,16 +136,22 @@ void attempt(Server& server, const Deployment& deployment, Journal& journal, Cha
   prepare(server, deployment, change);
   try {
     gather(server, deployment, journal, change, make_table);
-  } catch (const Error&) {
+    change.skips_gate = change.skips_gate && repeats == 0;
+    journal.save(change);
+  } catch (Error& error) {
+    if (repeats > 0) {
+      error.cause =
+          replace_all(error.cause, "Nothing was changed.",
+                      fmt::format("{} is not exact until a run has filled it again.", change.target.display()));
+    }
+    restart_consumers(server, journal);
     try {
-      clear(server, change.target, repeats > 0 || journal.facts().contains("inexact"));
+      clear(server, journal, change.target, repeats > 0 || journal.facts().contains("inexact"));
     } catch (const Error&) {
       server.build.inform(fmt::format("The work tables of {} are left for the next run.", change.target.display()));
     }
     throw;
   }
-  change.skips_gate = change.skips_gate && repeats == 0;
-  journal.save(change);
   finish(server, journal, change, repeats, false);
 }
 
@@ -160,13 +172,17 @@ void apply(Server& server, const Deployment& deployment, Change change, const Ma
 }
 
 Deployment settle(Server& server, const TableName& target, const TableNames& names, bool rebuilding) {
+  // The hosts may still have statements of a killed run before them.
+  if (is_on_cluster(server) && !server.replicates(target.database))
+    server.db.run(HouseCluster::of(server.db).barrier());
   Deployment deployment = server.read(names);
   if (deployment.work_of(target).empty()) return deployment;
   Journal journal(server.db, target);
   const std::optional<Change> change = load(journal, deployment);
+  if (change) server.peers = change->peers;
   const auto marked = journal.facts().find("inexact");
   if (marked != journal.facts().end()) {
-    clear(server, target, true);
+    clear(server, journal, target, true);
     if (!rebuilding) throw inexact(target, marked->second);
     return server.read(names);
   }
@@ -176,7 +192,7 @@ Deployment settle(Server& server, const TableName& target, const TableNames& nam
                                   recovery == Recovery::kUndo ? "Undoing" : "Finishing", target.display()));
   try {
     if (!change || recovery == Recovery::kUndo) {
-      clear(server, target, false);
+      clear(server, journal, target, false);
     } else if (recovery == Recovery::kRepeat) {
       repeat(server, journal, *change, 0);
     } else {
@@ -193,10 +209,16 @@ Deployment settle(Server& server, const TableName& target, const TableNames& nam
       throw;
     }
     mark_inexact(server, target, "an earlier change could not be finished");
-    clear(server, target, true);
+    clear(server, journal, target, true);
   }
   server.forget();
   return server.read(names);
+}
+
+bool has_stopped_consumers(Server& server, const Deployment& deployment, const TableName& target) {
+  Journal journal(server.db, target);
+  load(journal, deployment);
+  return has_stopped_consumers(journal);
 }
 
 void mark_inexact(Server& server, const TableName& target, const std::string& why) {

@@ -19,6 +19,9 @@ void apply(Server& server, const Deployment& deployment, Change change, const Ma
 /// Throws if the target is known to be inexact, unless it is about to be rebuilt.
 Deployment settle(Server& server, const TableName& target, const TableNames& names, bool rebuilding);
 
+/// Whether the target's journal lists Kafka tables that are stopped. settle() starts them.
+bool has_stopped_consumers(Server& server, const Deployment& deployment, const TableName& target);
+
 /// Makes plain runs on the target fail with this reason until it is rebuilt.
 void mark_inexact(Server& server, const TableName& target, const std::string& why);
 

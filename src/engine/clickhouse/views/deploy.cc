@@ -129,7 +129,7 @@ void adopt_from_log(Server& server, Deployment& deployment, const TableName& tar
 }
 
 void record_fill(Server& server, const Deployment& deployment, const Change& change) {
-  const std::string uuid = server.table(change.target).value_or(Table{}).uuid;
+  const std::string uuid = server.uuids(change.target);
   for (const Feed& feed : change.feeds) {
     const Record* known = deployment.record(feed.view.name, change.target);
     if (known == nullptr) continue;

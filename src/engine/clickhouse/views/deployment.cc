@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "engine/clickhouse/cluster.h"
 
 namespace flowstone::clickhouse::views {
 namespace {
@@ -125,7 +126,7 @@ TableNames Deployment::work_of(const TableName& target) const {
     const std::string_view rest = std::string_view(at->first.table).substr(kWorkPrefix.size());
     const std::size_t gap = rest.find('_');
     if (gap != std::string_view::npos && rest.substr(gap + 1) == target.table &&
-        is_one_of(rest.substr(0, rest.find_first_of("_0123456789")), "|journal|fill|old|tap|slot|clone|")) {
+        is_one_of(rest.substr(0, rest.find_first_of("_0123456789")), "|journal|fill|old|tap|slot|clone|probe|trial|")) {
       work.push_back(at->first);
     }
   }
@@ -182,7 +183,9 @@ std::optional<Table> read_table(Executor& db, const TableName& name) {
 void write_records(Executor& db, const Deployment& known, const std::vector<Record>& records) {
   if (records.empty()) return;
   const TableName ledger = records.front().view.sibling(std::string(kLedger));
-  if (known.find(ledger) == nullptr) {
+  const Relation relation{"", ledger.database, ledger.table};
+  const std::size_t hosts = db.reach().cluster != nullptr ? db.reach().cluster->hosts(db).size() : 0;
+  if (known.find(ledger) == nullptr || (hosts > 0 && HouseCluster::of(db).survey(db, relation).size() < hosts)) {
     db.run(
         fmt::format("create table if not exists {} (view String, target_database String, target_table String, "
                     "implicit Bool, filled String, digest String, format UInt8) "
@@ -196,8 +199,10 @@ void write_records(Executor& db, const Deployment& known, const std::vector<Reco
                                literal(record.target.database), literal(record.target.table), record.implicit,
                                literal(record.filled), literal(record.digest), kLedgerFormat));
   }
-  db.run(fmt::format("insert into {} settings async_insert = 0, insert_deduplicate = 0 values {}", ledger.sql(),
-                     join(rows, ", ")));
+  const std::string rest = "async_insert = 0, insert_deduplicate = 0 values " + join(rows, ", ");
+  if (hosts == 0) return db.run(fmt::format("insert into {} settings {}", ledger.sql(), rest));
+  for (std::size_t host = 0; host < hosts; ++host)
+    db.run(fmt::format("{}, {}", HouseCluster::of(db).insert_on(host, ledger.sql()), rest));
 }
 
 }  // namespace flowstone::clickhouse::views

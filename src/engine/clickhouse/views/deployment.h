@@ -25,18 +25,24 @@ struct Table {
   bool is_view() const { return engine == "MaterializedView"; }
   bool is_table() const { return !is_view() && engine != "View" && engine != "Dictionary"; }
   bool is_merge_tree() const { return engine.ends_with("MergeTree"); }
-  bool is_replicated() const { return engine.starts_with("Replicated") || engine.starts_with("Shared"); }
+  bool is_shared() const { return engine.starts_with("Shared"); }
+  bool is_replicated() const { return engine.starts_with("Replicated") || is_shared(); }
   /// Whether its rows come from a queue, and are gone once they are read.
   bool is_stream() const;
   bool keeps_history() const { return engine != "Null" && !is_stream(); }
 };
+
+/// Whether the UUID is the one given, or among those that a table has on several hosts, with spaces between.
+inline bool has_uuid(std::string_view uuids, std::string_view uuid) {
+  return uuid.empty() ? uuids.empty() : contains(uuids, uuid);
+}
 
 /// Says that the project manages a view. It is a row of `_flowstone_views`, in the view's database.
 struct Record {
   TableName view;
   TableName target;
   bool implicit = false;  ///< Whether the view is a part of the model that makes the target.
-  std::string filled;     ///< The UUID of the target, once the view has been feeding it.
+  std::string filled;     ///< The UUIDs of the target, once the view has been feeding it.
   /// A hash of the model and of the deployed view, target and source, as of the last deploy. "" for a dropped view.
   std::string digest;
 };
@@ -73,7 +79,7 @@ Deployment read_deployment(Executor& db, const std::set<std::string>& databases,
 Deployment read_work(Executor& db, const std::string& database);
 std::optional<Table> read_table(Executor& db, const TableName& name);
 
-/// The views are all in one database.
+/// The views are all in one database. Where the DDL goes to every host, so do the records.
 void write_records(Executor& db, const Deployment& known, const std::vector<Record>& records);
 
 }  // namespace flowstone::clickhouse::views

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/clickhouse/server_codes.h"
+#include "engine/clickhouse/views/hosts.h"
 
 namespace flowstone::clickhouse::views {
 namespace {
@@ -42,8 +43,10 @@ class DirectRows {
 
  private:
   std::string new_parts() const {
-    return fmt::format("system.part_log where event_type = 'NewPart' and event_date >= toDate({}) - 1",
-                       change_.compared_at / 1000);
+    return server_.everywhere(fmt::format("select * from system.part_log where event_type = 'NewPart' and event_date "
+                                          ">= toDate({0}) - 1 and event_time >= {0}",
+                                          change_.compared_at / 1000)) +
+           " where 1";
   }
 
   /// An insert that came through a view has written to that view's source too, and one of ours to the journal. An
@@ -57,11 +60,12 @@ class DirectRows {
       }
     }
     Parts parts;
-    for (const auto& row : server_.db.lookup(fmt::format(
-             "select part_name, toInt64(rows) from {0} and error = 0 and toString(table_uuid) = '{1}' and ({2} and {3} "
-             "or {4} and {5}) and query_id not in (select query_id from {0} and ({6}))",
-             new_parts(), old_.uuid, is_of(change_.target), logged_after(change_.compared_at), is_of(old_.name),
-             logged_after(change_.began_at), join(others, " or ")))) {
+    for (const auto& row : server_.db.lookup(
+             fmt::format("select part_name, toInt64(rows) from {0} and error = 0 and position('{1}', "
+                         "toString(table_uuid)) > 0 and ({2} and {3} "
+                         "or {4} and {5}) and query_id global not in (select query_id from {0} and ({6}))",
+                         new_parts(), change_.target_uuid, is_of(change_.target), logged_after(change_.compared_at),
+                         is_of(old_.name), logged_after(change_.began_at), join(others, " or ")))) {
       parts.names.push_back(literal(row[0].as_string()));
       parts.rows += row[1].as_int();
     }
@@ -75,7 +79,8 @@ class DirectRows {
     const auto writes_parts = [&](const TableName& name) {
       return server_.table(name).value_or(Table{}).is_merge_tree();
     };
-    return !change_.has_own_rows && old_.uuid != change_.draft_uuid &&
+    return !change_.has_own_rows && !has_uuid(change_.draft_uuid, old_.uuid) &&
+           shares_of(server_, old_.name).size() == 1 &&
            std::ranges::all_of(change_.feeds,
                                [&](const Feed& feed) { return std::ranges::all_of(feed.sources, writes_parts); }) &&
            server_.number(fmt::format("select toInt64(uniqExact(table_uuid)) from {} and {} and {}", new_parts(),
@@ -90,12 +95,13 @@ class DirectRows {
     const std::string copy = work_name(change_.target, "clone").sql();
     const std::string rows = fmt::format("{} where _part in ({})", old_.name.sql(), join(parts.names, ", "));
     try {
+      server_.sync(old_.name);
       server_.db.run(fmt::format("create table {} as {}", copy, change_.target.sql()));
       server_.db.run(fmt::format(
           "insert into {} select * from {} settings insert_deduplicate = 0, max_partitions_per_insert_block = 0", copy,
           rows));
       if (count_rows(server_.db, rows) != parts.rows) return false;
-      server_.db.run(fmt::format("alter table {} attach partition all from {}", change_.target.sql(), copy));
+      run_here(server_, fmt::format("alter table {} attach partition all from {}", change_.target.sql(), copy));
     } catch (const Error& error) {
       if (!is_refusal(error)) throw;
       return false;

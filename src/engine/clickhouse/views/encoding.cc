@@ -39,11 +39,14 @@ void fields(Feed& it, Visit visit) {
   visit("comment", it.comment);
   visit("boundary", it.boundary);
   visit("columns", it.columns);
+  visit("raw", it.raw);
   visit("has_more", it.has_more);
   visit("tapped", it.tapped);
   visit("repeatable", it.repeatable);
   visit("reads_target", it.reads_target);
   visit("unread", it.unread);
+  visit("unseen", it.unseen);
+  visit("marks", it.marks);
 }
 
 template <typename Visit>
@@ -68,6 +71,8 @@ void fields(Change& it, Visit visit) {
   visit("has_own_rows", it.has_own_rows);
   visit("chained", it.chained);
   visit("watched", it.watched);
+  visit("consumers", it.consumers);
+  visit("peers", it.peers);
   visit("source_rows", it.source_rows);
   visit("idle", it.idle);
   visit("hasty", it.skips_gate);  // Stored journals have this key.

@@ -112,7 +112,7 @@ class Explicit {
 
   bool has_filled_target() const {
     const Record* record = deployment_.record(view_.name, change_.target);
-    return record != nullptr && record->filled == target_->uuid && !server_.was_rebuilt(change_.target) &&
+    return record != nullptr && has_uuid(record->filled, target_->uuid) && !server_.was_rebuilt(change_.target) &&
            !server_.is_empty(change_.target);
   }
 

@@ -29,7 +29,7 @@ class Implicit {
       return;
     }
     const bool unused = has_table && deployment_.writers(model_.target).empty() && server_.is_empty(model_.target);
-    !has_table || unused || server_.build.full_refresh() ? rebuild() : change_in_place();
+    !has_table || unused || server_.full_refresh() ? rebuild() : change_in_place();
   }
 
  private:

@@ -8,6 +8,7 @@
 #include "engine/clickhouse/stored_table.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/equality.h"
+#include "engine/clickhouse/views/hosts.h"
 #include "engine/column_changes.h"
 #include "engine/inspector.h"
 
@@ -59,6 +60,7 @@ bool sources_cover(Server& server, const Deployment& deployment, const Table& ta
   const std::string select = "select " + join(wanted, ", ");
   const jinja::Values held =
       server.db.lookup(fmt::format("{} from {}{}", select, target.name.sql(), merges ? " final" : "")).at(0);
+  for (const Table* view : deployment.writers(target.name)) server.sync(deployment.source_of(view->name));
   const jinja::Values given = server.db.lookup(fmt::format("{} from ({})", select, join(queries, " union all "))).at(0);
   constexpr double kRounding = 1e-11;
   for (std::size_t i = 0; i < held.size(); ++i) {
@@ -101,7 +103,10 @@ void check_history(Server& server, const Deployment& deployment, Change& change)
       const Table* deployed = deployment.find(feed.view.name);
       if (deployed != nullptr && names_table(deployed->query, change.target, feed.view.name.database) &&
           names_table(feed.view.query, change.target, feed.view.name.database) &&
-          compare_rows(server, change.target, deployed_queries(deployment, change.target)) == Likeness::kDifferent) {
+          !holds_on_each_share(server, change.target, feed.sources, [&] {
+            return compare_rows(server, change.target, deployed_queries(deployment, change.target)) !=
+                   Likeness::kDifferent;
+          })) {
         refuse(fmt::format(
             "the view {} reads it, and gave other rows insert by insert than it gives for the whole history at once",
             name));
@@ -115,7 +120,8 @@ void check_history(Server& server, const Deployment& deployment, Change& change)
           refuse(fmt::format("its source {} is a {} table, which keeps no rows", name.display(), source.engine));
         feed.history = false;
       } else if (at_risk && !covered && has_words(source.definition, {"ttl"}, 0)) {
-        covered = sources_cover(server, deployment, *target);
+        covered =
+            holds_on_each_share(server, change.target, {}, [&] { return sources_cover(server, deployment, *target); });
         if (!covered)
           refuse(fmt::format("its source {} has a TTL, and no longer accounts for all that the target holds",
                              name.display()));

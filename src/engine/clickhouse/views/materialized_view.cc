@@ -1,6 +1,7 @@
 #include "engine/clickhouse/views/materialized_view.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/hash.h"
 #include "engine/clickhouse/views/columns.h"
@@ -44,17 +45,18 @@ bool is_current(const Server& server, const Model& model, const Deployment& depl
     const Record* record = deployment.record(view.name, model.target);
     // Each refresh that replaces the rows gives the target another UUID.
     return record != nullptr && record->digest == digest(node, model, view, deployment) &&
-           (record->filled == target->uuid || trigger_of(view) == Trigger::kReplacingRefresh);
+           (has_uuid(record->filled, target->uuid) || trigger_of(view) == Trigger::kReplacingRefresh);
   });
 }
 
 void record(Server& server, const Model& model) {
   const Deployment deployment = server.read({model.target, name_of(server.build.node)});
   const Table* target = deployment.find(model.target);
+  const std::string filled = is_on_cluster(server) || target == nullptr ? server.uuids(model.target) : target->uuid;
   std::vector<Record> records;
   for (const View& view : model.views) {
     if (const auto agreed = digest(server.build.node, model, view, deployment); agreed && target != nullptr)
-      records.push_back({view.name, model.target, model.implicit, target->uuid, *agreed});
+      records.push_back({view.name, model.target, model.implicit, filled, *agreed});
   }
   write_records(server.db, deployment, records);
 }
@@ -75,7 +77,7 @@ void deploy(Server& server, const Model& planned) {
   const Node& node = server.build.node;
   run_header(server);
   Deployment deployment =
-      settle(server, planned.target, {planned.target, name_of(node)}, planned.implicit && server.build.full_refresh());
+      settle(server, planned.target, {planned.target, name_of(node)}, planned.implicit && server.full_refresh());
   const auto is_other = [&](const Table* view) {
     return std::ranges::count(planned.views, view->name, &View::name) == 0;
   };
@@ -114,10 +116,18 @@ void deploy(Server& server, const Model& planned) {
 /// Each shard is judged by what it has, so that a run goes on where another stopped.
 void deploy_on_cluster(Server& server, const Model& model) {
   const Node& node = server.build.node;
-  on_each_shard(server, model.target, [&](bool /*first*/) {
-    if (server.build.full_refresh() || !is_current(server, model, server.read({model.target, name_of(node)})))
+  const auto work = [&](bool /*first*/) {
+    if (server.full_refresh() || !is_current(server, model, server.read({model.target, name_of(node)})))
       deploy(server, model);
-  });
+  };
+  // The sources of views that are deployed are known without parsing.
+  TableNames sources;
+  const std::shared_ptr<const Deployment> known = server.known();
+  for (const View& view : model.views) {
+    if (view.refresh.empty() && (server.full_refresh() || known->find(view.name) == nullptr))
+      std::ranges::copy(server.sources(view.query), std::back_inserter(sources));
+  }
+  (model.implicit ? build_on_each_shard : on_each_shard)(server, model.target, work, sources);
 }
 
 bool has_views(Server& server, const TableName& name) {
@@ -145,7 +155,7 @@ void create_target(NodeBuild& build, const Relation& table, bool first) {
 std::optional<Response> deploy_table(Server& server, bool first) {
   NodeBuild& build = server.build;
   const TableName name = name_of(build.node);
-  const bool full_refresh = build.full_refresh() && !server.build.invocation().empty;
+  const bool full_refresh = server.full_refresh() && !server.build.invocation().empty;
   Deployment deployment = settle(server, name, {name}, full_refresh);
   adopt_from_log(server, deployment, name);
   // A rebuild of all shards at once would empty those that do have views.
@@ -224,7 +234,7 @@ std::optional<Response> build_target(Server& server, const TableName& name) {
   // What is known may be older than our claim, and another run may have made the project's views since.
   if (server.db.reach().sharded.empty() && (!declared_views(server).empty() || has_views(server, name))) {
     server.with_target(
-        name, [&] { on_each_shard(server, name, [&](bool first) { response = deploy_table(server, first); }); });
+        name, [&] { build_on_each_shard(server, name, [&](bool first) { response = deploy_table(server, first); }); });
   }
   return response;
 }

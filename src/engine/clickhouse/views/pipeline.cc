@@ -8,9 +8,9 @@
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/cutover.h"
 #include "engine/clickhouse/views/deploy.h"
-#include "engine/clickhouse/views/fill.h"
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/model.h"
+#include "engine/clickhouse/views/prepare.h"
 #include "engine/cluster.h"
 #include "engine/column_changes.h"
 #include "manifest/model_config.h"
@@ -54,6 +54,8 @@ class Pipeline final : public ViewTarget {
     TableNames sources;
   };
 
+  /// Has this host's replicas of the target and its sources catch up.
+  void sync();
   std::string obstacle() const;
   std::string history_excuse(const ModelView& writer, const Store& store) const;
   std::string refresh_excuse(const ModelView& writer) const;
@@ -110,6 +112,7 @@ ViewTarget::State Pipeline::read() {
     state.queries.insert(state.queries.begin(), own_rows_);
   }
   state.obstacle = obstacle();
+  sync();
   return state;
 }
 
@@ -164,7 +167,8 @@ std::string Pipeline::history_excuse(const ModelView& writer, const Store& store
       return fmt::format("its source {} is a {}, which merges the rows that the view saw", source.display(),
                          table->engine);
   }
-  const std::optional<std::string> unseen = unseen_inserts(deployment_, writer.sources, is_on_shard(server_));
+  const std::optional<std::string> unseen =
+      unseen_inserts(deployment_, writer.sources, is_on_shard(server_) || is_on_cluster(server_));
   return server_.is_embedded() ? "" : unseen.value_or("");
 }
 
@@ -192,6 +196,14 @@ std::string Pipeline::refusal() const {
 
 void Pipeline::await_inserts() {
   if (!server_.is_embedded() && can_see_inserts(server_)) server_.await_inserts(deployment_.entrances({target_}));
+  sync();
+}
+
+void Pipeline::sync() {
+  for (const TableName& name : deployment_.upstream({target_})) {
+    const Table* table = deployment_.find(name);
+    if (table != nullptr && table->is_replicated()) server_.sync(name);
+  }
 }
 
 void Pipeline::refill(const std::string& kept) {

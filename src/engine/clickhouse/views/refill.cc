@@ -6,11 +6,13 @@
 
 #include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
+#include "engine/clickhouse/views/deduplication.h"
 #include "engine/clickhouse/views/deploy.h"
 #include "engine/clickhouse/views/equality.h"
 #include "engine/clickhouse/views/fill.h"
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/model.h"
+#include "engine/clickhouse/views/prepare.h"
 #include "engine/clickhouse/views/readers.h"
 #include "manifest/model_config.h"
 
@@ -32,7 +34,7 @@ bool is_noted(const Deployment& deployment, const Table& target) {
     throw runtime_error("{} was left by a newer release of Flowstone.", note->name.display())
         .hint("Run that release again to finish its work.");
   }
-  return note != nullptr && note->comment.substr(kNote.size()) == target.uuid;
+  return note != nullptr && has_uuid(note->comment.substr(kNote.size()), target.uuid);
 }
 
 /// The query of the target's `table` model; "" if it has none, or gives no row.
@@ -75,8 +77,7 @@ class Refill {
   }
 
   Likeness compare() {
-    Strings queries = deployed_queries(deployment_, change_.target);
-    if (!own_rows_.empty()) queries.insert(queries.begin(), own_rows_);
+    const Strings queries = deployed_queries(deployment_, change_.target);
     const bool can_wait = !server_.is_embedded() && can_see_inserts(server_);
     const Strings entrances = can_wait ? deployment_.entrances({change_.target}) : Strings{};
     if (can_wait) server_.note_comparison(change_.target);
@@ -84,8 +85,7 @@ class Refill {
       const std::string rows = count_sources(server_, change_);
       server_.await_inserts(entrances);
       Likeness likeness = Likeness::kDifferent;
-      server_.with_settings(limits_in(change_.settings),
-                            [&] { likeness = compare_rows(server_, change_.target, queries); });
+      server_.with_settings(limits_in(change_.settings), [&] { likeness = compare_shares(queries); });
       if (likeness != Likeness::kDifferent || tries == kTries) return likeness;
       server_.await_inserts(entrances);
       if (count_sources(server_, change_) == rows) return likeness;
@@ -110,6 +110,20 @@ class Refill {
   }
 
  private:
+  /// The target's own rows went to the host that the run reached.
+  Likeness compare_shares(const Strings& queries) {
+    const std::string entry = server_.db.reach().host;
+    Likeness least = Likeness::kSame;
+    holds_on_each_share(server_, change_.target, sources_after(deployment_, change_), [&] {
+      Strings all = queries;
+      if (!own_rows_.empty() && server_.db.reach().host == entry) all.insert(all.begin(), own_rows_);
+      const Likeness found = compare_rows(server_, change_.target, all);
+      if (found != Likeness::kSame) least = found;
+      return found != Likeness::kDifferent;
+    });
+    return least;
+  }
+
   Server& server_;
   const Deployment& deployment_;
   Change change_;
@@ -181,7 +195,8 @@ void refill_copy(Server& server, const TableName& target) {
 
 void schedule_refill(Server& server, const Table& target) {
   const std::string note = note_of(target.name).sql();
-  const std::string comment = literal(std::string(kNote) + target.uuid);
+  const std::string comment =
+      literal(std::string(kNote) + (is_on_cluster(server) ? server.uuids(target.name) : target.uuid));
   server.db.run(
       server.table(note_of(target.name))
           ? fmt::format("alter table {} modify comment {}", note, comment)
@@ -249,9 +264,11 @@ bool refill_with_types(Server& server, const TableName& target, const Columns& r
 
 void finish_refills(Server& server) {
   const std::shared_ptr<const Deployment> known = server.known();
-  for (const TableName& target : known->with_work(kPurpose)) {
-    if (known->work_of(target).empty() || server.refill_state(target) != RefillState::kNone) continue;
+  for (const TableName& target : known->with_work("journal")) {
     try {
+      const bool is_refill =
+          known->find(note_of(target)) != nullptr && server.refill_state(target) == RefillState::kNone;
+      if (!is_refill && !has_stopped_consumers(server, *known, target)) continue;
       with_each_copy(server, target, [&] { settle(server, target, {target}, false); });
     } catch (const Error& error) {
       // It is for the target's own nodes to report.

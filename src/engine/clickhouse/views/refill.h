@@ -32,6 +32,7 @@ void refill_if_due(Server& server, const TableName& target);
 bool refill_with_types(Server& server, const TableName& target, const Columns& retyped);
 
 /// Finishes or undoes the refills that a killed run was in the middle of. Their views may be missing until then.
+/// It does the same for any change that has left a Kafka table stopped.
 void finish_refills(Server& server);
 
 /// Runs `work` for the target on each shard, while no other run can change it. The claim lasts as long as the node's.

@@ -8,7 +8,11 @@
 
 #include "base/clock.h"
 #include "base/shared_state.h"
+#include "engine/clickhouse/cluster.h"
+#include "engine/clickhouse/features.h"
+#include "engine/clickhouse/query_log.h"
 #include "engine/clickhouse/server_codes.h"
+#include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/sources.h"
 #include "engine/inspector.h"
@@ -30,6 +34,14 @@ struct Shared {
     }
   }
 
+  Deployment read(Executor& db, const TableNames& names) {
+    Deployment deployment = read_deployment(db, databases, names);
+    for (const auto& [name, table] : deployment.tables) {
+      if (table.is_stream() && !table.readers.empty()) has_queue = true;
+    }
+    return deployment;
+  }
+
   template <typename Mutex>
   Mutex& lock_of(std::map<TableName, Mutex>& locks, const TableName& name) {
     const std::lock_guard lock(mutex);
@@ -44,6 +56,8 @@ struct Shared {
   std::mutex reading;  ///< Guards the next one.
   std::shared_ptr<const Deployment> known;
   std::atomic<int> changes = 0;  ///< What was read while this rose may be out of date.
+
+  std::atomic<bool> has_queue = false;  ///< Whether a view has been seen to read a queue.
 
   std::mutex mutex;  ///< Guards all below.
   std::set<TableName> rebuilt;
@@ -62,7 +76,7 @@ Server::Server(NodeBuild& build)
 std::shared_ptr<const Deployment> Server::known() {
   if (is_on_shard(*this)) return std::make_shared<Deployment>(read({}));
   const std::lock_guard lock(shared_.reading);
-  if (!shared_.known) shared_.known = std::make_shared<Deployment>(read_deployment(db, shared_.databases, {}));
+  if (!shared_.known) shared_.known = std::make_shared<Deployment>(shared_.read(db, {}));
   return shared_.known;
 }
 
@@ -81,7 +95,7 @@ void Server::forget_if_read(const TableName& table) {
 
 Deployment Server::read(const TableNames& names) {
   const int changes = shared_.changes;
-  Deployment deployment = read_deployment(db, shared_.databases, names);
+  Deployment deployment = shared_.read(db, names);
   const std::lock_guard lock(shared_.reading);
   if (!shared_.known && shared_.changes == changes && !is_on_shard(*this))
     shared_.known = std::make_shared<Deployment>(deployment);
@@ -96,7 +110,10 @@ const Node* Server::node_at(const TableName& name) const {
 const std::vector<const Node*>& Server::view_models() const { return shared_.view_models; }
 bool Server::is_selected(const Node& node) const { return shared_.selected.contains(node.unique_id); }
 
-bool Server::is_fully_refreshed(const Node& node) const { return is_selected(node) && build.full_refresh_of(node); }
+bool Server::is_fully_refreshed(const Node& node) const {
+  if (!is_selected(node)) return false;
+  return build.full_refresh_of(node) || (owes_refresh && ModelConfig(node).full_refresh != FullRefresh::kNever);
+}
 
 bool Server::was_rebuilt(const TableName& target) const {
   const std::lock_guard lock(shared_.mutex);
@@ -149,7 +166,9 @@ Server::Locks Server::hold(const TableNames& targets) {
 
 void Server::with_target(const TableName& target, const std::function<void()>& work) {
   // Embedded, our own threads are the only writers, and the history that one adds may flow down to any other's source.
-  const std::lock_guard lock(shared_.lock_of(shared_.targets, is_embedded() ? TableName{} : target));
+  // And while one change has stopped a queue's table, another could neither see it nor keep it stopped.
+  const bool in_turn = is_embedded() || shared_.has_queue;
+  const std::lock_guard lock(shared_.lock_of(shared_.targets, in_turn ? TableName{} : target));
   const bool claimed_here = db.claim(relation(target));
   try {
     work();
@@ -171,7 +190,9 @@ void Server::with_settings(const Value& settings, const std::function<void()>& w
   Strings questions;
   for (const auto& [key, value] : settings.as_dict()) {
     const std::string& name = names.emplace_back(jinja::to_string(key));
-    questions.push_back(fmt::format("toString(getSettingOrDefault({}, ''))", literal(name)));
+    questions.push_back(db.has(feature::kSettingOrDefault)
+                            ? fmt::format("toString(getSettingOrDefault({}, ''))", literal(name))
+                            : fmt::format("toString(getSetting({}))", literal(name)));
   }
   Strings before;
   const jinja::Values values = db.lookup("select " + join(questions, ", ")).at(0);
@@ -208,19 +229,21 @@ void Server::await_inserts(const Strings& tables) {
   Strings mentions;
   for (const std::string& table : tables)
     mentions.push_back(is_plain_name(table) ? fmt::format("match(query, '\\\\b{}\\\\b')", table) : "1");
+  const std::string running = fmt::format(
+      "select query_id from system.processes where query_kind in ('Insert', 'AsyncInsertFlush', 'ParallelWithQuery') "
+      "and ({}) and not match(query, '^insert into [^ ]*`_flowstone_')",
+      join(mentions, " or "));
   Strings ids;
-  for (const auto& row : db.lookup(fmt::format("select query_id from system.processes where query_kind in ('Insert', "
-                                               "'AsyncInsertFlush', 'ParallelWithQuery') "
-                                               "and ({}) and not match(query, '^insert into [^ ]*`_flowstone_')",
-                                               join(mentions, " or ")))) {
-    ids.push_back(literal(row[0].as_string()));
-  }
+  for (const auto& row : db.lookup("select * from " + everywhere(running))) ids.push_back(literal(row[0].as_string()));
   const Instant start = now();
   bool announced = false;
   // A client may use an id again, so an insert is also known by its age.
-  while (!ids.empty() &&
-         number(fmt::format("select count() from system.processes where query_id in ({}) and elapsed >= {:.6f}",
-                            join(ids, ", "), seconds_since(start) * 0.99)) > 0) {
+  const auto is_any_left = [&] {
+    return has_rows(
+        db, everywhere(fmt::format("select 1 from system.processes where query_id in ({}) and elapsed >= {:.6f}",
+                                   join(ids, ", "), seconds_since(start) * 0.99)));
+  };
+  while (!ids.empty() && is_any_left()) {
     if (seconds_since(start) > kPatience && !std::exchange(announced, true))
       build.inform(fmt::format("Waiting for running inserts into {} to end.", join(tables, ", ")));
     pause(std::clamp(seconds_since(start) / 4, 0.01, 0.5));
@@ -229,13 +252,53 @@ void Server::await_inserts(const Strings& tables) {
 
 bool Server::flush_part_log() {
   try {
-    db.run("system flush logs part_log");
-    number("select count() from system.part_log where 0");
+    if (!flush_log(db, "part_log", cluster_clause())) return false;
+    count_rows(db, everywhere("select 1 from system.part_log where 0"));
     return true;
   } catch (const Error& error) {
     if (!is_refusal(error)) throw;
     return false;
   }
+}
+
+bool Server::sync(const TableName& table) {
+  if (is_embedded() || !this->table(table).value_or(Table{}).is_replicated()) return false;
+  try {
+    db.lookup(fmt::format("system sync replica {} lightweight", table.sql()));
+    return true;
+  } catch (const Error& error) {
+    if (!has_code(error, kAccessDenied)) throw;
+    return false;
+  }
+}
+
+std::string Server::everywhere(std::string_view query) const {
+  return peers.empty() ? from_all_hosts(db, std::string(query)) : on_all_hosts(peers, query);
+}
+
+std::string Server::cluster_clause() const {
+  if (is_on_cluster(*this)) return HouseCluster::of(db).clause();
+  return peers.empty() ? "" : " on cluster " + quote(peers);
+}
+
+bool Server::replicates(const std::string& database) {
+  const auto [known, is_new] = replicates_.try_emplace(database, false);
+  if (is_new && !is_embedded()) {
+    known->second = has_rows(
+        db, fmt::format("system.databases where name = {} and engine in ('Replicated', 'Shared')", literal(database)));
+  }
+  return known->second;
+}
+
+std::string Server::uuids(const TableName& table) {
+  if (!is_on_cluster(*this)) return this->table(table).value_or(Table{}).uuid;
+  return joint_uuid(HouseCluster::of(db).survey(db, relation(table)));
+}
+
+bool Server::is_empty(const TableName& table) {
+  const Copies copies = is_on_cluster(*this) ? HouseCluster::of(db).survey(db, relation(table)) : Copies{};
+  return std::ranges::all_of(copies, [](const Copy& copy) { return copy.here || copy.rows == 0; }) &&
+         !has_rows(db, table.sql());
 }
 
 std::int64_t Server::number(std::string_view query) { return db.lookup(query).at(0).at(0).as_int(); }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -44,6 +45,8 @@ class Server {
   const std::vector<const Node*>& view_models() const;
   bool is_selected(const Node& node) const;
   bool is_fully_refreshed(const Node& node) const;
+  /// The same for the node that is being built.
+  bool full_refresh() const { return owes_refresh || build.full_refresh(); }
   /// Whether this run gave the target a new table, with the history of the selected views.
   bool was_rebuilt(const TableName& target) const;
   void note_rebuilt(const TableName& target);
@@ -72,18 +75,31 @@ class Server {
   bool exchange(const TableName& a, const TableName& b);
   /// Waits for the inserts now running that may be writing to one of these tables.
   void drain(const Strings& tables);
-  /// Waits as drain() does, but only for the inserts on the host to which the connection is speaking.
+  /// Waits as drain() does, but not for the queues of Distributed tables, nor for other shards.
   void await_inserts(const Strings& tables);
   /// The server's time, in seconds since 1970.
   double clock() { return static_cast<double>(milliseconds()) / 1000; }
   std::int64_t milliseconds() { return number("select toUnixTimestamp64Milli(now64(3))"); }
   /// Has the server write out `system.part_log`. False if there is none, or this user may not flush or read it.
   bool flush_part_log();
+  /// Has this host's replica of the table fetch what the others have. False if it has none, or the user may not ask.
+  bool sync(const TableName& table);
+
+  /// What follows `from` for the query's rows from each host that can take an insert during the change.
+  std::string everywhere(std::string_view query) const;
+  /// ` on cluster <name>` for those hosts, or "" if there is one.
+  std::string cluster_clause() const;
+  /// Whether the database passes its DDL on to other servers by itself.
+  bool replicates(const std::string& database);
+  /// The table's UUID on each host that the DDL reaches, as has_uuid() takes them.
+  std::string uuids(const TableName& table);
+
   /// The one integer that the query gives.
   std::int64_t number(std::string_view query);
   /// Where a name with no database is looked for.
   const std::string& default_database();
-  bool is_empty(const TableName& table) { return !has_rows(db, table.sql()); }
+  /// On every host that the DDL reaches.
+  bool is_empty(const TableName& table);
   /// The columns of a table or view for which a condition on `system.columns` holds.
   Columns columns(const TableName& table, std::string_view condition);
   Columns describe(std::string_view query) const;
@@ -96,11 +112,14 @@ class Server {
   NodeBuild& build;
   Database& db;
   const Dialect& dialect;
-  Strings shards;  ///< The address of each shard, once on_each_shard() goes through them.
+  Strings shards;             ///< The address of each shard, once on_each_shard() goes through them.
+  std::string peers;          ///< Change::peers of the change that is under way.
+  bool owes_refresh = false;  ///< Whether an earlier run's full refresh did not get as far as this shard.
 
  private:
   Shared& shared_;
   std::string default_database_;
+  std::map<std::string, bool> replicates_;
 };
 
 TableName name_of(const Node& node);

@@ -1,42 +1,52 @@
 #include "engine/clickhouse/views/steps.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
+#include "engine/clickhouse/cluster.h"
+#include "engine/clickhouse/features.h"
+#include "engine/clickhouse/publish.h"
 #include "engine/clickhouse/server_codes.h"
+#include "engine/clickhouse/stored_table.h"
 #include "engine/clickhouse/tables.h"
+#include "engine/clickhouse/views/consumers.h"
 #include "engine/clickhouse/views/cut.h"
 #include "engine/clickhouse/views/direct_rows.h"
 #include "engine/clickhouse/views/fill.h"
+#include "engine/clickhouse/views/gates.h"
 
 namespace flowstone::clickhouse::views {
 namespace {
 
-constexpr int kDivisionByZero = 153;
-
-/// How long the server has to put a gate in place once it has accepted it. It gets longer where lateness would be
-/// costly: while rows arrive, and a second try would not mend it.
-constexpr double kShortSlack = 0.3;
-constexpr double kLongSlack = 1;
-constexpr double kFirstLead = 0.25;  ///< For the statement to get there.
-constexpr int kGateTries = 6;
-/// An insert has its start time a moment before `system.processes` shows it.
-constexpr double kGraceSeconds = 0.2;
-constexpr std::string_view kGateComment = "flowstone gate";
 /// Up to 1 GiB goes as one block, so that readers of a partition see all of it or none.
 constexpr std::string_view kInsertSettings =
-    "insert_deduplicate = 0, max_partitions_per_insert_block = 0, max_insert_threads = 1, min_insert_block_size_rows = "
-    "0, "
-    "min_insert_block_size_bytes = 1073741824";
+    "insert_deduplicate = 0, max_partitions_per_insert_block = 0, max_insert_threads = 1, "
+    "min_insert_block_size_rows = 0, min_insert_block_size_bytes = 1073741824";
 
 class Stepper {
  public:
   Stepper(Server& server, Journal& journal, const Change& change, bool resumed)
-      : server_(server), db_(server.db), journal_(journal), change_(change), resumed_(resumed) {}
+      : server_(server),
+        db_(server.db),
+        journal_(journal),
+        change_(change),
+        gates_(server, journal, change),
+        resumed_(resumed) {
+    for (std::size_t i = 0; i < change.feeds.size(); ++i)
+      cuts_.push_back(std::move(cuts_for(server, change, i).front()));
+  }
 
   std::optional<std::string> run() {
-    for (const Step& step : plan_steps(change_)) take(step);
+    stop_consumers(server_, journal_, change_);
+    for (std::size_t i = 0; i < cuts_.size(); ++i)
+      background_.push_back(!change_.consumers.empty() && has_slot(i) ? cut(i).count_background() : 0);
+    try {
+      for (const Step& step : plan_steps(change_)) take(step);
+    } catch (const Error& error) {
+      // The consumers are about to be started, and a gate must not change its side under them.
+      if (!change_.consumers.empty() && is_refusal(error)) gates_.await();
+      throw;
+    }
     const auto doubt = journal_.facts().find("doubt");
     return doubt == journal_.facts().end() ? std::nullopt : std::optional(doubt->second);
   }
@@ -47,7 +57,8 @@ class Stepper {
       case Step::Kind::kClose:
         return close(step.index);
       case Step::Kind::kAwait:
-        return await();
+        gates_.await();
+        return server_.drain(change_.watched);
       case Step::Kind::kRetire:
         return retire();
       case Step::Kind::kLinger:
@@ -71,78 +82,43 @@ class Stepper {
     }
   }
 
-  static std::string key(std::string_view what, std::size_t index) { return fmt::format("{} {}", what, index); }
-  std::unique_ptr<Cut> cut(std::size_t feed) const { return std::move(cuts_for(server_, change_, feed).front()); }
+  const Cut& cut(std::size_t feed) const { return *cuts_[feed]; }
+
+  /// An earlier run that had done all the steps may have dropped it.
+  bool has_slot(std::size_t feed) const {
+    return change_.feeds[feed].tapped && (!resumed_ || server_.table(change_.slot(feed)));
+  }
+
+  bool reads_consumer(const Feed& feed) const {
+    return std::ranges::find_first_of(feed.sources, change_.consumers) != feed.sources.end();
+  }
+
+  /// Where inserts cannot be seen, `sync` waits for those that have the view.
+  void drop_view(const TableName& view) const {
+    const bool is_blind = std::ranges::any_of(change_.feeds, [](const Feed& feed) { return !feed.unseen.empty(); });
+    db_.run(fmt::format("drop table if exists {}{}", view.sql(), is_blind ? " sync" : ""));
+  }
+
   /// Journals a reason why the target may have lost or doubled rows.
   void doubt(const std::string& why) { journal_.note("doubt", why); }
 
   std::optional<Table> still_there(const Retired& view) const {
     std::optional<Table> found = server_.table(view.name);
     // Where the database gives no UUIDs, the successor is known by the fact that the retiring was done.
-    return found && found->uuid == view.uuid && !journal_.facts().contains("retired") ? found : std::nullopt;
-  }
-
-  bool has_gate(const Table& view, const std::string& gate) const {
-    return contains(view.query, fmt::format("toDateTime({})", journal_.number(gate)));
-  }
-
-  /// Has `statement` install the query with a condition that compares each insert's start, or each row's boundary, with
-  /// a whole second just ahead.
-  void set_gate(const std::string& gate, std::size_t feed, std::string_view query, std::string_view comparison,
-                const std::function<std::string(std::string_view query, std::string_view condition)>& statement) {
-    // An insert that has already picked its views can go on giving its rows later times for as long as the lag.
-    const double slack = (change_.idle || change_.can_repeat() ? kShortSlack : kLongSlack) +
-                         static_cast<double>(change_.feeds[feed].boundary.lag);
-    const std::string ending = join_setting(server_, query);
-    server_.with_settings(Value::dict({{"log_comment", kGateComment}}), [&] {
-      for (int tries = 1;; ++tries) {
-        const auto time =
-            static_cast<std::int64_t>(std::ceil(server_.clock() + slack + std::ldexp(kFirstLead, tries - 1)));
-        journal_.note(gate, std::to_string(time));
-        // The server works out constants as it checks a view. So the division fails this statement if it comes too
-        // late, and no other, since no other has this comment.
-        const std::string in_time =
-            fmt::format("intDiv(1, getSetting('log_comment') != '{}' or toFloat64(now64(3)) < {:.3f}){}", kGateComment,
-                        static_cast<double>(time) - slack, ending);
-        const Gated gated = cut(feed)->gate(query, comparison, time);
-        const std::string sql = statement(
-            gated.query, gated.condition.empty() ? in_time : fmt::format("{} and {}", gated.condition, in_time));
-        try {
-          return journal_.run_with_receipt(sql, gate + " set");
-        } catch (const Error& error) {
-          if (!has_code(error, kDivisionByZero) || tries == kGateTries) throw;
-        }
-      }
-    });
-  }
-
-  /// If the gate was in place only after its time, it cannot be told which way the inserts in between went.
-  void check_on_time(const std::string& gate, std::size_t feed) {
-    const std::int64_t time = journal_.number(gate);
-    const std::int64_t set_at = journal_.number(gate + " set") + change_.feeds[feed].boundary.lag;
-    if (time != 0 && set_at >= time && cut(feed)->count_missed({time, set_at + 1}) > 0)
-      doubt("the server took too long over a statement that had to be done by a set time");
-  }
-
-  /// A run that takes over kills the dead run's statement, which may then have been done without its receipt.
-  void supply_receipt(const std::string& gate, const TableName& view) {
-    if (journal_.facts().contains(gate + " set")) return;
-    journal_.note(gate + " set",
-                  std::to_string(server_.number("select toInt64(metadata_modification_time) from system.tables where " +
-                                                view.located())));
+    return found && has_uuid(view.uuid, found->uuid) && !journal_.facts().contains("retired") ? found : std::nullopt;
   }
 
   void close(std::size_t index) {
     const Retired& view = change_.retired[index];
-    const std::string gate = key("close", index);
+    const std::string gate = fact_name("close", index);
     const std::optional<Table> deployed = still_there(view);
-    if (!deployed) return;
-    if (has_gate(*deployed, gate)) return supply_receipt(gate, view.name);
+    if (!deployed || gates_.is_in(gate, *deployed)) return;
     const auto feed = static_cast<std::size_t>(change_.successor(view) - change_.feeds.data());
-    set_gate(gate, feed, view.query, "<", [&](std::string_view query, std::string_view condition) {
-      return fmt::format("alter table {} modify query select * from (\n{}\n) where {}", view.name.sql(), query,
-                         condition);
-    });
+    gates_.set(gate, cut(feed), change_.feeds[feed].boundary.lag, view.query, "<",
+               [&](std::string_view query, std::string_view condition) {
+                 return fmt::format("alter table {} modify query select * from (\n{}\n) where {}", view.name.sql(),
+                                    query, condition);
+               });
   }
 
   /// The gate of the retired view that the feed goes on from; "" if there is none.
@@ -152,16 +128,7 @@ class Stepper {
     auto found =
         std::ranges::find_if(all, [&](const Retired& view) { return view.name == feed.view.name && stops(view); });
     if (found == all.end()) found = std::ranges::find_if(all, stops);
-    return change_.is_seamless(feed) && found != all.end() ? key("close", found - all.begin()) : "";
-  }
-
-  void await() {
-    std::int64_t last = 0;
-    for (std::size_t i = 0; i < std::max(change_.feeds.size(), change_.retired.size()); ++i)
-      last = std::max({last, journal_.number(key("close", i)), journal_.number(key("open", i))});
-    for (double left = 0; (left = static_cast<double>(last + change_.lag()) + kGraceSeconds - server_.clock()) > 0;)
-      pause(std::min(left, 1.0));
-    server_.drain(change_.watched);
+    return change_.is_seamless(feed) && found != all.end() ? fact_name("close", found - all.begin()) : "";
   }
 
   void retire() {
@@ -169,24 +136,37 @@ class Stepper {
       if (!still_there(view)) continue;
       // The views come first. A table among them is their old target, which running inserts may still need.
       if (view.query.empty()) server_.drain(change_.watched);
-      db_.run("drop table if exists " + view.name.sql());
+      drop_view(view.name);
       db_.note(server_.relation(view.name), "");
     }
-    if (change_.retired.front().uuid.find_first_not_of("0-") == std::string::npos) journal_.note("retired", "");
+    if (change_.retired.front().uuid.find_first_not_of("0- ") == std::string::npos) journal_.note("retired", "");
   }
 
   bool is_swapped() const {
     const std::optional<Table> draft = server_.table(change_.draft());
-    return !draft || draft->uuid != change_.draft_uuid;
+    return !draft || !has_uuid(change_.draft_uuid, draft->uuid);
   }
 
   void top_up(std::size_t index) {
     if (resumed_ && is_swapped()) return;
     const Feed& feed = change_.feeds[index];
-    deliver(key("top up", index), index, change_.draft(), {0, journal_.number(closing_gate(feed))});
+    deliver(fact_name("top up", index), index, change_.draft(), {0, journal_.number(closing_gate(feed))});
+  }
+
+  /// A journal of the first format has the one UUID that `ON CLUSTER` gave all hosts.
+  std::string on_each_host(const std::string& uuids) const {
+    return contains(uuids, " ") ? uuids : join(Strings(db_.reach().cluster->hosts(db_).size(), uuids), " ");
   }
 
   void swap() {
+    if (is_on_cluster(server_)) {
+      const Relation draft = server_.relation(change_.draft()).as("table");
+      if (is_granted(db_, "system sync replica", draft)) HouseCluster::of(db_).sync(db_, draft);
+      if (!server_.replicates(draft.schema) && !contains(change_.draft_uuid, kNoUuid)) {
+        exchange_rest(db_, draft, server_.relation(change_.target), on_each_host(change_.draft_uuid));
+        return db_.note(server_.relation(change_.target), "table");
+      }
+    }
     if (resumed_ && is_swapped()) return;
     const std::string draft = change_.draft().sql();
     const std::string target = change_.target.sql();
@@ -203,17 +183,24 @@ class Stepper {
   void open(std::size_t index) {
     const Feed& feed = change_.feeds[index];
     const View& view = feed.view;
-    const std::string gate = key("open", index);
-    const bool gated = feed.tapped && !change_.skips_gate;
+    const std::string gate = fact_name("open", index);
+    const bool gated = change_.is_gated(feed);
     if (const std::optional<Table> deployed = resumed_ ? server_.table(view.name) : std::nullopt) {
-      if (gated && has_gate(*deployed, gate)) return supply_receipt(gate, view.name);
-      if (!gated || journal_.facts().contains(key("early", index)) || !server_.table(change_.tap(index))) return;
+      if (gated && gates_.is_in(gate, *deployed)) return;
+      if (!gated || journal_.facts().contains(fact_name("early", index)) || !server_.table(change_.tap(index))) return;
       return doubt(fmt::format("something else changed {} while the change was unfinished", view.name.display()));
     }
     if (gated) {
-      set_gate(gate, index, view.query, ">=", [&](std::string_view query, std::string_view condition) {
-        return create_sql({view.name, fmt::format("{} where {}", narrowed(feed, query), condition)}, change_.target);
-      });
+      gates_.set(gate, cut(index), feed.boundary.lag, view.query,
+                 ">=", [&](std::string_view query, std::string_view condition) {
+                   return create_sql({view.name, fmt::format("{} where {}", narrowed(feed, query), condition)},
+                                     change_.target);
+                 });
+    } else if (reads_consumer(feed)) {
+      // Its source is detached, so the server cannot check the query. The probe has done that.
+      const Value unchecked = Value::dict({{feature::kUncheckedView, 1}});
+      server_.with_settings(db_.has(feature::kUncheckedView) ? unchecked : Value(),
+                            [&] { db_.run(create_sql(view, change_.target, feed.columns)); });
     } else {
       db_.run(create_sql({view.name, feed.has_more ? narrowed(feed, view.query) : view.query, view.refresh},
                          change_.target));
@@ -229,12 +216,16 @@ class Stepper {
     if (!draft || !target) return;
     // A partition that is moved arrives whole and only once, but fires no view.
     if (!target->readers.empty() || !target->is_merge_tree() || target->engine != draft->engine ||
-        journal_.facts().contains("history"))
-      return insert_once("history", change_.target, change_.feeds.front().columns, change_.draft().sql());
-    Strings ids;
-    for (const auto& row :
-         db_.lookup(fmt::format("select distinct _partition_id from {} order by 1", draft->name.sql())))
-      ids.emplace_back(row[0].as_string());
+        target->is_replicated() || journal_.facts().contains("history")) {
+      for (std::size_t i = 0; i < cut(0).shares().size(); ++i) {
+        const Share& share = cut(0).shares()[i];
+        const OnShare there(server_, share);
+        insert_once(receipt_of("history", i), change_.target, change_.feeds.front().columns,
+                    work_rows(server_, draft->name, share));
+      }
+      return;
+    }
+    const Strings ids = partitions_of(db_, server_.relation(draft->name));
     alter_partitions(db_, server_.relation(draft->name), "move", ids, "to table " + target->name.sql());
   }
 
@@ -242,48 +233,62 @@ class Stepper {
   /// never lost: it shows in the slot, where catch_up() looks for it.
   void ungate(std::size_t index) {
     const Feed& feed = change_.feeds[index];
-    const std::string early = key("early", index);
-    if (cut(index)->has_tap() && !change_.skips_gate && !journal_.facts().contains(early) &&
+    const std::string early = fact_name("early", index);
+    if (cut(index).has_tap() && change_.is_gated(feed) && !journal_.facts().contains(early) &&
         (!resumed_ || server_.table(change_.tap(index))))
       journal_.note(early, std::to_string(count_early(index)));
-    if (feed.has_more || !change_.skips_gate)
+    if (change_.is_gated(feed) || (feed.has_more && !reads_consumer(feed)))
       db_.run(fmt::format("alter table {} modify query\n{}", feed.view.name.sql(), feed.view.query));
-    if (feed.tapped) db_.run("drop table if exists " + change_.tap(index).sql());
+    if (feed.tapped) drop_view(change_.tap(index));
   }
 
   /// The slot's rows from inserts that started before the new view's gate.
   std::int64_t count_early(std::size_t index) {
-    return cut(index)->count_missed({0, journal_.number(key("open", index))});
+    return cut(index).count_missed({0, journal_.number(fact_name("open", index))});
   }
 
   void catch_up(std::size_t index) {
-    if (resumed_ && !server_.table(change_.slot(index))) return;
-    if (change_.skips_gate) {
-      if (cut(index)->count_missed({}) > 0) doubt("rows began to arrive during the change");
+    if (!has_slot(index)) return;
+    const Feed& feed = change_.feeds[index];
+    if (!change_.is_gated(feed)) {
+      if (cut(index).count_missed({}) > 0 || (!feed.unseen.empty() && cut(index).doubt()))
+        doubt("rows began to arrive during the change");
       return;
     }
-    const std::string closed = closing_gate(change_.feeds[index]);
-    const std::string opened = key("open", index);
-    check_on_time(closed, index);
-    check_on_time(opened, index);
-    const std::string early = key("early", index);
+    const std::string closed = closing_gate(feed);
+    const std::string opened = fact_name("open", index);
+    if (gates_.was_late(closed, cut(index), feed.boundary.lag) ||
+        gates_.was_late(opened, cut(index), feed.boundary.lag))
+      doubt("the server took too long over a statement that had to be done by a set time");
+    const std::string early = fact_name("early", index);
     if (journal_.facts().contains(early) && count_early(index) > journal_.number(early))
       doubt("an insert reached the views long after it had started");
-    deliver(key("catch up", index), index, change_.target, {journal_.number(closed), journal_.number(opened)});
-    if (const std::optional<std::string> why = cut(index)->doubt()) doubt(*why);
+    if (cut(index).count_background() > background_[index])
+      doubt("rows arrived from a queue or a buffer that had not been paused");
+    deliver(fact_name("catch up", index), index, change_.target, {journal_.number(closed), journal_.number(opened)});
+    if (const std::optional<std::string> why = cut(index).doubt()) doubt(*why);
   }
 
-  void deliver(const std::string& receipt, std::size_t feed, const TableName& to, Period period) {
-    if (cut(feed)->count_missed(period) > 0)
-      insert_once(receipt, to, change_.feeds[feed].columns, cut(feed)->missed_rows(period));
+  static std::string receipt_of(const std::string& what, std::size_t share) {
+    return share == 0 ? what : fmt::format("{} on share {}", what, share);
+  }
+
+  void deliver(const std::string& what, std::size_t feed, const TableName& to, Period period) {
+    for (std::size_t i = 0; i < cut(feed).shares().size(); ++i) {
+      const Share& share = cut(feed).shares()[i];
+      const OnShare there(server_, share);
+      if (cut(feed).count_missed_on(period, share) > 0)
+        insert_once(receipt_of(what, i), to, change_.feeds[feed].columns, cut(feed).missed_rows(period, share, to));
+    }
   }
 
   void insert_once(const std::string& receipt, const TableName& to, const Columns& columns, std::string_view rows) {
     const std::string cut_off = fmt::format("an insert into {} was cut off", to.display());
+    // A server goes on with what a dead client began. Embedded, the insert died with us, and an older server may have
+    // got the receipt alone.
+    const bool needs_end = server_.is_embedded() || !db_.has(feature::kParallelWith);
     if (journal_.facts().contains(receipt)) {
-      // A server goes on with what a dead client began. Embedded, the insert died with us.
-      if (server_.is_embedded() ? !journal_.facts().contains(receipt + " done") : journal_.was_cut_off(receipt))
-        doubt(cut_off);
+      if (needs_end ? !journal_.facts().contains(receipt + " done") : journal_.was_cut_off(receipt)) doubt(cut_off);
       return;
     }
     try {
@@ -294,14 +299,17 @@ class Stepper {
       if (!is_refusal(error) || !journal_.reread(receipt)) throw;
       return doubt(fmt::format("{} ({})", cut_off, trim(error.cause)));
     }
-    if (server_.is_embedded()) journal_.note(receipt + " done", "");
+    if (needs_end) journal_.note(receipt + " done", "");
   }
 
   Server& server_;
   Database& db_;
   Journal& journal_;
   const Change& change_;
+  Gates gates_;
   const bool resumed_;
+  Cuts cuts_;                             ///< One for each feed.
+  std::vector<std::int64_t> background_;  ///< What each one's count_background() gave once the consumers had stopped.
 };
 
 }  // namespace
