@@ -6,6 +6,8 @@ SITE_PACKAGES := .deps/node_modules/.installed
 PYTEST := $(VENV)/bin/pytest -q -n auto --dist loadgroup
 # The tests for a sanitized binary. chDB cannot be loaded into one, as it needs libc's malloc.
 SANITIZED := -m 'not slow' -k 'not embedded and not property and not kill and not dbt_round_trip'
+# The tests that also run on the oldest release that is fully supported.
+VIEW_TESTS := $(wildcard tests/e2e/clickhouse/test_views_*.py tests/e2e/clickhouse/test_cutover*.py) tests/e2e/verify
 CXX_FILES = $(shell find cmake src tests -name '*.cc' -o -name '*.h')
 
 # Lets checkouts in different folders share compiled objects.
@@ -64,6 +66,7 @@ test-threads: build/threads/build.ninja $(VENV)/.installed
 test-full: test test-threads
 	FLOWSTONE_INSTALL=git+file://$(CURDIR) $(VENV)/bin/pytest -q tests/install.py
 	FLOWSTONE_SEEDS=$(SEEDS) $(PYTEST) -k 'property or slow or formats'
+	FLOWSTONE_TEST_RELEASE=25.8 $(PYTEST) $(VIEW_TESTS) -m 'not slow' -k 'not embedded and not older and not duckdb'
 	cmake --build build/sanitize --target flowstone jinja_render sql_driver
 	FLOWSTONE_BUILD=build/sanitize ASAN_OPTIONS=detect_leaks=0 $(PYTEST) $(SANITIZED)
 

@@ -73,6 +73,15 @@ insert into {{ relation.render() }} (*){{ _settings_clause(settings) }}
      | map('trim') | select | join('\n') }}
 {%- endmacro %}
 
+{# A statement that has the model's table configs and made-up columns. It is compared with the table's, and never run. #}
+{% macro _declared_layout() -%}
+create table t (_ UInt8
+  {%- for name, column in (model.columns or {}).items() if column.codec %}, {{ adapter.quote(name) }} UInt8 codec({{ column.codec }}){% endfor %}
+  {%- for index in config.get('indexes') or [] %}, index {{ index.name }} {{ index.definition }}{% endfor %}
+  {%- for projection in config.get('projections') or [] %}, {{ clickhouse_projection_ddl(projection) }}{% endfor %})
+{{ _storage_clauses() }}{{ _settings_clause(_table_settings()) }}
+{%- endmacro %}
+
 {% macro engine_clause() -%}
   engine = {{ config.get('engine') or 'MergeTree()' }}
 {%- endmacro %}

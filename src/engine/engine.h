@@ -41,6 +41,10 @@ class Engine {
   /// Null for one server, and for servers that share all their tables.
   virtual const Cluster* cluster() const { return nullptr; }
 
+  /// Where the profile names no cluster: the servers that replicate this schema by themselves. Null if there are none.
+  /// Call it after connect().
+  virtual const Cluster* replicas_of(const std::string& /*schema*/) { return nullptr; }
+
   /// Says that connect() will be called, so that a library can be loaded meanwhile. It opens no database.
   virtual void expect_use() {}
 

@@ -24,12 +24,8 @@ Response clone_table(Build& build, const Relation& origin) {
   };
   session.begin();
   Response response = build.writer().rebuild("clone", [&] {
-    if (session.type_of(build.relation).empty()) {
-      create(build.relation.as("table"));
-    } else {
-      session.drop(build.relation.suffixed(kDraftSuffix));
-      build.replace("table", create);
-    }
+    session.drop(build.relation.suffixed(kDraftSuffix));
+    build.replace("table", create);
     return Response{"OK"};
   });
   session.note(build.relation, "table");

@@ -11,6 +11,7 @@ from support.clickhouse_project import EmbeddedProject, ServerProject  # noqa: E
 from support.clickhouse_server import Server, running_server  # noqa: E402
 from support.project import Project  # noqa: E402
 from support.proxy import Proxy  # noqa: E402
+from support.rig import Rig  # noqa: E402
 
 CLICKHOUSE_FIXTURES = {"server", "own_server", "embedded_project", "shards"}
 CLICKHOUSE_CHOICES = "server|embedded|house|cluster"
@@ -42,10 +43,15 @@ def own_server(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def server(request):
-    """FLOWSTONE_TEST_PORT names one that is already running on loopback."""
-    port = os.environ.get("FLOWSTONE_TEST_PORT")
-    return Server(int(port)) if port else request.getfixturevalue("own_server")
+def server(request, tmp_path_factory):
+    """FLOWSTONE_TEST_PORT names one that is already running on loopback, and FLOWSTONE_TEST_RELEASE one to start."""
+    if port := os.environ.get("FLOWSTONE_TEST_PORT"):
+        yield Server(int(port))
+    elif release := os.environ.get("FLOWSTONE_TEST_RELEASE"):
+        with Rig(tmp_path_factory.mktemp("rig"), release, shards=(1,)) as rig:
+            yield rig.servers[0]
+    else:
+        yield request.getfixturevalue("own_server")
 
 
 @pytest.fixture

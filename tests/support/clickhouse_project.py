@@ -16,6 +16,8 @@ class ClickHouseProject(Project):
     """`schema` is a database that exists from the start, and the default one of the test's queries."""
 
     engine = "clickhouse"
+    everywhere = ""  # What the test's own DDL needs to reach all hosts.
+    family = ""  # What the name of a replicated engine starts with.
 
     def send(self, statement):
         raise NotImplementedError

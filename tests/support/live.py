@@ -5,19 +5,25 @@ import threading
 import time
 from dataclasses import dataclass
 
-from support.views import sections, select, target, view
+from support.views import deploy, sections, select, target, view, work_tables, write_models
 
 ROWS_PER_INSERT = 50
 FIRST_ID = 10**9
 
 
 class Writers:
-    """Inserts into `src` and `other`, synchronously and not, until the block ends. Each row has `v` 1."""
+    """Inserts into `src` and `other`, synchronously and not, until the block ends. Each row has `v` 1.
 
-    def __init__(self, project, identical=False, tables=("src", "other"), rest=0.03):
+    Each of `hosts` gets writers of its own. `modes` are their values of `async_insert`.
+    """
+
+    def __init__(
+        self, project, identical=False, tables=("src", "other"), rest=0.03, hosts=None, modes=(0, 1), **settings
+    ):
         self.project = project
         self.identical = identical
         self.rest = rest
+        self.settings = settings
         self.failures = []
         self.inserts = 0
         self.longest = 0.0
@@ -25,17 +31,23 @@ class Writers:
         self.running = {}
         self.lock = threading.Lock()
         self.stopped = threading.Event()
-        self.threads = [threading.Thread(target=self.write, args=[t, is_async]) for t in tables for is_async in (0, 1)]
+        self.threads = [
+            threading.Thread(target=self.write, args=arguments)
+            for arguments in itertools.product(hosts or [project.server], tables, modes)
+        ]
 
-    def write(self, table, is_async):
+    def write(self, host, table, is_async):
         while not self.stopped.wait(self.rest):
             with self.lock:
                 first = self.running[threading.get_ident()] = next(self.starts)
             rows = ", ".join(f"({0 if self.identical else first + i}, 1)" for i in range(ROWS_PER_INSERT))
             started = time.monotonic()
             try:
-                self.project.server.send(
-                    f"insert into {table} values {rows}", database=self.project.schema, async_insert=is_async
+                host.send(
+                    f"insert into {table} values {rows}",
+                    database=self.project.schema,
+                    async_insert=is_async,
+                    **self.settings,
                 )
             except Exception as error:
                 self.failures.append(str(error))
@@ -72,7 +84,7 @@ class Writers:
 
 def make_sources(project, rows, engine="MergeTree order by id"):
     for name in ("src", "other"):
-        project.query(f"create table {name} (id UInt64, v Int64) engine {engine}")
+        project.query(f"create table {name}{project.everywhere} (id UInt64, v Int64) engine {project.family}{engine}")
         project.query(f"insert into {name} select number, 1 from numbers({rows})")
 
 
@@ -92,6 +104,28 @@ class Operation:
     after: dict
     arguments: list
     expected: dict  # For each table, a query for its rows.
+
+
+def begin(project, name, engine="MergeTree order by id"):
+    """Deploys what comes before the operation, and writes its models."""
+    operation = OPERATIONS[name]
+    make_sources(project, 2000, engine)
+    if operation.before:
+        deploy(project, **operation.before)
+    write_models(project, **operation.after)
+    return operation
+
+
+def assert_exact(project, expected, writers=None):
+    assert writers is None or writers.failures == []
+    assert {table: difference(project, table, query) for table, query in expected.items()} == dict.fromkeys(
+        expected, (0, 0)
+    )
+    assert work_tables(project) == []
+
+
+def is_protocol_write(statement):
+    return statement.is_write and "_flowstone_claims" not in statement.sql
 
 
 def doubling(source="src"):

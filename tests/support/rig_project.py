@@ -2,8 +2,16 @@
 
 from support import clickhouse_values as values
 from support.clickhouse_project import SETTINGS, ServerProject
+from support.live import assert_exact
 
 OWN_DATABASE = "select, insert, create, drop, alter, truncate on {schema}.*"
+# What docs/cutover.md lists for changing views under inserts.
+WATCHING = (
+    *(f"select on system.{table}" for table in ("processes", "parts", "part_log")),
+    "kill query, system flush logs on *.*",
+)
+# What docs/clusters.md adds.
+CLUSTER = ("cluster, remote on *.*", "select on system.clusters", "select on system.processes")
 
 
 class RigProject(ServerProject):
@@ -14,13 +22,19 @@ class RigProject(ServerProject):
         self.rig = rig
         self.layout = layout
         self.hosts = rig.servers[:1] if layout == "single" else rig.servers
-        self.everywhere = " on cluster main" if layout == "cluster" else ""  # For the test's own DDL.
-        self.family = "" if layout == "single" else "Replicated"  # What an engine's name starts with.
+        self.everywhere = " on cluster main" if layout == "cluster" else ""
+        self.family = "" if layout == "single" else "Replicated"
         self.login = {}
         super().__init__(root, rig.servers[0])
         self.server.send(f"drop database {self.schema} sync")
         for host in self.hosts:
             host.send(f"create database {self.schema} engine {self.database_engine()}")
+        self.set_engine("models")
+
+    def set_engine(self, *kinds):
+        """Has the nodes of these kinds use the layout's engine, unless they name another."""
+        engines = "".join(f"{kind}: {{+engine: {self.family}MergeTree}}\n" for kind in kinds)
+        self.write({"dbt_project.yml": self.read("dbt_project.yml") + engines})
 
     def database_engine(self):
         if self.layout != "database":
@@ -59,6 +73,9 @@ class RigProject(ServerProject):
             self.server = entry
         return answers
 
+    def assert_exact(self, expected, writers=None):
+        self.on_each(lambda: assert_exact(self, expected, writers))
+
     def limit_user(self, *grants):
         """Has the profile name a user with only these grants, in which `{schema}` is the project's database."""
         for host in self.hosts:
@@ -70,6 +87,6 @@ class RigProject(ServerProject):
 
     def drop_databases(self):
         for host in self.rig.servers:
-            host.send(f"drop user if exists {self.schema}")
             for name in host.send(f"show databases like '{self.schema}%'").splitlines():
-                host.send(f"drop database {name}", check_table_dependencies=0)
+                host.send(f"drop database {name} sync", check_table_dependencies=0)
+            host.send(f"drop user if exists {self.schema}")

@@ -275,7 +275,7 @@ class TableClaim final : public Claim {
   }
 
   Events& events_;
-  const DialectOptions& options_;
+  const DialectOptions options_;
   const Relation relation_;
   const std::string table_;
   const std::string holder_;

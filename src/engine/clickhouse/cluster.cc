@@ -14,17 +14,6 @@ constexpr std::string_view kListHosts =
     "List each host's HTTP address in the profile, in the order of system.clusters: cluster_hosts: ['a:8123', "
     "'b:8123'].";
 
-/// A table keeps its path in Keeper when it is renamed, so the next draft would become a replica of the live table.
-void check_replica_path(std::string_view engine) {
-  const Strings arguments = TableEngine(engine).arguments;
-  if (!engine.starts_with("Replicated") || arguments.empty()) return;
-  if (!arguments[0].starts_with('\'') || contains(arguments[0], "{uuid}")) return;
-  throw compilation_error("The replica path {} has no {{uuid}}, so a second table could not be built beside the first.",
-                          arguments[0])
-      .hint(
-          "Leave the path out of `engine`, or write '/clickhouse/tables/{uuid}/{shard}', and run with --full-refresh.");
-}
-
 void check_setting(std::string_view name, std::string_view value, std::string_view where) {
   const bool off = value == "0" || equal_ignoring_case(value, "false");
   const bool harmful = name == "skip_unavailable_shards"
@@ -55,7 +44,7 @@ void check_cluster(Executor& db, const Profile& profile) {
   const jinja::Values row =
       db.lookup(fmt::format("select count(), uniqExact(host_name, port), (select any(engine) from system.databases "
                             "where name = {}) from system.clusters where cluster = {}",
-                            literal(profile.schema), literal(profile.cluster)))
+                            literal(profile.schema), with_macros(profile.cluster)))
           .at(0);
   if (!row[0].truthy()) {
     throw runtime_error("The server knows no cluster '{}'.", profile.cluster)
@@ -93,7 +82,7 @@ std::vector<Host> HouseCluster::hosts(Executor& db) const {
   std::vector<Host> found;
   for (const auto& row : db.lookup(fmt::format("select host_name, port, shard_num from system.clusters where cluster = "
                                                "{} order by shard_num, replica_num",
-                                               literal(profile_.cluster)))) {
+                                               with_macros(profile_.cluster)))) {
     const std::string name = jinja::to_string(row[0]);
     found.push_back({fmt::format("{}:{}", contains(name, ":") ? "[" + name + "]" : name, row[1].as_int()),
                      static_cast<int>(row[2].as_int())});
@@ -155,7 +144,6 @@ void HouseCluster::make_front(Executor& db, const Relation& front, const Relatio
 
 void HouseCluster::check_config(Executor& db, const jinja::Value& config) const {
   const std::string engine(trim(config["engine"].truthy() ? jinja::to_string(config["engine"]) : ""));
-  check_replica_path(engine);
   if (config["query_settings"].is_dict()) {
     for (const auto& [name, value] : config["query_settings"].as_dict())
       check_setting(jinja::to_string(name), jinja::to_string(value), "query_settings");
@@ -164,7 +152,7 @@ void HouseCluster::check_config(Executor& db, const jinja::Value& config) const 
   const bool replicated = engine.starts_with("Replicated");
   const auto strays = db.lookup(fmt::format(
       "select 1 from system.clusters where cluster = {} and replica_num > 1 and internal_replication != {:d}",
-      literal(profile_.cluster), replicated));
+      with_macros(profile_.cluster), replicated));
   if (strays.empty()) return;
   throw compilation_error("The cluster's `internal_replication` is {} and the model's engine is {}, so {}.",
                           !replicated, replicated ? "replicated" : "not replicated",
@@ -187,7 +175,6 @@ void HouseCluster::check_whole(Executor& db, const Relation& table) const {
     throw runtime_error("{} is missing on the host {}.", holder.display(), all[i].name)
         .hint("Create it there, run with --full-refresh, or set disable_on_cluster=true on the model.");
   }
-  check_replica_path(copies.at(0).engine_full);
   sync(db, holder);
   if (!sharded) check_rows_are_here(db, copies);
 }

@@ -44,6 +44,7 @@ std::string joint_uuid(const Copies& copies);
 
 class HouseCluster final : public Cluster {
  public:
+  /// The profile must outlive it.
   explicit HouseCluster(const Profile& profile) : profile_(profile) {}
   /// The executor's cluster. Call it only if the executor's reach has one.
   static const HouseCluster& of(const Executor& db) { return static_cast<const HouseCluster&>(*db.reach().cluster); }
@@ -58,6 +59,7 @@ class HouseCluster final : public Cluster {
   void check_config(Executor& db, const jinja::Value& config) const override;
   void check_whole(Executor& db, const Relation& table) const override;
 
+  const std::string& name() const { return profile_.cluster; }
   /// The text ` on cluster <name>`.
   std::string clause() const;
   /// The `on cluster` clause for a table's DDL, or "" if the database passes that DDL to the other hosts by itself.

@@ -7,6 +7,7 @@
 #include "engine/clickhouse/dry_run.h"
 #include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/store.h"
+#include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
 #include "engine/clickhouse/views/server.h"
 #include "engine/inspector.h"
@@ -234,8 +235,7 @@ class HouseComparer final : public Comparer {
   std::string hold(Executor& db, std::string_view name, std::string_view query) const override {
     try {
       if (only_reads_ && is_read_only_user_) return in_brackets(query);
-      run_work(db, fmt::format("create or replace temporary table {} engine = MergeTree order by tuple() as\n{}", name,
-                               query));
+      run_work(db, fmt::format("{} engine = MergeTree order by tuple() as\n{}", replace_temporary(name), query));
       return std::string(name);
     } catch (const Error& error) {
       if (!only_reads_ || !is_forbidden(error)) throw;

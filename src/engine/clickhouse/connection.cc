@@ -13,10 +13,12 @@
 #include "engine/clickhouse/features.h"
 #include "engine/clickhouse/on_cluster.h"
 #include "engine/clickhouse/origin.h"
+#include "engine/clickhouse/replica_path.h"
 #include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/server_error.h"
 #include "engine/clickhouse/statement.h"
 #include "engine/query_comment.h"
+#include "jinja/ops.h"
 #include "sql/tokens.h"
 
 namespace flowstone::clickhouse {
@@ -82,9 +84,8 @@ class ClickHouseConnection final : public CommentedConnection, public Authorship
       const bool watched = is_watched_for(statement.sql);
       const QueryComment& added = watched && statement.has_rows ? QueryComment() : comment;
       const bool behind = !statement.has_rows && (watched || added.appends());
-      const std::string spread =
-          reach_.cluster != nullptr ? with_cluster_clause(statement.sql, server_.cluster->table_clause()) : "";
-      const std::string_view own = spread.empty() ? statement.sql : spread;
+      const std::string changed = rewritten(statement);
+      const std::string_view own = changed.empty() ? statement.sql : changed;
       const std::string text = added.add_to(own, behind);
       reply = send({.sql = text,
                     .writes = statement.writes(),
@@ -151,6 +152,18 @@ class ClickHouseConnection final : public CommentedConnection, public Authorship
     std::size_t replayed = 0;  ///< How many of `sets_` have been sent to this session.
   };
 
+  /// What is sent in the statement's place, or "".
+  std::string rewritten(const Statement& statement) {
+    std::string sql;
+    if (statement.kind == Kind::kOtherWrite && server_.may_replicate) {
+      sql = with_own_replica_path(statement.sql, [this](const std::string& question) {
+        return jinja::to_string(ask(fmt::format("select ifNull(({}), '')", question)));
+      });
+    }
+    if (reach_.cluster == nullptr) return sql;
+    return with_cluster_clause(sql.empty() ? statement.sql : sql, HouseCluster::of(*this).table_clause());
+  }
+
   std::span<const Pin> pins_for(const Statement& statement, const Authorship& authorship, Fetch fetch) const {
     if (statement.kind == Kind::kSet || statement.kind == Kind::kUse) return {};
     const bool parsed = statement.kind == Kind::kRead && !statement.own_format;
@@ -162,9 +175,8 @@ class ClickHouseConnection final : public CommentedConnection, public Authorship
 
   /// The channel to the host that the current reach names.
   Channel& channel() {
-    if (server_.cluster == nullptr) return *channel_;
     if (reach_.host.empty()) {
-      if (!pinned_) pin();
+      if (server_.cluster != nullptr && !pinned_) pin();
       return *channel_;
     }
     Line& line = lines_[reach_.host];
@@ -208,7 +220,7 @@ class ClickHouseConnection final : public CommentedConnection, public Authorship
         throw Error(ErrorKind::kInterrupted, "The statement was interrupted.");
       explain(error, origin.statement, origin.whole, channel_->preamble_size() + static_cast<int>(origin.added));
       if (!reach_.host.empty()) error.cause = fmt::format("On the host {}: {}", reach_.host, error.cause);
-      if (server_.cluster != nullptr && has_code(error, kAllConnectionTriesFailed))
+      if ((server_.cluster != nullptr || reach_.cluster != nullptr) && has_code(error, kAllConnectionTriesFailed))
         error.next_step = "A host of the cluster is down. Run again when it is back.";
       throw;
     }
@@ -222,8 +234,8 @@ class ClickHouseConnection final : public CommentedConnection, public Authorship
       return channel().send(request);
     } catch (const Error& error) {
       const bool may_have_written =
-          request.writes && (server_.cluster != nullptr || contains(error.cause, "while pushing") ||
-                             contains(error.cause, "Received from"));
+          request.writes && (server_.cluster != nullptr || reach_.cluster != nullptr ||
+                             contains(error.cause, "while pushing") || contains(error.cause, "Received from"));
       if (!contains(error.cause, "Left and right columns have same names") || may_have_written) throw;
       if (!has(feature::kJoinOrder)) throw;
     }
@@ -251,7 +263,7 @@ class ClickHouseConnection final : public CommentedConnection, public Authorship
     if (statement.kind == Kind::kDatabaseChange)
       server_.schema_exists = ask("exists database " + quote(server_.schema)).truthy();
     if (statement.kind != Kind::kSet) return;
-    if (server_.cluster != nullptr && reach_.host.empty()) sets_.emplace_back(statement.sql, statement.names);
+    if (reach_.host.empty()) sets_.emplace_back(statement.sql, statement.names);
     if (!own_pins_) pins_ = &own_pins_.emplace(server_.pins);
     own_pins_->follow(statement);
     for (const std::string& name : statement.names) {

@@ -19,15 +19,16 @@ struct Server {
   Settings settings;
   Pins pins;
   Strings features;
+  bool may_replicate = false;  ///< False if the server is known to have no Keeper.
   std::string zone;
   std::string schema;
   std::atomic<bool> schema_exists = false;  ///< The server refuses each statement whose default database is missing.
   /// Creates the default database if it is missing, on the first call. Any thread may call it.
   std::function<void()> make_schema;
 
-  /// If there is a cluster, the next two members are set too. Any thread may call them.
-  const HouseCluster* cluster = nullptr;
+  /// Any thread may call it.
   std::function<Transport&(const std::string& address)> transport_to;
+  const HouseCluster* cluster = nullptr;  ///< The profile's. If there is one, the next member is set too.
   std::function<void(const std::string& identity)> note_entry;  ///< Records which host a connection has reached.
 };
 

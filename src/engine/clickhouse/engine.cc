@@ -1,5 +1,6 @@
 #include "engine/clickhouse/engine.h"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <set>
@@ -13,9 +14,12 @@
 #include "engine/clickhouse/embedded.h"
 #include "engine/clickhouse/features.h"
 #include "engine/clickhouse/http.h"
+#include "engine/clickhouse/native_port.h"
 #include "engine/clickhouse/pin_table.h"
 #include "engine/clickhouse/recovery.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/sharded.h"
+#include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/materialized_view.h"
 #include "engine/clickhouse/writer.h"
 #include "jinja/ops.h"
@@ -27,7 +31,8 @@ class ClickHouseEngine final : public Engine {
  public:
   ClickHouseEngine(const Target& target, Events& events)
       : target_(target),
-        profile_(read_profile(target)),
+        written_(read_profile(target)),
+        profile_(written_),
         cluster_(profile_.cluster.empty() || profile_.has_shared_databases()
                      ? nullptr
                      : std::make_unique<HouseCluster>(profile_)),
@@ -38,9 +43,30 @@ class ClickHouseEngine final : public Engine {
 
   const Dialect& dialect() const override { return *dialect_; }
   const std::string& database() const override { return database_; }
-  const std::string& schema() const override { return profile_.schema; }
-  jinja::Value public_settings() const override { return clickhouse::public_settings(target_, profile_); }
+  const std::string& schema() const override { return written_.schema; }
+  jinja::Value public_settings() const override { return clickhouse::public_settings(target_, written_); }
   const Cluster* cluster() const override { return cluster_.get(); }
+
+  const HouseCluster* replicas_of(const std::string& schema) override {
+    const std::lock_guard lock(replicas_mutex_);
+    // A database that this run has created has the profile's engine.
+    if (cluster_ || !(profile_.has_replicated_databases() || std::ranges::count(replicated_, schema) > 0))
+      return nullptr;
+    Replicas& known = replicas_[schema];
+    if (known.profile.cluster.empty()) {
+      known.profile = profile_;
+      known.profile.database_engine = "Replicated";
+      known.profile.schema = schema;
+      known.profile.cluster = schema;
+      try {
+        known.cluster = find_replicas(known.profile);
+      } catch (const Error&) {
+        replicas_.erase(schema);
+        throw;
+      }
+    }
+    return known.cluster.get();
+  }
 
   std::unique_ptr<Writer> writer(NodeBuild& build) override { return make_writer(build); }
   std::vector<Materialization> materializations() const override {
@@ -52,7 +78,13 @@ class ClickHouseEngine final : public Engine {
 
   std::unique_ptr<Claim> claim(const Relation& relation, const std::string& holder) override {
     // Embedded, the lock on the folder keeps other runs out.
-    return profile_.embedded() ? nullptr : take_claim(*this, events_, relation, holder, options_);
+    if (profile_.embedded()) return nullptr;
+    DialectOptions options = options_;
+    if (const HouseCluster* replicas = replicas_of(relation.schema)) {
+      options.cluster = replicas;
+      options.cluster_name = replicas->name();
+    }
+    return take_claim(*this, events_, relation, holder, options);
   }
 
   void clear_up(const Relation& relation, const Reach& reach) override {
@@ -80,13 +112,54 @@ class ClickHouseEngine final : public Engine {
  private:
   void start() {
     check_connectable(profile_);
+    const bool is_native = profile_.native && !profile_.embedded();
+    if (is_native) go_over_http();
     server_.transport = profile_.embedded() ? open_embedded(profile_, events_) : open_http(profile_, events_);
     server_.schema = profile_.schema;
     server_.settings = profile_.custom_settings;
+    server_.transport_to = [this](const std::string& address) -> Transport& { return transport_to(address); };
     probe();
+    if (is_native) check_same_server(*clickhouse::connect(server_, interrupted), written_, profile_);
     if (!profile_.cluster.empty()) check_cluster(*clickhouse::connect(server_, interrupted), profile_);
     if (cluster_) join_cluster();
     server_.make_schema = [this] { std::call_once(schema_made_, [this] { make_schema(); }); };
+  }
+
+  void go_over_http() {
+    const Profile http = over_http(profile_);
+    profile_.port = http.port;
+    profile_.cluster_hosts = http.cluster_hosts;
+    events_.emit({"AdapterEventInfo", Level::kInfo,
+                  fmt::format("The profile asks for ClickHouse's native protocol. Flowstone uses {} instead, at {}.",
+                              profile_.secure ? "HTTPS" : "HTTP", profile_.address())});
+  }
+
+  Transport& transport_to(const std::string& address) {
+    const std::lock_guard lock(hosts_mutex_);
+    Direct& direct = directs_[address];
+    if (!direct.transport) {
+      direct.profile = at_address(profile_, address);
+      direct.transport = open_http(direct.profile, events_, "host");
+    }
+    return *direct.transport;
+  }
+
+  /// Null if the database has one replica, or the user may not reach the others.
+  std::unique_ptr<HouseCluster> find_replicas(const Profile& profile) {
+    auto cluster = std::make_unique<HouseCluster>(profile);
+    const std::unique_ptr<Connection> db = connect();
+    try {
+      if (cluster->hosts(*db).size() < 2) return nullptr;
+      db->lookup("select * from " + cluster->everywhere("select 1"));
+      if (is_granted_everywhere(*db, "cluster")) return cluster;
+    } catch (const Error& error) {
+      if (!has_code(error, kAccessDenied)) throw;
+    }
+    events_.emit({"AdapterEventWarning", Level::kWarn,
+                  fmt::format("{} is a Replicated database, and this run cannot see the runs on its other replicas. "
+                              "That takes the grants REMOTE, CLUSTER, and SELECT on system.clusters.",
+                              profile.schema)});
+    return nullptr;
   }
 
   void make_schema() {
@@ -108,15 +181,6 @@ class ClickHouseEngine final : public Engine {
 
   void join_cluster() {
     server_.cluster = cluster_.get();
-    server_.transport_to = [this](const std::string& address) -> Transport& {
-      const std::lock_guard lock(hosts_mutex_);
-      Direct& direct = directs_[address];
-      if (!direct.transport) {
-        direct.profile = at_address(profile_, address);
-        direct.transport = open_http(direct.profile, events_, "host");
-      }
-      return *direct.transport;
-    };
     server_.note_entry = [this](const std::string& identity) {
       const std::lock_guard lock(hosts_mutex_);
       if (!entries_.insert(identity).second || entries_.size() != 2) return;
@@ -133,12 +197,17 @@ class ClickHouseEngine final : public Engine {
     for (auto& setting : server_.transport->preferred_settings()) wanted.push_back(std::move(setting));
     Settings asked = feature_settings();
     asked.insert(asked.end(), wanted.begin(), wanted.end());
-    const std::string question =
-        fmt::format("select timezone(), (select count() from system.databases where name = {}), ({}), version()",
-                    literal(profile_.schema), Pins::question(asked));
+    // `system.zookeeper` is there if the server has a Keeper. `system.graphite_retentions` is always there, and shows
+    // whether this user would see the other.
+    const std::string question = fmt::format(
+        "select timezone(), (select count() from system.databases where name = {}), ({}), version(), (select "
+        "groupArray(name) from system.databases where engine = 'Replicated'), (select groupArray(name) != "
+        "['graphite_retentions'] from system.tables where database = 'system' and (name = 'zookeeper' or name = "
+        "'graphite_retentions'))",
+        literal(profile_.schema), Pins::question(asked));
     Strings obstacles;
     const std::vector<jinja::Values> rows = ask_despite_settings(question, obstacles);
-    if (rows.size() != 1 || rows[0].size() != 4 || !rows[0][2].is_list() || rows[0][2].as_list().empty()) {
+    if (rows.size() != 1 || rows[0].size() != 6 || !rows[0][2].is_list() || rows[0][2].as_list().empty()) {
       throw Error(ErrorKind::kDatabase, fmt::format("{} does not answer as ClickHouse does.", profile_.address()))
           .hint("Check `host`, `port` and `custom_settings` in the profile.");
     }
@@ -146,6 +215,8 @@ class ClickHouseEngine final : public Engine {
     server_.schema_exists = rows[0][1].truthy();
     server_.pins = Pins(profile_, rows[0][2], obstacles);
     server_.features = features_of(jinja::to_string(rows[0][3]), server_.pins);
+    for (const jinja::Value& name : rows[0][4].as_list()) replicated_.push_back(jinja::to_string(name));
+    server_.may_replicate = !profile_.embedded() && rows[0][5].truthy();
     wanted = server_.pins.adopt_defaults(std::move(wanted));
     server_.settings.insert(server_.settings.begin(), wanted.begin(), wanted.end());
   }
@@ -178,12 +249,22 @@ class ClickHouseEngine final : public Engine {
     std::unique_ptr<Transport> transport;
   };
 
+  /// The cluster that comes with a Replicated database.
+  struct Replicas {
+    Profile profile;
+    std::unique_ptr<HouseCluster> cluster;
+  };
+
   Target target_;
-  Profile profile_;
+  const Profile written_;
+  Profile profile_;  ///< With the port that is used.
   std::unique_ptr<HouseCluster> cluster_;
   std::mutex hosts_mutex_;  ///< Guards the next two.
   std::map<std::string, Direct> directs_;
   std::set<std::string> entries_;
+  Strings replicated_;         ///< The Replicated databases that were there at the start.
+  std::mutex replicas_mutex_;  ///< Guards the next one.
+  std::map<std::string, Replicas> replicas_;
   std::string database_;  ///< "": there is no level above schemas.
   DialectOptions options_;
   std::unique_ptr<Dialect> dialect_;

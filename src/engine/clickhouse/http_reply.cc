@@ -41,7 +41,7 @@ std::string server_message(const Exchange& exchange) {
 
 [[noreturn]] void refuse_stranger(const Exchange& exchange, const Profile& profile) {
   if (contains(exchange.body, "is for clickhouse-client")) {
-    const std::int64_t port = number_after(exchange.body, "You must use port ");
+    const int port = http_port_in(exchange);
     throw Error(ErrorKind::kDatabase,
                 fmt::format("{} is for ClickHouse's native protocol, and Flowstone speaks HTTP.", profile.address()))
         .hint(port > 0 && !profile.secure
@@ -58,6 +58,10 @@ std::string server_message(const Exchange& exchange) {
 }
 
 }  // namespace
+
+int http_port_in(const Exchange& exchange) {
+  return static_cast<int>(number_after(exchange.body, "You must use port "));
+}
 
 bool is_busy(const Exchange& exchange, bool writes) {
   constexpr int kTooManyQueries = 202;

@@ -16,4 +16,7 @@ std::optional<Reply> read_reply(Exchange& exchange, const Profile& profile);
 /// certainly did not run.
 bool is_busy(const Exchange& exchange, bool writes);
 
+/// The HTTP port that the native port names when it is sent a request for HTTP; negative for any other reply.
+int http_port_in(const Exchange& exchange);
+
 }  // namespace flowstone::clickhouse

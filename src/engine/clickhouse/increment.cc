@@ -55,6 +55,8 @@ class Apply {
     if (stored_.feeds_views) change_columns(db_, target_, {.drop = dropped});
   }
 
+  const std::string& statement() const { return stored_.statement; }
+
   void run() {
     if (increase_.strategy != Strategy::kAppend && replaces_by_adding()) increase_.strategy = Strategy::kAppend;
     const bool needs_parts = increase_.strategy != Strategy::kAppend && increase_.strategy != Strategy::kLegacy;
@@ -184,10 +186,11 @@ class Apply {
 
 }  // namespace
 
-void apply_batch(Batch& batch, const Columns& dropped) {
+std::string apply_batch(Batch& batch, const Columns& dropped) {
   Apply apply(batch);
   apply.rehearse_drops(dropped);
   apply.run();
+  return apply.statement();
 }
 
 }  // namespace flowstone::clickhouse

@@ -206,12 +206,6 @@ void check_connectable(const Profile& profile) {
   if (!profile.cluster.empty() && profile.embedded()) {
     throw runtime_error("An embedded database cannot be part of a `cluster`.").hint("Use a target without it.");
   }
-  if (profile.native && !profile.embedded()) {
-    throw runtime_error("The profile asks for ClickHouse's native protocol, on port {}, and Flowstone speaks HTTP.",
-                        profile.port)
-        .hint(fmt::format("Set `driver: http` and the server's {} port, which by default is `port: {}`.",
-                          profile.secure ? "HTTPS" : "HTTP", profile.secure ? 8443 : 8123));
-  }
 }
 
 Value public_settings(const Target& target, const Profile& profile) {

@@ -4,6 +4,7 @@
 
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/journal.h"
+#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/stored_table.h"
 #include "engine/clickhouse/tables.h"
 #include "jinja/json.h"
@@ -56,6 +57,14 @@ bool exchange_rest(Executor& db, const Relation& draft, const Relation& table, c
   return true;
 }
 
+void await_draft(Executor& db, const Relation& draft) {
+  try {
+    HouseCluster::of(db).sync(db, draft);
+  } catch (const Error& error) {
+    if (!has_code(error, kAccessDenied)) throw;
+  }
+}
+
 Relation swap_journal(const Relation& target) { return work_table(target, "swap"); }
 
 void drop_everywhere(Executor& db, const Relation& name) {
@@ -70,7 +79,7 @@ void publish(Executor& db, const Relation& draft, const Relation& target) {
   const Relation filled = sharded ? table.suffixed(kDraftSuffix) : draft;
   const Copies drafts = cluster.survey(db, filled);
   const bool replicated = std::ranges::any_of(drafts, &Copy::is_replicated);
-  if (replicated) cluster.sync(db, filled);
+  if (replicated) await_draft(db, filled);
   // A Replicated database has each of its replicas follow one log, so none can stay behind.
   if ((!sharded && !replicated) || cluster.replicates_ddl())
     return put_in_place(db, filled, table, cluster.survey(db, table).size(), drafts.size());

@@ -17,6 +17,10 @@ void drop_everywhere(Executor& db, const Relation& name);
 /// Exchanges the two, and leaves the old table to be dropped. The target may be missing on any host. If it is sharded,
 /// so is the draft, and both keep their rows in the local table and its draft.
 void publish(Executor& db, const Relation& draft, const Relation& target);
+/// Waits until each replica has the draft's rows, so that no reader sees a part of them. For a user who may not ask for
+/// that, the replicas fetch them after the exchange.
+void await_draft(Executor& db, const Relation& draft);
+
 /// Puts the draft in the table's place on each host where that is still to do. `uuids` are the draft's on all hosts.
 /// False if some host has neither its new table nor its draft, as when dbt has rebuilt the model since.
 bool exchange_rest(Executor& db, const Relation& draft, const Relation& table, const std::string& uuids);

@@ -11,6 +11,7 @@
 #include "engine/clickhouse/increment.h"
 #include "engine/clickhouse/journal.h"
 #include "engine/clickhouse/preview.h"
+#include "engine/clickhouse/table_layout.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/upkeep.h"
 #include "engine/cluster.h"
@@ -54,7 +55,9 @@ class StagedBatch final : public Staged {
       build_.call_macro("_set_codecs", {build_.value_of(holder_of(db_, write_.target)),
                                         Value::list_of(column_names(fit.changes.add))});
       fitted(fit).increase.strategy = strategy;
-      if (changes_rows()) apply_batch(fitted(fit), fit.changes.drop);
+      const std::string definition = changes_rows() ? apply_batch(fitted(fit), fit.changes.drop) : "";
+      if (!definition.empty() && fit.changes.empty() && build_.node.type == ResourceType::kModel)
+        check_layout(build_, holder_of(db_, build_.relation), definition);
       change_columns(db_, write_.target, {.drop = fit.changes.drop});
     }
     discard();

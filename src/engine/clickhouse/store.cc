@@ -7,6 +7,7 @@
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/journal.h"
 #include "engine/clickhouse/server_codes.h"
+#include "engine/clickhouse/table_engine.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/types.h"
 #include "engine/cluster.h"
@@ -33,27 +34,6 @@ std::pair<std::string_view, std::string_view> cut(std::string_view sql, std::str
   return {sql, ""};
 }
 
-/// `Name(a, b) rest`
-struct Call {
-  std::string name;
-  Strings arguments;
-  std::string rest;
-};
-
-Call parse_call(std::string_view sql) {
-  const Tokens tokens = tokenize_sql(sql, kSyntax);
-  if (tokens.empty()) return {};
-  Call call{std::string(tokens[0].text)};
-  const char* end = tokens[0].end();
-  if (tokens.size() > 2 && tokens[1].is_symbol('(')) {
-    const auto close = std::find_if(tokens.begin() + 2, tokens.end() - 1, [](const auto& t) { return t.depth == 0; });
-    call.arguments = split_list({tokens[1].text.data() + 1, close->text.data()}, kSyntax);
-    end = close->text.data() + 1;
-  }
-  call.rest.assign(end, sql.data() + sql.size());
-  return call;
-}
-
 bool has(const Strings& names, const std::string& name) { return std::ranges::count(names, name) > 0; }
 
 class HouseStore final : public TableStore {
@@ -66,7 +46,7 @@ class HouseStore final : public TableStore {
                               located(holder_)))
             .at(0);
     // The engine Set refuses to be read, even for its columns.
-    const bool is_set = parse_call(row[0].as_string()).name == "Set";
+    const bool is_set = TableEngine(row[0].as_string()).name == "Set";
     columns = describe_source(db, is_set ? table.render() : fmt::format("(select * from {})", table.render()));
     for (const jinja::Value& view : row[4].as_list()) readers.emplace_back(view.as_string());
     for (const auto& computed :
@@ -76,7 +56,7 @@ class HouseStore final : public TableStore {
     }
     const auto [definition, settings] = cut(row[0].as_string(), "SETTINGS");
     const auto [layout, expiry] = cut(definition, "TTL");
-    read_engine(parse_call(layout), settings);
+    read_engine(TableEngine(layout), settings);
     read_expiry(expiry, row[5].as_int() + kExpiryMarginSeconds);
     read_column_expiry(row[3].as_string());
     if (merges) read_key(row[1].as_string(), row[2].as_string());
@@ -96,8 +76,7 @@ class HouseStore final : public TableStore {
   std::string imitate(Executor& db, std::string_view name, const Strings& queries,
                       const Favourites& favourites) const override {
     try {
-      run_work(db,
-               fmt::format("create or replace temporary table {} as {} engine = {}", name, holder_.render(), twin_));
+      run_work(db, fmt::format("{} as {} engine = {}", replace_temporary(name), holder_.render(), twin_));
     } catch (const Error& error) {
       std::string rows = is_forbidden(error) ? imitate_in_query(db, queries) : "";
       if (rows.empty()) throw;
@@ -165,18 +144,14 @@ class HouseStore final : public TableStore {
     return imitate(db, "_flowstone_shards", {"select * from " + table_.render()}, {});
   }
 
-  void read_engine(Call engine, std::string_view settings) {
-    for (const std::string_view prefix : {"Replicated", "Shared"}) {
-      if (!engine.name.starts_with(prefix)) continue;
-      engine.name.erase(0, prefix.size());
-      std::erase_if(engine.arguments, [](const std::string& argument) { return argument.starts_with('\''); });
-    }
+  void read_engine(const TableEngine& stored, std::string_view settings) {
+    const TableEngine engine(stored.unreplicated());
     engine_ = engine.name;
     arguments_ = engine.arguments;
     merges = engine_.ends_with("MergeTree") && engine_ != "MergeTree";
     adds_up = engine_ == "SummingMergeTree" || engine_ == "AggregatingMergeTree";
     twin_ = engine_.ends_with("MergeTree")
-                ? fmt::format("{}({}){} settings {}", engine_, join(arguments_, ", "), engine.rest, settings)
+                ? fmt::format("{}({}){} settings {}", engine_, join(arguments_, ", "), stored.rest, settings)
                 : "MergeTree order by tuple()";
     const bool keeps_rows = engine_.ends_with("MergeTree") || engine_.ends_with("Log") || engine_ == "Memory";
     if (!keeps_rows || engine_ == "GraphiteMergeTree" || engine_ == "FileLog")
@@ -292,12 +267,12 @@ void run_work(Executor& db, std::string_view sql) {
 }
 
 Aggregate parse_aggregate(std::string_view type) {
-  Call call = parse_call(type);
+  TableEngine call(type);
   if (!call.name.ends_with("AggregateFunction")) return {};
   // A version may come first.
   std::erase_if(call.arguments,
                 [](const std::string& text) { return std::isdigit(static_cast<unsigned char>(text[0])); });
-  return {parse_call(call.arguments.at(0)).name, call.arguments.size() > 1 ? call.arguments.back() : "",
+  return {TableEngine(call.arguments.at(0)).name, call.arguments.size() > 1 ? call.arguments.back() : "",
           call.name.starts_with("Simple")};
 }
 

@@ -31,11 +31,11 @@ bool merges_rows(std::string_view engine) {
 std::optional<StoredTable> StoredTable::find(Executor& db, const Relation& table) {
   const auto rows = db.lookup(
       fmt::format("select engine, engine_full, toString(uuid), comment, partition_key, notEmpty(dependencies_table), "
-                  "(select count() from system.tables where {}) from system.tables where {}",
+                  "(select count() from system.tables where {}), create_table_query from system.tables where {}",
                   located(table.sibling(std::string(kLedgerName))), located(table)));
   if (rows.empty()) return std::nullopt;
   const auto text = [&](std::size_t column) { return jinja::to_string(rows[0][column]); };
-  return StoredTable{text(0), text(1), text(2), text(3), text(4), rows[0][5].truthy(), rows[0][6].truthy()};
+  return StoredTable{text(0), text(1), text(2), text(3), text(4), rows[0][5].truthy(), rows[0][6].truthy(), text(7)};
 }
 
 StoredTable StoredTable::of(Executor& db, const Relation& table) {

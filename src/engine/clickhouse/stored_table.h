@@ -24,6 +24,7 @@ struct StoredTable {
   std::string partition_key;
   bool feeds_views = false;  ///< Whether an insert into it fires a materialized view.
   bool has_ledger = false;   ///< Whether its database has the ledger of a single server.
+  std::string statement;     ///< The whole `CREATE TABLE`.
 
   static std::optional<StoredTable> find(Executor& db, const Relation& table);
   /// Throws if the table is missing.

@@ -21,10 +21,15 @@ std::string_view without_family(std::string_view name) {
 
 TableEngine::TableEngine(std::string_view text) {
   const std::vector<SqlToken> tokens = tokenize_sql(text, kSyntax);
-  if (!tokens.empty()) name = tokens[0].text;
-  if (tokens.size() < 3 || !tokens[1].is_symbol('(')) return;
-  const auto close = std::find_if(tokens.begin() + 2, tokens.end() - 1, [](const auto& t) { return t.depth == 0; });
-  arguments = split_list({tokens[1].text.data() + 1, close->text.data()}, kSyntax);
+  if (tokens.empty()) return;
+  name = tokens[0].text;
+  const char* end = tokens[0].end();
+  if (tokens.size() > 2 && tokens[1].is_symbol('(')) {
+    const auto close = std::find_if(tokens.begin() + 2, tokens.end() - 1, [](const auto& t) { return t.depth == 0; });
+    arguments = split_list({tokens[1].end(), close->text.data()}, kSyntax);
+    end = close->end();
+  }
+  rest.assign(end, text.data() + text.size());
 }
 
 TableEngine TableEngine::of_definition(std::string_view definition) {
@@ -50,6 +55,13 @@ std::string TableEngine::unreplicated() const {
   const std::size_t skipped = replica_path().empty() ? 0 : std::min<std::size_t>(2, arguments.size());
   return fmt::format("{}({})", without_family(name),
                      join({arguments.begin() + static_cast<std::ptrdiff_t>(skipped), arguments.end()}, ", "));
+}
+
+std::string_view TableEngine::keys() const {
+  for (const SqlToken& token : tokenize_sql(rest, kSyntax)) {
+    if (token.depth == 0 && (token.text == "TTL" || token.text == "SETTINGS")) return {rest.data(), token.text.data()};
+  }
+  return rest;
 }
 
 std::string with_macros(std::string_view text) {

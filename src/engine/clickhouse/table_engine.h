@@ -7,7 +7,7 @@
 
 namespace flowstone::clickhouse {
 
-/// `Name(a, b)`, as a model's `engine` or a table's definition has it.
+/// `Name(a, b)`, as a model's `engine` or a table's definition has it. A type or a codec reads alike.
 struct TableEngine {
   /// Reads the start of the text, which may go on with `ORDER BY` and the like.
   explicit TableEngine(std::string_view text);
@@ -20,9 +20,12 @@ struct TableEngine {
   std::string replica_path() const;
   /// The SQL of the engine that merges rows in the same way, and has no replicas.
   std::string unreplicated() const;
+  /// The clauses that give a MergeTree its keys, from a definition as the server prints it.
+  std::string_view keys() const;
 
   std::string name;
   Strings arguments;  ///< As SQL.
+  std::string rest;   ///< The text after them.
 };
 
 /// SQL for a text in which the server has replaced each `{macro}`.

@@ -60,11 +60,11 @@ bool is_granted(Executor& db, std::string_view privileges, const Relation& table
          db.lookup(fmt::format("check grant {} on {}", privileges, table.render())).at(0).at(0).truthy();
 }
 
-bool sees_all_tables(Executor& db) {
+bool is_granted_everywhere(Executor& db, std::string_view privileges) {
   Relation all{.schema = "*", .identifier = "*"};
   all.quote = {false, false, false};
   all.include = {false, true, true};
-  return is_granted(db, "show tables", all);
+  return is_granted(db, privileges, all);
 }
 
 std::string from_all_hosts(const Executor& db, const std::string& query) {
@@ -129,6 +129,10 @@ Columns describe_source(Executor& db, std::string_view source) {
   Columns columns;
   for (const auto& row : rows) columns.push_back({std::string(row[0].as_string()), std::string(row[1].as_string())});
   return columns;
+}
+
+std::string replace_temporary(std::string_view name) {
+  return fmt::format("drop temporary table if exists {0};\ncreate temporary table {0}", name);
 }
 
 std::string drop_statement(const Relation& relation) {

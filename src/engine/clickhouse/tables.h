@@ -25,8 +25,9 @@ std::optional<jinja::Values> row_if_granted(Executor& db, std::string_view query
 std::string uuid_of(Executor& db, const Relation& table);
 /// True as well where the server is too old to be asked.
 bool is_granted(Executor& db, std::string_view privileges, const Relation& table);
+bool is_granted_everywhere(Executor& db, std::string_view privileges);
 /// The system tables list only what the user may see.
-bool sees_all_tables(Executor& db);
+inline bool sees_all_tables(Executor& db) { return is_granted_everywhere(db, "show tables"); }
 
 /// A source with the query's rows, from every host that the executor's DDL reaches.
 std::string from_all_hosts(const Executor& db, const std::string& query);
@@ -45,6 +46,8 @@ void alter_partitions(Executor& db, const Relation& table, std::string_view verb
 void copy_rows(Executor& db, const Relation& from, const Relation& to);
 
 Columns describe_source(Executor& db, std::string_view source);
+/// SQL that goes on with the columns or the engine. ClickHouse 25.8 has no `OR REPLACE` for a temporary table.
+std::string replace_temporary(std::string_view name);
 std::string drop_statement(const Relation& relation);
 /// Drops the work table that `name_for` gives for the table. For a sharded table, it drops the front and then the local
 /// table.

@@ -12,8 +12,10 @@
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/materialized_view.h"
 #include "engine/clickhouse/views/pipeline.h"
+#include "engine/clickhouse/views/server.h"
 #include "engine/clickhouse/views/upkeep.h"
 #include "engine/cluster.h"
+#include "jinja/ops.h"
 
 namespace flowstone::clickhouse {
 namespace {
@@ -21,7 +23,8 @@ namespace {
 /// A new relation under the draft's name, since readers would see a table while it is being filled.
 class StagedDraft final : public Staged {
  public:
-  StagedDraft(Database& db, const Relation& target, const Create& create) : db_(db), target_(target) {
+  StagedDraft(NodeBuild& build, const Relation& target, const Create& create)
+      : build_(build), db_(build.db), target_(target) {
     batch = target.suffixed(kDraftSuffix).as(target.type);
     create(batch);
   }
@@ -30,6 +33,7 @@ class StagedDraft final : public Staged {
 
   std::int64_t publish(const Fit& /*fit*/) override {
     const std::string existing = db_.type_of(target_);
+    if (!existing.empty()) views::prepare_replacement(build_, target_, [&] { return batch; });
     // On a cluster, what this host lacks may be on another.
     if (existing.empty() && db_.reach().cluster == nullptr) {
       db_.rename(batch, target_);
@@ -46,6 +50,7 @@ class StagedDraft final : public Staged {
   void discard() override { db_.run(drop_statement(batch)); }
 
  private:
+  NodeBuild& build_;
   Database& db_;
   Relation target_;
 };
@@ -53,16 +58,13 @@ class StagedDraft final : public Staged {
 /// One statement makes or replaces a view, so it needs a draft only for a preview.
 class StagedView final : public Staged {
  public:
-  StagedView(Database& db, Relation target, const Create& create)
-      : db_(db), target_(std::move(target)), create_(create) {}
+  StagedView(NodeBuild& build, Relation target, const Create& create)
+      : build_(build), db_(build.db), target_(std::move(target)), create_(create) {}
 
-  std::optional<Relation> preview(const Fit& /*fit*/) override {
-    batch = target_.suffixed(kDraftSuffix).as("view");
-    create_(batch);
-    return batch;
-  }
+  std::optional<Relation> preview(const Fit& /*fit*/) override { return draft(); }
 
   std::int64_t publish(const Fit& /*fit*/) override {
+    if (!db_.type_of(target_).empty()) views::prepare_replacement(build_, target_, [&] { return draft(); });
     create_(target_);
     discard();
     return 0;
@@ -73,6 +75,14 @@ class StagedView final : public Staged {
   }
 
  private:
+  Relation draft() {
+    if (batch.is_view()) return batch;
+    batch = target_.suffixed(kDraftSuffix).as("view");
+    create_(batch);
+    return batch;
+  }
+
+  NodeBuild& build_;
   Database& db_;
   Relation target_;
   const Create& create_;
@@ -95,7 +105,13 @@ class HouseWriter final : public Writer {
     const bool continues = node.type == ResourceType::kSnapshot || (node.is_incremental() && !build_.full_refresh());
     const std::string type = recover(db_, relation, continues ? Unfinished::kFinish : Unfinished::kKeep);
     db_.note(relation, type);
-    if (cluster != nullptr && type == "table" && continues) cluster->check_whole(db_, relation);
+    if (type != "table" || !continues) return;
+    if (cluster != nullptr) {
+      cluster->check_whole(db_, relation);
+    } else if (trim(jinja::to_string(node.config["engine"])).starts_with("Replicated")) {
+      // The last run may have reached another replica.
+      views::Server(build_).sync(views::name_of(node));
+    }
   }
 
   /// Dialect::strategy has refused the names that ClickHouse does not have.
@@ -120,8 +136,8 @@ class HouseWriter final : public Writer {
   }
 
   std::unique_ptr<Staged> stage_whole(const Relation& target, const Create& create) override {
-    if (replaces_in_place(target)) return std::make_unique<StagedView>(db_, target, create);
-    return std::make_unique<StagedDraft>(db_, target, create);
+    if (replaces_in_place(target)) return std::make_unique<StagedView>(build_, target, create);
+    return std::make_unique<StagedDraft>(build_, target, create);
   }
 
   std::unique_ptr<Staged> stage_edits(Edits edits) override {

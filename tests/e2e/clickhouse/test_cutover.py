@@ -1,4 +1,4 @@
-"""Changes to materialized views under live inserts, on a server with atomic POPULATE and on one without."""
+"""Changes to materialized views under live inserts, on two releases of the server."""
 
 import contextlib
 import os
@@ -10,7 +10,19 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.clickhouse_project import ServerProject
 from support.clickhouse_server import running_server
-from support.live import DOWN, FULL, ONCE, OPERATIONS, Writers, difference, doubling, make_sources
+from support.live import (
+    DOWN,
+    FULL,
+    ONCE,
+    OPERATIONS,
+    Writers,
+    assert_exact,
+    begin,
+    difference,
+    doubling,
+    is_protocol_write,
+    make_sources,
+)
 from support.project import ROOT
 from support.proxy import Proxy
 from support.views import definition, deploy, ids, insert, make_source, select, view, work_tables, write_models
@@ -18,45 +30,26 @@ from support.views import definition, deploy, ids, insert, make_source, select, 
 SEEDS = int(os.environ.get("FLOWSTONE_SEEDS", "1"))
 WHOLE_MATRIX = SEEDS > 1
 FAULTS = ["kill_after", "drop_reply", "drop_request"]
-SERVERS = ["populate", "clone"]
+SERVERS = ["newest", "older"]
 
 
 @pytest.fixture(scope="session")
 def older_server(tmp_path_factory):
     with running_server(tmp_path_factory.mktemp("older"), library=ROOT / ".deps/libchdb.so") as server:
-        assert server.send("select count() from system.settings where name like '%populate_atomically'") == "0\n"
         yield server
 
 
 @pytest.fixture
 def p(request, tmp_path):
-    server = request.getfixturevalue("older_server" if getattr(request, "param", "") == "clone" else "server")
+    server = request.getfixturevalue("older_server" if getattr(request, "param", "") == "older" else "server")
     project = ServerProject(tmp_path / "shop", server)
     yield project
     project.drop_databases()
 
 
-def begin(project, name, engine="MergeTree order by id"):
-    """Deploys what comes before the operation, and writes its models."""
-    operation = OPERATIONS[name]
-    make_sources(project, 2000, engine)
-    if operation.before:
-        deploy(project, **operation.before)
-    write_models(project, **operation.after)
-    return operation
-
-
 def writing(project, operation, identical=False):
     tables = ["src", "other"] if "other" in str(operation.expected) else ["src"]
     return Writers(project, identical, tables, rest=0.06 if WHOLE_MATRIX else 0.1)
-
-
-def assert_exact(project, expected, writers=None):
-    assert writers is None or writers.failures == []
-    assert {table: difference(project, table, query) for table, query in expected.items()} == dict.fromkeys(
-        expected, (0, 0)
-    )
-    assert work_tables(project) == []
 
 
 @contextlib.contextmanager
@@ -99,10 +92,6 @@ def run_operation(project, name, identical):
 )
 def test_an_operation_is_exact(p, name, identical):
     run_operation(p, name, identical)
-
-
-def is_protocol_write(statement):
-    return statement.is_write and "_flowstone_claims" not in statement.sql
 
 
 def fault_at_each_write(project, name, actions):
@@ -153,12 +142,12 @@ if WHOLE_MATRIX:
 @pytest.mark.parametrize(
     ("p", "name", "statement"),
     [
-        ("clone", "refresh", "clone as"),
-        ("clone", "refresh_in_chain", "modify query.*parallel with"),
-        ("populate", "refresh_in_chain", "let finish"),
-        ("populate", "new_view", "create materialized view.*parallel with"),
-        ("populate", "new_view_in_chain", "let finish"),
-        ("populate", "migration", r"drop table if exists \S+t_a"),
+        ("older", "refresh", "attach partition all"),
+        ("older", "refresh_in_chain", "modify query.*parallel with"),
+        ("newest", "refresh_in_chain", "let finish"),
+        ("newest", "new_view", "create materialized view.*parallel with"),
+        ("newest", "new_view_in_chain", "let finish"),
+        ("newest", "migration", r"drop table if exists \S+t_a"),
     ],
     indirect=["p"],
 )
@@ -288,7 +277,7 @@ def test_a_long_select_on_the_source_stops_neither_the_change_nor_the_writers(p)
     assert_exact(p, operation.expected, writers)
 
 
-@pytest.mark.parametrize("p", ["clone"], indirect=True)
+@pytest.mark.parametrize("p", ["older"], indirect=True)
 def test_a_view_with_joins_fails_no_insert_while_it_is_changed(p):
     make_sources(p, 2000)
     p.query("create view pairs as select a.id as id, b.v as v from other as a join other as b on a.id = b.id")
@@ -299,7 +288,7 @@ def test_a_view_with_joins_fails_no_insert_while_it_is_changed(p):
     assert_exact(p, {"t": ONCE, "down": ONCE}, writers)
 
 
-def test_a_source_that_merges_rows_away_is_exact_with_populate(p):
+def test_a_source_that_merges_rows_away_is_exact(p):
     make_sources(p, 2000, "SummingMergeTree order by id")
     deploy(p, t=view())
     with Writers(p, identical=True, tables=["src"]) as writers:
@@ -308,9 +297,9 @@ def test_a_source_that_merges_rows_away_is_exact_with_populate(p):
     assert p.query("select sum(v) from t") == p.query("select sum(v) from src")
 
 
-@pytest.mark.parametrize("p", ["clone"], indirect=True)
+@pytest.mark.parametrize("p", ["older"], indirect=True)
 def test_a_busy_source_with_no_snapshot_is_refused_and_the_pipeline_left_alone(p):
-    operation = begin(p, "refresh", "ReplacingMergeTree order by id")
+    operation = begin(p, "refresh", "Log")
     with Proxy(p) as proxy:
         fault = proxy.fault("hold", match=r"insert into \S+_flowstone_fill")
         with p.start("run", *FULL) as process:
@@ -322,19 +311,43 @@ def test_a_busy_source_with_no_snapshot_is_refused_and_the_pipeline_left_alone(p
     assert_exact(p, operation.expected)
 
 
-def test_inserts_that_cannot_be_waited_for_are_refused_unless_the_window_is_accepted(p):
+def test_a_source_behind_a_buffer_is_exact_while_it_is_idle_and_else_refused(server_project, proxy):
+    p = server_project
     make_source(p)
-    p.query(f"create table buffered as src engine Buffer('{p.schema}', 'src', 1, 1, 2, 1, 10, 1, 1000)")
-    log = deploy(p, t=view(), code=1)
-    assert "Buffer table" in log and "cutover='window'" in log
-    assert sorted(p.relations()) == ["buffered", "src"]
-    deploy(p, t=view(cutover="window"))
-    assert ids(p, "t") == [1, 2]
+    p.query(f"create table buffered as src engine Buffer('{p.schema}', 'src', 1, 600, 600, 99, 99, 9999, 9999)")
+    insert(p, 3, into="buffered")
+    deploy(p, t=view())
+    p.query("optimize table buffered")
+    assert ids(p, "t") == [1, 2, 3]
+
+    fault = proxy.fault("hold", match=r"insert into \S+_flowstone_fill")
+    with p.start("run", *FULL) as process:
+        fault.wait()
+        insert(p, 4, into="buffered")
+        p.query("optimize table buffered")
+        fault.release()
+        out, _ = process.communicate()
+    assert process.returncode == 1 and "Buffer table" in out and "cutover_column" in out
+    assert_exact(p, {"t": ONCE})
+
+
+def test_a_query_that_fails_on_arriving_rows_fails_the_change_and_no_insert(p):
+    begin(p, "refresh")
+    write_models(p, t=view(select("id, intDiv(1, v) as v")))
+    with Proxy(p) as proxy:
+        fault = proxy.fault("hold", match=r"insert into \S+_flowstone_fill")
+        with p.start("run", *FULL) as process:
+            fault.wait()
+            p.query("insert into src values (5000, 0)")
+            fault.release()
+            out, _ = process.communicate()
+    assert process.returncode == 1 and "ILLEGAL_DIVISION" in out
+    assert_exact(p, {"t": ONCE})
 
 
 def test_a_journal_of_a_later_release_is_left_alone(p):
     begin(p, "refresh")
-    p.query("create table _flowstone_journal_t (a UInt8) engine Log comment 'Format 2.'")
+    p.query("create table _flowstone_journal_t (a UInt8) engine Log comment 'Format 3.'")
     assert "newer release" in deploy(p, code=1)
     assert work_tables(p) == ["_flowstone_journal_t"]
     assert difference(p, "t", ONCE) == (0, 0)

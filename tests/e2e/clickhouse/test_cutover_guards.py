@@ -1,9 +1,8 @@
 """What a change to materialized views needs of its user and its sources, and what a boundary column makes up for."""
 
-import pytest
-from support.live import FULL, ONCE, OPERATIONS, Writers, difference, make_sources
+from support.live import FULL, ONCE, OPERATIONS, Writers, assert_exact, difference, make_sources
 from support.proxy import Proxy
-from support.views import deploy, ids, insert, make_source, select, view, work_tables, write_models
+from support.views import deploy, insert, make_source, select, view, work_tables, write_models
 
 BOUNDED = {"cutover_column": "at", "cutover_lag": 2}
 
@@ -12,32 +11,45 @@ def as_user(project, name):
     project.profile(user=name, check_exchange=False)
 
 
-@pytest.mark.parametrize("way", ["populate", "clone"])
-def test_the_documented_privileges_are_enough(guarded, way):
+def test_the_documented_privileges_are_enough(guarded):
     p, operation = guarded, OPERATIONS["changed_query"]
     make_sources(p, 2000)
     as_user(p, "documented")
     deploy(p, **operation.before)
     with Proxy(p) as proxy, Writers(p, tables=["src"], rest=0.1) as writers:
         as_user(p, "documented")
-        if way == "clone":
-            proxy.rewrites["materialized_views_populate_atomically"] = "no_such_setting"
         # The run after a kill has the most to do.
         write_models(p, **operation.after)
         assert proxy.run_killed("run", *FULL, nth=1, match=r"drop table if exists \S+t_mv")
         deploy(p)
-    assert any(way in statement.sql for statement in proxy.writes)
     assert writers.failures == [] and difference(p, "t", operation.expected["t"]) == (0, 0)
 
 
-def test_a_user_who_cannot_see_inserts_is_refused_unless_there_is_a_boundary(guarded):
-    make_timed_source(guarded)
-    as_user(guarded, "blind")
-    log = deploy(guarded, t=view(), code=1)
-    assert "may not read system.processes" in log and "cutover_column" in log
-    assert list(guarded.relations()) == ["src"]
-    deploy(guarded, t=view(**{**BOUNDED, "cutover_lag": 1}))
-    assert difference(guarded, "t", ONCE) == (0, 0)
+def test_a_source_with_no_parts_is_copied_by_an_atomic_populate(guarded):
+    p = guarded
+    make_sources(p, 2000, "Memory")
+    with Proxy(p) as proxy, Writers(p, tables=["src"], rest=0.1) as writers:
+        deploy(p, t=view())
+    assert any(" populate " in statement.sql for statement in proxy.writes)
+    assert_exact(p, {"t": ONCE}, writers)
+
+
+def test_a_user_who_cannot_see_inserts_needs_an_idle_source_or_a_boundary(guarded):
+    p = guarded
+    make_timed_source(p)
+    with Proxy(p) as proxy:
+        as_user(p, "blind")
+        deploy(p, t=view())
+        fault = proxy.fault("hold", match=r"insert into \S+_flowstone_fill")
+        with p.start("run", *FULL) as process:
+            fault.wait()
+            insert(p, 5000)
+            fault.release()
+            out, _ = process.communicate()
+        assert process.returncode == 1 and "SELECT on system.processes" in out and "cutover_column" in out
+        assert_exact(p, {"t": ONCE})
+        deploy(p, *FULL, t=view(**{**BOUNDED, "cutover_lag": 1}))
+    assert_exact(p, {"t": ONCE})
 
 
 def make_timed_source(project, engine="MergeTree", at="materialized now()"):
@@ -90,15 +102,3 @@ def test_a_column_that_cannot_be_a_boundary_is_refused(server_project):
     for cause in ["times in the future", "its type is Int64", "no such column", "MergeTree family", "from 1 to 600"]:
         assert cause in log
     assert sorted(p.relations()) == ["logged", "src"]
-
-
-def test_a_source_with_other_replicas_is_refused(server_project, proxy):
-    """The server has no replication, so the proxy has it give a replica's answers."""
-    p = server_project
-    make_source(p)
-    proxy.rewrites["name, engine,"] = "name, if(name = 'src', 'ReplicatedMergeTree', engine),"
-    proxy.rewrites["max(total_replicas)"] = "count() + 2"
-    assert "has other replicas" in deploy(p, t=view(), code=1)
-    assert list(p.relations()) == ["src"]
-    deploy(p, t=view(cutover="window"))
-    assert ids(p, "t") == [1, 2]

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "engine/clickhouse/views/ownership.h"
+#include "engine/clickhouse/views/parts.h"
 
 namespace flowstone::clickhouse::views {
 namespace {
@@ -98,15 +99,33 @@ TEST(ViewChange, TheJournalKeepsAChange) {
   EXPECT_EQ(change.draft_uuid, "new table");
 }
 
-TEST(ViewChange, ACloneEndsAtTheBlockThatMakesUpItsRows) {
-  const std::vector<NewPart> parts = {{4, 10, "a"}, {5, 20, "b"}, {6, 30, "c"}, {7, 5, "d"}, {8, 5, "d"}};
-  EXPECT_EQ(find_cut(parts, 4, 0), 4);
-  EXPECT_EQ(find_cut(parts, 4, 50), 6);
-  EXPECT_EQ(find_cut(parts, 4, 60), 8);
-  EXPECT_EQ(find_cut(parts, 4, 25), std::nullopt);
-  EXPECT_EQ(find_cut(parts, 4, 55), std::nullopt) << "half of the insert d";
-  EXPECT_EQ(find_cut(parts, 4, 61), std::nullopt);
-  EXPECT_EQ(find_cut(parts, 4, -1), std::nullopt);
+TEST(ViewChange, ASourceWhoseInsertsCannotBeSeenGetsNoGate) {
+  Change change = full_refresh();
+  change.chained = true;
+  change.feeds[0].unseen = "a grant is missing";
+  EXPECT_EQ(plan_steps(change),
+            (Steps{{kRetire}, {kDrain}, {kSwap}, {kOpen}, {kDrain}, {kUngate}, {kDrain}, {kCatchUp}}));
+}
+
+TEST(ViewSnapshot, APartIsFoundByItsHashInItsPartition) {
+  const Parts source = {{"p", "a", 1, 4}, {"q", "b", 2, 2}, {"p", "b", 5, 5}, {"p", "c", 1, 5}};
+  EXPECT_EQ(find_originals({{"p", "b"}, {"p", "a"}}, source), (Parts{source[0], source[2]}));
+  EXPECT_EQ(find_originals({{"q", "a"}}, source), std::nullopt);
+  EXPECT_EQ(find_originals({{"p", "a"}, {"p", "c"}}, source), std::nullopt) << "they share blocks";
+}
+
+TEST(ViewSnapshot, EqualInsertsAreCountedOnceEach) {
+  const Parts source = {{"p", "one", 2, 2}, {"p", "one", 3, 3}, {"p", "one", 4, 4},
+                        {"p", "two", 3, 4}, {"p", "two", 1, 2}, {"p", "one", 5, 5}};
+  EXPECT_EQ(find_originals({{"p", "one"}, {"p", "two"}, {"p", "one"}}, source),
+            (Parts{source[4], source[1], source[2]}));
+}
+
+TEST(ViewSnapshot, AnInsertMayBeOnBothSides) {
+  const Division division = divide_inserts({{"p", 3, "a"}, {"p", 5, "b"}, {"q", 3, "b"}, {"p", 6, "c"}, {"p", 8, "d"}},
+                                           {{"p", "", 1, 5}, {"p", "", 8, 8}});
+  EXPECT_EQ(division.inside, (std::set<std::string>{"a", "b", "d"}));
+  EXPECT_EQ(division.outside, (std::set<std::string>{"b", "c"}));
 }
 
 TEST(ViewChange, AQueueFarUpstreamIsFound) {

@@ -1,6 +1,7 @@
 #include "engine/clickhouse/views/columns.h"
 
 #include "engine/clickhouse/server_codes.h"
+#include "engine/clickhouse/views/joins.h"
 #include "engine/clickhouse/views/model.h"
 #include "engine/clickhouse/views/widening.h"
 #include "engine/column_changes.h"
@@ -80,6 +81,7 @@ void conform_table(Server& server, std::string_view setting, const std::function
     error.next_step = replace_all(error.next_step, "on_schema_change", setting);
     throw;
   }
+  protect_joins(server, name_of(server.build.node), changes.drop);
   widen_below(server, name_of(server.build.node), changes.retype);
   for (const Column& column : changes.retype) {
     if (retype_in_place(server, server.build.relation, column)) continue;

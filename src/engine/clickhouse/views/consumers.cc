@@ -1,9 +1,11 @@
 #include "engine/clickhouse/views/consumers.h"
 
 #include "engine/clickhouse/cluster.h"
+#include "engine/clickhouse/features.h"
+#include "engine/clickhouse/server_codes.h"
+#include "engine/clickhouse/table_engine.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/hosts.h"
-#include "engine/engine.h"
 #include "jinja/json.h"
 #include "jinja/ops.h"
 
@@ -33,7 +35,7 @@ void run_on_copies(Server& server, const Value& entry, std::string_view verb, st
   const std::string clause = by_host || server.replicates(name.database) ? "" : server.cluster_clause();
   const std::string statement = fmt::format("{} {}{}{}", verb, name.sql(), clause, ending);
   if (!by_host) return server.db.run(statement);
-  const Strings addresses = server.build.engine().cluster()->addresses(server.db);
+  const Strings addresses = HouseCluster::of(server.db).addresses(server.db);
   for (const Value& host : entry["hosts"].as_list()) {
     const Reaching reaching(server.db, {.host = addresses.at(host.as_int())});
     server.db.run(statement);
@@ -47,13 +49,28 @@ Value listed(const Journal& journal) {
 
 }  // namespace
 
-bool may_stop(Server& server, const TableName& consumer) {
-  return is_granted(server.db, "drop table, create table", server.relation(consumer));
+std::string missing_grants(Server& server, const Table& consumer) {
+  std::string all =
+      fmt::format("DROP TABLE and CREATE TABLE on {}, and TABLE ENGINE on Kafka", consumer.name.display());
+  if (!is_granted(server.db, "drop table", server.relation(consumer.name))) return all;
+  try {
+    // It is checked for the grants that ATTACH needs, on any release, and then fails, as it lacks the engine's
+    // arguments.
+    run_here(server, fmt::format("create table {} (a UInt8) engine = Kafka", consumer.name.sql()));
+  } catch (const Error& error) {
+    if (!is_refusal(error)) throw;
+    if (has_code(error, kAccessDenied)) return all;
+  }
+  const Strings arguments = TableEngine::of_definition(consumer.definition).arguments;
+  if (arguments.empty() || arguments[0].starts_with('\'') || !server.db.has(feature::kCheckGrant)) return "";
+  const std::string collection = "NAMED COLLECTION ON " + arguments[0];
+  return server.number("check grant " + collection) != 0 ? "" : collection;
 }
 
 void stop_consumers(Server& server, Journal& journal, const Change& change) {
   if (change.consumers.empty()) return;
-  if (!has_stopped_consumers(journal)) {
+  const bool is_new = !has_stopped_consumers(journal);
+  if (is_new) {
     jinja::Values entries;
     // One that is missing has been dropped or detached by somebody else, and is not for us to start.
     for (const TableName& name : change.consumers) {
@@ -63,7 +80,7 @@ void stop_consumers(Server& server, Journal& journal, const Change& change) {
   }
   const Value entries = listed(journal);
   for (const Value& entry : entries.as_list()) {
-    server.build.inform(fmt::format("Pausing the Kafka table {}.", name_in(entry).display()));
+    if (is_new) server.build.inform(fmt::format("Pausing the Kafka table {}.", name_in(entry).display()));
     // A restart of the server undoes a plain DETACH, which is the safer one. A Replicated database has only the other.
     const bool lasts = server.replicates(name_in(entry).database);
     run_on_copies(server, entry, "detach table if exists", lasts ? " permanently sync" : " sync");
@@ -83,6 +100,7 @@ void restart_consumers(Server& server, Journal& journal) {
   for (const Value& entry : entries.as_list()) {
     try {
       run_on_copies(server, entry, "attach table if not exists", "");
+      server.build.inform(fmt::format("Resumed the Kafka table {}.", name_in(entry).display()));
     } catch (Error& error) {
       error.cause = fmt::format("The Kafka table {} was paused, and could not be started again: {}",
                                 name_in(entry).display(), error.cause);

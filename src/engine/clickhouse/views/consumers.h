@@ -1,6 +1,8 @@
 #pragma once
 
 #include "engine/clickhouse/views/journal.h"
+
+#include <string>
 #include "engine/clickhouse/views/server.h"
 
 // A Kafka table's inserts have no id and no start time, and do not show in `system.processes`. So a change stops the
@@ -8,8 +10,8 @@
 // that any later run starts it again.
 namespace flowstone::clickhouse::views {
 
-/// Whether this user may stop the table, and start it again.
-bool may_stop(Server& server, const TableName& consumer);
+/// The grants that this user lacks to stop the table and to start it again; "" if it has them all.
+std::string missing_grants(Server& server, const Table& consumer);
 
 /// When it returns, the change's consumers insert nothing more, and their rows have arrived. It may be called again
 /// while they are stopped.

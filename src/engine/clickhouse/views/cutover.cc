@@ -7,6 +7,7 @@
 #include "engine/clickhouse/views/deduplication.h"
 #include "engine/clickhouse/views/fill.h"
 #include "engine/clickhouse/views/hosts.h"
+#include "engine/clickhouse/views/joins.h"
 #include "engine/clickhouse/views/losses.h"
 #include "engine/clickhouse/views/prepare.h"
 #include "engine/clickhouse/views/steps.h"
@@ -77,6 +78,7 @@ void gather(Server& server, const Deployment& deployment, Journal& journal, Chan
     change.draft_uuid = server.uuids(change.draft());
     change.has_own_rows = make_table && !server.is_empty(change.draft());
   }
+  if (change.rebuilds && !change.target_uuid.empty()) protect_joins(server, change.target, change.draft().sql());
   if (change.feeds.empty()) return;
   match_columns(server, change.rebuilds ? change.draft() : change.target, change);
   const std::vector<const Table*> outdated = outdated_readers(server, deployment, change);

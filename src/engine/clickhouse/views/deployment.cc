@@ -153,7 +153,7 @@ Deployment read_deployment(Executor& db, const std::set<std::string>& databases,
       "('Atomic', 'Ordinary', 'Replicated', 'Shared', 'Memory', 'Overlay')) and (database != 'system' or "
       "endsWith(name, '_log'))";
   std::string wanted = fmt::format(
-      "engine in ('MaterializedView', 'Buffer', 'Distributed', 'Alias') or startsWith(name, '{}') or "
+      "engine in ('MaterializedView', 'View', 'Buffer', 'Distributed', 'Alias') or startsWith(name, '{}') or "
       "notEmpty(dependencies_table)",
       kWorkPrefix);
   for (const std::string& database : databases) wanted += " or database = " + literal(database);

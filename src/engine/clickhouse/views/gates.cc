@@ -39,7 +39,8 @@ void Gates::set(const std::string& name, const Cut& cut, std::int64_t lag, std::
   // place of a guard.
   if (is_on_cluster(server_) || server_.replicates(change_.target.database) ||
       !server_.db.has(feature::kParallelWith)) {
-    server_.db.run(statement(choose(name, margin + (2 * slack) + (4 * ddl_seconds())), "1"));
+    const double more = change_.idle ? ddl_seconds() : (2 * slack) + (4 * ddl_seconds());
+    server_.db.run(statement(choose(name, margin + more), "1"));
     return journal_.note(name + " set", std::to_string(server_.milliseconds() / 1000));
   }
   server_.with_settings(Value::dict({{"log_comment", kComment}}), [&] {

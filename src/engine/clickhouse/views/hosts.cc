@@ -113,6 +113,12 @@ void flush_queues(Server& server, const Strings& tables) {
     server.db.run(fmt::format("system flush distributed{} {}", server.cluster_clause(), front.sql()));
 }
 
+void run_once(Server& server, const TableName& target, const std::function<void(bool first)>& work) {
+  const Cluster* replicas = is_on_shard(server) ? nullptr : server.build.engine().replicas_of(target.database);
+  const Reaching reaching(server.db, replicas != nullptr ? Reach{replicas} : server.db.reach());
+  work(true);
+}
+
 void visit_shards(Server& server, const std::function<void(bool first)>& work) {
   for (const std::string& address : server.shards) {
     const Reaching reaching(server.db, {.host = address});
@@ -136,14 +142,14 @@ bool is_left_behind(Server& server, const Reach& whole, const TableName& target,
 
 void on_each_shard(Server& server, const TableName& target, const std::function<void(bool first)>& work,
                    const TableNames& sources) {
-  if (!is_on_cluster(server) || is_changed_at_once(server, target, sources)) return work(true);
+  if (!is_on_cluster(server) || is_changed_at_once(server, target, sources)) return run_once(server, target, work);
   server.shards = server.db.reach().cluster->addresses(server.db);
   visit_shards(server, work);
 }
 
 void build_on_each_shard(Server& server, const TableName& target, const std::function<void(bool first)>& work,
                          const TableNames& sources) {
-  if (!is_on_cluster(server) || is_changed_at_once(server, target, sources)) return work(true);
+  if (!is_on_cluster(server) || is_changed_at_once(server, target, sources)) return run_once(server, target, work);
   const Reach whole = server.db.reach();
   server.shards = whole.cluster->addresses(server.db);
   const TableName name = work_name(target, "refresh");
@@ -175,7 +181,7 @@ void check_hosts(Server& server, const Deployment& deployment, const Change& cha
   refuse_distributed(server, deployment, change);
   if (std::ranges::none_of(change.feeds, &Feed::tapped)) return;
   if (is_on_cluster(server)) check_closable(server, change);
-  check_clocks(server, *server.build.engine().cluster());
+  check_clocks(server, is_on_cluster(server) ? *server.db.reach().cluster : *server.build.engine().cluster());
 }
 
 void await_forwarded(Server& server, const Strings& tables) {

@@ -4,10 +4,12 @@
 #include <iterator>
 
 #include "base/hash.h"
+#include "engine/clickhouse/table_layout.h"
 #include "engine/clickhouse/views/columns.h"
 #include "engine/clickhouse/views/deduplication.h"
 #include "engine/clickhouse/views/deploy.h"
 #include "engine/clickhouse/views/hosts.h"
+#include "engine/clickhouse/views/joins.h"
 #include "engine/clickhouse/views/readers.h"
 #include "engine/clickhouse/views/refill.h"
 #include "engine/clickhouse/views/widening.h"
@@ -26,6 +28,15 @@ std::optional<std::string> digest(const Node& node, const Model& model, const Vi
                                   const Deployment& deployment) {
   Strings parts = {node.compiled.code, view.refresh, jinja::to_string(node.config["on_schema_change"])};
   if (ModelConfig(node).enforces_contract) parts.push_back(jinja::repr(node.fields["columns"]));
+  for (const char* key :
+       {"engine", "order_by", "primary_key", "partition_by", "ttl", "settings", "indexes", "projections"}) {
+    if (model.implicit && node.config[key].truthy()) parts.push_back(jinja::repr(node.config[key]));
+  }
+  if (const Value& columns = node.fields["columns"]; model.implicit && columns.is_dict()) {
+    for (const auto& [name, column] : columns.as_dict()) {
+      if (column["codec"].truthy()) parts.push_back(jinja::repr(column["codec"]));
+    }
+  }
   if (view.query != view.written) parts.push_back(view.query);
   if (deployment.find(view.name) == nullptr) return std::nullopt;
   for (const TableName& name : {view.name, model.target, deployment.source_of(view.name)}) {
@@ -53,10 +64,13 @@ void record(Server& server, const Model& model) {
   const Deployment deployment = server.read({model.target, name_of(server.build.node)});
   const Table* target = deployment.find(model.target);
   const std::string filled = is_on_cluster(server) || target == nullptr ? server.uuids(model.target) : target->uuid;
+  // Without its digest, the next run comes here again, and repeats the warning.
+  const bool is_laid_out = !model.implicit || target == nullptr || server.was_rebuilt(model.target) ||
+                           check_layout(server.build, server.build.relation, target->definition);
   std::vector<Record> records;
   for (const View& view : model.views) {
     if (const auto agreed = digest(server.build.node, model, view, deployment); agreed && target != nullptr)
-      records.push_back({view.name, model.target, model.implicit, filled, *agreed});
+      records.push_back({view.name, model.target, model.implicit, filled, is_laid_out ? *agreed : "unchecked"});
   }
   write_records(server.db, deployment, records);
 }
@@ -108,6 +122,7 @@ void deploy(Server& server, const Model& planned) {
     schedule_refill(server, *target);
   (model.implicit ? deploy_implicit : deploy_explicit)(server, deployment, model);
   if (empty) return;
+  drop_joined_copies(server, deployment, model.target);
   if (target != nullptr) follow_sources(server, model.target);
   match_deduplication(server, server.read({model.target}), {.target = model.target}, model.target);
   record(server, model);
@@ -185,6 +200,7 @@ std::optional<Response> deploy_table(Server& server, bool first) {
     }
     run_header(server);
     conform_table(server, "mv_on_schema_change", [] {});
+    check_layout(build, build.relation, table->definition);
     // Until its own turn, a new model may yet take over from one of them.
     const auto is_placed = [&](const Node* node) {
       return deployment.find(name_of(*node)) != nullptr ||
@@ -250,7 +266,8 @@ Response build_materialized_view(NodeBuild& build) {
     if (is_on_cluster(server))
       server.with_target(model.target, [&] { deploy_on_cluster(server, model); });
     else if (build.full_refresh() || !is_current(server, model, *known))
-      server.with_target(model.target, [&] { deploy(server, model); });
+      server.with_target(model.target,
+                         [&] { on_each_shard(server, model.target, [&](bool /*first*/) { deploy(server, model); }); });
     return Response{"OK"};
   });
 }

@@ -86,10 +86,9 @@ class Preparation {
         throw not_exact(feed, fmt::format("rows reach it from the {} table {}, and only a Kafka table can be paused",
                                           table->engine, name));
       }
-      if (!may_stop(server_, table->name)) {
-        throw not_exact(feed, fmt::format("rows reach it from the Kafka table {0}, and pausing that takes the grants "
-                                          "DROP TABLE and CREATE TABLE on {0}",
-                                          name));
+      if (const std::string grants = missing_grants(server_, *table); !grants.empty()) {
+        throw not_exact(feed, fmt::format("rows reach it from the Kafka table {}, and pausing that takes the grants {}",
+                                          name, grants));
       }
       change_.consumers.push_back(table->name);
     }

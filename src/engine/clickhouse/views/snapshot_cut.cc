@@ -30,11 +30,12 @@ class SnapshotCut final : public TapCut {
   bool read_history(Filling& filling) override {
     stored_ = filling.source.engine == "Distributed" ? table_behind(filling.source) : filling.source;
     if (!stored_.is_merge_tree() || !server_.db.has(feature::kAttachAll)) return false;
+    const TableEngine engine = TableEngine::of_definition(stored_.definition);
     for (std::size_t i = 0; i < shares().size(); ++i) {
-      server_.db.run(fmt::format(
-          "create table {} as {} engine = {} settings max_bytes_to_merge_at_max_space_in_pool = 0, "
-          "max_number_of_merges_with_ttl_in_pool = 0",
-          snapshot(i).sql(), stored_.name.sql(), TableEngine::of_definition(stored_.definition).unreplicated()));
+      server_.db.run(
+          fmt::format("create table {} as {} engine = {} {} settings max_bytes_to_merge_at_max_space_in_pool = 0, "
+                      "max_number_of_merges_with_ttl_in_pool = 0",
+                      snapshot(i).sql(), stored_.name.sql(), engine.unreplicated(), engine.keys()));
     }
     stop_consumers(server_, filling.journal, change_);
     before_tap_ = server_.milliseconds();
@@ -125,8 +126,8 @@ class SnapshotCut final : public TapCut {
 
   Tapped tapped() const {
     Tapped found;
-    for (const auto& row :
-         server_.db.lookup(fmt::format("select {}, toInt64(count()) from {} group by 1", kInsertColumn, slot_rows())))
+    for (const auto& row : server_.db.lookup(
+             fmt::format("select {0}, toInt64(count()) from {1} group by {0}", kInsertColumn, slot_rows())))
       found.emplace(row[0].as_string(), row[1].as_int());
     // Every consumer that is known is stopped.
     if (found.contains("")) throw not_exact(feed_, kHiddenFeed);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/features.h"
 #include "engine/clickhouse/publish.h"
 #include "engine/clickhouse/server_codes.h"
@@ -14,6 +13,7 @@
 #include "engine/clickhouse/views/direct_rows.h"
 #include "engine/clickhouse/views/fill.h"
 #include "engine/clickhouse/views/gates.h"
+#include "engine/cluster.h"
 
 namespace flowstone::clickhouse::views {
 namespace {
@@ -161,7 +161,7 @@ class Stepper {
   void swap() {
     if (is_on_cluster(server_)) {
       const Relation draft = server_.relation(change_.draft()).as("table");
-      if (is_granted(db_, "system sync replica", draft)) HouseCluster::of(db_).sync(db_, draft);
+      await_draft(db_, draft);
       if (!server_.replicates(draft.schema) && !contains(change_.draft_uuid, kNoUuid)) {
         exchange_rest(db_, draft, server_.relation(change_.target), on_each_host(change_.draft_uuid));
         return db_.note(server_.relation(change_.target), "table");

@@ -99,12 +99,11 @@ std::string TapCut::marks() const {
     const Table source = server_.table(name).value_or(Table{});
     if (!source.keeps_history()) continue;
     // A merge may take rows away, but leaves each partition's highest block as it is.
-    const std::string query =
-        source.is_merge_tree()
-            ? fmt::format(
-                  "select _partition_id, max({}) from (select distinct _partition_id, _part from {}) group by 1",
-                  kLastBlock, name.sql())
-            : fmt::format("select count() from {}", name.sql());
+    const std::string query = source.is_merge_tree() ? fmt::format(
+                                                           "select _partition_id, max({}) from (select distinct "
+                                                           "_partition_id, _part from {}) group by _partition_id",
+                                                           kLastBlock, name.sql())
+                                                     : fmt::format("select count() from {}", name.sql());
     server_.sync(name);
     found.push_back(std::to_string(
         server_.number(fmt::format("select toInt64(sum(distinct sipHash64(*))) from {}", server_.everywhere(query)))));

@@ -4,6 +4,7 @@
 #include <exception>
 #include <memory>
 
+#include "engine/clickhouse/views/joins.h"
 #include "engine/clickhouse/views/readers.h"
 #include "engine/clickhouse/views/refill.h"
 #include "engine/clickhouse/views/widening.h"
@@ -177,9 +178,18 @@ std::unique_ptr<Upkeep> make_upkeep(NodeBuild& build, Writer& writer) {
   return std::make_unique<ViewUpkeep>(build, writer);
 }
 
+void prepare_replacement(NodeBuild& build, const Relation& table, const std::function<Relation()>& draft) {
+  Server server(build);
+  const TableName name{table.schema, table.identifier};
+  if (server.is_embedded() || !is_joined(*server.known(), name)) return;
+  const Relation successor = draft();
+  build.unrecorded([&] { protect_joins(server, name, successor.render()); });
+}
+
 Strategy prepare_views(NodeBuild& build, const Relation& batch, const Fit& fit, Strategy strategy,
                        std::string_view window) {
   Server server(build);
+  build.unrecorded([&] { protect_joins(server, name_of(build.node), fit.changes.drop); });
   Strategy chosen = strategy;
   if (!server.view_models().empty() || !fit.changes.retype.empty())
     build.unrecorded([&] { chosen = prepare_targets(server, batch, fit, strategy, window); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -12,6 +13,10 @@ namespace flowstone::clickhouse::views {
 
 /// Writer::upkeep. It refills the targets that the node's table leaves behind. Null in a project with no such views.
 std::unique_ptr<Upkeep> make_upkeep(NodeBuild& build, Writer& writer);
+
+/// Call it before a table or a plain view is replaced, so that the views which join it go on working. `draft` gives the
+/// replacement, and is called only if there are such views.
+void prepare_replacement(NodeBuild& build, const Relation& table, const std::function<Relation()>& draft);
 
 /// Call it before an incremental model's table is changed for a staged batch. `window` is as in Write.
 /// It widens the targets that must hold a wider column, and throws if a view would count rows twice for good. Returns

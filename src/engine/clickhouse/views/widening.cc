@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/clickhouse/server_codes.h"
+#include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/columns.h"
 #include "engine/clickhouse/views/readers.h"
 #include "engine/clickhouse/views/refill.h"
@@ -82,11 +83,11 @@ void widen_below(Server& server, const TableName& table, const Columns& retyped)
     const Node* model = model_of(server, deployment, *view);
     const auto widen = [&] {
       // A table, unlike a subquery, can be read with PREWHERE and has virtual columns.
-      server.db.run(fmt::format(
-          "create or replace temporary table _flowstone_wider engine = MergeTree order by tuple() as select * replace "
-          "({}) from (select * from {} where 0 settings asterisk_include_materialized_columns = 1, "
-          "asterisk_include_alias_columns = 1)",
-          join(casts, ", "), table.sql()));
+      server.db.run(
+          fmt::format("{} engine = MergeTree order by tuple() as select * replace "
+                      "({}) from (select * from {} where 0 settings asterisk_include_materialized_columns = 1, "
+                      "asterisk_include_alias_columns = 1)",
+                      replace_temporary("_flowstone_wider"), join(casts, ", "), table.sql()));
       widen_target(server, model, *view,
                    server.describe(with_table(view->query, table, "_flowstone_wider", name.database)));
     };
