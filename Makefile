@@ -15,7 +15,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: all wheel test-wheel chdb rig demo demo-clickhouse quick test test-tools test-sanitize test-threads test-full soak bench lint format clean
+.PHONY: all wheel test-wheel chdb rig demo demo-clickhouse quick test test-tools test-sanitize test-threads test-full soak soak-replicas bench lint format clean
 
 all: build/build.ninja
 	cmake --build build --target flowstone
@@ -57,7 +57,7 @@ test-sanitize: build/sanitize/build.ninja
 
 # tests/threads.supp says what ThreadSanitizer cannot judge.
 test-threads: build/threads/build.ninja $(VENV)/.installed
-	cmake --build build/threads --target flowstone
+	cmake --build build/threads --target flowstone sql_driver
 	FLOWSTONE_BUILD=build/threads TSAN_OPTIONS='halt_on_error=1 suppressions=$(CURDIR)/tests/threads.supp' \
 	  $(PYTEST) tests/e2e $(SANITIZED)
 
@@ -74,9 +74,13 @@ test-full: test test-threads
 bench: all $(VENV)/.installed .deps/time.installed .deps/dbt/.installed .deps/dbt2/.installed
 	PYTHONPATH=tests $(VENV)/bin/python -m bench $(BENCH)
 
-# About half an hour. docs/cutover.md has the options and the figures.
+# About half an hour each. docs/cutover.md has the options and the figures.
 soak: all $(VENV)/.installed
 	$(VENV)/bin/python tests/soak.py $(SOAK)
+
+soak-replicas: all rig
+	$(VENV)/bin/python tests/soak.py --on replicas --changes 200 --rows 200000 --rest 0.25 --kills 0.1 $(SOAK)
+	$(VENV)/bin/python tests/soak.py --on kafka --changes 50 --rows 200000 --rest 0.1 --kills 0.2 $(SOAK)
 
 lint: build/build.ninja .deps/lint.installed $(VENV)/.installed .deps/tsc/.installed
 	clang-format --dry-run --Werror $(CXX_FILES)

@@ -21,8 +21,10 @@ int find_port(Profile profile) {
       {}, "select 1", false, [&](double silence) { return silence < profile.connect_timeout && !interrupted(); });
   // The native port answers a request for HTTP with the number of the plain port, also over TLS.
   if (const int named = http_port_in(exchange); named > 0 && !profile.secure) return named;
-  return exchange.header("x-clickhouse-exception-code").empty() && exchange.status != 200 ? usual_ports(profile).second
-                                                                                          : profile.port;
+  const bool speaks_http = exchange.status == 200 || !exchange.header("x-clickhouse-exception-code").empty();
+  // Where nothing listens on a port of the user's choosing, nothing says that the usual one leads to that server.
+  const bool is_unknown = !exchange.sent && profile.port != usual_ports(profile).first;
+  return speaks_http || is_unknown ? profile.port : usual_ports(profile).second;
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import socket
+import socketserver
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -10,6 +12,7 @@ from support.clickhouse_server import PASSWORD, free_ports
 from support.operations import fetch, send
 from support.project import Project
 from support.proxy import Proxy
+from support.views import deploy
 
 
 @pytest.fixture
@@ -83,8 +86,8 @@ def test_a_bad_key_is_named(offline, keys, words):
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
-        ({"driver": "native"}, "`port: 8123`"),
-        ({"driver": "native", "secure": True}, "`port: 8443`"),
+        ({"driver": "native"}, "Check that the server is running"),
+        ({"driver": "native", "secure": True}, "uses HTTPS instead"),
         ({}, "Check that the server is running"),
     ],
 )
@@ -93,6 +96,20 @@ def test_what_cannot_connect_still_parses(offline, keys, words):
     offline.write({"models/a.sql": "select 1"})
     offline.run("parse")
     assert words in offline.run("run", code=2).out
+
+
+def test_a_native_port_that_is_mapped_to_another_number_is_not_trusted_to_name_its_server(guarded):
+    class Mapping(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", guarded.server.native_port)) as server:
+                server.sendall(self.request.recv(65536))
+                self.request.sendall(server.recv(65536))
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Mapping) as mapping:
+        threading.Thread(target=mapping.handle_request, daemon=True).start()
+        guarded.profile(driver="native", port=mapping.server_address[1])
+        assert "may not be the one that is meant" in deploy(guarded, m="select 1 as id", code=2)
+    assert guarded.relations() == {}
 
 
 def test_a_port_that_answers_as_native_gets_the_right_one(guarded):

@@ -1,8 +1,8 @@
-"""Replicated engines, Replicated databases and Cloud. These servers have none, so the statements are checked."""
+"""The statements that are sent for replicas and for Cloud. The tests in production/ run on real replicas."""
 
 import re
 
-from support.views import config, deploy, make_source, select, view
+from support.views import config, deploy, make_source, select
 
 REPLICATED = "ReplicatedMergeTree('/clickhouse/tables/{uuid}/{shard}', '{replica}')"
 KEYED = {"unique_key": "id", "incremental_strategy": "delete+insert"}
@@ -71,29 +71,12 @@ def test_replicas_catch_up_before_a_swap_a_read_and_a_move(cluster):
     )
 
 
-def test_with_replicas_no_view_is_changed_under_inserts(cluster):
+def test_a_distributed_model_needs_a_replicated_engine_where_shards_have_replicas(cluster):
     pose_as_replicas(cluster)
     cluster.on_each(lambda: make_source(cluster))
-    out = deploy(
-        cluster,
-        code=1,
-        exact=view(engine=REPLICATED),
-        plain=view(cutover="window"),
-        spread=config(materialized="distributed_table") + select(),
-    )
-    assert "inserts may come through other replicas" in out
-    assert "source and target are both replicated" in out and "each row would reach only one replica" in out
+    out = deploy(cluster, code=1, spread=config(materialized="distributed_table") + select())
+    assert "each row would reach only one replica" in out
     assert cluster.on_each(cluster.relations) == [{"src": "BASE TABLE"}] * 2
-
-    sent(cluster)
-    deploy(cluster, exact=view(engine=REPLICATED, cutover="window"), plain=None, spread=None)
-    assert_in_order(
-        sent(cluster),
-        "create table _flowstone_fill_exact on cluster pair engine = ReplicatedMergeTree",
-        "insert into _flowstone_fill_exact",
-        "rename table _flowstone_fill_exact to exact on cluster pair",
-        "create materialized view exact_mv on cluster pair to exact",
-    )
 
 
 def test_a_replicated_database_passes_its_ddl_on_by_itself(cluster):

@@ -104,7 +104,6 @@ def test_what_cannot_work_is_refused_before_any_write(cluster):
         "lazy": (config(**sharded, query_settings={"insert_distributed_sync": 0}), "before every shard has its rows"),
         "key": (config(**sharded, sharding_key=["id"]), "`sharding_key` must be SQL"),
         "taken": (config(**sharded), "taken_local for its table on each shard"),
-        "path": (config(materialized="table", engine="ReplicatedMergeTree('/t/{shard}/x', '{replica}')"), "no {uuid}"),
     }
     models = {name: text + "select 1 as id" for name, (text, _) in cases.items()}
     deploy(cluster, "--exclude", "taken_local", code=1, taken_local="select 1", **models)

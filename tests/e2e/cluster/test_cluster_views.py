@@ -3,7 +3,7 @@
 import pytest
 from support.live import OPERATIONS, Writers, difference
 from support.verdicts import outcomes
-from support.views import config, deploy, ids, select, target, view
+from support.views import config, deploy, ids, select, target, view, work_tables
 
 
 def make_sources(cluster, rows=50):
@@ -77,11 +77,42 @@ def test_a_run_goes_on_with_the_shard_that_was_down_and_verify_sees_both(cluster
     assert cluster.on_each(lambda: ids(cluster, "t")) == [[0, 2], [1, 3]]
 
 
+def test_a_full_refresh_that_stopped_between_two_shards_is_finished_by_a_plain_run(cluster):
+    make_sources(cluster, rows=1)
+    deploy(cluster, t=view())
+    cluster.reach(1)
+    cluster.query("rename table src to away")
+    cluster.reach(0)
+    deploy(cluster, "--full-refresh", code=1, t=view(select("id, v * 2 as v")))
+    assert cluster.on_each(lambda: cluster.rows("t")) == [[(0, 2)], [(1, 1)]]
+    cluster.reach(1)
+    cluster.query("rename table away to src")
+    assert "Finishing the full refresh" in deploy(cluster)
+    assert cluster.on_each(lambda: (cluster.rows("t"), work_tables(cluster))) == [([(0, 2)], []), ([(1, 2)], [])]
+
+
+def test_a_full_refresh_that_failed_on_the_first_shard_is_not_taken_up_again(cluster):
+    make_sources(cluster, rows=1)
+    deploy(cluster, t=view())
+    deploy(cluster, "--full-refresh", code=1, t=view(select("id, toInt64(throwIf(v = 1)) as v")))
+    cluster.on_each("truncate table src")
+    deploy(cluster, t=view())
+    assert cluster.on_each(lambda: (cluster.rows("t"), work_tables(cluster))) == [([(0, 1)], []), ([(1, 1)], [])]
+
+
+def test_a_view_on_a_distributed_table_counts_the_history_of_all_shards_once(cluster):
+    make_sources(cluster, rows=2)
+    deploy(cluster, t=view(select(source="door")))
+    cluster.reach(1)
+    cluster.query("insert into door values (4, 1), (5, 1)")
+    assert cluster.on_each(lambda: ids(cluster, "t")) == [[0, 1, 2, 3], [4, 5]]
+
+
 def test_what_would_be_wrong_on_shards_is_refused(cluster):
     make_sources(cluster, rows=1)
     sharded = target().replace("'table'", "'distributed_table'")
-    out = deploy(cluster, code=1, all=view(select(source="door")), t=sharded, a=view(to="t"))
-    assert "each shard would load the history of all" in out and "is a Distributed table, which is not supported" in out
+    out = deploy(cluster, code=1, t=sharded, a=view(to="t"))
+    assert "is a Distributed table, which is not supported" in out
 
     ports = [f"127.0.0.1:{server.port}" for server in cluster.shards.servers]
     cluster.profile(cluster_hosts=ports[::-1])

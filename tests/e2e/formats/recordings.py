@@ -177,9 +177,8 @@ def refresh(recorder, project, keys=None, **options):
 
 
 def refresh_by_clone(recorder, project):
-    """As on a server that has no atomic POPULATE."""
-    project.proxy.rewrites["name = 'materialized_views_populate_atomically'"] = "false"
-    refresh(recorder, project, arrivals="^create materialized|clone as|^exchange.* and t$")
+    """Rows arrive on both sides of the snapshot."""
+    refresh(recorder, project, arrivals="^create materialized|attach partition all|^exchange.* and t$")
 
 
 def refresh_at_boundary(recorder, project):
@@ -194,6 +193,31 @@ def chain(recorder, project):
 
 def new_view(recorder, project):
     cutover(recorder, project, {"t": target(), "a": view(to="t")}, {"b": view(DOUBLING, to="t")})
+
+
+def make_shards(project):
+    """The first shard has the row 1, and the second the row 2."""
+    for index in (1, 0):
+        project.reach(index)
+        make_source(project, ids=[index + 1])
+
+
+def refresh_on_all_hosts(recorder, project):
+    make_shards(project)
+    everywhere(project, "create table door as src engine Distributed(shards, shop, src, id)")
+    before, after = ({"t": view(select(columns, "door"))} for columns in ("id, v", "id, v * 2 as v"))
+    cutover(recorder, project, before, after, "--full-refresh", arrivals="^$")
+
+
+def refresh_of_one_shard(recorder, project):
+    make_shards(project)
+    models(project, t=view())
+    project.run("run")
+    models(project, t=view(DOUBLING))
+    project.shards.servers[1].send("rename table shop.src to shop.away")
+    project.run("run", "--full-refresh", code=1)
+    project.shards.servers[1].send("rename table shop.away to shop.src")
+    recorder.keep("after a full refresh that failed on the second shard")
 
 
 def inexact(recorder, project):
@@ -250,6 +274,8 @@ RECORDINGS = {
     "cluster_delete_insert": partial(batch, **DELETE_INSERT),
     "cluster_insert_overwrite": partial(batch, incremental_strategy="insert_overwrite", partition_by="part"),
     "cluster_copy": copy,
+    "cluster_cutover": refresh_on_all_hosts,
+    "cluster_refresh": refresh_of_one_shard,
     "cluster_watched": partial(batch, watched=True, **DELETE_INSERT),
     "cluster_legacy": partial(batch, unique_key="id"),
 }

@@ -65,3 +65,17 @@ def test_a_refill_that_was_owed_is_done_by_the_next_run(old, moment):
     """The table model that the view reads was being rebuilt, with each `v` doubled."""
     deploy(old)
     assert old.rows("t") == times(old, 2) and leftovers(old, moment) == []
+
+
+@at_moments(cluster_cutover="exchange tables")
+def test_a_change_to_all_hosts_at_once_is_finished_if_it_was_saved_and_else_undone(old, moment):
+    deploy(old)
+    factor = 2 if moment.follows(SAVED) else 1
+    assert sorted(sum(old.on_each(lambda: old.rows("t")), [])) == [(1, 10 * factor), (2, 20 * factor)]
+    assert leftovers(old, moment) == []
+
+
+@at_moments(cluster_refresh="")
+def test_a_full_refresh_that_was_owed_to_a_shard_is_done_by_the_next_run(old, moment):
+    deploy(old)
+    assert old.on_each(lambda: old.rows("t")) == [[(1, 20)], [(2, 40)]] and leftovers(old, moment) == []

@@ -96,11 +96,11 @@ def test_a_consumer_that_the_grants_hide_or_protect_is_refused_with_the_grant(si
     p.limit_user(OWN_DATABASE, *WATCHING)
     assert "SHOW TABLES on *.*" in deploy(p, *FULL, code=1)
     seeing = (OWN_DATABASE, *WATCHING, "show tables on *.*")
-    pausing = ("drop table, create table on {schema}_landing.queue", "table engine on Kafka")
+    pausing = ("drop table, create table on {schema}_landing.queue", "kafka on *.*")
     for grant in pausing:
         p.limit_user(*seeing, grant)
         out = deploy(p, *FULL, code=1)
-        assert "DROP TABLE and CREATE TABLE" in out and "TABLE ENGINE on Kafka" in out and "Pausing" not in out
+        assert "DROP TABLE and CREATE TABLE" in out and "KAFKA on *.*" in out and "Pausing" not in out
     assert_exact(p, {"t": ONCE})
     p.limit_user(*seeing, *pausing)
     with producing(p) as writers:
@@ -110,7 +110,7 @@ def test_a_consumer_that_the_grants_hide_or_protect_is_refused_with_the_grant(si
 
 def test_a_user_who_cannot_see_inserts_keeps_the_consumer_paused_for_the_whole_change(single):
     operation = fed_by_kafka(single, "changed_query")
-    single.limit_user(OWN_DATABASE, "table engine on Kafka")
+    single.limit_user(OWN_DATABASE, "kafka on *.*")
     with producing(single) as writers:
         assert deploy(single, *operation.arguments).count("Resumed the Kafka table") == 1
     assert_all_arrived(single, operation.expected, sent(writers))

@@ -50,8 +50,7 @@ Value listed(const Journal& journal) {
 }  // namespace
 
 std::string missing_grants(Server& server, const Table& consumer) {
-  std::string all =
-      fmt::format("DROP TABLE and CREATE TABLE on {}, and TABLE ENGINE on Kafka", consumer.name.display());
+  std::string all = fmt::format("DROP TABLE and CREATE TABLE on {}, and KAFKA on *.*", consumer.name.display());
   if (!is_granted(server.db, "drop table", server.relation(consumer.name))) return all;
   try {
     // It is checked for the grants that ATTACH needs, on any release, and then fails, as it lacks the engine's
