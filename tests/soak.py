@@ -210,9 +210,7 @@ def soak(project, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--on", choices=["server", "replicas", "kafka"], default="server", help="kafka has replicas too"
-    )
+    parser.add_argument("--on", choices=["server", "replicas", "kafka"], default="server", help="Kafka feeds replicas")
     parser.add_argument("--changes", type=int, default=200)
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--rest", type=float, default=0, help="seconds between the inserts of each writer")

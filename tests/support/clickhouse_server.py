@@ -24,8 +24,8 @@ PR_SET_PDEATHSIG = 1
 # `documented` has the privileges that docs/cutover.md lists, and `blind` only those on the tests' databases.
 # `bounded` and `cutting` have constraints on their settings.
 OWN_DATABASE = (
-    "<query>GRANT CREATE TABLE, CREATE VIEW, DROP TABLE, DROP VIEW, ALTER, INSERT, SELECT ON test_*.*</query>"
-    "<query>GRANT TABLE ENGINE ON MergeTree, TABLE ENGINE ON ReplacingMergeTree</query>"
+    "<query>GRANT CREATE TABLE, CREATE VIEW, DROP TABLE, DROP VIEW, ALTER, INSERT, SELECT, TRUNCATE ON test_*.*</query>"
+    "<query>GRANT TABLE ENGINE ON MergeTree, TABLE ENGINE ON ReplacingMergeTree, TABLE ENGINE ON Null</query>"
 )
 USERS = f"""
 <clickhouse>

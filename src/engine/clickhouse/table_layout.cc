@@ -84,18 +84,21 @@ Layout read_layout(std::string_view definition) {
   for (const std::string& setting : split_list(layout["settings"], kSyntax))
     layout["setting " + std::string(trim(setting.substr(0, setting.find('='))))] = setting;
   layout.erase("settings");
-  // ClickHouse Cloud makes every MergeTree a shared one.
-  const TableEngine engine(layout["engine"]);
-  if (engine.name.ends_with("MergeTree")) layout["engine"] = engine.unreplicated();
   return layout;
 }
 
 /// The server completes an index with its granularity, and a codec with its level.
 bool is_same(const std::string& key, std::string_view wanted, std::string_view held) {
-  if (!key.starts_with("codec ")) {
-    const bool is_open = key.starts_with("index ") || (key == "engine" && !contains(held, "MergeTree"));
-    return is_open ? squeezed(held).starts_with(squeezed(wanted)) : squeezed(held) == squeezed(wanted);
+  if (key == "engine" && contains(held, "MergeTree")) {
+    const TableEngine own(wanted);
+    const TableEngine stored(held);
+    // ClickHouse Cloud makes every MergeTree a shared one.
+    return (own.name == stored.name || stored.name.starts_with("Shared")) &&
+           squeezed(own.unreplicated()) == squeezed(stored.unreplicated());
   }
+  if (key == "engine") return TableEngine(wanted).name == TableEngine(held).name;
+  if (key.starts_with("index ")) return squeezed(held).starts_with(squeezed(wanted));
+  if (!key.starts_with("codec ")) return squeezed(held) == squeezed(wanted);
   const auto codecs = [](std::string_view clause) { return TableEngine(clause).arguments; };
   return std::ranges::equal(codecs(wanted), codecs(held), [](const std::string& a, const std::string& b) {
     return squeezed(b).starts_with(squeezed(a));

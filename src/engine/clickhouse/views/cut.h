@@ -98,7 +98,7 @@ std::unique_ptr<Cut> boundary_cut(Server& server, const Change& change, std::siz
 Error not_exact(const Feed& feed, std::string_view why);
 
 inline constexpr std::string_view kHiddenFeed =
-    "rows reach it in the background, from a Kafka or Buffer table that is not listed for this user on this host. "
+    "rows reach it in the background, as from a Kafka or Buffer table that is not listed for this user on this host. "
     "Seeing that table takes the grant SHOW TABLES on *.*";
 
 }  // namespace flowstone::clickhouse::views

@@ -102,6 +102,15 @@ Change repetition(const Deployment& deployment, const Change& done) {
   return change;
 }
 
+void restarting_on_failure(Server& server, Journal& journal, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error&) {
+    restart_consumers(server, journal);
+    throw;
+  }
+}
+
 /// One try at a change. `repeats` counts those before it.
 void attempt(Server& server, const Deployment& deployment, Journal& journal, Change& change,
              const MakeTable& make_table, int repeats);
@@ -116,13 +125,10 @@ void repeat(Server& server, Journal& journal, const Change& done, int repeats) {
 
 void finish(Server& server, Journal& journal, const Change& change, int repeats, bool resumed) {
   std::optional<std::string> doubt;
-  try {
+  restarting_on_failure(server, journal, [&] {
     const Shield shield(server.db);
     doubt = take_steps(server, journal, change, resumed);
-  } catch (const Error&) {
-    restart_consumers(server, journal);
-    throw;
-  }
+  });
   restart_consumers(server, journal);
   if (doubt && change.can_repeat() && repeats < kMostRepeats) {
     server.build.inform(fmt::format("Filling {} again, because {}.", change.target.display(), *doubt));
@@ -138,8 +144,6 @@ void attempt(Server& server, const Deployment& deployment, Journal& journal, Cha
   prepare(server, deployment, change);
   try {
     gather(server, deployment, journal, change, make_table);
-    change.skips_gate = change.skips_gate && repeats == 0;
-    journal.save(change);
   } catch (Error& error) {
     if (repeats > 0) {
       error.cause =
@@ -154,6 +158,9 @@ void attempt(Server& server, const Deployment& deployment, Journal& journal, Cha
     }
     throw;
   }
+  change.skips_gate = change.skips_gate && repeats == 0;
+  // If this fails, the change may have been saved all the same, so its work tables must stay.
+  restarting_on_failure(server, journal, [&] { journal.save(change); });
   finish(server, journal, change, repeats, false);
 }
 

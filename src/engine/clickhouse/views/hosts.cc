@@ -114,8 +114,7 @@ void flush_queues(Server& server, const Strings& tables) {
 }
 
 void run_once(Server& server, const TableName& target, const std::function<void(bool first)>& work) {
-  const Cluster* replicas = is_on_shard(server) ? nullptr : server.build.engine().replicas_of(target.database);
-  const Reaching reaching(server.db, replicas != nullptr ? Reach{replicas} : server.db.reach());
+  const Reaching reaching(server.db, reach_for(server, target));
   work(true);
 }
 
@@ -139,6 +138,11 @@ bool is_left_behind(Server& server, const Reach& whole, const TableName& target,
 }
 
 }  // namespace
+
+Reach reach_for(const Server& server, const TableName& table) {
+  const Cluster* replicas = is_on_shard(server) ? nullptr : server.build.engine().replicas_of(table.database);
+  return replicas != nullptr ? Reach{replicas} : server.db.reach();
+}
 
 void on_each_shard(Server& server, const TableName& target, const std::function<void(bool first)>& work,
                    const TableNames& sources) {

@@ -19,6 +19,9 @@ inline bool is_on_cluster(const Server& server) { return server.db.reach().clust
 /// Whether the session is changing one shard of several by itself.
 inline bool is_on_shard(const Server& server) { return !is_on_cluster(server) && !server.db.reach().host.empty(); }
 
+/// The session's reach, or else that of the table's database if it has replicas which the profile does not name.
+Reach reach_for(const Server& server, const TableName& table);
+
 /// Runs `work` on each shard in turn, after checking that all can be reached. On one server, or where no host can be
 /// changed alone, it runs once. `first` is true the first time. `sources` are those of the views that it will make.
 void on_each_shard(Server& server, const TableName& target, const std::function<void(bool first)>& work,

@@ -52,6 +52,7 @@ std::string fault_in(Server& server, std::string_view query) {
 }
 
 TableName copy_of(Server& server, const TableName& table) {
+  const Reaching reaching(server.db, reach_for(server, table));
   TableName copy = table.sibling(fmt::format("{}{}_{}", kCopyPrefix, server.milliseconds(), table.table));
   server.db.run(
       fmt::format("create table {0} ({1}) engine = MergeTree order by tuple();\ninsert into {0} select * from {2}",

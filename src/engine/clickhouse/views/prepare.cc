@@ -102,9 +102,19 @@ class Preparation {
     if (!visible_) why = "waiting for its inserts takes the grant SELECT on system.processes";
     if (!server_.db.has(feature::kInsertStart))
       why = fmt::format("changing views under inserts takes ClickHouse {} or later", kFullySupported);
-    if (why.empty() && !is_on_cluster(server_) && change_.peers.empty() && server_.replicates(change_.target.database))
-      why = "waiting for the inserts on the database's other replicas takes the grants REMOTE and CLUSTER";
+    if (why.empty() && !is_on_cluster(server_) && change_.peers.empty() && may_have_replicas())
+      why =
+          "waiting for the inserts on the database's other replicas takes the grants REMOTE, CLUSTER, and SELECT on "
+          "system.clusters";
     return why;
+  }
+
+  bool may_have_replicas() const {
+    const std::string& database = change_.target.database;
+    if (!server_.replicates(database)) return false;
+    const auto row =
+        row_if_granted(server_.db, "select count() > 1 from system.clusters where cluster = " + literal(database));
+    return !row || row->at(0).truthy();
   }
 
   std::string why_unseen(const Table& table) {

@@ -269,6 +269,8 @@ void finish_refills(Server& server) {
       const bool is_refill =
           known->find(note_of(target)) != nullptr && server.refill_state(target) == RefillState::kNone;
       if (!is_refill && !has_stopped_consumers(server, *known, target)) continue;
+      // The change may be that of another thread.
+      const Server::Locks locks = server.hold({target});
       with_each_copy(server, target, [&] { settle(server, target, {target}, false); });
     } catch (const Error& error) {
       // It is for the target's own nodes to report.
