@@ -20,7 +20,7 @@ from support.rig_project import RigProject
 from support.views import sections, select, target, view, work_tables, write_models
 
 # One key for each insert of the writers, and one for each 100,000 rows of history.
-KEY = f"if(id < {FIRST_ID}, intDiv(id, 100000), id - id % {ROWS_PER_INSERT})"
+KEY = f"if(id < {FIRST_ID}, intDiv(id, 100000), toUInt64(id - id % {ROWS_PER_INSERT}))"
 TABLES = ("implicit", "renamed", "shared", "added", "up", "down")
 QUIET_DBT = {"no_proxy": "127.0.0.1", "DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
 

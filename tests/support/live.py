@@ -137,6 +137,7 @@ TWICE = "select id, v * 2 as v from src"
 OTHER = select(source="other")
 AND_OTHER = " union all select id, v from other"
 FULL = ["--full-refresh"]
+HISTORY_INSERT = r"insert into \S+_flowstone_fill"
 DOWN = view("select id, toInt64(1) as v from {{ ref('t') }}")
 
 OPERATIONS = {

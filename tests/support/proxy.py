@@ -232,6 +232,19 @@ class Proxy(ThreadingHTTPServer):
         assert process.returncode == (-signal.SIGKILL if fault.reached.is_set() else 0), out + err
         return fault.reached.is_set()
 
+    def run_held(self, *args, match, meanwhile, code=0):
+        """Runs the binary, and calls `meanwhile` before the first matching statement. Gives the log on one line."""
+        fault = self.fault("hold", match=match)
+        with self.project.start(*args) as process:
+            try:
+                fault.wait()
+                meanwhile()
+            finally:
+                fault.release()
+            out, err = process.communicate()
+        assert process.returncode == code, out + err
+        return " ".join(out.split())
+
     def record(self, statement):
         """Returns the fault that is due, if one is."""
         due = None

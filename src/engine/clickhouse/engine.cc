@@ -201,7 +201,8 @@ class ClickHouseEngine final : public Engine {
     // whether this user would see the other.
     const std::string question = fmt::format(
         "select timezone(), (select count() from system.databases where name = {}), ({}), version(), (select "
-        "groupArray(name) from system.databases where engine = 'Replicated'), (select groupArray(name) != "
+        "arrayStringConcat(groupArray(name), '\\0') from system.databases where engine = 'Replicated'), (select "
+        "groupArray(name) != "
         "['graphite_retentions'] from system.tables where database = 'system' and (name = 'zookeeper' or name = "
         "'graphite_retentions'))",
         literal(profile_.schema), Pins::question(asked));
@@ -215,8 +216,9 @@ class ClickHouseEngine final : public Engine {
     server_.schema_exists = rows[0][1].truthy();
     server_.pins = Pins(profile_, rows[0][2], obstacles);
     server_.features = features_of(jinja::to_string(rows[0][3]), server_.pins);
-    for (const jinja::Value& name : rows[0][4].as_list()) replicated_.push_back(jinja::to_string(name));
-    server_.may_replicate = !profile_.embedded() && rows[0][5].truthy();
+    // Under `empty_result_for_aggregation_by_empty_set`, each is NULL if it found no row.
+    if (rows[0][4].is_string()) replicated_ = split(rows[0][4].as_string(), '\0');
+    server_.may_replicate = !profile_.embedded() && (rows[0][5].is_none() || rows[0][5].truthy());
     wanted = server_.pins.adopt_defaults(std::move(wanted));
     server_.settings.insert(server_.settings.begin(), wanted.begin(), wanted.end());
   }

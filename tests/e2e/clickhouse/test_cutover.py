@@ -13,6 +13,7 @@ from support.clickhouse_server import running_server
 from support.live import (
     DOWN,
     FULL,
+    HISTORY_INSERT,
     ONCE,
     OPERATIONS,
     Writers,
@@ -232,13 +233,7 @@ def test_a_row_that_ends_the_quiet_is_not_lost(p):
     with Proxy(p) as proxy:
         deploy(p, *FULL)
         assert not any("initialQueryStartTime() >=" in statement.sql for statement in proxy.statements)
-        fault = proxy.fault("hold", match=r"create materialized view \S+t_mv")
-        with p.start("run", *FULL) as process:
-            fault.wait()
-            insert(p, 5000)
-            fault.release()
-            out, _ = process.communicate()
-        assert process.returncode == 0, out
+        proxy.run_held("run", *FULL, match=r"create materialized view \S+t_mv", meanwhile=lambda: insert(p, 5000))
     assert_exact(p, operation.expected)
 
 
@@ -301,13 +296,8 @@ def test_a_source_that_merges_rows_away_is_exact(p):
 def test_a_busy_source_with_no_snapshot_is_refused_and_the_pipeline_left_alone(p):
     operation = begin(p, "refresh", "Log")
     with Proxy(p) as proxy:
-        fault = proxy.fault("hold", match=r"insert into \S+_flowstone_fill")
-        with p.start("run", *FULL) as process:
-            fault.wait()
-            insert(p, 5000)
-            fault.release()
-            out, _ = process.communicate()
-    assert process.returncode == 1 and "no exact snapshot" in out and "cutover='window'" in out
+        out = proxy.run_held("run", *FULL, match=HISTORY_INSERT, meanwhile=lambda: insert(p, 5000), code=1)
+    assert "no exact snapshot" in out and "cutover='window'" in out
     assert_exact(p, operation.expected)
 
 
@@ -335,13 +325,10 @@ def test_a_query_that_fails_on_arriving_rows_fails_the_change_and_no_insert(p):
     begin(p, "refresh")
     write_models(p, t=view(select("id, intDiv(1, v) as v")))
     with Proxy(p) as proxy:
-        fault = proxy.fault("hold", match=r"insert into \S+_flowstone_fill")
-        with p.start("run", *FULL) as process:
-            fault.wait()
-            p.query("insert into src values (5000, 0)")
-            fault.release()
-            out, _ = process.communicate()
-    assert process.returncode == 1 and "ILLEGAL_DIVISION" in out
+        out = proxy.run_held(
+            "run", *FULL, match=HISTORY_INSERT, meanwhile=lambda: p.query("insert into src values (5000, 0)"), code=1
+        )
+    assert "ILLEGAL_DIVISION" in out
     assert_exact(p, {"t": ONCE})
 
 

@@ -1,6 +1,6 @@
 """What a change to materialized views needs of its user and its sources, and what a boundary column makes up for."""
 
-from support.live import FULL, ONCE, OPERATIONS, Writers, assert_exact, difference, make_sources
+from support.live import FULL, HISTORY_INSERT, ONCE, OPERATIONS, Writers, assert_exact, difference, make_sources
 from support.proxy import Proxy
 from support.views import deploy, insert, make_source, select, view, work_tables, write_models
 
@@ -40,13 +40,8 @@ def test_a_user_who_cannot_see_inserts_needs_an_idle_source_or_a_boundary(guarde
     with Proxy(p) as proxy:
         as_user(p, "blind")
         deploy(p, t=view())
-        fault = proxy.fault("hold", match=r"insert into \S+_flowstone_fill")
-        with p.start("run", *FULL) as process:
-            fault.wait()
-            insert(p, 5000)
-            fault.release()
-            out, _ = process.communicate()
-        assert process.returncode == 1 and "SELECT on system.processes" in out and "cutover_column" in out
+        out = proxy.run_held("run", *FULL, match=HISTORY_INSERT, meanwhile=lambda: insert(p, 5000), code=1)
+        assert "SELECT on system.processes" in out and "cutover_column" in out
         assert_exact(p, {"t": ONCE})
         deploy(p, *FULL, t=view(**{**BOUNDED, "cutover_lag": 1}))
     assert_exact(p, {"t": ONCE})
@@ -76,13 +71,8 @@ def test_a_row_that_breaks_the_boundary_is_noticed(server_project, proxy):
     p = server_project
     make_timed_source(p, at="default now() - 100")
     write_models(p, t=view(**{**BOUNDED, "cutover_lag": 1}))
-    fault = proxy.fault("hold", match="rename table")
-    with p.start("run") as process:
-        fault.wait()
-        insert(p, 5000)
-        fault.release()
-        out, _ = process.communicate()
-    assert process.returncode == 0 and "rows arrived more than `cutover_lag`" in out
+    out = proxy.run_held("run", match="rename table", meanwhile=lambda: insert(p, 5000))
+    assert "rows arrived more than `cutover_lag`" in out
     assert difference(p, "t", ONCE) == (0, 0)
 
 

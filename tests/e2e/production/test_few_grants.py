@@ -1,22 +1,12 @@
 """Materialized views where inserts cannot be seen or gated: for a user with few grants, and on ClickHouse 24.8."""
 
 import pytest
-from support.live import FULL, ONCE, Writers, begin, make_sources
+from support.live import FULL, HISTORY_INSERT, ONCE, Writers, begin, make_sources
 from support.proxy import Proxy
 from support.rig_project import CLUSTER, OWN_DATABASE, WATCHING
 from support.views import deploy, insert, select, view, write_models
 
 IDLE = ["chain", "new_view_in_chain", "renamed_section"]
-
-
-def run_with_insert_at(project, proxy, statement):
-    fault = proxy.fault("hold", match=statement)
-    with project.start("run", *FULL) as process:
-        fault.wait()
-        insert(project, 5000)
-        fault.release()
-        out, _ = process.communicate()
-    return process.returncode, " ".join(out.split())
 
 
 def change_idle_source(project, name):
@@ -40,16 +30,16 @@ def test_an_older_server_changes_views_on_an_idle_source(old, name):
 def test_an_older_server_refuses_a_busy_source_with_the_release_that_it_needs(old):
     begin(old, "changed_query")
     with Proxy(old) as proxy:
-        code, out = run_with_insert_at(old, proxy, r"insert into \S+_flowstone_fill")
-    assert code == 1 and "ClickHouse 25.8 or later" in out
+        out = proxy.run_held("run", *FULL, match=HISTORY_INSERT, meanwhile=lambda: insert(old, 5000), code=1)
+    assert "ClickHouse 25.8 or later" in out
     old.assert_exact({"t": ONCE})
 
 
 def test_a_row_that_ends_the_quiet_on_an_older_server_has_the_target_filled_again(old):
     operation = begin(old, "changed_query")
     with Proxy(old) as proxy:
-        code, out = run_with_insert_at(old, proxy, "exchange tables")
-    assert code == 0 and "rows began to arrive" in out, out
+        out = proxy.run_held("run", *FULL, match="exchange tables", meanwhile=lambda: insert(old, 5000))
+    assert "rows began to arrive" in out
     old.assert_exact(operation.expected)
 
 
@@ -70,11 +60,10 @@ def test_a_writer_needs_no_grant_for_what_a_change_reads(single):
     writer, p.login = p.login, {}
     write_models(p, t=view(select("id, toInt64(count(*)) as v") + " group by id"))
     with Proxy(p) as proxy:
-        fault = proxy.fault("hold", match=r"insert into \S+_flowstone_fill")
-        with p.start("run", *FULL) as process:
-            fault.wait()
-            p.server.send("insert into src values (5000, 1)", database=p.schema, **writer)
-            fault.release()
-            out, _ = process.communicate()
-    assert process.returncode == 0, out
+        proxy.run_held(
+            "run",
+            *FULL,
+            match=HISTORY_INSERT,
+            meanwhile=lambda: p.server.send("insert into src values (5000, 1)", database=p.schema, **writer),
+        )
     p.assert_exact({"t": ONCE})
