@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "engine/clickhouse/dialect.h"
 #include "engine/clickhouse/dry_run.h"
+#include "engine/clickhouse/features.h"
 #include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/store.h"
 #include "engine/clickhouse/tables.h"
@@ -218,6 +219,8 @@ class HouseComparer final : public Comparer {
     const std::int64_t level = db.lookup("select toInt64(getSetting('readonly'))").at(0).at(0).as_int();
     is_read_only_user_ = level == 1;
     if (level != 1) make_room(db);
+    // Or a row that arrives between two readings of a query would make that seem to give several results.
+    if (level != 1 && db.has(feature::kOneSnapshot)) db.run(fmt::format("set {} = 1", feature::kOneSnapshot));
     // A view's query carries the settings that decide its rows.
     const Value& settings = model.config["query_settings"];
     const std::string clause = settings_clause(is_view_model(model) ? views::limits_in(settings) : settings);

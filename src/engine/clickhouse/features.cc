@@ -9,7 +9,8 @@ namespace {
 
 constexpr std::array kSyntax = {feature::kInsertStart, feature::kSettingOrDefault, feature::kParallelWith,
                                 feature::kCheckGrant, feature::kAttachAll};
-constexpr std::array kSettings = {feature::kAtomicPopulate, feature::kUncheckedView, feature::kJoinOrder};
+constexpr std::array kSettings = {feature::kAtomicPopulate, feature::kUncheckedView, feature::kOneSnapshot,
+                                  feature::kJoinOrder};
 
 /// The year and the month.
 std::pair<int, int> release_of(std::string_view version) {

@@ -22,6 +22,8 @@ inline constexpr std::string_view kAttachAll = "ATTACH PARTITION ALL";
 // The server has each of these if it knows the setting, and the user may change it.
 inline constexpr std::string_view kAtomicPopulate = "materialized_views_populate_atomically";
 inline constexpr std::string_view kUncheckedView = "allow_materialized_view_with_bad_select";
+/// At 1, all reads of a table in one statement see the same rows.
+inline constexpr std::string_view kOneSnapshot = "enable_shared_storage_snapshot_in_query";
 /// At 0, joins run in the order in which they are written.
 inline constexpr std::string_view kJoinOrder = "query_plan_optimize_join_order_limit";
 

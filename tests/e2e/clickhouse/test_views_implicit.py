@@ -33,12 +33,12 @@ def test_a_model_makes_a_table_with_its_configs_and_a_view(p):
     assert p.query("select * from m final order by odd") == [(0, 60), (1, 40)]
     for part in (
         "SummingMergeTree",
-        "PARTITION BY (odd)",
-        "ORDER BY (odd)",
+        "PARTITION BY odd",
+        "ORDER BY odd",
         "index_granularity = 64",
         "INDEX by_total",
     ):
-        assert part in definition(p, "m")
+        assert part in definition(p, "m").replace("(odd)", "odd")
 
 
 def test_a_contract_gives_the_columns(s):
@@ -270,9 +270,11 @@ def test_the_source_is_found_behind_ctes_joins_and_odd_names(p):
     lookup = "{{ target.schema }}.src as b"
     odd = select(source="`a\\`b`")
     halves = "select * from c where id < 2 union all select * from c where id > 1"
+    has_operator = p.query("select count() from system.functions where name = 'isDistinctFrom'") == [(1,)]
+    differs = "a.v is distinct from 1" if has_operator else "a.v != 1"
     queries = {
         "cte": f"with 1 as one, (select 2) as two, src as ({odd}), FINAL as (select * from src) select * from FINAL",
-        "joined": f"select a.id as id, a.v is distinct from 1 as d from ({odd}) as a left any join {lookup} using id",
+        "joined": f"select a.id as id, {differs} as d from ({odd}) as a left any join {lookup} using id",
         "arrays": f"select * except (v), extract(day from today()) as d from ({odd}) array join [1] as n, [2] as m",
         "twice": f"with c as ({odd}) select * from ({halves})",
     }

@@ -62,7 +62,11 @@ def test_values_that_look_alike_are_told_apart(either):
     assert outcomes(either, code=0) == {"fact": "match"}
     load(either, row(1))
     results, _ = verify(either, "--repair", code=0)
-    assert results["fact"]["different_columns"] == {f"c{n}": 1 for n in range(len(pairs))}
+    expected = {f"c{n}": 1 for n in range(len(pairs))}
+    # ClickHouse 25.8 stores a column of -0.0 as zeros, so there a rebuild would change nothing.
+    if either.engine != "duckdb" and either.query("select toString(c9) from raw") == [("0",)]:
+        del expected["c9"]
+    assert results["fact"]["different_columns"] == expected
 
 
 def test_a_map_matches_in_any_order_and_a_row_that_is_there_thrice_does_not(either):
