@@ -61,7 +61,7 @@ std::string with_own_replica_path(std::string_view sql, const Ask& ask) {
   const auto up_to = [&](const SqlToken& token) { return sql.substr(0, token.end() - sql.data()); };
 
   const auto engine = std::ranges::find_if(tokens.subspan(3), [](const SqlToken& t) { return t.is_word("engine"); });
-  if (engine + 1 < tokens.end()) {
+  if (tokens.end() - engine > 1) {
     const std::string_view head = up_to(engine[engine[1].is_symbol('=') ? 1 : 0]);
     const std::string rest = with_own_path(sql.substr(head.size()), ask);
     return rest.empty() ? "" : fmt::format("{} {}", head, rest);

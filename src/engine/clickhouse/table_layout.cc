@@ -66,7 +66,7 @@ Layout read_layout(std::string_view definition) {
   std::erase_if(tokens, [](const SqlToken& token) { return token.depth > 0; });
   Layout layout;
   const auto open = std::ranges::find_if(tokens, [](const SqlToken& token) { return token.is_symbol('('); });
-  if (open + 1 >= tokens.end()) return layout;
+  if (tokens.end() - open < 2) return layout;
   for (const std::string& member : split_list({open->end(), open[1].text.data()}, kSyntax)) read_member(member, layout);
 
   const char* end = definition.data() + definition.size();
@@ -76,7 +76,10 @@ Layout read_layout(std::string_view definition) {
       return at->is_word(name.substr(0, gap)) &&
              (gap == std::string_view::npos || (at + 1 < tokens.end() && at[1].is_word(name.substr(gap + 1))));
     });
-    if (clause == kClauses.end()) continue;
+    // A column may have the name of a clause.
+    const bool is_operand =
+        at[-1].is_one_of("by key ttl") || (at[-1].kind == SqlToken::Kind::kSymbol && !at[-1].is_symbol(')'));
+    if (clause == kClauses.end() || is_operand) continue;
     const bool has_two = contains(*clause, "_") || (at + 1 < tokens.end() && at[1].is_symbol('='));
     layout[std::string(*clause)] = trim({at[has_two ? 1 : 0].end(), std::max(end, at[has_two ? 1 : 0].end())});
     end = at->text.data();

@@ -63,3 +63,10 @@ def test_a_changed_codec_and_a_new_projection_are_named(s):
     s.write({"models/t.yml": yaml % "LZ4"})
     projections = [{"name": "by_v", "query": "select v, count() group by v"}]
     assert named(deploy(s, t=view(order_by="id", projections=projections))) == ["codec", "projection"]
+
+
+def test_a_column_may_have_the_name_of_a_clause(s):
+    query = select("id as comment, toDate('2100-01-01') as ttl, v as engine")
+    keys = {"order_by": "comment", "partition_by": "engine", "ttl": "ttl + interval 1 day"}
+    deploy(s, t=view(query, **keys))
+    assert named(deploy(s, t=view(query + " where 1", **keys))) == []

@@ -100,6 +100,7 @@ def test_a_target_follows_a_rebuilt_model_and_is_repaired_on_each_replica(any_la
     deploy(p, "-s", "m", m=table + doubling())
     p.assert_exact({"t": TWICE})
     p.query("delete from t where id < 3")
+    assert outcomes(p, "-s", "t", code=1) == {"t": "drift missing=3"}
     assert outcomes(p, "-s", "t", "--repair", code=0) == {"t": "repaired missing=3"}
     p.assert_exact({"t": TWICE})
 

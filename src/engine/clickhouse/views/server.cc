@@ -12,9 +12,11 @@
 #include "engine/clickhouse/features.h"
 #include "engine/clickhouse/query_log.h"
 #include "engine/clickhouse/server_codes.h"
+#include "engine/clickhouse/store.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/sources.h"
+#include "engine/engine.h"
 #include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "manifest/invocation.h"
@@ -263,13 +265,20 @@ bool Server::flush_part_log() {
 
 bool Server::sync(const TableName& table) {
   if (is_embedded() || !this->table(table).value_or(Table{}).is_replicated()) return false;
-  try {
-    db.lookup(fmt::format("system sync replica {} lightweight", table.sql()));
-    return true;
-  } catch (const Error& error) {
-    if (!has_code(error, kAccessDenied)) throw;
-    return false;
-  }
+  const auto is_done_by = [&](Executor& session) {
+    try {
+      session.lookup(fmt::format("system sync replica {} lightweight", table.sql()));
+      return true;
+    } catch (const Error& error) {
+      if (!is_forbidden(error)) throw;
+      return false;
+    }
+  };
+  if (is_done_by(db)) return true;
+  // `verify` makes its own session read-only.
+  const std::unique_ptr<Connection> spare = build.engine().connect();
+  spare->set_reach({.host = db.reach().host});
+  return is_done_by(*spare);
 }
 
 std::string Server::everywhere(std::string_view query) const {

@@ -45,7 +45,7 @@ Gated TapCut::gate(std::string_view query, std::string_view comparison, std::int
 }
 
 std::string TapCut::missed_rows(Period period, const Share& share, const TableName& target) const {
-  const std::string rows = unread_rows(period, share);
+  std::string rows = unread_rows(period, share);
   if (feed_.raw.empty()) return rows;
   return in_brackets(in_target_types(feed_, beside_target(over_slot(rows), target.sql())));
 }
