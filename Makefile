@@ -74,12 +74,12 @@ test-full: test test-threads
 bench: all $(VENV)/.installed .deps/time.installed .deps/dbt/.installed .deps/dbt2/.installed
 	PYTHONPATH=tests $(VENV)/bin/python -m bench $(BENCH)
 
-# About half an hour each. docs/cutover.md has the options and the figures.
+# About half an hour, and an hour on replicas. docs/cutover.md has the options and the figures.
 soak: all $(VENV)/.installed
 	$(VENV)/bin/python tests/soak.py $(SOAK)
 
 soak-replicas: all rig
-	$(VENV)/bin/python tests/soak.py --on replicas --changes 200 --rows 200000 --rest 0.25 --kills 0.1 $(SOAK)
+	$(VENV)/bin/python tests/soak.py --on replicas --changes 200 --rows 200000 --rest 0.5 --kills 0.1 $(SOAK)
 	$(VENV)/bin/python tests/soak.py --on kafka --changes 50 --rows 200000 --rest 0.1 --kills 0.2 $(SOAK)
 
 lint: build/build.ninja .deps/lint.installed $(VENV)/.installed .deps/tsc/.installed

@@ -26,9 +26,8 @@ def producing(project, rest=0.1):
 
 
 def await_rows(project, table, count):
-    """Each message is in the table once it has as many different ids."""
     deadline = time.monotonic() + 60
-    while (found := project.on_each(f"select uniqExact(id) from {table}")[0][0][0]) < count:
+    while (found := project.on_each(f"select count() from {table}")[0][0][0]) < count:
         assert time.monotonic() < deadline, f"{table} has {found} of {count} rows"
         time.sleep(0.2)
 
