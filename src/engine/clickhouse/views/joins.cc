@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "engine/clickhouse/cluster.h"
-#include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/prepare.h"
+#include "engine/clickhouse/views/probe.h"
 #include "engine/clickhouse/views/readers.h"
 
 namespace flowstone::clickhouse::views {
@@ -38,17 +38,6 @@ bool is_live(const Server& server, const Deployment& deployment, const Table& vi
     const Table* table = deployment.find(name);
     return server.node_at(name) == nullptr || (table != nullptr && !table->keeps_history());
   });
-}
-
-/// The server's refusal of the query; "" if it accepts it.
-std::string fault_in(Server& server, std::string_view query) {
-  try {
-    server.describe(query);
-    return "";
-  } catch (const Error& error) {
-    if (!is_refusal(error)) throw;
-    return error.cause;
-  }
 }
 
 TableName copy_of(Server& server, const TableName& table) {

@@ -38,17 +38,17 @@ Columns columns_read(Server& server, std::string_view query, const TableName& so
   return read;
 }
 
-bool is_valid(Server& server, std::string_view query) {
+}  // namespace
+
+std::string fault_in(Server& server, std::string_view query) {
   try {
     server.describe(query);
-    return true;
+    return "";
   } catch (const Error& error) {
     if (!is_refusal(error)) throw;
-    return false;
+    return error.cause;
   }
 }
-
-}  // namespace
 
 Columns probe(Server& server, const Change& change, std::size_t index) {
   const Feed& feed = change.feeds[index];
@@ -74,7 +74,7 @@ Columns probe(Server& server, const Change& change, std::size_t index) {
     read = columns_read(server, feed.view.query, feed.sources.front());
     run_here(server, fmt::format("create table {} ({}) engine = Null", stand_in.sql(), column_definitions(read)));
     const std::string query = reading(fmt::format("(select * from {})", stand_in.sql()));
-    if (query != feed.view.query && is_valid(server, query)) {
+    if (query != feed.view.query && fault_in(server, query).empty()) {
       try_view(reading(stand_in.sql()), change.rebuilds ? change.draft() : change.target);
     } else {
       read.clear();
