@@ -232,9 +232,46 @@ def test_a_row_that_ends_the_quiet_is_not_lost(p):
     operation = begin(p, "refresh")
     with Proxy(p) as proxy:
         deploy(p, *FULL)
-        assert not any("initialQueryStartTime() >=" in statement.sql for statement in proxy.statements)
+        assert not was_gated(proxy)
         proxy.run_held("run", *FULL, match=r"create materialized view \S+t_mv", meanwhile=lambda: insert(p, 5000))
     assert_exact(p, operation.expected)
+
+
+ONE_ROW = "insert into src values (5000, 1)"
+
+
+def was_gated(proxy):
+    return any("initialQueryStartTime() >=" in statement.sql for statement in proxy.statements)
+
+
+@pytest.mark.parametrize("statement", [r"drop table if exists \S+t_mv", r"create materialized view \S+t_mv"])
+def test_a_row_that_ends_the_quiet_reaches_the_whole_chain(p, statement):
+    operation = begin(p, "refresh_in_chain")
+    with Proxy(p) as proxy:
+        deploy(p, *operation.arguments)
+        assert not was_gated(proxy)
+        proxy.run_held("run", *operation.arguments, match=statement, meanwhile=lambda: p.query(ONE_ROW))
+    assert_exact(p, operation.expected)
+
+
+def test_a_chain_that_was_killed_with_no_gate_is_exact_whichever_model_runs_first(p):
+    operation = begin(p, "refresh_in_chain")
+    with Proxy(p) as proxy:
+        assert proxy.run_killed("run", *operation.arguments, nth=1, match="exchange tables")
+        p.query(ONE_ROW)
+        deploy(p, "-s", "down")
+        deploy(p, "-s", "t")
+    assert_exact(p, operation.expected)
+
+
+def test_an_idle_chain_has_gates_where_a_table_below_could_not_be_refilled(p):
+    operation = begin(p, "refresh_in_chain")
+    p.query("create materialized view theirs engine MergeTree order by id as select id, v from down")
+    with Proxy(p) as proxy:
+        match = r"create materialized view \S+t_mv"
+        proxy.run_held("run", *operation.arguments, match=match, meanwhile=lambda: p.query(ONE_ROW))
+        assert was_gated(proxy)
+    assert_exact(p, {**operation.expected, "theirs": f"{ONCE} where id >= 2000"})
 
 
 def slow(query):

@@ -82,7 +82,7 @@ struct Change {
   std::string draft_uuid;
   std::int64_t began_at = 0;  ///< For a refill: when its fill began, in milliseconds since 1970.
   bool has_own_rows = false;  ///< Whether the draft got rows from a table model too.
-  bool chained = false;       ///< Whether other views read the target.
+  bool chained = false;       ///< Whether other views read the target, and must not miss a row meanwhile.
   Strings watched;            ///< The tables whose inserts are waited for. None if nobody else can insert.
   TableNames consumers;       ///< The Kafka tables that are stopped while the views change.
   std::string peers;          ///< The cluster whose servers share the sources, as on ClickHouse Cloud; else "".

@@ -10,6 +10,7 @@
 #include "engine/clickhouse/views/joins.h"
 #include "engine/clickhouse/views/losses.h"
 #include "engine/clickhouse/views/prepare.h"
+#include "engine/clickhouse/views/refill.h"
 #include "engine/clickhouse/views/steps.h"
 
 namespace flowstone::clickhouse::views {
@@ -66,7 +67,8 @@ void copy_structure(Server& server, const Table& target, const Change& change) {
                             own_data ? "" : " engine = MergeTree order by tuple()"));
 }
 
-void gather(Server& server, const Deployment& deployment, Journal& journal, Change& change,
+/// Gives what fill() does.
+bool gather(Server& server, const Deployment& deployment, Journal& journal, Change& change,
             const MakeTable& make_table) {
   const bool needs_draft = change.rebuilds || std::ranges::any_of(change.feeds, &Feed::history);
   if (make_table) {
@@ -79,10 +81,10 @@ void gather(Server& server, const Deployment& deployment, Journal& journal, Chan
     change.has_own_rows = make_table && !server.is_empty(change.draft());
   }
   if (change.rebuilds && !change.target_uuid.empty()) protect_joins(server, change.target, change.draft().sql());
-  if (change.feeds.empty()) return;
+  if (change.feeds.empty()) return false;
   match_columns(server, change.rebuilds ? change.draft() : change.target, change);
   const std::vector<const Table*> outdated = outdated_readers(server, deployment, change);
-  fill(server, journal, change);
+  const bool was_quiet = fill(server, journal, change);
   // Only now, or equal blocks of the history could be taken for one.
   if (change.rebuilds) match_deduplication(server, deployment, change, change.draft());
   for (const Table* reader : outdated) {
@@ -90,6 +92,16 @@ void gather(Server& server, const Deployment& deployment, Journal& journal, Chan
                  fmt::format("its view {} was dropped for a full refresh that did not finish", reader->name.display()));
     change.retired.push_back(retire(deployment, *reader));
   }
+  return was_quiet;
+}
+
+/// Opens the views with no gate, if a row that then arrives can be made up for: in the target by filling it again, and
+/// in the targets below by the refills that they are due anyway.
+void skip_gate(Server& server, const Deployment& deployment, Change& change) {
+  const bool chained = change.chained;
+  change.chained = chained && !are_readers_due(server, deployment, change.target);
+  change.skips_gate = change.can_repeat();
+  if (!change.skips_gate) change.chained = chained;
 }
 
 /// The same views again, in place of those that the change made.
@@ -143,7 +155,7 @@ void attempt(Server& server, const Deployment& deployment, Journal& journal, Cha
              const MakeTable& make_table, int repeats) {
   prepare(server, deployment, change);
   try {
-    gather(server, deployment, journal, change, make_table);
+    if (gather(server, deployment, journal, change, make_table) && repeats == 0) skip_gate(server, deployment, change);
   } catch (Error& error) {
     if (repeats > 0) {
       error.cause =
@@ -158,7 +170,6 @@ void attempt(Server& server, const Deployment& deployment, Journal& journal, Cha
     }
     throw;
   }
-  change.skips_gate = change.skips_gate && repeats == 0;
   // If this fails, the change may have been saved all the same, so its work tables must stay.
   restarting_on_failure(server, journal, [&] { journal.save(change); });
   finish(server, journal, change, repeats, false);

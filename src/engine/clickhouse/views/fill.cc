@@ -53,7 +53,7 @@ std::string count_sources(Server& server, const Change& change) {
       server.number("select toInt64(sum(ifNull(total_rows, 0))) from system.tables where " + join(names, " or ")));
 }
 
-void fill(Server& server, Journal& journal, Change& change) {
+bool fill(Server& server, Journal& journal, Change& change) {
   const Instant start = now();
   if (change.compared_at != 0) change.began_at = server.milliseconds();
   change.source_rows = count_sources(server, change);
@@ -82,8 +82,7 @@ void fill(Server& server, Journal& journal, Change& change) {
   });
   change.idle = change.lag() == 0 && count_sources(server, change) == change.source_rows;
   for (std::size_t i = 0; i < change.feeds.size(); ++i) change.idle &= !check_arrivals(server, change, i);
-  change.skips_gate =
-      change.idle && change.consumers.empty() && change.can_repeat() && seconds_since(start) < kLongestUngatedFill;
+  return change.idle && change.consumers.empty() && seconds_since(start) < kLongestUngatedFill;
 }
 
 std::string create_sql(const View& view, const TableName& target, const Columns& columns) {

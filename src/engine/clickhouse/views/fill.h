@@ -8,7 +8,8 @@ namespace flowstone::clickhouse::views {
 
 /// Taps the feeds that need it, and reads the history of those that have it. Afterwards each row of a tapped source is
 /// either in the draft or among the slot's unread rows, and never in both. Consumers may be left stopped.
-void fill(Server& server, Journal& journal, Change& change);
+/// Gives whether it was quick, and no row arrived meanwhile: most likely none will while the views change.
+bool fill(Server& server, Journal& journal, Change& change);
 
 /// How many rows the feeds' sources hold, as far as their engines keep count.
 std::string count_sources(Server& server, const Change& change);

@@ -154,11 +154,12 @@ std::string try_to_schedule(Server& server, const TableName& target) {
   return "";
 }
 
-/// Whether a batch or a swap of a table that the target's views read is waiting for a later run to finish it.
+/// Whether a batch, a swap or a change to the views of a table that the target's views read is waiting for a later run
+/// to finish it.
 bool has_unfinished_source(const Deployment& deployment, const TableName& target) {
   return std::ranges::any_of(deployment.upstream({target}), [&](const TableName& source) {
-    return deployment.find(work_name(source, "stage")) != nullptr ||
-           deployment.find(work_name(source, "swap")) != nullptr;
+    const auto has = [&](const char* purpose) { return deployment.find(work_name(source, purpose)) != nullptr; };
+    return has("stage") || has("swap") || has("journal");
   });
 }
 
@@ -237,6 +238,21 @@ void expect_rewrite(Server& server, const TableNames& targets, Rewrite rewrite) 
                       target.display(), server.build.relation.display(), why, remedy));
     });
   }
+}
+
+bool are_readers_due(const Server& server, const Deployment& deployment, const TableName& table) {
+  TableNames reached = targets_below(server, deployment, table, Reading::kFired);
+  const auto is_due = [&](const TableName& reader) {
+    const Table* view = deployment.find(reader);
+    const Table* target = view != nullptr ? deployment.find(view->view.target) : nullptr;
+    return target != nullptr && model_of(server, deployment, *view) != nullptr &&
+           server.refill_state(target->name) == RefillState::kDue && is_noted(deployment, *target);
+  };
+  reached.push_back(table);
+  return std::ranges::all_of(reached, [&](const TableName& name) {
+    const Table* read = deployment.find(name);
+    return read != nullptr && std::ranges::all_of(read->readers, is_due);
+  });
 }
 
 bool may_need_refill(Server& server, const TableName& target) {

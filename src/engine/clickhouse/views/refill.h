@@ -23,6 +23,9 @@ void expect_rewrite(Server& server, const TableNames& targets, Rewrite rewrite);
 /// Notes with no comparison that a refill is due, for a target that is known to equal its queries.
 void schedule_refill(Server& server, const Table& target);
 
+/// Whether each view that the table's inserts reach, at any depth, writes to a target that is due for a refill.
+bool are_readers_due(const Server& server, const Deployment& deployment, const TableName& table);
+
 /// False if refill_if_due() would have nothing to do. It goes by what the run has already read.
 bool may_need_refill(Server& server, const TableName& target);
 /// Refills the target if that is due, and its rows now differ from those of its queries.
