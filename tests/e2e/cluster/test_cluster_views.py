@@ -108,6 +108,32 @@ def test_a_view_on_a_distributed_table_counts_the_history_of_all_shards_once(clu
     assert cluster.on_each(lambda: ids(cluster, "t")) == [[0, 1, 2, 3], [4, 5]]
 
 
+@pytest.mark.parametrize("host", [0, 1])
+@pytest.mark.parametrize(
+    "statement",
+    [
+        r"create table if not exists \S+journal",
+        r"drop table if exists \S+t_mv",
+        r"create materialized view \S+t_mv",
+        r"drop table if exists \S+tap0",
+        r"drop table if exists \S+journal",
+    ],
+)
+def test_a_change_whose_statement_failed_on_one_host_is_finished_on_all(cluster, statement, host):
+    make_sources(cluster)
+    deploy(cluster, t=view(select(source="door")))
+    cluster.proxy.mishap("fail", host, statement)
+    deploy(cluster, "--full-refresh", t=view(select("id, v * 2 as v", "door")), code=1)
+    insert = "insert into door settings insert_distributed_sync = 1 select toUInt64(rand64()), 1"
+    cluster.on_each(insert)
+    if "Undoing" in deploy(cluster):
+        deploy(cluster, "--full-refresh")
+    cluster.on_each(insert)
+    rows = sum(cluster.on_each("select id, v from t"), [])
+    assert sorted(rows) == cluster.query("select id, v * 2 from door order by id")
+    assert not [name for found in cluster.on_each(cluster.relations) for name in found if "_flowstone" in name]
+
+
 def test_what_would_be_wrong_on_shards_is_refused(cluster):
     make_sources(cluster, rows=1)
     sharded = target().replace("'table'", "'distributed_table'")

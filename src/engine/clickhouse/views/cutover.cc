@@ -181,6 +181,21 @@ std::optional<Change> load(Journal& journal, const Deployment& deployment) {
   return table != nullptr ? journal.load(*table) : std::nullopt;
 }
 
+/// Whether any host has work tables of the target. A statement that failed on some hosts may have left them on the
+/// others alone, so this also gives all hosts the journal if one has it.
+bool has_work_on_cluster(Server& server, const TableName& target) {
+  const Deployment work = read_work(server.db, target.database);
+  Journal journal(server.db, target);
+  const Table* stored = work.find(journal.name());
+  if (stored != nullptr && Journal::is_of_cluster(*stored)) {
+    journal.create();
+  } else if (stored != nullptr && !server.table(journal.name())) {
+    throw runtime_error("Another host of the cluster has an unfinished change to the views of {}.", target.display())
+        .hint("Run once against that host, which finishes it.");
+  }
+  return !work.work_of(target).empty();
+}
+
 }  // namespace
 
 void apply(Server& server, const Deployment& deployment, Change change, const MakeTable& make_table) {
@@ -195,8 +210,9 @@ Deployment settle(Server& server, const TableName& target, const TableNames& nam
   // The hosts may still have statements of a killed run before them.
   if (is_on_cluster(server) && !server.replicates(target.database))
     server.db.run(HouseCluster::of(server.db).barrier());
+  const bool has_work = is_on_cluster(server) && has_work_on_cluster(server, target);
   Deployment deployment = server.read(names);
-  if (deployment.work_of(target).empty()) return deployment;
+  if (!has_work && deployment.work_of(target).empty()) return deployment;
   Journal journal(server.db, target);
   const std::optional<Change> change = load(journal, deployment);
   if (change) server.peers = change->peers;

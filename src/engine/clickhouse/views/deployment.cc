@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "engine/clickhouse/cluster.h"
+#include "engine/clickhouse/tables.h"
 
 namespace flowstone::clickhouse::views {
 namespace {
@@ -170,8 +171,16 @@ Deployment read_deployment(Executor& db, const std::set<std::string>& databases,
 }
 
 Deployment read_work(Executor& db, const std::string& database) {
-  return of_tables(
-      read_tables(db, fmt::format("database = {} and startsWith(name, '{}')", literal(database), kWorkPrefix)));
+  const std::string each =
+      fmt::format("select name, engine, comment from system.tables where database = {} and startsWith(name, '{}')",
+                  literal(database), kWorkPrefix);
+  Deployment work;
+  for (const jinja::Values& row : db.lookup("select * from " + from_all_hosts(db, each))) {
+    const TableName name{database, std::string(row[0].as_string())};
+    work.tables[name] = {
+        .name = name, .engine = std::string(row[1].as_string()), .comment = std::string(row[2].as_string())};
+  }
+  return work;
 }
 
 std::optional<Table> read_table(Executor& db, const TableName& name) {

@@ -75,7 +75,7 @@ TableName work_name(const TableName& target, std::string_view purpose);
 
 /// Reads every view and work table, each table that a view reads, these databases, and these tables.
 Deployment read_deployment(Executor& db, const std::set<std::string>& databases, const TableNames& names);
-/// Reads only the work tables of one database.
+/// Reads only the names, engines and comments of one database's work tables, on any host that the DDL reaches.
 Deployment read_work(Executor& db, const std::string& database);
 std::optional<Table> read_table(Executor& db, const TableName& name);
 

@@ -61,13 +61,17 @@ void Gates::set(const std::string& name, const Cut& cut, std::int64_t lag, std::
 }
 
 bool Gates::is_in(const std::string& name, const Table& view) {
-  if (!contains(view.query, fmt::format("toDateTime({})", journal_.number(name)))) return false;
+  const std::string gate = fmt::format("toDateTime({})", journal_.number(name));
+  if (!journal_.facts().contains(name) || journal_.facts().contains(name + " set")) return contains(view.query, gate);
   // A run that takes over kills the dead run's statement, which may then have been done without its receipt.
-  if (!journal_.facts().contains(name + " set")) {
-    const std::string each = "select metadata_modification_time as at from system.tables where " + view.name.located();
-    journal_.note(name + " set",
-                  std::to_string(server_.number("select toInt64(max(at)) from " + server_.everywhere(each))));
-  }
+  const std::string each = fmt::format(
+      "select metadata_modification_time as at, position(as_select, {}) > 0 as has from system.tables where {}",
+      literal(gate), view.name.located());
+  const jinja::Values row =
+      server_.db.lookup("select max(has), min(has), toInt64(max(at)) from " + server_.everywhere(each)).at(0);
+  if (!row[0].truthy()) return false;
+  // A gate that failed on some hosts never gets in place, so each row after its time is in doubt.
+  journal_.note(name + " set", std::to_string(row[1].truthy() ? row[2].as_int() : Period().until - 1));
   return true;
 }
 

@@ -55,12 +55,16 @@ std::optional<Change> Journal::load(const Table& table) {
   return change;
 }
 
+void Journal::create() {
+  db_.run(
+      fmt::format("create table if not exists {} (entry UInt32, key String, value String) engine = MergeTree order "
+                  "by entry comment '{}'",
+                  name_.sql(), comment()));
+}
+
 std::string Journal::insert_into() {
   if (stored_comment_.empty()) {
-    db_.run(
-        fmt::format("create table if not exists {} (entry UInt32, key String, value String) engine = MergeTree order "
-                    "by entry comment '{}'",
-                    name_.sql(), comment()));
+    create();
   } else if (stored_comment_ == kFirstFormat) {
     db_.run(fmt::format("alter table {} modify comment '{}'", name_.sql(), comment()));
   }

@@ -24,6 +24,8 @@ class Journal {
 
   /// Reads a journal that exists. Nothing if no change was saved in it. Throws for one in a later format.
   std::optional<Change> load(const Table& table);
+  /// Makes its table on each host that lacks it. The first note does that too.
+  void create();
   /// Forgets the facts of an earlier change.
   void save(const Change& change);
   void note(const std::string& key, const std::string& value);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/clickhouse/cluster.h"
 #include "engine/clickhouse/features.h"
 #include "engine/clickhouse/publish.h"
 #include "engine/clickhouse/server_codes.h"
@@ -13,6 +14,7 @@
 #include "engine/clickhouse/views/direct_rows.h"
 #include "engine/clickhouse/views/fill.h"
 #include "engine/clickhouse/views/gates.h"
+#include "engine/clickhouse/views/hosts.h"
 #include "engine/cluster.h"
 
 namespace flowstone::clickhouse::views {
@@ -108,6 +110,27 @@ class Stepper {
     return found && has_uuid(view.uuid, found->uuid) && !journal_.facts().contains("retired") ? found : std::nullopt;
   }
 
+  /// The copies of a view on the hosts of a cluster, where an earlier run's statement may have failed on some.
+  Copies copies_of(const TableName& view) const {
+    return resumed_ && is_on_cluster(server_) ? HouseCluster::of(db_).survey(db_, server_.relation(view)) : Copies{};
+  }
+
+  bool is_on_any_host(const Retired& view) const {
+    const auto is_old = [&](const Copy& copy) { return copy.uuid != kNoUuid && has_uuid(view.uuid, copy.uuid); };
+    return still_there(view) || std::ranges::any_of(copies_of(view.name), is_old);
+  }
+
+  /// Drops a new view that only some hosts have, so that it can be made again.
+  void drop_if_partial(std::size_t index) {
+    const TableName& view = change_.feeds[index].view.name;
+    const Copies copies = copies_of(view);
+    if (copies.empty() || copies.size() == HouseCluster::of(db_).hosts(db_).size()) return;
+    drop_view(view);
+    server_.drain(change_.watched);
+    if (has_slot(index) && cut(index).count_missed({journal_.number(fact_name("open", index))}) > 0)
+      doubt(fmt::format("only some hosts had the view {} while rows arrived", view.display()));
+  }
+
   void close(std::size_t index) {
     const Retired& view = change_.retired[index];
     const std::string gate = fact_name("close", index);
@@ -133,7 +156,7 @@ class Stepper {
 
   void retire() {
     for (const Retired& view : change_.retired) {
-      if (!still_there(view)) continue;
+      if (!is_on_any_host(view)) continue;
       // The views come first. A table among them is their old target, which running inserts may still need.
       if (view.query.empty()) server_.drain(change_.watched);
       drop_view(view.name);
@@ -185,6 +208,7 @@ class Stepper {
     const View& view = feed.view;
     const std::string gate = fact_name("open", index);
     const bool gated = change_.is_gated(feed);
+    drop_if_partial(index);
     if (const std::optional<Table> deployed = resumed_ ? server_.table(view.name) : std::nullopt) {
       if (gated && gates_.is_in(gate, *deployed)) return;
       if (!gated || journal_.facts().contains(fact_name("early", index)) || !server_.table(change_.tap(index))) return;
