@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <exception>
 #include <limits>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -79,17 +81,25 @@ std::size_t width_of(Handle type, TypeId id) {
   }
 }
 
+/// A NaN has many patterns of bits.
+template <typename Float>
+Float plain(Float value) {
+  return std::isnan(value) ? std::numeric_limits<Float>::quiet_NaN() : value;
+}
+
 template <typename Float>
 Hash hash_float(Float value) {
-  // A NaN has many patterns of bits.
-  if (std::isnan(value)) value = std::numeric_limits<Float>::quiet_NaN();
+  value = plain(value);
   return XXH3_64bits(&value, sizeof value);
 }
 
-Hash hash_string(const char* cell) {
+std::string_view string_at(const char* data, Index row) {
+  const char* cell = data + (row * (sizeof(std::uint32_t) + kInlineLength));
   const auto length = cell_at<std::uint32_t>(cell, 0);
-  return XXH3_64bits(length <= kInlineLength ? cell + sizeof length : cell_at<const char*>(cell, 1), length);
+  return {length <= kInlineLength ? cell + sizeof length : cell_at<const char*>(cell, 1), length};
 }
+
+Hash hash_string(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
 
 /// The entries of a map count in any order.
 Hash hash_elements(const Hashes& elements, Index first, Index length, bool in_order) {
@@ -147,7 +157,7 @@ Hashes hash_vector(Handle vector, std::vector<bool> wanted) {
   } else if (id == TypeId::kDouble) {
     fill([&](Index row) { return hash_float(cell_at<double>(data, row)); });
   } else if (id == TypeId::kVarchar || id == TypeId::kBlob || id == TypeId::kBit || id == TypeId::kBignum) {
-    fill([&](Index row) { return hash_string(data + (row * (sizeof(std::uint32_t) + kInlineLength))); });
+    fill([&](Index row) { return hash_string(string_at(data, row)); });
   } else {
     const std::size_t width = width_of(type.get(), id);
     fill([&](Index row) { return XXH3_64bits(data + (row * width), width); });
@@ -155,15 +165,52 @@ Hashes hash_vector(Handle vector, std::vector<bool> wanted) {
   return hashes;
 }
 
+/// Hashes each valid cell with its row's hash so far as the seed. `cell` gives a row's bytes.
+template <typename Cell>
+void add_cells(Handle vector, std::span<Hash> results, const Cell& cell) {
+  const std::uint64_t* validity = api().vector_get_validity(vector);
+  for (std::size_t row = 0; row < results.size(); ++row) {
+    if (validity != nullptr && ((validity[row / 64] >> (row % 64)) & 1U) == 0) {
+      results[row] = combine(results[row], kNullHash);
+    } else {
+      const auto bytes = cell(row);
+      results[row] = XXH3_64bits_withSeed(bytes.data(), bytes.size(), results[row]);
+    }
+  }
+}
+
+/// Adds a column to its rows' hashes. The commonest types take one step for each cell.
+void add_column(Handle vector, std::span<Hash> results) {
+  const Owned<&Api::destroy_logical_type> type(api().vector_get_column_type(vector));
+  const auto* data = static_cast<const char*>(api().vector_get_data(vector));
+  const TypeId id = api().get_type_id(type.get());
+  switch (id == TypeId::kDecimal ? api().decimal_internal_type(type.get()) : id) {
+    case TypeId::kInteger:
+    case TypeId::kDate:
+      return add_cells(vector, results, [&](Index row) { return cell_at<std::array<char, 4>>(data, row); });
+    case TypeId::kBigint:
+    case TypeId::kTimestamp:
+    case TypeId::kTimestampTz:
+      return add_cells(vector, results, [&](Index row) { return cell_at<std::array<char, 8>>(data, row); });
+    case TypeId::kDouble:
+      return add_cells(vector, results, [&](Index row) {
+        return std::bit_cast<std::array<char, 8>>(plain(cell_at<double>(data, row)));
+      });
+    case TypeId::kVarchar:
+      return add_cells(vector, results, [&](Index row) { return string_at(data, row); });
+    default:
+      const Hashes cells = hash_vector(vector, std::vector<bool>(results.size(), true));
+      for (std::size_t row = 0; row < results.size(); ++row) results[row] = combine(results[row], cells[row]);
+  }
+}
+
 void hash_rows(Handle context, Handle arguments, Handle output) {
   try {
     const Index count = api().data_chunk_get_size(arguments);
     auto* results = static_cast<Hash*>(api().vector_get_data(output));
     std::fill_n(results, count, 0);
-    for (Index i = 0; i < api().data_chunk_get_column_count(arguments); ++i) {
-      const Hashes cells = hash_vector(api().data_chunk_get_vector(arguments, i), std::vector<bool>(count, true));
-      for (Index row = 0; row < count; ++row) results[row] = combine(results[row], cells[row]);
-    }
+    for (Index i = 0; i < api().data_chunk_get_column_count(arguments); ++i)
+      add_column(api().data_chunk_get_vector(arguments, i), {results, count});
     for (Index row = 0; row < count; ++row) results[row] >>= 1U;
   } catch (const std::exception& error) {
     api().scalar_function_set_error(context, error.what());
