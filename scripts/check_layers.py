@@ -20,7 +20,8 @@ USES: dict[str, set[str]] = {
     "compile": {"context"},
     "check": {"compile"},
     "compare": {"compile"},
-    "materialize": {"compile", "check", "compare"},
+    "maintain": {"context"},
+    "materialize": {"compile", "check", "compare", "maintain"},
     "testing": {"materialize"},
     "verify": {"materialize"},
     "run": {"project", "graph", "testing", "verify"},
@@ -31,7 +32,7 @@ USES: dict[str, set[str]] = {
 # Only the engines, materialize/ and the folders above it may write, so rendering and checking cannot.
 WRITING_HEADERS = {"engine/writer.h", "engine/node_build.h"}
 # These folders work the same way for every engine. What differs belongs behind Writer, Inspector, Comparer or Dialect.
-ENGINE_NEUTRAL = {"materialize", "compare", "verify", "testing"}
+ENGINE_NEUTRAL = {"materialize", "maintain", "compare", "verify", "testing"}
 ENGINE_NAME = re.compile(r"clickhouse|duckdb|chdb|mergetree|\bsystem\.\w|\.transactions\b", re.IGNORECASE)
 
 

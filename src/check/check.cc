@@ -176,7 +176,7 @@ void check_silenced(const Node& node) {
   const Strings rules = {std::string(kWindowOverHistory), std::string(kOrderWithoutLimit),
                          std::string(kDedupeWithoutKey),  std::string(kSelfJoin),
                          std::string(kOverlapWithoutKey), std::string(kPartialOverwrite),
-                         std::string(kSqlChanged)};
+                         std::string(kCouldBeTable),      std::string(kSqlChanged)};
   for (const std::string& name : silenced_rules(node)) {
     if (std::ranges::count(rules, name) > 0) continue;
     throw compilation_error("`flowstone_ignore` names '{}', which is no rule. The rules are {}.", name,

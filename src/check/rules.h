@@ -18,6 +18,7 @@ inline constexpr std::string_view kDedupeWithoutKey = "dedupe-without-key";
 inline constexpr std::string_view kSelfJoin = "self-join";
 inline constexpr std::string_view kOverlapWithoutKey = "overlap-without-key";
 inline constexpr std::string_view kPartialOverwrite = "partial-overwrite";
+inline constexpr std::string_view kCouldBeTable = "could-be-table";
 
 /// The column by which a probe names the partition that a statement drops.
 inline constexpr std::string_view kDroppedPartition = "_flowstone_partition";
@@ -49,7 +50,7 @@ struct Finding {
   std::string why;
   std::string fix;
 
-  bool is_note() const { return rule == kOrderWithoutLimit; }
+  bool is_note() const { return rule == kOrderWithoutLimit || rule == kCouldBeTable; }
   bool operator==(const Finding&) const = default;
 };
 

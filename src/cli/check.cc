@@ -2,10 +2,28 @@
 
 #include "cli/commands.h"
 #include "cli/workspace.h"
+#include "compile/advice.h"
+#include "compile/dry_render.h"
 #include "compile/errors.h"
+#include "materialize/maintained.h"
 #include "run/sessions.h"
 
 namespace flowstone {
+
+namespace {
+
+/// Whether a plain `select` would do the work of the model's own filter. Its inputs must exist for that to be told.
+bool could_be_table(Session& session, const Node& model) {
+  if (model.is_microbatch() || ModelConfig(model).full_refresh == FullRefresh::kNever ||
+      is_silenced(model, check::kCouldBeTable) || find_custom(session.runtime(), model) != nullptr)
+    return false;
+  Node whole = model;
+  whole.compiled.code = dry_render(session, model, Mode::kFullBuild);
+  Build build(session, whole);
+  return could_be_patched(build);
+}
+
+}  // namespace
 
 Exit check_command(const Job& job) {
   return with_workspace(job, [&](Workspace& workspace) {
@@ -20,7 +38,15 @@ Exit check_command(const Job& job) {
       Node& node = project.manifest.nodes[id];
       if (!check::applies_to(node)) continue;
       check::Report report;
-      on_node(sessions[0], node, [&] { report = check::check_model(sessions[0], node); });
+      on_node(sessions[0], node, [&] {
+        report = check::check_model(sessions[0], node);
+        if (!could_be_table(sessions[0], node)) return;
+        report.findings.push_back(
+            {check::kCouldBeTable,
+             "Flowstone could keep this query's table up to date by itself, with late rows, updates and deletes.",
+             "If the table need not keep rows that its inputs no longer have, set materialized='table' and remove the "
+             "`is_incremental()` block."});
+      });
       ++models;
       for (const check::Finding& finding : report.findings) {
         check::report(job.log, node, finding);

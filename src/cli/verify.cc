@@ -7,10 +7,12 @@
 #include "cli/commands.h"
 #include "cli/workspace.h"
 #include "manifest/views.h"
+#include "materialize/maintained.h"
 #include "report/colour.h"
 #include "report/json_text.h"
 #include "report/live.h"
 #include "report/summary.h"
+#include "run/sessions.h"
 #include "run/step.h"
 
 namespace flowstone {
@@ -22,13 +24,15 @@ using compare::Verdict;
 bool passes(const Verdict& verdict) { return verdict.status == Status::kMatch || verdict.status == Status::kRepaired; }
 
 /// The selected models that can drift. A shared target that is named stands for its views.
-NodeSet worth_verifying(const Workspace& workspace, const NodeSet& selected) {
+NodeSet worth_verifying(Workspace& workspace, const NodeSet& selected) {
   const Graph& graph = workspace.graph();
   std::map<const Node*, bool> is_selected;
   for (NodeId id = 0; id < graph.size(); ++id) is_selected[&graph.node(id)] = selected[id];
   NodeSet chosen(graph.size());
+  Sessions sessions(*workspace.project().runtime, 1);
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph.node(id);
+    chosen[id] = selected[id] && has_record(sessions[0], node);
     if (!verify::can_drift(node)) continue;
     const Node* target = is_view_model(node) ? declared_target(workspace.project().manifest, node) : nullptr;
     chosen[id] = selected[id] || (target != nullptr && is_selected[target] && workspace.is_named(*target));
@@ -170,8 +174,8 @@ Exit verify_command(const Job& job) {
     options.step = [&](Session& session, Node& node) { return verification.step(session, node); };
     RunOutcome outcome;
     if (nodes.empty()) {
-      job.log.warn(
-          {"NothingToDo", Level::kWarn, "Nothing to do. No incremental model or materialized view is selected."});
+      job.log.warn({"NothingToDo", Level::kWarn,
+                    "Nothing to do. No incremental model, maintained table or materialized view is selected."});
     } else {
       report_concurrency(job.log, options.threads, workspace.project().target.name, nodes.size());
       outcome = run_nodes(*workspace.project().runtime, workspace.graph(), selected, options, verification);

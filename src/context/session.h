@@ -145,6 +145,7 @@ class Session final : public Database {
     std::unique_ptr<Connection> set_aside_;  ///< The lender's, if it is not shared.
   };
 
+  bool is_on_loan() const { return loan_ != nullptr; }
   /// What stands for the node during a Loan; null if its own relation does.
   const Relation* preview_of(const Node& node) const;
 

@@ -12,6 +12,7 @@
 namespace flowstone {
 
 class NodeBuild;
+class Watcher;
 class Writer;
 struct Materialization;
 
@@ -53,6 +54,8 @@ class Engine {
 
   /// The writer for one node. The build must outlive it.
   virtual std::unique_ptr<Writer> writer(NodeBuild& build) = 0;
+  /// It lives as long as the engine.
+  virtual Watcher& watcher() = 0;
   /// The materializations that this engine builds in its own way. They come before the shared ones of the same name.
   virtual std::vector<Materialization> materializations() const = 0;
 

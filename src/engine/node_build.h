@@ -33,6 +33,7 @@ struct Response {
   std::string query_id;             ///< The server's, or "".
   Value batches;                    ///< The `batch_results` of a microbatch model.
   std::optional<Error> error;       ///< Set if no batch of a microbatch model succeeded, or the run was interrupted.
+  std::string rebuild_reason;       ///< Why a relation that could have been skipped or patched was built anew, or "".
 };
 
 /// What an engine may ask of the project while it writes for one node. Through it, an engine reaches the macros that

@@ -70,6 +70,9 @@ class Series : public Staged {
 struct Materialization {
   std::string_view name;
   Response (*build)(NodeBuild&);
+  /// Set if a node may be skipped when nothing has changed. It gives what decides the node's output, beside its query
+  /// and its configs, or throws a Doubt.
+  std::string (*settings)(NodeBuild&) = nullptr;
 };
 
 /// Keeps right the tables that the engine itself fills from a node's table, while that table is written.
@@ -108,6 +111,9 @@ class Writer {
   virtual std::unique_ptr<Staged> stage_whole(const Relation& target, const Create& create) = 0;
   /// Stages changes to single rows. What their queries read must last until they are published.
   virtual std::unique_ptr<Staged> stage_edits(Edits edits) = 0;
+  /// Stages the node's table with the query's rows in the place of those that meet the condition. The query has the
+  /// table's columns, and does not read it. Its preview and its publishing take an empty Fit.
+  virtual std::unique_ptr<Staged> stage_patch(const std::string& condition, const std::string& query) = 0;
   /// Makes the node's one work table for such queries to read, with this query's rows. The caller drops it. After a
   /// failure, the end of the node's transaction or claim does.
   virtual Relation work_table(std::string_view query) = 0;
@@ -119,6 +125,8 @@ class Writer {
   virtual Response rebuild(std::string_view /*materialization*/, const std::function<Response()>& plain) {
     return plain();
   }
+  /// Whether the engine writes to the node's table, so that its query alone does not say what belongs there.
+  virtual bool is_filled_by_engine() { return false; }
   /// Null if nothing needs it. It sends no statement, and this writer must outlive the result.
   virtual std::unique_ptr<Upkeep> upkeep() { return nullptr; }
   /// The target of a rendered `materialized_view` model. `model` is the manifest's node, of which the build has a copy.

@@ -185,6 +185,7 @@ ModelConfig::ModelConfig(const Node& node) : dict(node.config) {
     full_refresh = given.truthy() ? FullRefresh::kAlways : FullRefresh::kNever;
   test_before_publish =
       reader.flag(dict["test_before_publish"].is_nothing() ? "meta.test_before_publish" : "test_before_publish");
+  maintain = reader.flag(dict["maintain"].is_nothing() ? "meta.maintain" : "maintain");
   enforces_contract = dict["contract"]["enforced"].truthy();
   continues_on_error = text_or(dict["on_error"], "") == "continue";
   sql_header = text_or(dict["sql_header"], "");

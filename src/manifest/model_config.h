@@ -122,6 +122,7 @@ struct ModelConfig {
   FullRefresh full_refresh = FullRefresh::kByFlag;
   /// From the config, or else from `meta`. Nothing leaves it to the flag.
   Checked<std::optional<bool>> test_before_publish;
+  Checked<std::optional<bool>> maintain;  ///< Likewise. Nothing means true.
   bool enforces_contract = false;
   bool continues_on_error = false;  ///< Whether its children run after it has failed.
   std::string sql_header;

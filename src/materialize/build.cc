@@ -146,9 +146,13 @@ void Build::send_hook(std::string_view config, std::string_view sql, const Relat
 
 void Build::replace(std::string_view type, const std::function<void(const Relation&)>& create) {
   replaced_ = true;
-  const std::unique_ptr<Staged> staged = writer().stage_whole(relation.as(type), create);
-  run_audit(*staged, {});
-  staged->publish({});
+  publish(*writer().stage_whole(relation.as(type), create));
+}
+
+std::int64_t Build::publish(Staged& staged) {
+  run_audit(staged, {});
+  if (before_publish) before_publish(staged.batch);
+  return staged.publish({});
 }
 
 Writer& Build::writer() {

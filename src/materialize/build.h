@@ -55,6 +55,9 @@ class Build final : public NodeBuild {
   /// Gives the relation the node's grants and comments. `revokes` takes away the grants that the node does not list.
   void grant_and_comment(const Value& built, bool revokes);
 
+  /// Takes a whole relation or a patch through the audit, and publishes it. Gives what Staged::publish() does.
+  std::int64_t publish(Staged& staged);
+
   Writer& writer();
   /// Opens the writer, if the node writes a relation.
   void open();
@@ -64,6 +67,8 @@ class Build final : public NodeBuild {
   /// What a project's materialization put in the place of the compiled query before it called a built-in one, or "".
   std::string rewritten;
   Audit audit;  ///< Empty if there is none, or it has been called.
+  /// If set, publish() gives it the staged relation, after the audit.
+  std::function<void(const Relation&)> before_publish;
 
  private:
   jinja::Values hooks(std::string_view config);
@@ -85,7 +90,9 @@ class Build final : public NodeBuild {
 Response build_builtin(Build& build, std::string_view name);
 /// The names of the materializations that Flowstone has for models on this engine.
 Strings builtin_materializations(const Engine& engine);
-/// Gives the table of one row that says how the data test went.
+/// Gives the SQL for the one row that says how the data test went. It first stores the failures, if they are to be.
+std::string prepare_builtin_test(Build& build);
+/// Gives the table with that row.
 Value run_builtin_test(Build& build);
 
 Response build_view(Build& build);

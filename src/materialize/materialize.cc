@@ -12,6 +12,7 @@
 #include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
+#include "materialize/maintained.h"
 #include "materialize/seed/seed.h"
 #include "materialize/snapshot/snapshot.h"
 #include "materialize/upkeep.h"
@@ -45,7 +46,7 @@ Response build_node(Build& build) {
       throw unsupported("The strategy 'microbatch' with a project's own `incremental` materialization is", build.node);
     return to_response(run_custom(build, *custom)["response"]);
   }
-  return build_builtin(build, build.node.materialized());
+  return build_maintained(build, [&] { return build_builtin(build, build.node.materialized()); });
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ std::string limited_query(Build& build) {
   return limit ? build.macro_sql("get_limit_subquery_sql", {build.query(), *limit}) : std::string(build.query());
 }
 
-Value run_builtin_test(Build& build) {
+std::string prepare_builtin_test(Build& build) {
   const ModelConfig config(build.node);
   std::string sql = limited_query(build);
   if (build.context.call_macro("should_store_failures", {}).truthy()) {
@@ -32,9 +32,11 @@ Value run_builtin_test(Build& build) {
   } else if (!config.sql_header.empty()) {
     build.session.run(config.sql_header);
   }
-  const std::string test =
-      build.macro_sql("get_test_sql", {sql, config.test.fail_calc, config.test.warn_if, config.test.error_if, {}});
-  return result_table(build.session.execute(test, Fetch::kRows), build.context.events());
+  return build.macro_sql("get_test_sql", {sql, config.test.fail_calc, config.test.warn_if, config.test.error_if, {}});
+}
+
+Value run_builtin_test(Build& build) {
+  return result_table(build.session.execute(prepare_builtin_test(build), Fetch::kRows), build.context.events());
 }
 
 }  // namespace flowstone

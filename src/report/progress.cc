@@ -31,7 +31,7 @@ Ending test_ending(const NodeResult& result) {
   if (result.failures.value_or(0) != 0) word += fmt::format(" {}", *result.failures);
   if (result.failed()) return {"LogTestResult", word, word, Colour::kRed, Level::kError};
   if (result.status == NodeStatus::kWarn) return {"LogTestResult", word, word, Colour::kYellow, Level::kWarn};
-  return {"LogTestResult", word, word};
+  return {"LogTestResult", word, result.message.empty() ? word : result.message};
 }
 
 Ending built_ending(const NodeResult& result, std::string_view event, std::string_view done, std::string_view doing) {

@@ -7,6 +7,7 @@
 #include "jinja/ops.h"
 #include "manifest/model_config.h"
 #include "materialize/build.h"
+#include "materialize/maintained.h"
 #include "run/holding.h"
 #include "run/step.h"
 #include "testing/failing_rows.h"
@@ -47,7 +48,7 @@ std::vector<NodeResult> Auditor::run(const std::vector<Test>& tests) {
     result.message = trim(fmt::format("{}\n  {}", result.error->cause, result.error->next_step));
     result.response = Value::dict();
     result.batches = {};
-  } else if (!was_called_ && published) {
+  } else if (!was_called_ && published && result.message != kUnchanged) {
     const bool is_custom = find_custom(session_.runtime(), node_) != nullptr;
     report_unheld(session_.runtime().events, node_,
                   is_custom ? fmt::format("the project's materialization '{}' calls no built-in one to stage its write",

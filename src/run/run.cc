@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "jinja/ops.h"
+#include "materialize/maintained.h"
 #include "materialize/materialize.h"
 #include "run/holding.h"
 #include "run/hooks.h"
@@ -74,6 +75,7 @@ RunOutcome run_nodes(Runtime& runtime, const Graph& graph, const NodeSet& select
       std::ranges::move(schedule(runtime, graph, selected, holding, options, progress),
                         std::back_inserter(outcome.results));
       check_interrupt();
+      store_records(own[0]);
     } else {
       skip_all(nodes, progress, outcome.results);
     }

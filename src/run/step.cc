@@ -6,6 +6,7 @@
 #include "manifest/model_config.h"
 #include "materialize/build.h"
 #include "materialize/clone.h"
+#include "materialize/maintained.h"
 #include "testing/data_test.h"
 #include "testing/failing_rows.h"
 #include "testing/freshness.h"
@@ -19,6 +20,7 @@ Value response_value(const Response& response) {
   if (!response.code.empty()) value.as_dict().set("code", response.code);
   if (!response.query_id.empty()) value.as_dict().set("query_id", response.query_id);
   if (response.rows_affected >= 0) value.as_dict().set("rows_affected", response.rows_affected);
+  if (!response.rebuild_reason.empty()) value.as_dict().set("rebuild_reason", response.rebuild_reason);
   return value;
 }
 
@@ -29,6 +31,7 @@ void judge(NodeResult& result, const TestOutcome& outcome, bool warnings_fail) {
   if (!is_error && !outcome.should_warn) {
     result.status = NodeStatus::kPass;
     result.failures = 0;
+    if (outcome.response.code == kUnchanged) result.message = kUnchanged;
     return;
   }
   result.status = is_error || warnings_fail ? NodeStatus::kFail : NodeStatus::kWarn;

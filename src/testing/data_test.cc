@@ -7,6 +7,7 @@
 #include "jinja/ops.h"
 #include "manifest/model_config.h"
 #include "materialize/build.h"
+#include "materialize/maintained.h"
 #include "materialize/test.h"
 
 namespace flowstone {
@@ -38,8 +39,16 @@ TestOutcome read_outcome(const Value& table, const Node& node) {
 TestOutcome run_data_test(Session& session, Node& node) {
   TestOutcome outcome;
   on_build(session, node, [&](Build& build) {
-    const Macro* custom = find_custom(session.runtime(), node);
-    outcome = read_outcome(custom != nullptr ? run_custom(build, *custom)["table"] : run_builtin_test(build), node);
+    if (const Macro* custom = find_custom(session.runtime(), node)) {
+      outcome = read_outcome(run_custom(build, *custom)["table"], node);
+      return session.commit();
+    }
+    const std::string sql = prepare_builtin_test(build);
+    const auto passes = [&] {
+      outcome = read_outcome(result_table(session.execute(sql, Fetch::kRows), build.events()), node);
+      return !outcome.should_warn && !outcome.should_error;
+    };
+    if (has_passed(build, sql, passes)) outcome.response = {std::string(kUnchanged), std::string(kUnchanged)};
     session.commit();
   });
   return outcome;

@@ -23,7 +23,12 @@ std::string NextRun::classify(Diff& diff, const std::string& expected) {
     diff.classify("");
     return fmt::format("No row counts as pending, since {}.", why);
   };
-  rebuilds_ = config.full_refresh == FullRefresh::kAlways;
+  const bool is_table = verified_.model.materialized() == "table";
+  rebuilds_ = config.full_refresh == FullRefresh::kAlways || (is_table && verified_.maintained.empty());
+  if (!rebuilds_ && is_table) {
+    diff.classify(verified_.maintained);
+    return "";
+  }
   if (!rebuilds_ && verified_.model.is_microbatch()) {
     classify_by_batches(diff, expected);
     return "";

@@ -7,6 +7,7 @@
 #include "context/node_files.h"
 #include "engine/column_changes.h"
 #include "jinja/modules.h"
+#include "materialize/maintained.h"
 #include "materialize/microbatch/microbatch.h"
 
 namespace flowstone::verify {
@@ -40,6 +41,10 @@ VerifiedModel::VerifiedModel(Session& session, const Node& model, Node& whole, R
       hook_writes(std::move(hook_writes)) {}
 
 void VerifiedModel::prepare() {
+  if (model.materialized() == "table") {
+    render_node(session, build.node);
+    maintained = after_next_run(build);
+  }
   comparer->prepare(session, model, !repair.wanted);
   session.begin();
   if (model.is_microbatch()) {

@@ -39,8 +39,9 @@ struct VerifiedModel {
   const std::unique_ptr<Comparer> comparer;
   const Repair repair;
   const std::shared_ptr<HookWrites> hook_writes;
-  std::string query;      ///< For a full refresh.
-  bool may_write = true;  ///< If not, a table that needs a repair is left as it is.
+  std::string query;       ///< For a full refresh.
+  std::string maintained;  ///< For a table model, what after_next_run() gave.
+  bool may_write = true;   ///< If not, a table that needs a repair is left as it is.
 
  private:
   std::string over_all_batches(const Value& names) const;

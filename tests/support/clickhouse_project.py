@@ -10,7 +10,13 @@ from support.project import Project
 SETTINGS = {**values.FORMAT_SETTINGS, "async_insert": 0, "mutations_sync": 2, "allow_nondeterministic_mutations": 1}
 # As docs/materialized-views.md asks of writers on the releases that have another default.
 SETTINGS["deduplicate_blocks_in_dependent_materialized_views"] = 1
-STATE_TABLES = ("_flowstone_claims", "_flowstone_cluster_ledger", "_flowstone_ledger", "_flowstone_views")
+STATE_TABLES = (
+    "_flowstone_claims",
+    "_flowstone_cluster_ledger",
+    "_flowstone_ledger",
+    "_flowstone_maintained",
+    "_flowstone_views",
+)
 RELATION_TYPES = {"View": "VIEW", "MaterializedView": "MATERIALIZED VIEW", "Dictionary": "DICTIONARY"}
 
 

@@ -21,6 +21,7 @@
 #include "engine/clickhouse/sharded.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/materialized_view.h"
+#include "engine/clickhouse/watcher.h"
 #include "engine/clickhouse/writer.h"
 #include "jinja/ops.h"
 
@@ -69,6 +70,7 @@ class ClickHouseEngine final : public Engine {
   }
 
   std::unique_ptr<Writer> writer(NodeBuild& build) override { return make_writer(build); }
+  Watcher& watcher() override { return *watcher_; }
   std::vector<Materialization> materializations() const override {
     return {{"materialized_view", views::build_materialized_view},
             {"dictionary", build_dictionary},
@@ -271,6 +273,7 @@ class ClickHouseEngine final : public Engine {
   DialectOptions options_;
   std::unique_ptr<Dialect> dialect_;
   Events& events_;
+  std::unique_ptr<Watcher> watcher_ = make_watcher(*this);
   std::mutex mutex_;
   Server server_;
   std::once_flag schema_made_;

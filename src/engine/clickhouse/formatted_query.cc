@@ -193,6 +193,8 @@ class Reader {
     } else if (!table.back().is("(")) {
       input.kind = Input::Kind::kTable;
       input.path = names(table);
+    } else {
+      input.values.push_back(expression(table));
     }
     if (out.from.empty()) return out.from.push_back(std::move(input));
     sql::Join& join = add_join(out, std::move(input), words);

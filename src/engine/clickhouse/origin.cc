@@ -17,7 +17,7 @@ using Tokens = std::vector<SqlToken>;
 constexpr auto kOurPrefixes = std::to_array<std::string_view>(
     {"_flowstone_batch", "_flowstone_copy", "_flowstone_slot", "_flowstone_stage", "_flowstone_claims",
      "_flowstone_ledger", "_flowstone_cluster_ledger", "_flowstone_views", "_flowstone_journal", "_flowstone_swap",
-     "_flowstone_seed", "_flowstone_typed_seed"});
+     "_flowstone_maintained", "_flowstone_seed", "_flowstone_typed_seed"});
 
 struct Name {
   std::string schema;

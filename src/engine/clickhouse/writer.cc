@@ -7,6 +7,7 @@
 #include "engine/clickhouse/edits_by_copy.h"
 #include "engine/clickhouse/recovery.h"
 #include "engine/clickhouse/sharded.h"
+#include "engine/clickhouse/slicer.h"
 #include "engine/clickhouse/staged_batch.h"
 #include "engine/clickhouse/stored_table.h"
 #include "engine/clickhouse/tables.h"
@@ -145,12 +146,22 @@ class HouseWriter final : public Writer {
     return stage_by_copy(build_, *this, std::move(edits));
   }
 
+  std::unique_ptr<Staged> stage_patch(const std::string& condition, const std::string& query) override {
+    std::int64_t rows = 0;
+    auto staged = std::make_unique<StagedDraft>(build_, build_.relation.as("table"), [&](const Relation& draft) {
+      rows = fill_patched_draft(build_, draft, condition, query);
+    });
+    staged->rows = rows;
+    return staged;
+  }
+
   Relation work_table(std::string_view query) override { return make_work_table(build_, query); }
 
   Response rebuild(std::string_view materialization, const std::function<Response()>& plain) override {
     return views::rebuild(build_, materialization, plain);
   }
 
+  bool is_filled_by_engine() override { return views::is_target(build_); }
   std::unique_ptr<Upkeep> upkeep() override { return views::make_upkeep(build_, *this); }
 
   std::unique_ptr<ViewTarget> view_target(const Node& model, const ViewTarget::Render& render) override {

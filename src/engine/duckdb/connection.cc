@@ -51,6 +51,16 @@ class DuckConnection final : public CommentedConnection {
  public:
   explicit DuckConnection(Handle handle) : handle_(handle) {}
 
+  DuckConnection(const DuckConnection&) = delete;
+  DuckConnection& operator=(const DuckConnection&) = delete;
+  ~DuckConnection() override {
+    handle_.reset();
+    in_transaction_ = false;
+    end_effects();
+  }
+
+  void log_to(WriteLog& log) { log_ = &log; }
+
   QueryResult execute(std::string_view sql, Fetch fetch) override {
     if (contains(sql, std::string_view("\0", 1))) {
       throw Error(ErrorKind::kDatabase, "The SQL holds a NUL byte, at which DuckDB would stop reading it.")
@@ -68,16 +78,16 @@ class DuckConnection final : public CommentedConnection {
     const std::unique_ptr<Result, void (*)(Result*)> guard(&result, api().destroy_result);
     // DuckDB drops a comment in front from the statement's text, but not from the positions of its errors.
     const std::string sent = comment.add_to(sql, true);
+    if (log_ != nullptr && fetch != Fetch::kLookup) begin_effects(sql);
     const bool failed = api().query(handle_.get(), sent.c_str(), &result) != 0;
     const bool open = transaction_open_after(sql, in_transaction_);
     // After a failure it is not known how many statements ran, and a needless rollback is harmless.
     in_transaction_ = open || (failed && (in_transaction_ || contains(lower(sql), "begin")));
-    if (failed) {
-      if (api().result_error(&result) != nullptr && contains(api().result_error(&result), "no transaction is active")) {
-        in_transaction_ = false;
-      }
-      throw query_error(result, sent);
-    }
+    if (failed && api().result_error(&result) != nullptr &&
+        contains(api().result_error(&result), "no transaction is active"))
+      in_transaction_ = false;
+    end_effects();
+    if (failed) throw query_error(result, sent);
     QueryResult out = read(result, fetch);
     if (api().result_error(&result) != nullptr) throw query_error(result, sent);
     return out;
@@ -109,6 +119,17 @@ class DuckConnection final : public CommentedConnection {
   void interrupt() override { api().interrupt(handle_.get()); }
 
  private:
+  void begin_effects(std::string_view sql) {
+    const std::vector<Effect> effects = effects_of(sql);
+    if (effects.empty()) return;
+    log_->begin(effects);
+    effects_.insert(effects_.end(), effects.begin(), effects.end());
+  }
+
+  void end_effects() {
+    if (!in_transaction_ && !effects_.empty()) log_->end(std::exchange(effects_, {}));
+  }
+
   QueryResult read(Result& result, Fetch fetch) {
     QueryResult out;
     for (Index i = 0; i < api().column_count(&result); ++i) out.names.emplace_back(api().column_name(&result, i));
@@ -137,14 +158,19 @@ class DuckConnection final : public CommentedConnection {
 
   Owned<&Api::disconnect> handle_;
   bool in_transaction_ = false;
+  WriteLog* log_ = nullptr;
+  std::vector<Effect> effects_;  ///< Those of the open transaction.
 };
 
 }  // namespace
 
-std::unique_ptr<Connection> connect(Handle database) {
+std::unique_ptr<Connection> connect(Handle database, WriteLog& log, const std::function<void(Connection&)>& set_up) {
   Handle handle = nullptr;
   if (api().connect(database, &handle) != 0) throw Error(ErrorKind::kDatabase, "DuckDB refused a new connection.");
-  return std::make_unique<DuckConnection>(handle);
+  auto connection = std::make_unique<DuckConnection>(handle);
+  set_up(*connection);
+  connection->log_to(log);
+  return connection;
 }
 
 }  // namespace flowstone::duckdb

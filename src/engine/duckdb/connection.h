@@ -4,9 +4,11 @@
 
 #include "engine/connection.h"
 #include "engine/duckdb/library.h"
+#include "engine/duckdb/write_log.h"
 
 namespace flowstone::duckdb {
 
-std::unique_ptr<Connection> connect(Handle database);
+/// Once `set_up` has run on the connection, its statements go into the log.
+std::unique_ptr<Connection> connect(Handle database, WriteLog& log, const std::function<void(Connection&)>& set_up);
 
 }  // namespace flowstone::duckdb

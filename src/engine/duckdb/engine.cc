@@ -11,6 +11,7 @@
 #include "engine/duckdb/profile.h"
 #include "engine/duckdb/row_hash.h"
 #include "engine/duckdb/table_function.h"
+#include "engine/duckdb/watcher.h"
 #include "engine/duckdb/writer.h"
 #include "engine/locked_database.h"
 
@@ -70,8 +71,9 @@ class DuckEngine final : public Engine {
 
   void check_source(const Node& source) const override { refuse_plugin(source); }
   std::unique_ptr<Writer> writer(NodeBuild& build) override { return make_writer(build, profile_); }
+  Watcher& watcher() override { return *watcher_; }
   std::vector<Materialization> materializations() const override {
-    return {{"external", build_external}, {"table_function", build_table_function}};
+    return {{"external", build_external, external_settings}, {"table_function", build_table_function}};
   }
 
   std::unique_ptr<Connection> connect() override {
@@ -80,9 +82,8 @@ class DuckEngine final : public Engine {
     if (failure_) throw Error(*failure_);
     try {
       if (!database_) open_when_free(events_, profile_.lock_timeout, [this] { return try_open(); });
-      std::unique_ptr<Connection> connection = duckdb::connect(database_.get());
-      run_steps(*connection, profile_.connection_setup);
-      return connection;
+      return duckdb::connect(database_.get(), log_,
+                             [&](Connection& own) { run_steps(own, profile_.connection_setup); });
     } catch (Error& error) {
       if (error.kind == ErrorKind::kDatabase && !is_locked(error))
         error.place = {target_.place.path, target_.place.line};
@@ -97,7 +98,7 @@ class DuckEngine final : public Engine {
     try {
       OpenFile database = open_file(profile_);
       register_row_hash(database.get());
-      run_steps(*duckdb::connect(database.get()), profile_.database_setup);
+      duckdb::connect(database.get(), log_, [&](Connection& own) { run_steps(own, profile_.database_setup); });
       database_ = std::move(database);
       return std::nullopt;
     } catch (const Error& error) {
@@ -111,6 +112,8 @@ class DuckEngine final : public Engine {
   std::unique_ptr<Dialect> dialect_;
   Events& events_;
   std::mutex mutex_;
+  WriteLog log_;
+  std::unique_ptr<Watcher> watcher_ = make_watcher(profile_, log_);  ///< It must outlive the database.
   OpenFile database_;
   std::optional<Error> failure_;
   std::optional<Thread> loader_;

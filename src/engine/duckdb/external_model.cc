@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "engine/duckdb/external_files.h"
 #include "engine/inspector.h"
+#include "engine/watcher.h"
 #include "engine/writer.h"
 #include "jinja/ops.h"
 #include "manifest/model_config.h"
@@ -100,6 +101,13 @@ class External final : public Staged {
 };
 
 }  // namespace
+
+std::string external_settings(NodeBuild& build) {
+  const Value files =
+      build.call_macro("_external_files", {build.value_of(build.relation), build.call_macro("_model_config", {})});
+  if (files["adds"].truthy()) throw Doubt("each run adds files to those that are there");
+  return jinja::repr(files);
+}
 
 Response build_external(NodeBuild& build) {
   for (const std::string_view name : {"plugin", "glue_register"}) {

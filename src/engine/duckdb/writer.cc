@@ -99,6 +99,29 @@ class StagedEdits final : public Staged {
   Edits edits_;
 };
 
+/// A patch that publishing applies in place, inside the open transaction.
+class StagedPatch final : public Staged {
+ public:
+  StagedPatch(NodeBuild& build, std::string condition, std::string query)
+      : db_(build.db), condition_(std::move(condition)), query_(std::move(query)) {
+    batch = build.relation;
+  }
+
+  std::optional<Relation> preview(const Fit& /*fit*/) override { return std::nullopt; }
+
+  std::int64_t publish(const Fit& /*fit*/) override {
+    db_.run(fmt::format("delete from {} where {}", batch.render(), condition_));
+    return db_.execute(fmt::format("insert into {}\n{}", batch.render(), query_), Fetch::kNothing).rows_affected;
+  }
+
+  void discard() override {}
+
+ private:
+  Database& db_;
+  std::string condition_;
+  std::string query_;
+};
+
 class DuckWriter final : public Writer {
  public:
   DuckWriter(NodeBuild& build, const Profile& profile) : build_(build), profile_(profile) {}
@@ -132,6 +155,10 @@ class DuckWriter final : public Writer {
 
   std::unique_ptr<Staged> stage_edits(Edits edits) override {
     return std::make_unique<StagedEdits>(build_, std::move(edits));
+  }
+
+  std::unique_ptr<Staged> stage_patch(const std::string& condition, const std::string& query) override {
+    return std::make_unique<StagedPatch>(build_, condition, query);
   }
 
   Relation work_table(std::string_view query) override {

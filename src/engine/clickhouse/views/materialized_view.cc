@@ -272,6 +272,11 @@ Response build_materialized_view(NodeBuild& build) {
   });
 }
 
+bool is_target(NodeBuild& build) {
+  Server server(build);
+  return !declared_views(server).empty() || has_views(server, name_of(build.node));
+}
+
 Response rebuild(NodeBuild& build, std::string_view materialization, const std::function<Response()>& plain) {
   Server server(build);
   const TableName name = name_of(build.node);

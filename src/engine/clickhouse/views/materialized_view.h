@@ -15,4 +15,7 @@ Response build_materialized_view(NodeBuild& build);
 /// name, they are dropped, or they would fail every insert into their sources.
 Response rebuild(NodeBuild& build, std::string_view materialization, const std::function<Response()>& plain);
 
+/// Whether materialized views write to the node's table, or are about to.
+bool is_target(NodeBuild& build);
+
 }  // namespace flowstone::clickhouse::views
