@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from bench import maintenance
 from bench import workloads as w
 from bench.chart import draw
 from bench.tools import DBT1, DBT2, FLOWSTONE, Sample
@@ -97,7 +98,8 @@ def grow(chosen, root, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=[kind.__name__ for kind in SIZES | GROWING], help="workloads")
+    names = [kind.__name__ for kind in SIZES | GROWING]
+    parser.add_argument("--only", nargs="+", choices=[*names, "Maintenance"], help="workloads")
     parser.add_argument("--peers", nargs="*", choices=["1.12", "2.0"], default=["1.12", "2.0"])
     parser.add_argument("--seconds", type=float, default=10, help="repeat each tool's run for this long")
     parser.add_argument("--growth", action="store_true", help="time Flowstone alone, at one and ten times the size")
@@ -112,6 +114,9 @@ def main():
             return grow(chosen, root, options)
         with running_server(Path(scratch), logs=["part_log"]) as server:
             results, met = compare(chosen, root, server, options)
+            if not options.only or "Maintenance" in options.only:
+                print()
+                maintenance.report(root, server, [DBT2] if "2.0" in options.peers else [], row)
     if options.chart:
         options.chart.write_text(draw(results), encoding="utf-8")
     return not met

@@ -1,5 +1,6 @@
 """Views, tables, ephemeral models, hooks and a project's own materializations."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -180,7 +181,9 @@ def test_the_demo(project):
     out = subprocess.run([script, project.binary], capture_output=True, text=True, check=True).stdout
     counts = [line.split("[INSERT ")[1].split()[0] for line in out.splitlines() if "OK created sql incremental" in line]
     assert counts == ["5", "0", "1", "6", "0"]
-    found, repaired = out.split("$ flowstone verify")[1:]
+    found, repaired, patched = out.split("$ flowstone verify")[1:]
+    assert re.findall(r"latest_clicks \.+ \[(OK|UNCHANGED|PATCH)", repaired) == ["OK", "UNCHANGED", "PATCH"]
+    assert "MATCH main.latest_clicks [" in patched
     assert "DRIFT main.fact_orders: 1 missing" in found
     assert "missing: order_id = 7" in found
     assert "REPAIRED main.fact_orders: 1 missing" in repaired

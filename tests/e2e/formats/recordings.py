@@ -241,7 +241,16 @@ def refill(recorder, project):
     recorder.watch("run")
 
 
+def maintained(recorder, project):
+    make_table(project, "src (id int, v int)", "(1, 10), (2, 20)")
+    models(project, t=config(materialized="table") + DOUBLING)
+    project.run("run", env={"FLOWSTONE_PATCH": "always"})
+    recorder.keep("after the first run")
+
+
 RECORDINGS = {
+    "duckdb_maintained": maintained,
+    "server_maintained": maintained,
     "duckdb_ledger": ledger,
     "duckdb_microbatch_gap": microbatch_gap,
     "duckdb_snapshot": snapshot,

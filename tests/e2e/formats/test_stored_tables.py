@@ -167,3 +167,12 @@ def test_the_work_folders_of_external_models_are_cleared_away(old, moment):
     for model in ("single", "parted"):
         assert old.query(f"select id, v from {model} order by id") == [(3, 30), (4, 40)]
     assert leftovers(old, moment) == []
+
+
+@at_moments(duckdb_maintained="", server_maintained="")
+def test_a_table_with_a_record_takes_the_next_change(old, moment):
+    old.query("insert into src values (3, 30); delete from src where id = 1")
+    old.run("run")
+    assert old.rows("t") == [(2, 40), (3, 60)]
+    assert "no record" not in old.results()["results"][0]["adapter_response"].get("rebuild_reason", "")
+    assert "UNCHANGED" in old.run("run").out
