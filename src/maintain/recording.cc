@@ -23,6 +23,8 @@ constexpr std::int64_t kMostMisses = 2;
 constexpr std::int64_t kFirstRest = 8;
 constexpr std::int64_t kLongestRest = 64;
 
+std::string new_id() { return replace_all(random_uuid(), "-", ""); }
+
 double seconds_to_scan(const Watched& input, const Columns& columns, std::int64_t rows) {
   const auto values =
       4 + std::ranges::count_if(columns, [&](const Column& column) { return input.reads(column.name); });
@@ -111,7 +113,7 @@ void Maintenance::note_input(Draft& draft, std::size_t index) {
   const Watched& watched = draft.inputs[index];
   Record::Item& item = draft.record.inputs[index];
   Input& input = inputs_[index];
-  if (input.slices) item.slices = random_uuid();
+  if (input.slices) item.slices = new_id();
   if (input.proof) item.proof = *input.proof;
   if (!watched.is_guarded && input.proof && (!item.slices.empty() || item.proof.digest)) {
     const Proof& before = *input.proof;
@@ -124,7 +126,7 @@ void Maintenance::note_input(Draft& draft, std::size_t index) {
       const std::string doubt = doubt_in([&] {
         if (item.slices.empty()) return;
         if (!input.slices) input.slices = records_.slices(session_, subject_.node, item);
-        item.slices = random_uuid();
+        item.slices = new_id();
         Slicing(session_, watcher_, watched).note_arrivals(*input.slices, before, after);
       });
       if (!doubt.empty()) {

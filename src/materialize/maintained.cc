@@ -125,6 +125,12 @@ maintain::Subject subject_of(Build& build) {
           build.node.config};
 }
 
+bool is_recorded(Session& session, const std::string& node) {
+  bool found = false;
+  maintain::doubt_in([&] { found = maintain::Records::of(session.runtime()).find(session, node).has_value(); });
+  return found;
+}
+
 void debug(Build& build, std::string_view what, std::string_view why) {
   build.events().emit({"AdapterEventDebug", Level::kDebug,
                        fmt::format("{} {}, because {}.", what, build.node.unique_id, why), &build.node});
@@ -196,26 +202,26 @@ Response build_maintained(Build& build, const std::function<Response()>& rebuild
 }
 
 bool has_passed(Build& build, const std::string& sql, const std::function<bool()>& passes) {
-  if (!obstacle(build).empty()) return passes(), false;
-  maintain::Maintenance maintenance(build.session, {.node = concat({build.node.unique_id, " ", build.node.schema}),
-                                                    .query = std::string(build.dialect.trim_query(sql))});
+  const std::string node = concat({build.node.unique_id, " ", build.node.schema});
+  // `test` sends no write, so it can only use the records that `build` has kept.
+  const bool keeps = build.invocation().builds();
+  if (!obstacle(build).empty() || (!keeps && !is_recorded(build.session, node))) {
+    passes();
+    return false;
+  }
+  maintain::Maintenance maintenance(build.session, {.node = node, .query = std::string(build.dialect.trim_query(sql))});
   const Plan plan = maintenance.plan(build.invocation().full_refresh ? "a full refresh was asked for" : "");
   const Instant start = now();
   const bool is_skipped = plan.action == Plan::Action::kSkip;
   if (!is_skipped) debug(build, "Running", plan.reason);
-  if (is_skipped || passes()) maintenance.finish(0, seconds_since(start));
+  if ((is_skipped || passes()) && keeps) maintenance.finish(0, seconds_since(start));
   return is_skipped;
 }
 
 bool has_record(Session& session, const Node& node) {
-  std::optional<maintain::Record> record;
-  if (node.type != ResourceType::kModel || node.materialized() != "table" || ModelConfig(node).maintain.is(false) ||
-      find_custom(session.runtime(), node) != nullptr)
-    return false;
-  Runtime& runtime = session.runtime();
-  maintain::doubt_in(
-      [&] { record = maintain::Records::of(runtime).find(session, runtime.relation_of(node).render()); });
-  return record.has_value();
+  return node.type == ResourceType::kModel && node.materialized() == "table" && !ModelConfig(node).maintain.is(false) &&
+         find_custom(session.runtime(), node) == nullptr &&
+         is_recorded(session, session.runtime().relation_of(node).render());
 }
 
 std::string after_next_run(Build& build) {

@@ -96,8 +96,6 @@ class HouseWatcher final : public Watcher {
     if (rows.empty()) throw Doubt(fmt::format("{} is no table or view", found.display()));
     const std::string_view engine = rows[0][0].as_string();
     const std::string_view statement = rows[0][2].as_string();
-    check_policies(db, found,
-                   contains(statement, " SQL SECURITY DEFINER ") || contains(statement, " SQL SECURITY NONE "));
     if (engine == "View") {
       found.kind = Watched::Kind::kView;
       found.query = rows[0][1].as_string();
@@ -109,6 +107,8 @@ class HouseWatcher final : public Watcher {
                contains(statement, " MATERIALIZED ")) {
       found.is_opaque = check_computed_columns(db, relation);
     }
+    check_policies(db, found,
+                   contains(statement, " SQL SECURITY DEFINER ") || contains(statement, " SQL SECURITY NONE "));
     return found;
   }
 
@@ -173,7 +173,7 @@ class HouseWatcher final : public Watcher {
     std::string database;
     std::set<std::string> varying;
     std::set<std::string> defined;
-    bool may_have_policies = true;
+    std::optional<Strings> policed;  ///< The tables that have a row policy, if the user may list those.
   };
 
   const Server& server(Database& db) {
@@ -213,19 +213,29 @@ class HouseWatcher final : public Watcher {
              literal(kVaryingFunctions),
              row->at(3).truthy() ? " or (deterministic = 0 and not is_aggregate and name != 'arrayJoin')" : "")))
       (function[1].truthy() ? known.defined : known.varying).insert(jinja::to_string(function[0]));
-    const auto policies = row_if_granted(db, "select count() from system.row_policies");
-    known.may_have_policies = !policies || policies->at(0).truthy();
+    if (const auto policies = row_if_granted(db,
+                                             "select arrayStringConcat(groupArray(concat(database, '.', table)), "
+                                             "'\\n'), count() from system.row_policies"))
+      known.policed = policies->at(1).truthy() ? split(policies->at(0).as_string(), '\n') : Strings();
     slicer_->note_settings(known.settings);
     return known;
   }
 
+  /// A user who may not list the policies can still see one in the plan of a query that has no filter of its own.
   void check_policies(Database& db, const Watched& table, bool has_definer) {
-    if (!server(db).may_have_policies) return;
+    const std::optional<Strings>& policed = server(db).policed;
+    const auto covers = [&](const std::string& name) {
+      return has_definer || name == table.display() || name == table.relation.schema + ".";
+    };
     const auto filters = [](const jinja::Values& line) {
       const std::string text = lower(line[0].as_string());
-      return contains(text, "row level filter") || contains(text, "row-level security");
+      return contains(text, "prewhere") || contains(text, "filter column") || contains(text, "level filter");
     };
-    if (has_definer || std::ranges::any_of(db.lookup("explain actions = 1 select * from " + table.name), filters))
+    const bool is_view = table.kind == Watched::Kind::kView;
+    if (policed
+            ? std::ranges::any_of(*policed, covers)
+            : has_definer || (!is_view && std::ranges::any_of(
+                                              db.lookup("explain actions = 1 select * from " + table.name), filters)))
       throw Doubt(fmt::format("a row policy may decide which rows {} gives", table.display()));
   }
 

@@ -34,6 +34,8 @@ def test_only_what_reads_a_changed_table_is_built_again(p):
     same = dict.fromkeys(["total", "regions", "below", "codes", "has_rows", "has_codes"], "UNCHANGED")
     assert build(p) == {**same, "seen": "BUILT"}
     assert {result["status"] for result in p.results()["results"]} == {"success", "pass"}
+    p.run("test")
+    assert set(actions(p).values()) == {"UNCHANGED"}
     p.query("delete from events where id = 7")
     assert build(p) == {**same, **dict.fromkeys(["total", "seen", "below", "has_rows"], "BUILT")}
     assert "events has changed" in reasons(p)["total"]

@@ -32,3 +32,22 @@ def test_a_row_policy_means_a_rebuild(single):
         assert single.rows("total") == [(5, 10)]
     finally:
         single.query(f"drop row policy few on {single.schema}.events")
+
+
+def test_a_row_policy_is_noticed_by_a_user_who_cannot_list_policies(single):
+    p, user = single, f"user_{single.schema}"
+    make_events(p)
+    write_tables(p, total=TOTAL)
+    p.query(f"create user {user}; grant all on {p.schema}.* to {user}")
+    try:
+        for table in ("parts", "mutations"):
+            p.query(f"grant select on system.{table} to {user}")
+        p.profile(user=user)
+        build(p)
+        assert build(p) == {"total": "UNCHANGED"}, reasons(p)
+        for condition, rows in (("id < 5", 5), ("0", 0)):
+            p.query(f"create row policy or replace few on {p.schema}.events using {condition} to {user}")
+            build(p)
+            assert p.rows("total")[0][0] == rows
+    finally:
+        p.query(f"drop row policy if exists few on {p.schema}.events; drop user {user}")
