@@ -50,7 +50,7 @@ struct Finding {
   std::string why;
   std::string fix;
 
-  bool is_note() const { return rule == kOrderWithoutLimit || rule == kCouldBeTable; }
+  bool is_note() const { return rule == kOrderWithoutLimit; }
   bool operator==(const Finding&) const = default;
 };
 

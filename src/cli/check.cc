@@ -34,18 +34,14 @@ Exit check_command(const Job& job) {
     std::size_t findings = 0;
     std::size_t notes = 0;
     std::size_t unread = 0;
+    Strings plain;
     for (const NodeId id : workspace.graph().sorted(selected)) {
       Node& node = project.manifest.nodes[id];
       if (!check::applies_to(node)) continue;
       check::Report report;
       on_node(sessions[0], node, [&] {
         report = check::check_model(sessions[0], node);
-        if (!could_be_table(sessions[0], node)) return;
-        report.findings.push_back(
-            {check::kCouldBeTable,
-             "Flowstone could keep this query's table up to date by itself, with late rows, updates and deletes.",
-             "If the table need not keep rows that its inputs no longer have, set materialized='table' and remove the "
-             "`is_incremental()` block."});
+        if (could_be_table(sessions[0], node)) plain.push_back(node.name);
       });
       ++models;
       for (const check::Finding& finding : report.findings) {
@@ -56,6 +52,14 @@ Exit check_command(const Job& job) {
       ++unread;
       job.log.warn({"IncrementalNotAnalysed", Level::kWarn,
                     fmt::format("The query of {} could not be analysed: {}", node.describe(), report.obstacle), &node});
+    }
+    if (!plain.empty()) {
+      job.say(
+          "CouldBeTable",
+          fmt::format("Could be a plain `select`: {}. With materialized='table' and no `is_incremental()` block, "
+                      "Flowstone patches such a table, late rows and deletes included. It then keeps no row that its "
+                      "inputs have lost.",
+                      join(plain, ", ")));
     }
     job.say("CheckSummary",
             fmt::format("Checked {}: {}, {}{}.", count_of(models, "incremental model"), count_of(findings, "finding"),

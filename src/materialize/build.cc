@@ -170,7 +170,13 @@ void Build::run_audit(Staged& staged, const Fit& fit) {
     if (preview->render() == staged.batch.render()) hooks_on_draft_ = early;
     std::exchange(audit, {})(*preview);
   } catch (const Error& error) {
-    if (error.kind != ErrorKind::kInterrupted) staged.discard();
+    // After an interruption, the end of its claim drops a table's draft. A view has no claim.
+    if (error.kind != ErrorKind::kInterrupted) {
+      staged.discard();
+    } else if (preview->is_view()) {
+      const Shield shield(session);
+      staged.discard();
+    }
     throw;
   }
 }

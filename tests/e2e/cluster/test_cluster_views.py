@@ -126,7 +126,10 @@ def test_a_change_whose_statement_failed_on_one_host_is_finished_on_all(cluster,
     deploy(cluster, "--full-refresh", t=view(select("id, v * 2 as v", "door")), code=1)
     insert = "insert into door settings insert_distributed_sync = 1 select toUInt64(rand64()), 1"
     cluster.on_each(insert)
-    if "Undoing" in deploy(cluster):
+    outcome = cluster.run("run", code=None)
+    # Rows that arrive after the gate's time, while only one host has the view, cannot be placed.
+    assert outcome.code == 0 or "only some hosts had the view" in outcome.out
+    if outcome.code != 0 or "Undoing" in outcome.out:
         deploy(cluster, "--full-refresh")
     cluster.on_each(insert)
     rows = sum(cluster.on_each("select id, v from t"), [])

@@ -172,5 +172,4 @@ def test_check_names_an_incremental_model_that_could_be_a_plain_select(p):
     p.write({"models/plain.sql": start + "v from events" + newer})
     p.write({"models/stamped.sql": start + "now() as at from events" + newer})
     out = p.run("check").out
-    assert "could-be-table in model plain" in out
-    assert "model stamped" not in out
+    assert "Could be a plain `select`: plain. " in out

@@ -37,7 +37,8 @@ def test_a_json_log_gets_no_rows_and_none_are_fetched(duck):
 
 
 def test_a_passing_test_sends_one_statement(duck):
-    duck.project.run("build")
+    duck.project.run("run")
+    duck.project.run("test")
     assert duck.project.read("logs/dbt.log").count("On test.shop.unique_fact_v") == 1
 
 
