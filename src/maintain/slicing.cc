@@ -10,6 +10,8 @@ namespace flowstone::maintain {
 namespace {
 
 constexpr std::size_t kMostCandidates = 6;
+/// A key whose values span this many bits is as good as any.
+constexpr int kEnoughBits = 20;
 constexpr std::size_t kMostRanges = 4;
 /// A slice takes about 25 bytes of state, which these keep under 2% of a table's size.
 constexpr std::int64_t kTableRowsForSlice = 100;
@@ -55,10 +57,11 @@ Slices Slicing::slice(const Proof& proof, const Columns& columns, const std::vec
     ++tried;
     std::vector<Chunk> chunks = slicer_.chunks(db_, input_, proof, key, {});
     // A key that follows the order of arrival comes first, and then one with many values.
-    const std::pair rank(std::round(overlap(chunks) * 10), -std::min(shift_for(chunks, 1), 20));
+    const std::pair rank(std::round(overlap(chunks) * 10), -std::min(shift_for(chunks, 1), kEnoughBits));
     if (best && rank >= best_rank) continue;
     best_rank = rank;
     best = Slices{std::move(pair), output->type, columns, 0, std::move(chunks)};
+    if (rank == std::pair(0.0, -kEnoughBits)) break;
   }
   if (!best) throw Doubt("no whole number, date or time in the model's rows tells which of its rows they come from");
   std::int64_t input_rows = 0;

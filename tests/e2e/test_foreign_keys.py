@@ -38,10 +38,11 @@ def test_tables_with_foreign_keys_are_rebuilt(project):
     )
     declare(project)
     for _ in range(2):
-        project.run("run")
+        project.run("run", "--full-refresh")
         assert project.query(KEYS) == ALL_KEYS
 
-    assert "leaf (model leaf is not selected in this run)" in project.run("run", "-s", "left", "child", code=1).out
+    outcome = project.run("run", "--full-refresh", "-s", "left", "child", code=1)
+    assert "leaf (model leaf is not selected in this run)" in outcome.out
     assert "foreign key constraint" in project.run("run", "-s", "child+", "--vars", "{a: 2}", code=1).out
     assert project.query(KEYS) == ALL_KEYS
     project.run("run", "--vars", "{a: 2}", code=1)

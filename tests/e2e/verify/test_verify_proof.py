@@ -98,7 +98,7 @@ def test_only_values_that_were_added_up_may_differ_by_rounding(either):
     update = "update {} set {} where true" if either.engine == "duckdb" else "alter table {} update {} where true"
     for name in names:
         either.query(update.format(name, "half = half * (1 + 1e-13)"))
-    assert outcomes(either, code=0) == dict.fromkeys(names, "match")
+    assert outcomes(either, code=0) == dict.fromkeys([*names, "stored"], "match")
     for name in names:
         either.query(update.format(name, "top = top * (1 + 1e-13)"))
     results, _ = verify(either, code=1)
