@@ -3,6 +3,7 @@
 #include "maintain/maintenance.h"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 #include "base/hash.h"
 #include "base/version.h"

@@ -1,6 +1,7 @@
 #include "maintain/records.h"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 #include "base/error.h"
 #include "jinja/ops.h"

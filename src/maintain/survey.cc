@@ -97,7 +97,7 @@ class Surveyor {
     }
     Statement own{tree};
     Statement* const outer = std::exchange(statement_, &own);
-    const Seen seen = query(tree.query, {});
+    Seen seen = query(tree.query, {});
     statement_ = outer;
     if (own.selects < watcher_.count_selects(tokens, tree)) throw Doubt("it has a subquery in an unusual place");
     for (const std::string& name : own.bare_tables) {
