@@ -1,7 +1,6 @@
 """Times skipping and patching against rebuilding. docs/performance.md has the method."""
 
 import json
-import shutil
 import statistics
 
 import duckdb
@@ -118,7 +117,6 @@ def time_project(root, size, tool):
 
     times = [tool.run(sources.folder, "build").seconds, timed(lambda: None), timed(lambda: sources.change(5000, False))]
     assert sources.send("select sum(amount) from joined") == sources.send("select sum(amount) from events")
-    shutil.rmtree(sources.folder)
     return times
 
 

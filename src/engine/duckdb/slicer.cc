@@ -8,6 +8,7 @@
 #include "engine/duckdb/dialect.h"
 #include "engine/duckdb/row_hash.h"
 #include "jinja/ops.h"
+#include "sql/references.h"
 
 namespace flowstone::duckdb {
 namespace {
@@ -79,6 +80,29 @@ class DuckSlicer final : public Slicer {
 
   std::string places(const Watched& table) const override {
     return table.kind == Watched::Kind::kTable ? std::string(kPlaces) : "";
+  }
+
+  /// DuckDB does not push a condition on a computed key through a window.
+  std::string restricted(std::string query, const Watched& table, std::string_view condition) const override {
+    if (table.kind != Watched::Kind::kTable) return query;
+    const Strings own = path_of(table.relation);
+    const std::vector<SqlToken> tokens = tokenize_sql(query, SqlSyntax::kStandard);
+    for (std::size_t at = 1; at + 1 < tokens.size(); ++at) {
+      if (!tokens[at].is_name() || lower(tokens[at].name()) != own.back()) continue;
+      // A column that is named with its schema needs the table itself. A CTE with a list of columns would be taken for
+      // it.
+      if (tokens[at + 1].is_symbol('(') || (tokens[at - 1].is_symbol('.') && tokens[at + 1].is_symbol('.')))
+        return query;
+    }
+    Splice result(query);
+    for (const sql::Reference& reference : sql::references_in(tokens)) {
+      Strings path;
+      for (const std::string& part : reference.path) path.push_back(lower(part));
+      if (!may_be_same(path, own)) continue;
+      result.replace(reference.text, fmt::format("(select * from {} where {}){}{}", table.name, condition,
+                                                 reference.alias.empty() ? "" : " as ", reference.alias));
+    }
+    return result.text();
   }
 
   std::vector<Chunk> chunks(Database& db, const Watched& table, const Proof& proof, const SliceKey& key,

@@ -13,6 +13,7 @@ PATCHED = {
     "distinct_rows": "select distinct c, v from events",
     "ranked": "select id, c, rank() over (partition by c order by v) as place from events",
     "latest": "select * from events qualify row_number() over (partition by c order by ts desc, id) = 1",
+    "by_day": "select ts, v, cast(ts as date) as d, sum(v) over (partition by cast(ts as date)) as total from events",
     "stacked": "select id, v from events union all select id, -v from events",
     "with_ctes": "with a as (select * from events), b as (select id, v from a where v != 1) select * from b",
 }
