@@ -106,7 +106,7 @@ Value list_relations(Context& context, Session& session, const Args& args) {
   jinja::Values relations;
   for (const Relation& found : session.inspector().list_relations(session, schema.database, schema.schema)) {
     // A macro that drops what no model builds would otherwise drop it.
-    if (found.identifier == kLedgerName) continue;
+    if (found.identifier == kLedgerName || found.identifier == "_flowstone_maintained") continue;
     Relation relation = context.runtime().make_relation(schema.database, schema.schema, found.identifier);
     relation.type = found.type;
     relations.push_back(found_relation_value(std::move(relation), context));
