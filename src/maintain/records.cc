@@ -12,10 +12,6 @@ namespace {
 /// A record costs about as much as building a tiny table, which a first build of hundreds of them would feel.
 constexpr int kFirstRecords = 50;
 
-bool has_new_slices(const Draft& draft) {
-  return std::ranges::any_of(draft.slices, [](const std::optional<Slices>& slices) { return slices.has_value(); });
-}
-
 /// Takes the proofs that were left for the end, and gives the rows to store.
 std::vector<RecordStore::Row> complete(Session& session, Watcher& watcher, Draft& draft) {
   std::vector<RecordStore::Row> rows;
@@ -124,8 +120,6 @@ void Records::store(Session& session) {
              }
            }
            watcher.settle(session, written);
-           // The first time stores a patch's rows, and the second may still close the gaps that it left.
-           if (std::ranges::any_of(drafts_, has_new_slices)) watcher.settle(session, written);
            std::vector<RecordStore::Row> rows;
            for (Draft& draft : drafts_)
              report(draft.node,
