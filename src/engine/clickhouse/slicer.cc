@@ -36,6 +36,12 @@ struct Part {
   std::string mutation;
 };
 
+/// Whether a part's rows may differ from its files, as under an unfinished mutation or a lightweight update.
+bool hides_changes(const Proof& proof) {
+  const auto is_patch = [](const Chunk& chunk) { return chunk.place.starts_with("patch-"); };
+  return proof.layout.empty() || std::ranges::any_of(proof.chunks, is_patch);
+}
+
 /// The parts of a proof, by their partition and their last block.
 std::map<std::pair<std::string, std::int64_t>, Part> parts_of(const Proof& proof) {
   std::map<std::pair<std::string, std::int64_t>, Part> parts;
@@ -107,9 +113,7 @@ std::string HouseSlicer::restricted(std::string query, const Watched& table, std
 
 std::vector<Chunk> HouseSlicer::chunks(Database& db, const Watched& table, const Proof& proof, const SliceKey& key,
                                        const std::vector<Chunk>& known) {
-  const auto is_patch = [](const Chunk& chunk) { return chunk.place.starts_with("patch-"); };
-  // Such an update changes the rows of a part, and not its files.
-  if (proof.layout.empty() || std::ranges::any_of(proof.chunks, is_patch)) return {{.rows = proof.rows}};
+  if (hides_changes(proof)) return {{.rows = proof.rows}};
   std::map<std::string_view, const Chunk*> by_id;
   for (const Chunk& chunk : known) by_id[chunk.id] = &chunk;
   std::vector<Chunk> chunks(proof.chunks.begin() + 1, proof.chunks.end());
@@ -144,9 +148,8 @@ std::vector<Chunk> HouseSlicer::chunks(Database& db, const Watched& table, const
 
 std::optional<Strings> HouseSlicer::arrivals(const Proof& earlier, const Proof& later) const {
   const std::string& table = earlier.chunks.at(0).id;
-  const auto is_patch = [](const Chunk& chunk) { return chunk.place.starts_with("patch-"); };
-  if (earlier.layout.empty() || later.layout.empty() || table.empty() || later.chunks.at(0).id != table ||
-      earlier.shape != later.shape || std::ranges::any_of(later.chunks, is_patch))
+  if (earlier.layout.empty() || hides_changes(later) || table.empty() || later.chunks.at(0).id != table ||
+      earlier.shape != later.shape)
     return std::nullopt;
   // Each earlier part must be in a later one, with no mutation between.
   const auto now = parts_of(later);

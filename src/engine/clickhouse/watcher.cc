@@ -43,8 +43,7 @@ class HouseRecordStore final : public RecordStore {
           "create table if not exists {} (node Nullable(String), part Nullable(String), format Nullable(String), state "
           "Nullable(String)) engine = ReplacingMergeTree order by (part, node) settings allow_nullable_key = 1, "
           "index_granularity = 16 comment 'What Flowstone knows of the tables that it keeps up to date. Dropping it "
-          "only "
-          "costs a rebuild.'",
+          "only costs a rebuild.'",
           relation_.render()));
     }
     const std::string number = std::to_string(format);

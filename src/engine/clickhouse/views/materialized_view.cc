@@ -248,7 +248,7 @@ void drop_views(Server& server) {
 std::optional<Response> build_target(Server& server, const TableName& name) {
   std::optional<Response> response;
   // What is known may be older than our claim, and another run may have made the project's views since.
-  if (server.db.reach().sharded.empty() && (!declared_views(server).empty() || has_views(server, name))) {
+  if (server.db.reach().sharded.empty() && is_target(server.build)) {
     server.with_target(
         name, [&] { build_on_each_shard(server, name, [&](bool first) { response = deploy_table(server, first); }); });
   }
