@@ -217,9 +217,9 @@ def test_property_each_table_equals_its_query(request, engine, seed):
             history.change()
         changes += count
         mishap = rng.random()
-        if mishap < 0.1 and engine != "server":
+        if mishap < 0.1:
             run_killed(project, rng)
-        elif mishap < 0.15 and engine == "server":
+        elif mishap < 0.17 and engine == "server":
             run_beside_a_writer(project, history)
         elif mishap > 0.9:
             project.query(f"delete from {rng.choice(list(queries))} where id % 10 = 1")
