@@ -27,7 +27,8 @@ class Writers:
         self.failures = []
         self.inserts = 0
         self.longest = 0.0
-        self.starts = itertools.count(FIRST_ID, ROWS_PER_INSERT)
+        # Later writers go on from these ids: a replicated table would take a repeated insert for a retry.
+        self.starts = vars(project).setdefault("first_ids", itertools.count(FIRST_ID, ROWS_PER_INSERT))
         self.running = {}
         self.lock = threading.Lock()
         self.stopped = threading.Event()
