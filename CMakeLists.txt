@@ -66,9 +66,11 @@ layer(maintain context)
 layer(materialize compile check compare maintain)
 layer(testing materialize)
 layer(verify materialize)
+layer(plan materialize)
+layer(lineage materialize)
 layer(run testing verify graph project)
 layer(report manifest)
-layer(cli run deps report)
+layer(cli run plan lineage deps report)
 
 set_source_files_properties(src/base/version.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
   COMPILE_DEFINITIONS FLOWSTONE_VERSION="${PROJECT_VERSION}")

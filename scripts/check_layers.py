@@ -24,15 +24,17 @@ USES: dict[str, set[str]] = {
     "materialize": {"compile", "check", "compare", "maintain"},
     "testing": {"materialize"},
     "verify": {"materialize"},
+    "plan": {"materialize"},
+    "lineage": {"materialize"},
     "run": {"project", "graph", "testing", "verify"},
     "report": {"manifest"},
-    "cli": {"run", "deps", "report"},
+    "cli": {"run", "plan", "lineage", "deps", "report"},
 }
 
 # Only the engines, materialize/ and the folders above it may write, so rendering and checking cannot.
 WRITING_HEADERS = {"engine/writer.h", "engine/node_build.h"}
 # These folders work the same way for every engine. What differs belongs behind Writer, Inspector, Comparer or Dialect.
-ENGINE_NEUTRAL = {"materialize", "maintain", "compare", "verify", "testing"}
+ENGINE_NEUTRAL = {"materialize", "maintain", "compare", "verify", "testing", "plan", "lineage"}
 ENGINE_NAME = re.compile(r"clickhouse|duckdb|chdb|mergetree|\bsystem\.\w|\.transactions\b", re.IGNORECASE)
 
 

@@ -3,7 +3,9 @@
 const MOST_ZOOM = 2.5;
 const MOST_FITTED_ZOOM = 1.1;
 /** From further away, a card's small print cannot be read. */
-const LEGIBLE_ZOOM = 0.6;
+const LEGIBLE_ZOOM = 0.85;
+/** A graph starts with no title smaller than this, even if it then does not fit. */
+const LEGIBLE_PIXELS = 11;
 const MARGIN = 28;
 /** A press that moves fewer pixels is a click. */
 const DRAG_PIXELS = 4;
@@ -18,8 +20,8 @@ export class Camera {
   /**
    * @param {SVGSVGElement} frame
    * @param {SVGGElement} scene
-   * @param {{width: number, height: number, centre?: {x: number, y: number}}} size Of the scene. If all of it would be
-   *   too small to read, the view starts near its centre, where it has one.
+   * @param {{width: number, height: number, centre: {x: number, y: number}, farText: number}} size Of the scene. If
+   *   all of it is too small to read, the view starts near `centre`. `farText` is its smallest text from far away.
    * @param {boolean} ownsWheel False inside a page that scrolls, where zooming needs Ctrl.
    */
   constructor(frame, scene, size, ownsWheel) {
@@ -30,6 +32,7 @@ export class Camera {
     frame.addEventListener('pointerdown', (event) => this.#drag(event));
     frame.addEventListener('dragstart', (event) => event.preventDefault());
     frame.addEventListener('keydown', (event) => this.#press(event));
+    scene.addEventListener('focusin', ({ target }) => target instanceof Element && this.#reveal(target));
     frame.addEventListener('wheel', (event) => (ownsWheel || event.ctrlKey) && this.#roll(event), { passive: false });
   }
 
@@ -41,14 +44,33 @@ export class Camera {
 
   #start() {
     const { width, height } = this.frame.getBoundingClientRect();
-    const { centre } = this.size;
-    if (centre && this.#fittedZoom() < LEGIBLE_ZOOM) {
-      this.#zoom = 0.8;
-      this.#moveTo(width / 2 - centre.x * this.#zoom, height / 2 - centre.y * this.#zoom);
+    const { centre, farText } = this.size;
+    const fitted = this.#fittedZoom();
+    if (fitted < LEGIBLE_ZOOM && fitted * farText < LEGIBLE_PIXELS) {
+      this.#zoom = LEGIBLE_ZOOM;
+      /** @type {(room: number, whole: number, middle: number) => number} */
+      const place = (room, whole, middle) => {
+        const spare = room - whole * LEGIBLE_ZOOM;
+        const wanted = room / 2 - middle * LEGIBLE_ZOOM;
+        return spare >= 2 * MARGIN ? spare / 2 : Math.max(spare - MARGIN, Math.min(MARGIN, wanted));
+      };
+      this.#moveTo(place(width, this.size.width, centre.x), place(height, this.size.height, centre.y));
     } else {
       this.fit();
     }
     this.#touched = false;
+  }
+
+  /**
+   * Brings what the keyboard has reached into view.
+   * @param {Element} element
+   */
+  #reveal(element) {
+    if (!element.matches(':focus-visible')) return;
+    const [room, box] = [this.frame.getBoundingClientRect(), element.getBoundingClientRect()];
+    const x = Math.max(room.left + MARGIN - box.left, Math.min(0, room.right - MARGIN - box.right));
+    const y = Math.max(room.top + MARGIN - box.top, Math.min(0, room.bottom - MARGIN - box.bottom));
+    if (x !== 0 || y !== 0) this.#moveTo(this.#x + x, this.#y + y);
   }
 
   fit() {

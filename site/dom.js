@@ -50,6 +50,14 @@ export function button(label, attributes, action) {
   return element;
 }
 
+/**
+ * @param {string} text
+ * @param {string} health
+ */
+export function badge(text, health = '') {
+  return html('span', { class: `badge ${health}` }, text);
+}
+
 /** Strokes on a grid of 16. */
 const ICONS = {
   logo: 'M2 3.5h12M4.5 8h7M7 12.5h2',
@@ -62,6 +70,10 @@ const ICONS = {
   seed: 'M3.5 2h6l3 3v9h-9zM6 8h4M6 11h4',
   snapshot: 'M8 2a6 6 0 1 0 .01 0M8 4.5V8l2.5 1.5',
   exposure: 'M2 13.5h12M4 11V8M8 11V3M12 11V6',
+  test: 'M8 2l5 2v4c0 3-2.5 5-5 6c-2.5-1-5-3-5-6V4zM5.8 8l1.6 1.6L10.4 6.5',
+  'unit test': 'M6 2h4M6.5 2v4.5L3 13.5h10L9.5 6.5V2M4.5 10.5h7',
+  hook: 'M10 2v8a3 3 0 0 1-6 0V8l1.8 1.6',
+  columns: 'M2.5 3h11v10h-11zM6.2 3v10M9.8 3v10',
   folder: 'M2 3.5h4L7.5 5H14v8H2z',
   focus: 'M8 4a4 4 0 1 0 .01 0M8 1.5V6M8 10v4.5M1.5 8H6M10 8h4.5',
 };

@@ -14,6 +14,13 @@ export function duration(seconds) {
   return `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`;
 }
 
+/** @param {number} seconds */
+export function age(seconds) {
+  const hours = Math.floor(seconds / 3600);
+  if (hours >= 48) return countOf(Math.floor(hours / 24), 'day');
+  return hours >= 2 ? countOf(hours, 'hour') : countOf(Math.floor(seconds / 60), 'minute');
+}
+
 /**
  * In the reader's time zone.
  * @param {string} instant

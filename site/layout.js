@@ -11,7 +11,9 @@ import { groupBy } from './project.js';
  *   The crossings of a flow are its lanes through the columns between its ends.
  */
 
-const CARD_HEIGHT = 46;
+/** Of a card with no rows. */
+export const CARD_HEIGHT = 46;
+export const ROW_HEIGHT = 22;
 const GAP = 18;
 /** dagre gives each flow a lane in each column that it crosses. With more in all, it is slow and the picture sparse. */
 const MOST_CROSSED = 350;
@@ -90,16 +92,17 @@ function layOutConnected(picture, boxes) {
  */
 function addGrid(layout, loose) {
   const width = Math.max(...loose.map((box) => box.width));
+  const height = Math.max(...loose.map((box) => box.height));
   // About as wide as a window that shows all of it.
-  const room = Math.max(layout.width, 2 * layout.height, Math.sqrt(2 * loose.length * width * CARD_HEIGHT));
+  const room = Math.max(layout.width, 2 * layout.height, Math.sqrt(2 * loose.length * width * height));
   const columns = Math.ceil(room / (width + GAP));
   const top = layout.height > 0 ? layout.height + 2 * GAP : 0;
   loose.forEach((box, index) => {
     const x = (index % columns) * (width + GAP) + width / 2;
-    const y = top + Math.floor(index / columns) * (CARD_HEIGHT + GAP) + CARD_HEIGHT / 2;
+    const y = top + Math.floor(index / columns) * (height + GAP) + height / 2;
     Object.assign(box, { x, y, width });
     layout.width = Math.max(layout.width, x + width / 2);
-    layout.height = y + CARD_HEIGHT / 2;
+    layout.height = y + height / 2;
   });
 }
 
@@ -108,7 +111,9 @@ function addGrid(layout, loose) {
  * @param {(card: Card) => number} widthOf The least that a card needs.
  */
 export function layOut({ cards, flows }, widthOf) {
-  const boxes = new Map(cards.map((card) => [card, { x: 0, y: 0, width: widthOf(card), height: CARD_HEIGHT }]));
+  /** @param {Card} card */
+  const heightOf = ({ rows = [] }) => CARD_HEIGHT + (rows.length > 0 ? rows.length * ROW_HEIGHT + 6 : 0);
+  const boxes = new Map(cards.map((card) => [card, { x: 0, y: 0, width: widthOf(card), height: heightOf(card) }]));
   const connected = new Set(flows.flatMap(({ from, to }) => [from, to]));
   const layout = layOutConnected({ cards: cards.filter((card) => connected.has(card)), flows }, boxes);
   addGrid(layout, [...boxes].flatMap(([card, box]) => (connected.has(card) ? [] : [box])));

@@ -1,81 +1,44 @@
-// The page of one model, source, seed, snapshot or exposure.
+// The page of one node, test or hook.
 
 /** @import {Child} from './dom.js' */
-/** @import {Node, Project, Run, Test} from './project.js' */
+/** @import {Check, Item, Node, Project} from './project.js' */
 import { codeTabs } from './code.js';
-import { html, icon } from './dom.js';
-import { countOf, duration, moment } from './format.js';
+import { badge, html, icon } from './dom.js';
 import { drawGraph } from './graph.js';
+import { healthOfOutcome } from './health.js';
 import { markdown } from './markdown.js';
+import { outcomes, testBadge } from './outcomes.js';
 import { pictureOfNodes } from './picture.js';
-import { formOf, groupBy, healthOfStatus } from './project.js';
-import { focusLink, graphLink, nodeLink } from './routes.js';
+import { columnNamed, formOf, groupBy } from './project.js';
+import { anchorLink, columnLink, focusLink, graphLink, nodeLink } from './routes.js';
 
 /** Of parents, and of children, in the page's own graph. With more, all are also listed. */
 const MOST_NEIGHBOURS = 7;
 
 /** @type {(title: string, body: Child | Child[], aside?: Child) => HTMLElement} */
-const section = (title, body, aside) =>
-  html('section', { 'aria-label': title }, html('header', {}, html('h2', {}, title), aside), body);
+function section(title, body, aside) {
+  const anchor = title.toLowerCase();
+  const header = html('header', {}, html('h2', {}, html('a', { href: anchorLink(anchor) }, title)), aside);
+  return html('section', { 'aria-label': title, 'data-anchor': anchor }, header, body);
+}
 
-/** @type {(text: string, status?: string) => HTMLElement} */
-const badge = (text, status) => html('span', { class: `badge ${status ? healthOfStatus(status) : ''}` }, text);
+/** @type {(cells: (Child | Child[])[], column?: string) => HTMLElement} */
+const row = (cells, column) => html('tr', { 'data-column': column }, cells.map((cell) => html('td', {}, cell)));
 
-/** @type {(titles: string[], rows: (Child | Child[])[][]) => HTMLElement} */
+/** @type {(titles: string[], rows: HTMLElement[]) => HTMLElement} */
 function table(titles, rows) {
   const head = html('tr', {}, titles.map((title) => html('th', {}, title)));
-  const body = rows.map((cells) => html('tr', {}, cells.map((cell) => html('td', {}, cell))));
-  return html('div', { class: 'panel' }, html('table', {}, html('thead', {}, head), html('tbody', {}, body)));
+  return html('div', { class: 'panel' }, html('table', {}, html('thead', {}, head), html('tbody', {}, rows)));
 }
 
-/** @type {(title: string, value: string, note: string, status?: string) => HTMLElement} */
-function fact(title, value, note, status) {
-  const figure = html('strong', { class: status && healthOfStatus(status) }, value);
-  const attributes = { class: 'fact panel', role: 'group', 'aria-label': title };
-  return html('div', attributes, html('h3', {}, title), figure, html('small', {}, note));
-}
-
-/** @param {Run} run */
-function runFacts(run) {
-  const { status, rows, seconds, at } = run;
-  const written = rows === undefined ? [] : [fact('Rows written', rows.toLocaleString('en'), 'by the last run')];
-  return [fact('Last run', status, moment(at), status), ...written, fact('Time', duration(seconds), 'of the last run')];
-}
-
-/** @param {Test[]} tests */
-function testFact(tests) {
-  const statuses = tests.flatMap((test) => (test.run ? [test.run.status] : []));
-  if (statuses.length === 0) return fact('Tests', String(tests.length), 'not run yet');
-  const others = statuses.filter((status) => status !== 'pass');
-  const worst = others.find((status) => status !== 'warn') ?? others[0] ?? 'pass';
-  return fact('Tests', `${statuses.length - others.length} of ${tests.length}`, 'passed', worst);
-}
-
-/** @type {(node: Node, project: Project) => Child} */
-function verifyFact({ verify }, { verified }) {
-  if (!verify || !verified) return undefined;
-  const kinds = /** @type {const} */ (['missing', 'extra', 'different', 'pending']).filter((kind) => verify[kind]);
-  const counts = kinds.map((kind) => `${verify[kind]?.toLocaleString('en')} ${kind}`).join(', ');
-  return fact('Last verify', verify.status, [counts, moment(verified)].filter(Boolean).join('\n'), verify.status);
-}
-
-/** @type {(node: Node, project: Project) => Child[]} */
-function outcomes(node, project) {
-  const { run, tests, verify } = node;
-  const facts = [...(run ? runFacts(run) : []), tests && testFact(tests), verifyFact(node, project)];
-  const problems = [run?.message, verify?.reason].map((text) => text && html('pre', { class: 'problem' }, text));
-  return [facts.some(Boolean) && html('div', { class: 'facts' }, facts), ...problems];
-}
-
-/** @param {Node} node */
-function heading(node) {
-  const tags = (node.tags ?? []).map((tag) => html('a', { class: 'badge', href: graphLink(`tag:${tag}`) }, `#${tag}`));
+/** @type {(item: Node | Check, ...more: (Child | Child[])[]) => HTMLElement} */
+function heading(item, ...more) {
   return html(
     'header',
     { class: 'heading' },
-    html('p', { class: 'path' }, node.path),
-    html('h1', {}, icon(formOf(node)), node.name),
-    html('p', {}, badge(formOf(node)), tags, node.relation && html('code', {}, node.relation)),
+    html('p', { class: 'path' }, item.path),
+    html('h1', {}, icon(formOf(item)), item.label),
+    html('p', {}, badge(formOf(item)), ...more),
   );
 }
 
@@ -89,7 +52,7 @@ function lineage(node) {
       'details',
       { class: 'neighbours' },
       html('summary', {}, `All ${nodes.length} ${title}`),
-      nodes.map((each) => html('a', { class: 'badge', href: nodeLink(each) }, each.name)),
+      nodes.map((each) => html('a', { class: 'badge', href: nodeLink(each) }, each.label)),
     );
   const graph = html('div', { class: 'panel' }, drawGraph(pictureOfNodes([...near], new Set([node])), true));
   const whole = html('a', { href: focusLink(node) }, 'Whole lineage →');
@@ -98,33 +61,42 @@ function lineage(node) {
 
 /** @type {(node: Node, project: Project) => Child} */
 function columns(node, { images }) {
-  const tests = groupBy(node.tests ?? [], (test) => test.column?.toLowerCase() ?? '');
-  const rows = node.columns?.map(({ name, type, description }) => [
-    html('code', { class: 'name' }, name),
-    html('code', { class: 'type' }, type),
-    description && markdown(description, images),
-    (tests.get(name.toLowerCase()) ?? []).map((test) => badge(test.kind, test.run?.status)),
-  ]);
-  return rows && section('Columns', table(['Name', 'Type', 'Description', 'Tests'], rows));
+  const tests = groupBy(node.tests, ({ column }) => (column && columnNamed(node, column)?.name) ?? '');
+  const drifted = node.verify?.status === 'drift' ? Object.keys(node.verify.different_columns ?? {}) : [];
+  /** @param {Check} test */
+  const link = (test) => {
+    const health = healthOfOutcome(test.run, test.subjects) ?? '';
+    return html('a', { class: `badge ${health}`, href: nodeLink(test) }, kindOf(test));
+  };
+  const rows = node.columns?.map(({ name, type, description }) => {
+    const path = html('a', { class: 'name', href: columnLink(node, name), title: 'Its path' }, html('code', {}, name));
+    const marks = [...(tests.get(name) ?? []).map(link), drifted.includes(name) && badge('drifted', 'bad')];
+    const prose = description && markdown(description, images);
+    return row([path, html('code', { class: 'type' }, type), prose, marks], name);
+  });
+  const graph = html('a', { href: columnLink(node) }, 'Column lineage →');
+  return rows && section('Columns', table(['Name', 'Type', 'Description', 'Tests'], rows), graph);
 }
+
+/** @param {Check} test */
+const kindOf = (test) => test.test ?? (test.kind === 'test' ? 'singular' : formOf(test));
 
 /** @param {Node} node */
 function tests(node) {
-  const rows = node.tests?.map(({ name, kind, column, run }) => [
-    html('span', { class: 'test' }, name),
-    kind,
-    html('code', {}, column),
-    badge(run?.failures ? `${run.status}: ${countOf(run.failures, 'row')}` : (run?.status ?? 'not run'), run?.status),
-  ]);
-  return rows && section('Tests', table(['Name', 'Kind', 'Column', 'Last result'], rows));
+  const rows = node.tests.map((test) => {
+    const link = html('a', { class: 'test', href: nodeLink(test) }, test.name);
+    return row([link, kindOf(test), html('code', {}, test.column), testBadge(test)]);
+  });
+  return rows.length > 0 && section('Tests', table(['Name', 'Kind', 'Column', 'Last result'], rows));
 }
 
-/** @param {Node} node */
-function code({ source, compiled }) {
+/** @param {Item} item */
+function code({ source, compiled, run }) {
   /** @type {[string, string][]} */
   const texts = [];
+  if (run?.sql) texts.push(['As it ran', run.sql]);
   if (source) texts.push(['Source', source]);
-  if (compiled) texts.push(['Compiled', compiled]);
+  if (compiled && compiled !== run?.sql) texts.push(['Compiled', compiled]);
   return texts.length > 0 && section('Code', codeTabs(texts));
 }
 
@@ -143,6 +115,22 @@ function details(node) {
  */
 export function nodePage(project, node) {
   const description = node.description && markdown(node.description, project.images);
+  const tags = (node.tags ?? []).map((tag) => html('a', { class: 'badge', href: graphLink(`tag:${tag}`) }, `#${tag}`));
+  const top = heading(node, tags, node.relation && html('code', {}, node.relation));
   const parts = [lineage(node), columns(node, project), tests(node), code(node), details(node)];
-  return html('article', {}, heading(node), description, outcomes(node, project), parts);
+  return html('article', {}, top, description, outcomes(project, node), parts);
+}
+
+/**
+ * @param {Project} project
+ * @param {Check} check
+ */
+export function checkPage(project, check) {
+  const { column, description } = check;
+  const subjects = check.subjects.map((subject) => {
+    const href = nodeLink(subject, column ? { column } : {});
+    return html('a', { class: 'badge subject', href }, column ? `${subject.label}.${column}` : subject.label);
+  });
+  const parts = [description && markdown(description, project.images), ...outcomes(project, check), code(check)];
+  return html('article', {}, heading(check, check.test && badge(check.test), subjects), parts);
 }

@@ -1,56 +1,81 @@
 // The data that src/report/site_data.cc writes into the page, and the walks over its graph.
 
 /**
- * @typedef {object} Run How a node last ended.
+ * @typedef {object} Outcome
  * @property {string} status
- * @property {string} at
+ * @property {string} at When its command started.
+ * @property {boolean} [edited] Whether the node's code has changed since.
+ *
+ * @typedef {object} RunData How a node last ended.
  * @property {number} seconds
  * @property {string} [message]
+ * @property {string} [sql] What a test or a hook that did not pass ran.
+ * @property {string} [blocked_by] The id of the node whose failure skipped this one.
  * @property {number} [rows]
  * @property {number} [failures]
+ * @property {number} [age] Of a source's newest row, in seconds.
+ * @typedef {Outcome & RunData} Run
  *
- * @typedef {'missing' | 'extra' | 'different' | 'pending'} Drift
- * @typedef {{status: string, reason?: string} & Partial<Record<Drift, number>>} Verdict
- * @typedef {{name: string, type?: string, description?: string}} Column
- * @typedef {{name: string, kind: string, column?: string, run?: Run}} Test
+ * @typedef {Partial<Record<'missing' | 'extra' | 'different' | 'pending', number>>} Drift
+ * @typedef {Outcome & Drift & {reason?: string, different_columns?: Record<string, number>}} Verdict
  *
- * @typedef {object} NodeData What is empty is left out.
+ * @typedef {object} Lineage
+ * @property {[node: number, column: string, roles?: string][]} [inputs] One that has roles only decides the result.
+ * @property {string[]} [outside] The columns that reach it from tables which the project does not declare.
+ * @property {string} [untraced] Why the inputs may be incomplete.
+ * @typedef {{name: string, type?: string, description?: string, lineage?: Lineage}} Column
+ *
+ * @typedef {object} Item Anything that has a page. What is empty is left out.
  * @property {string} id
  * @property {string} name
  * @property {string} kind The resource type.
  * @property {string} package
  * @property {string} path
- * @property {number[]} [from] The positions of the nodes whose rows flow into this one.
  * @property {string} [materialized]
- * @property {string} [relation]
  * @property {string} [description]
- * @property {string} [colour]
- * @property {string[]} [tags]
- * @property {Column[]} [columns]
- * @property {Test[]} [tests]
  * @property {string} [source]
  * @property {string} [compiled]
- * @property {Record<string, string>} [details]
  * @property {Run} [run]
  * @property {Verdict} [verify]
  *
- * @typedef {NodeData & {parents: Node[], children: Node[], folder: string}} Node
+ * @typedef {object} NodeData
+ * @property {number[]} [from] The positions of the nodes whose rows flow into this one.
+ * @property {string} [relation]
+ * @property {string} [colour]
+ * @property {string[]} [tags]
+ * @property {Column[]} [columns]
+ * @property {Lineage} [lineage] What decides which rows it has.
+ * @property {Record<string, string>} [details]
+ *
+ * @typedef {object} Links
+ * @property {Node[]} parents
+ * @property {Node[]} children
+ * @property {Check[]} tests
+ * @property {string} folder
+ * @property {string} label Its name, with what tells it from others of that name.
+ * @property {boolean} isAmbiguous Whether its name would select other nodes too.
+ * @typedef {Item & NodeData & Links} Node
+ *
+ * @typedef {Item & {about?: number[], test?: string, column?: string}} CheckData
+ * @typedef {CheckData & {subjects: Node[], label: string}} Check
+ *   A test, a hook, or a hidden node that is in trouble. It is not in the graph.
  *
  * @typedef {object} ProjectData
  * @property {string} name
  * @property {string} engine
  * @property {string} target
  * @property {string} generated
- * @property {string} [verified]
  * @property {string} [overview]
  * @property {Record<string, string>} images Data URLs, by the path that descriptions use.
- * @property {NodeData[]} nodes In the order of their ids.
+ * @property {(Item & NodeData)[]} nodes In the order of their ids.
+ * @property {CheckData[]} checks
  *
- * @typedef {Omit<ProjectData, 'nodes'> & {nodes: Node[], byId: Map<string, Node>}} Project
+ * @typedef {{nodes: Node[], checks: Check[], byId: Map<string, Node | Check>}} Linked
+ * @typedef {Omit<ProjectData, keyof Linked> & Linked} Project
  */
 
 /**
- * @param {NodeData} node
+ * @param {Item} node
  * @param {string} root The name of the root project.
  */
 function folderOf(node, root) {
@@ -60,18 +85,50 @@ function folderOf(node, root) {
   return [node.package === root ? '' : node.package, folder].filter(Boolean).join('/') || root;
 }
 
+/** @param {(Node | Check)[]} items */
+function tellApart(items) {
+  for (const twins of groupBy(items, (item) => item.name).values()) {
+    if (twins.length === 1) continue;
+    /** @type {((item: Item) => string)[]} */
+    const marks = [(item) => item.package, (item) => item.kind, (item) => item.path, (item) => item.id];
+    const mark = marks.find((each) => new Set(twins.map(each)).size === twins.length) ?? marks[3];
+    for (const twin of twins) twin.label = `${twin.name} (${mark(twin)})`;
+  }
+}
+
 /**
  * @param {ProjectData} data
  * @returns {Project}
  */
 export function linkProject(data) {
   /** @type {Node[]} */
-  const nodes = data.nodes.map((node) => ({ ...node, parents: [], children: [], folder: folderOf(node, data.name) }));
+  const nodes = data.nodes.map((node) => {
+    const links = { parents: [], children: [], tests: [], label: node.name, isAmbiguous: false };
+    return { ...node, ...links, folder: folderOf(node, data.name) };
+  });
+  const checks = data.checks.map((check) => {
+    return { ...check, subjects: (check.about ?? []).map((position) => nodes[position]), label: check.name };
+  });
+  for (const check of checks) for (const subject of check.subjects) subject.tests.push(check);
+  tellApart(nodes);
+  tellApart(checks);
+  const folders = new Set(nodes.flatMap((node) => node.folder.split('/')));
   for (const node of nodes) {
     node.parents = (node.from ?? []).map((position) => nodes[position]);
     for (const parent of node.parents) parent.children.push(node);
+    node.isAmbiguous = node.label !== node.name || folders.has(node.name);
   }
-  return { ...data, nodes, byId: new Map(nodes.map((node) => [node.id, node])) };
+  return { ...data, nodes, checks, byId: new Map([...nodes, ...checks].map((item) => [item.id, item])) };
+}
+
+/**
+ * The one that is spelled so, or else one that differs only in letter case.
+ * @param {Node} node
+ * @param {string} name
+ */
+export function columnNamed({ columns = [] }, name) {
+  const lower = name.toLowerCase();
+  return columns.find((each) => each.name === name) ?? columns.find((each) => each.name.toLowerCase() === lower);
 }
 
 /**
@@ -104,31 +161,9 @@ export function groupBy(items, keyOf) {
 }
 
 /**
- * "incremental", "materialized view", "source" and so on.
- * @param {Node} node
+ * "incremental", "materialized view", "source", "hook" and so on.
+ * @param {Item} item
  */
-export function formOf(node) {
-  return ((node.kind === 'model' && node.materialized) || node.kind).replaceAll('_', ' ');
-}
-
-/** @typedef {'good' | 'warn' | 'bad'} Health */
-
-/**
- * @param {string} status Of a run, a test or a verification.
- * @returns {Health}
- */
-export function healthOfStatus(status) {
-  if (['success', 'pass', 'match', 'repaired'].includes(status)) return 'good';
-  return ['warn', 'unverifiable'].includes(status) ? 'warn' : 'bad';
-}
-
-/**
- * The worst that is known of the nodes' runs, tests and verifications.
- * @param {Node[]} nodes
- * @returns {Health | undefined}
- */
-export function healthOf(nodes) {
-  const outcomes = nodes.flatMap((node) => [node.run, node.verify, ...(node.tests ?? []).map((test) => test.run)]);
-  const known = new Set(outcomes.map((outcome) => outcome && healthOfStatus(outcome.status)));
-  return /** @type {const} */ (['bad', 'warn', 'good']).find((health) => known.has(health));
+export function formOf({ kind, materialized }) {
+  return kind === 'operation' ? 'hook' : ((kind === 'model' && materialized) || kind).replaceAll('_', ' ');
 }

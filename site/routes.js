@@ -1,12 +1,24 @@
 // All state is in the address's fragment, so that links and the back button work from a file too.
 
-/** @import {Node} from './project.js' */
+/** @import {Item, Node} from './project.js' */
 
 export const OVERVIEW_LINK = '#overview=';
 
-/** @param {Node} node */
-export function nodeLink(node) {
-  return `#${new URLSearchParams({ node: node.id })}`;
+/**
+ * @param {Item} item
+ * @param {{at?: string, column?: string}} place A heading or a column to scroll to.
+ */
+export function nodeLink(item, place = {}) {
+  return `#${new URLSearchParams({ node: item.id, ...place })}`;
+}
+
+/**
+ * A heading of the page that is shown.
+ * @param {string} anchor
+ */
+export function anchorLink(anchor) {
+  const { node } = currentRoute();
+  return `#${new URLSearchParams({ ...(node === null ? { overview: '' } : { node }), at: anchor })}`;
 }
 
 /**
@@ -19,22 +31,35 @@ export function graphLink(selection = '', opened = []) {
 }
 
 /**
+ * The graph of a node's columns, with the path of one.
+ * @param {Node} node
+ * @param {string} [column]
+ */
+export function columnLink(node, column) {
+  return `#${new URLSearchParams({ columns: node.id, ...(column && { column }) })}`;
+}
+
+/**
  * The graph of all that flows into and out of the node.
  * @param {Node} node
  */
 export function focusLink(node) {
+  const [method, name] = node.isAmbiguous ? ['id:', node.id] : [node.kind === 'source' ? 'source:' : '', node.name];
   // A question mark matches the characters that a selection gives a meaning.
-  const name = node.name.replace(/[\s,:+*@/]/gu, '?');
-  return graphLink(`+${node.kind === 'source' ? 'source:' : ''}${name}+`);
+  return graphLink(`+${method}${name.replace(/[\s,:+*@/]/gu, '?')}+`);
 }
 
 export function currentRoute() {
-  const route = new URLSearchParams(location.hash.slice(1));
-  // Descriptions that were written for dbt's site link to each other as #!/model/model.shop.orders.
-  const linked = location.hash.match(/^#!\/\w+\/([^#?]+)/);
+  // Descriptions that were written for dbt's site link to each other as #!/model/model.shop.orders#columns.
+  const [, page, id, anchor] = location.hash.match(/^#!\/(\w+)\/?([^#?]*)[^#]*#?(.*)/) ?? [];
+  const linked = page === 'overview' ? 'overview=' : `node=${id}`;
+  const route = new URLSearchParams(page ? `${linked}&at=${anchor}` : location.hash.slice(1));
   return {
-    node: linked?.[1] ?? route.get('node'),
+    node: route.get('node'),
     overview: route.has('overview'),
+    columns: route.get('columns'),
+    column: route.get('column'),
+    at: route.get('at'),
     selection: route.get('select') ?? '',
     opened: route.getAll('open'),
   };

@@ -1,49 +1,62 @@
-/** @import {Node} from './project.js' */
-
-/** @typedef {{node: Node, place: string}} Hit `place` says where the words were found, if not in the name. */
+/** @import {Check, Node} from './project.js' */
 
 /**
- * The texts of a node, those that say most about it first.
- * @param {Node} node
- * @returns {{place: string, text: string}[]}
+ * @typedef {{place: string, text: string, column?: string}} Field `place` is '' for the name.
+ * @typedef {{item: Node | Check, place: string, column?: string}} Hit `place` says where the words were found.
  */
-function fieldsOf(node) {
-  const columns = node.columns ?? [];
+
+/**
+ * The texts of an item, those that say most about it first.
+ * @param {Node | Check} item
+ * @returns {Field[]}
+ */
+function fieldsOf(item) {
+  const { columns = [], tags = [] } = 'subjects' in item ? {} : item;
   const fields = [
-    ['', node.name],
-    ...(node.tags ?? []).map((tag) => [`tag ${tag}`, tag]),
-    ...columns.map((column) => [`column ${column.name}`, column.name]),
-    ['description', node.description],
-    ...columns.map((column) => [`description of ${column.name}`, column.description]),
-    ['path', node.path],
-    ['code', node.source],
+    ['', item.name],
+    // A source is also known by its table's name, and a model without its version.
+    ['', item.kind === 'source' ? item.name.replace(/^[^.]*\./, '') : item.name.replace(/\.v[^.]+$/, '')],
+    ...tags.map((tag) => [`tag ${tag}`, tag]),
+    ...columns.map(({ name }) => [`column ${name}`, name, name]),
+    ['description', item.description],
+    ...columns.map(({ name, description }) => [`description of ${name}`, description, name]),
+    ['path', item.path],
+    ['code', item.source],
   ];
-  return fields.map(([place = '', text = '']) => ({ place, text: text.toLowerCase() }));
+  return fields.map(([place = '', text = '', column]) => ({ place, text: text.toLowerCase(), column }));
 }
 
 const PLACES = ['', 'tag', 'column', 'description', 'path', 'code'];
+/** Further than any sum of places. */
+const FAR = 1000;
 
 export class Search {
-  /** @param {Node[]} nodes */
-  constructor(nodes) {
-    this.entries = nodes.map((node) => ({ node, fields: fieldsOf(node) }));
+  /** @param {(Node | Check)[]} items */
+  constructor(items) {
+    this.entries = items.map((item) => ({ item, fields: fieldsOf(item) }));
   }
 
   /**
-   * The nodes that have every word, the best first.
+   * The items that have every word. Those that are named so come first, then those with a column or a tag that is,
+   * and tests last.
    * @param {string} query
    * @returns {Hit[]}
    */
   find(query) {
-    const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+    const whole = query.trim().toLowerCase();
+    const words = whole.split(/\s+/);
     const hits = [];
-    for (const { node, fields } of this.entries) {
+    for (const { item, fields } of this.entries) {
       const found = words.flatMap((word) => fields.find((field) => field.text.includes(word)) ?? []);
       if (found.length < words.length) continue;
-      const distance = found.reduce((sum, { place }) => sum + PLACES.indexOf(place.split(' ')[0]), 0);
-      const place = found.find((field) => field.place)?.place ?? '';
-      hits.push({ node, place, distance: distance - (fields[0].text.startsWith(words[0]) ? 0.5 : 0) });
+      /** @param {Field} field */
+      const placeOf = (field) => PLACES.indexOf(field.place.split(' ')[0]);
+      const exact = fields.find((field) => field.text === whole && placeOf(field) < PLACES.indexOf('description'));
+      const loose = found.reduce((sum, field) => sum + placeOf(field), fields[0].text.startsWith(words[0]) ? 0 : 0.5);
+      const distance = exact ? placeOf(exact) : FAR + loose + ('subjects' in item ? FAR : 0);
+      const { place, column } = exact ?? found.find((field) => field.place) ?? fields[0];
+      hits.push({ item, place, column, distance });
     }
-    return hits.sort((a, b) => a.distance - b.distance || a.node.name.length - b.node.name.length);
+    return hits.sort((a, b) => a.distance - b.distance || a.item.name.length - b.item.name.length);
   }
 }

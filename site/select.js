@@ -15,6 +15,7 @@ const METHODS = new Map([
   ['source', (node) => (node.kind === 'source' ? [node.name, node.name.split('.')[0]] : [])],
   ['exposure', (node) => (node.kind === 'exposure' ? [node.name] : [])],
   ['path', (node) => node.path.split('/').map((_, end, steps) => steps.slice(0, end + 1).join('/'))],
+  ['id', (node) => [node.id]],
   ['package', (node) => [node.package]],
   ['resource_type', (node) => [node.kind]],
   ['config.materialized', (node) => [node.materialized]],

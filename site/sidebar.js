@@ -1,22 +1,26 @@
 // The search box, above its results or else the project's folders.
 
-/** @import {Node, Project} from './project.js' */
-import { html, icon } from './dom.js';
+/** @import {Check, Node, Project} from './project.js' */
+/** @import {Hit} from './search.js' */
+import { button, html, icon } from './dom.js';
 import { countOf, moment } from './format.js';
-import { formOf, groupBy, healthOf } from './project.js';
+import { healthOf } from './health.js';
+import { formOf, groupBy } from './project.js';
 import { OVERVIEW_LINK, graphLink, nodeLink } from './routes.js';
 import { Search } from './search.js';
 
-const MOST_RESULTS = 60;
+/** Results are added this many at a time, as the reader comes near the last. */
+const RESULTS_AT_ONCE = 60;
 /** A larger project starts with only models/ open. A folder is filled when it is first opened. */
 const MOST_UNFOLDED = 60;
 
-/** @type {(node: Node, note?: string) => HTMLAnchorElement} */
-function entry(node, note) {
-  const label = html('span', {}, node.name, note && html('small', {}, note));
-  const health = healthOf([node]);
+/** @type {(item: Node | Check, note?: string, column?: string) => HTMLAnchorElement} */
+function entry(item, note, column) {
+  const label = html('span', {}, item.label, note && html('small', {}, note));
+  const health = healthOf([item]);
   const mark = health && health !== 'good' && html('i', { class: `dot ${health}` });
-  return html('a', { class: 'entry', href: nodeLink(node), title: node.name }, icon(formOf(node)), label, mark);
+  const href = nodeLink(item, column ? { column } : {});
+  return html('a', { class: 'entry', href, title: item.label }, icon(formOf(item)), label, mark);
 }
 
 /**
@@ -68,16 +72,26 @@ function searchBox(project, tree) {
   const list = html('nav', { class: 'results', 'aria-label': 'Results', hidden: '' });
   /** @type {Search | undefined} */
   let search;
+  /** @type {Hit[]} */
+  let unshown = [];
+  const showMore = () => {
+    for (const { item, place, column } of unshown.splice(0, RESULTS_AT_ONCE)) {
+      list.append(entry(item, place ? `in ${place}` : 'folder' in item ? item.folder : formOf(item), column));
+    }
+  };
   input.addEventListener('input', () => {
     tree.hidden = input.value.trim() !== '';
     list.hidden = !tree.hidden;
-    const hits = tree.hidden ? (search ??= new Search(project.nodes)).find(input.value) : [];
-    const best = hits.slice(0, MOST_RESULTS);
-    const results = best.map(({ node, place }) => entry(node, place ? `in ${place}` : node.folder));
-    results[0]?.classList.add('chosen');
-    list.replaceChildren(html('p', { role: 'status' }, countOf(hits.length, 'result')), ...results);
+    unshown = tree.hidden ? (search ??= new Search([...project.byId.values()])).find(input.value) : [];
+    list.replaceChildren(html('p', { role: 'status' }, countOf(unshown.length, 'result')));
+    showMore();
+    list.querySelector('a')?.classList.add('chosen');
   });
-  input.addEventListener('keydown', (event) => steer(event, input, list));
+  list.addEventListener('scroll', () => list.scrollTop + 2 * list.clientHeight >= list.scrollHeight && showMore());
+  input.addEventListener('keydown', (event) => {
+    if (list.lastElementChild?.classList.contains('chosen')) showMore();
+    steer(event, input, list);
+  });
   addEventListener('keydown', (event) => {
     if (event.key !== '/' || event.target instanceof HTMLInputElement) return;
     event.preventDefault();
@@ -97,12 +111,19 @@ export function sidebar(project) {
     branches(project.nodes, 0, project.nodes.length <= MOST_UNFOLDED),
   );
   const title = html('span', {}, project.name, html('small', {}, `${project.engine} · ${project.target}`));
-  return html(
+  // On a narrow screen, the lists cover the page while they are in use.
+  const menu = button('Menu', { class: 'menu', 'aria-expanded': 'false' }, () => unfold(menu.ariaExpanded !== 'true'));
+  /** @param {boolean} isOpen */
+  const unfold = (isOpen) => (menu.ariaExpanded = String(isOpen));
+  const aside = html(
     'aside',
     {},
-    html('a', { class: 'brand', href: graphLink() }, icon('logo'), title),
+    html('header', {}, html('a', { class: 'brand', href: graphLink() }, icon('logo'), title), menu),
     searchBox(project, tree),
     tree,
     html('footer', {}, `Made by Flowstone, ${moment(project.generated)}`),
   );
+  aside.addEventListener('input', () => unfold(true));
+  aside.addEventListener('click', ({ target }) => target instanceof Element && target.closest('a') && unfold(false));
+  return aside;
 }

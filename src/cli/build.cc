@@ -4,9 +4,7 @@
 namespace flowstone {
 
 Exit build_command(const Job& job) {
-  using enum ResourceType;
-  const std::vector<ResourceType> types =
-      chosen_types(job, {kModel, kSeed, kSnapshot, kTest, kUnitTest, kExposure, kSavedQuery, kFunction});
+  const std::vector<ResourceType> types = built_types(job);
   return with_workspace(job, [&](Workspace& workspace) {
     RunOptions options = workspace.options(Goal::kBuild);
     options.wait_for = WaitFor::kTests;

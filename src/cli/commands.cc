@@ -10,6 +10,9 @@ std::span<const Command> all_commands() {
        " # Everything\n"
        "--select +orders # orders, and all that it is made from\n"
        "--select state:modified+ --defer --state prod # What changed, on top of production"},
+      {"plan", plan_command, "Say what `build` would do and what would stop it, without writing.",
+       "--select state:modified+ --state prod --diff # The rows that a change would change\n"
+       "--target prod --output markdown # For a pull request"},
       {"run", run_command, "Build models.",
        "--select tag:daily # The models with this tag\n"
        "--select orders+ --full-refresh # Rebuild orders and all below it"},
@@ -48,6 +51,10 @@ std::span<const Command> all_commands() {
        "--select tag:daily --output name # A name on each line\n"
        "--select +orders --output mermaid # A graph for a pull request",
        "", "ls"},
+      {"lineage", lineage_command, "Print what feeds a column, and what it feeds.",
+       "orders.amount # Of a model\n"
+       "raw.payments.amount --output mermaid # Of a source, as a graph",
+       "NODE.COLUMN"},
       {"parse", parse_command, "Check the project and write manifest.json.",
        " # It opens no database\n"
        "--target prod --target-path prod # A state to compare with"},

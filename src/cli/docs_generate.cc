@@ -1,10 +1,9 @@
 #include "base/files.h"
 #include "cli/commands.h"
 #include "cli/workspace.h"
-#include "jinja/json.h"
 #include "jinja/ops.h"
 #include "report/artifact.h"
-#include "report/last_runs.h"
+#include "report/column_lineage.h"
 #include "report/site.h"
 #include "report/site_data.h"
 #include "run/catalog.h"
@@ -51,46 +50,62 @@ void write_catalog(const Job& job, const std::string& path, const CatalogReport&
   job.log.emit({"CatalogWritten", Level::kInfo, "Catalog written to " + path, nullptr, Value::dict({{"path", path}})});
 }
 
-/// None if `verify` has left no such file.
-Value read_verification(const std::string& path) {
-  if (!is_file(path)) return {};
-  try {
-    return jinja::from_json(read_file(path));
-  } catch (const Error& error) {
-    throw runtime_error("{} is damaged: {}", path, error.cause).hint("Delete it, or run `flowstone verify` again.");
+/// Gives the first error. The site is most needed when a node is broken, so that stops nothing yet, and becomes the
+/// node's last result there.
+std::optional<Error> compile_nodes(Workspace& workspace, NodeSet nodes, const SiteFacts& facts) {
+  for (NodeId id = 0; id < nodes.size(); ++id) {
+    if (workspace.graph().node(id).type == ResourceType::kSource) nodes[id] = false;
   }
+  RunOptions options = workspace.options(Goal::kCompile);
+  options.fail_fast = false;
+  const RunOutcome outcome = workspace.execute(nodes, options);
+  workspace.write_results(outcome.results, outcome.seconds);
+  if (outcome.fatal) throw Error(*outcome.fatal);
+  std::optional<Error> first;
+  for (const NodeResult& result : outcome.results) {
+    if (!result.error) continue;
+    if (!first) first = result.error;
+    // A node that was skipped may fail here for want of its parent, which is then the cause.
+    const Value& last = facts.outcomes["run"][result.node->unique_id];
+    if (last["blocked_by"].is_absent() || last["edited"].truthy())
+      facts.outcomes["run"].as_dict().set(result.node->unique_id, workspace.last_runs().run_of(result));
+  }
+  return first;
 }
 
-void write_site(const Job& job, const Project& project, const std::string& target, const CatalogReport& catalog,
-                Strings assets) {
-  const SiteFacts facts{.engine = project.target.type,
-                        .target = project.target.name,
-                        .runs = read_last_runs(target, project.target.name),
-                        .verification = read_verification(join_path(target, "verify.json")),
-                        .assets = std::move(assets)};
-  for (const Value& relations : {catalog.nodes, catalog.sources}) facts.catalog.as_dict().update(relations.as_dict());
-  const std::string page = site_page(site_data(project.manifest, facts));
-  replace_file(join_path(target, "index.html"), page);
-  if (job.is_on("static")) replace_file(join_path(target, "static_index.html"), page);
-  job.say("Note", "Site written to " + join_path(target, "index.html"));
+ColumnLineage trace_columns(const Job& job, const Workspace& workspace, const NodeSet& selected) {
+  // With both flags, the command does not connect.
+  if (!job.is_on("compile") && job.is_on("empty_catalog")) return {};
+  return workspace.trace_columns(selected);
 }
 
 Exit generate(const Job& job, Workspace& workspace) {
   using enum ResourceType;
   const NodeSet selected = workspace.select({kModel, kTest, kSnapshot, kAnalysis, kOperation, kSeed, kSource}, true);
-  if (job.is_on("compile")) {
-    NodeSet compiled = selected;
-    for (NodeId id = 0; id < compiled.size(); ++id) {
-      if (workspace.graph().node(id).type == kSource) compiled[id] = false;
-    }
-    workspace.inspect(compiled, workspace.options(Goal::kCompile));
-  }
   const Project& project = workspace.project();
+  SiteFacts facts{
+      .engine = project.target.type, .target = project.target.name, .outcomes = workspace.last_runs().read()};
+  const std::optional<Error> fault = job.is_on("compile") ? compile_nodes(workspace, selected, facts) : std::nullopt;
   const std::string target = absolute_path(join_path(job.invocation.project_dir, project.runtime->target_path));
-  Strings assets = copy_assets(job, project.manifest.root(), target);
-  const CatalogReport catalog = build_catalog(job, workspace, selected);
+  facts.assets = copy_assets(job, project.manifest.root(), target);
+  CatalogReport catalog;
+  try {
+    catalog = build_catalog(job, workspace, selected);
+    facts.lineage = trace_columns(job, workspace, selected);
+  } catch (const Error& error) {
+    throw Error(fault.value_or(error));
+  }
   write_catalog(job, join_path(target, "catalog.json"), catalog);
-  write_site(job, project, target, catalog, std::move(assets));
+  const Value metadata = Value::dict({{"invocation_id", job.invocation.id}, {"generated_at", iso_timestamp(now())}});
+  workspace.write_artifact("column_lineage.json",
+                           Value::dict({{"metadata", metadata}, {"nodes", column_lineage_value(facts.lineage)}}));
+
+  for (const Value& relations : {catalog.nodes, catalog.sources}) facts.catalog.as_dict().update(relations.as_dict());
+  const std::string page = site_page(site_data(project.manifest, facts));
+  replace_file(join_path(target, "index.html"), page);
+  if (job.is_on("static")) replace_file(join_path(target, "static_index.html"), page);
+  job.say("Note", "Site written to " + join_path(target, "index.html"));
+  if (fault) throw Error(*fault);
   return catalog.errors.empty() ? Exit::kSuccess : Exit::kFailure;
 }
 

@@ -27,9 +27,9 @@ std::uint16_t checked_port(const Job& job) {
   return static_cast<std::uint16_t>(port);
 }
 
-/// The site, the two artifacts that dbt's site is known by, and the assets. The folder may hold databases too.
+/// The site, the artifacts that describe the project, and the assets. The folder may hold databases too.
 Strings public_files(const std::string& target, const Value& settings) {
-  Strings files = {"index.html", "manifest.json", "catalog.json"};
+  Strings files = {"index.html", "manifest.json", "catalog.json", "column_lineage.json"};
   for (const std::string& folder : texts_of(settings["asset-paths"])) {
     const std::string copy = absolute_path(join_path(target, folder));
     if (!copy.starts_with(target + "/")) continue;

@@ -10,7 +10,7 @@ using enum FlagReach;
 
 // Commands are named by Command::which().
 constexpr std::string_view kSelecting =
-    "run build seed snapshot test verify check compile list show clone generate freshness";
+    "run build plan seed snapshot test verify check compile list show clone generate freshness";
 constexpr std::string_view kLevels = "debug info warn error none";
 constexpr std::string_view kFormats = "text debug json default";
 constexpr std::string_view kTypes =
@@ -29,36 +29,42 @@ constexpr Flag missing(std::string_view name, FlagType type, std::string_view co
 
 constexpr auto kFlags = std::to_array<Flag>({
     // What to work on.
-    {"select", kWords, kCommandLine, "run build seed snapshot test verify check compile show clone generate freshness",
-     "The nodes to include.", "", "-s -m --models --model"},
+    {"select", kWords, kCommandLine,
+     "run build plan seed snapshot test verify check compile show clone generate freshness", "The nodes to include.",
+     "", "-s -m --models --model"},
     {"select", kWords, kCommandLine, "list", "The nodes to include.", "", "-s"},
     {"models", kWords, kCommandLine, "list", "As --select, but lists only models.", "", "-m --model"},
     {"exclude", kWords, kCommandLine, kSelecting, "The nodes to leave out."},
     {"selector", kText, kCommandLine, kSelecting, "A selection from selectors.yml."},
-    {"resource-types", kWords, kEnvironment, "build test list clone", "Only nodes of these types.", "",
+    {"resource-types", kWords, kEnvironment, "build plan test list clone", "Only nodes of these types.", "",
      "--resource-type", kTypes},
-    {"exclude-resource-types", kWords, kEnvironment, "build test list clone", "No nodes of these types.", "",
+    {"exclude-resource-types", kWords, kEnvironment, "build plan test list clone", "No nodes of these types.", "",
      "--exclude-resource-type", kTypes},
     {"inline", kText, kCommandLine, "compile show", "SQL with Jinja, in place of a node."},
     {"inline-direct", kText, kCommandLine, "show", "Plain SQL, which is run without parsing the project."},
 
     // Of single commands.
-    {"full-refresh", kSwitch, kEnvironment, "run build seed compile show clone retry",
+    {"full-refresh", kSwitch, kEnvironment, "run build plan seed compile show clone retry",
      "Rebuild incremental models and seeds.", "", "-f"},
-    {"empty", kSwitch, kEnvironment, "run build seed snapshot compile", "Read no rows from refs and sources."},
-    {"sample", kText, kEnvironment, "run build",
+    {"empty", kSwitch, kEnvironment, "run build plan seed snapshot compile", "Read no rows from refs and sources."},
+    {"sample", kText, kEnvironment, "run build plan",
      "Read only a window of event time from refs and sources: '3 days', or '{start: DATE, end: DATE}'."},
-    {"event-time-start", kText, kEnvironment, "run build", "With --event-time-end, the first moment to batch, in UTC."},
-    {"event-time-end", kText, kEnvironment, "run build", "The moment before which batches end, in UTC."},
+    {"event-time-start", kText, kEnvironment, "run build plan",
+     "With --event-time-end, the first moment to batch, in UTC."},
+    {"event-time-end", kText, kEnvironment, "run build plan", "The moment before which batches end, in UTC."},
     {"repair", kSwitch, kCommandLine, "verify", "Insert the missing rows, and correct the different ones."},
     {"delete-extra", kSwitch, kCommandLine, "verify", "With --repair, also delete the rows that the query lacks."},
-    {"store-failures", kSwitch, kEnvironment, "build test", "Keep the rows that fail a test in a table."},
-    {"test-before-publish", kSwitch, kProject, "build retry",
+    {"store-failures", kSwitch, kEnvironment, "build plan test", "Keep the rows that fail a test in a table."},
+    {"test-before-publish", kSwitch, kProject, "build plan retry",
      "Run each model's data tests before readers see its new rows, and keep the old ones if a test fails."},
     {"show", kSwitch, kCommandLine, "build seed", "Print the first rows of each seed."},
     {"output", kText, kCommandLine, "compile show", "How to print.", "text", "", "text json"},
     {"output", kText, kCommandLine, "list", "What to print of each node, or the language of a graph.", "selector", "",
      "selector name path json mermaid dot"},
+    {"diff", kSwitch, kCommandLine, "plan",
+     "Evaluate what would change, and count the rows added, removed and changed."},
+    {"output", kText, kCommandLine, "plan", "How to print.", "text", "", "text markdown json"},
+    {"output", kText, kCommandLine, "lineage", "How to print.", "text", "", "text json mermaid"},
     {"output-keys", kWords, kCommandLine, "list", "The keys for --output json, such as config.materialized."},
     {"limit", kNumber, kCommandLine, "show", "How many rows to print; -1 for all.", "5"},
     {"args", kYaml, kCommandLine, "run-operation", "The macro's keyword arguments."},

@@ -94,9 +94,12 @@ LogSettings log_settings(const Invocation& invocation, bool keeps_file) {
     if (style->level && args["debug"].truthy()) style->level = Level::kDebug;
   }
   // These answers are files for another program, which a line of news would spoil.
-  const std::string output = invocation.command == "list" ? to_string(args["output"]) : "";
+  const std::string output = to_string(args["output"]);
+  const bool is_file = invocation.command == "plan"
+                           ? output != "text"
+                           : invocation.command == "list" && (output == "mermaid" || output == "dot");
   const bool quiet =
-      args["quiet"].truthy() || output == "mermaid" || output == "dot" || invocation.command == "completions";
+      args["quiet"].truthy() || is_file || invocation.command == "lineage" || invocation.command == "completions";
   if (settings.terminal.level && quiet) settings.terminal.level = Level::kError;
   settings.live = settings.terminal.colours && settings.terminal.level == Level::kInfo &&
                   settings.terminal.format == LogFormat::kText && is_colour_terminal();

@@ -51,6 +51,7 @@ Exit source_freshness_command(const Job& job) {
     options.runs_hooks = hooks.is_absent() || hooks.truthy();
     const RunOutcome outcome = workspace.execute(sources, options);
     write_sources(job, *workspace.project().runtime, outcome);
+    if (job.is_on("write_json")) workspace.last_runs().record(outcome.results);
     if (outcome.fatal) throw Error(*outcome.fatal);
     for (const NodeResult& result : outcome.results) {
       if (result.error) report_failure(job.log, result);

@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "base/files.h"
+#include "base/interrupt.h"
 #include "cli/commands.h"
 #include "cli/workspace.h"
 #include "manifest/views.h"
@@ -116,15 +116,17 @@ class Verification final : public RunProgress {
   }
 
   /// Prints the totals and writes verify.json. True if every node passed.
-  bool conclude(const Project& project, const std::vector<const Node*>& nodes, double seconds) {
+  bool conclude(const Workspace& workspace, const std::vector<const Node*>& nodes, double seconds) {
     std::map<Status, int> totals;
     const Value results = Value::list();
+    std::vector<std::pair<const Node*, Value>> reached;
     for (const Node* node : nodes) {
       const Verdict verdict = verdict_of(*node);
       ++totals[verdict.status];
       const Value row = Value::dict({{"unique_id", node->unique_id}});
       row.as_dict().update(compare::verdict_value(verdict).as_dict());
       results.as_list().push_back(row);
+      if (verdicts_.contains(node) && !interrupted()) reached.emplace_back(node, row);
     }
     std::string line = "Done.";
     for (const Status status :
@@ -135,11 +137,10 @@ class Verification final : public RunProgress {
     if (job_.is_on("write_json")) {
       const Value metadata =
           Value::dict({{"invocation_id", job_.invocation.id}, {"generated_at", iso_timestamp(now())}});
-      std::string text;
-      append_scrubbed_json(text,
-                           Value::dict({{"metadata", metadata}, {"results", results}, {"elapsed_time", seconds}}));
-      replace_file(join_path(join_path(job_.invocation.project_dir, project.runtime->target_path), "verify.json"),
-                   text);
+      workspace.write_artifact(
+          "verify.json",
+          scrubbed(Value::dict({{"metadata", metadata}, {"results", results}, {"elapsed_time", seconds}})));
+      workspace.last_runs().record_verdicts(reached);
     }
     return totals[Status::kMatch] + totals[Status::kRepaired] == std::ssize(nodes);
   }
@@ -180,7 +181,7 @@ Exit verify_command(const Job& job) {
       report_concurrency(job.log, options.threads, workspace.project().target.name, nodes.size());
       outcome = run_nodes(*workspace.project().runtime, workspace.graph(), selected, options, verification);
     }
-    const bool passed = verification.conclude(workspace.project(), nodes, outcome.seconds);
+    const bool passed = verification.conclude(workspace, nodes, outcome.seconds);
     if (outcome.fatal) throw Error(*outcome.fatal);
     return passed ? Exit::kSuccess : Exit::kFailure;
   });

@@ -11,8 +11,9 @@
 #include "context/event_time.h"
 #include "context/table.h"
 #include "graph/select.h"
+#include "jinja/json.h"
 #include "materialize/write_methods.h"
-#include "report/last_runs.h"
+#include "report/json_text.h"
 #include "report/progress.h"
 #include "report/run_results.h"
 #include "report/summary.h"
@@ -114,13 +115,15 @@ NodeSet Workspace::select(std::vector<ResourceType> types, bool keep_blank) cons
     return with_tests_to_repeat(*project_.runtime, graph_, nodes_named(graph_, job_.words("retry_nodes"), types),
                                 nodes_named(graph_, job_.words("retry_passed_tests"), types));
   }
-  const SelectionRequest request{.select = job_.words(job_.is_on("models") ? "models" : "select"),
-                                 .exclude = job_.words("exclude"),
-                                 .selector = job_.text("selector"),
-                                 .indirect = parse_indirect(job_.text("indirect_selection")),
-                                 .types = std::move(types),
-                                 .keep_blank = keep_blank,
-                                 .state = state_.get()};
+  const SelectionRequest request{
+      .select = job_.words(job_.is_on("models") ? "models" : "select"),
+      .exclude = job_.words("exclude"),
+      .selector = job_.text("selector"),
+      .indirect = parse_indirect(job_.text("indirect_selection")),
+      .types = std::move(types),
+      .keep_blank = keep_blank,
+      .state = state_.get(),
+      .by_column = [this](const Criterion& criterion) { return select_by_column(criterion); }};
   if (!request.selector.empty() && (!request.select.empty() || !request.exclude.empty())) {
     job_.log.warn({"SelectExcludeIgnoredWithSelectorWarning", Level::kWarn,
                    "--select and --exclude are ignored when --selector is given."});
@@ -163,7 +166,7 @@ Exit Workspace::build(const NodeSet& selected, const RunOptions& options) const 
   show_seeds(job_, outcome.results);
   if (!outcome.results.empty()) report_summary(job_.log, outcome.results, outcome.seconds, interrupted());
   write_results(outcome.results, outcome.seconds);
-  if (job_.is_on("write_json")) record_last_runs(artifact_path(project_, ""), project_.target.name, outcome.results);
+  if (job_.is_on("write_json")) last_runs().record(outcome.results);
   if (outcome.fatal) throw Error(*outcome.fatal);
   return outcome.succeeded() ? Exit::kSuccess : Exit::kFailure;
 }
@@ -187,6 +190,15 @@ void Workspace::write_results(std::span<const NodeResult> results, double second
   if (!job_.is_on("write_json")) return;
   project_.timings.start("write results");
   write_run_results(artifact_path(project_, "run_results.json"), results, seconds, job_.invocation);
+}
+
+void Workspace::write_artifact(std::string_view name, const Value& value) const {
+  replace_file(artifact_path(project_, name), jinja::to_json(value, kArtifactStyle));
+}
+
+LastRuns Workspace::last_runs() const {
+  return {project_.manifest, artifact_path(project_, "last_runs.jsonl"), project_.target.name,
+          job_.invocation.started_at};
 }
 
 Exit with_workspace(const Job& job, const std::function<Exit(Workspace&)>& body) {
@@ -225,6 +237,11 @@ std::vector<ResourceType> chosen_types(const Job& job, const std::vector<Resourc
     }
   }
   return types;
+}
+
+std::vector<ResourceType> built_types(const Job& job) {
+  using enum ResourceType;
+  return chosen_types(job, {kModel, kSeed, kSnapshot, kTest, kUnitTest, kExposure, kSavedQuery, kFunction});
 }
 
 }  // namespace flowstone

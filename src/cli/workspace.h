@@ -7,8 +7,11 @@
 
 #include "cli/job.h"
 #include "graph/graph.h"
+#include "graph/selection.h"
 #include "graph/state.h"
+#include "manifest/column_lineage.h"
 #include "project/project.h"
+#include "report/last_runs.h"
 #include "report/manifest_json.h"
 #include "run/run.h"
 
@@ -42,8 +45,18 @@ class Workspace {
   /// Whether the command line names the node, rather than merely selects it.
   bool is_named(const Node& node) const;
   void write_results(std::span<const NodeResult> results, double seconds) const;
+  /// Writes a file of JSON beside the other artifacts. The value must hold no secret.
+  void write_artifact(std::string_view name, const Value& value) const;
+
+  LastRuns last_runs() const;
+
+  /// The lineage of these nodes' columns. It writes nothing to the database.
+  ColumnLineage trace_columns(const NodeSet& nodes) const;
 
  private:
+  /// The nodes that a criterion such as `column:orders.amount+` names.
+  NodeSet select_by_column(const Criterion& criterion) const;
+
   const Job& job_;
   Project& project_;
   ManifestWriter& manifest_;
@@ -58,5 +71,8 @@ Exit with_workspace(const Job& job, const std::function<Exit(Workspace&)>& body)
 /// The types that `--resource-type` and `--exclude-resource-type` leave. Those in `extra` come only when asked for.
 std::vector<ResourceType> chosen_types(const Job& job, const std::vector<ResourceType>& usual,
                                        const std::vector<ResourceType>& extra = {});
+
+/// The types that `build` takes.
+std::vector<ResourceType> built_types(const Job& job);
 
 }  // namespace flowstone

@@ -233,6 +233,36 @@ std::string Diff::paired(std::string_view cells, std::string_view condition) con
 }
 
 /// The columns go into lists, since engines plan a query of thousands of aggregates slowly.
+Strings Diff::examples(const std::vector<Verdict::Tally>& columns) const {
+  Strings names;
+  Strings cells;
+  Strings wanted;
+  const auto add = [&](const std::string& name, const std::string& sql) {
+    cells.push_back(fmt::format("{} as _flowstone_text_{}", layout_.dialect.to_text(sql), names.size()));
+    wanted.push_back(fmt::format("a._flowstone_text_{0}, e._flowstone_text_{0}", names.size()));
+    names.push_back(name);
+  };
+  for (const KeyPart& part : layout_.key) add(part.is_column() ? part.name : part.sql, part.sql);
+  for (const Verdict::Tally& tally : std::span(columns).first(std::min(columns.size(), kSampleColumns)))
+    add(tally.column, std::ranges::find(layout_.fields, tally.column, &Field::name)->value.name);
+  Strings examples;
+  for (const jinja::Values& row : db_.lookup(fmt::format("select {} from {} order by 1 limit {}", join(wanted, ", "),
+                                                         paired(join(cells, ", "), "pending = 0"), kSamples))) {
+    Strings key;
+    Strings changes;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const std::string before = shown(row[2 * i]);
+      if (i < layout_.key.size()) {
+        key.push_back(fmt::format("{} = {}", names[i], before));
+      } else if (!jinja::equal(row[2 * i], row[(2 * i) + 1])) {
+        changes.push_back(fmt::format("{} {} -> {}", names[i], before, shown(row[(2 * i) + 1])));
+      }
+    }
+    examples.push_back(concat({join(key, ", "), key.empty() || changes.empty() ? "" : ": ", join(changes, ", ")}));
+  }
+  return examples;
+}
+
 void Diff::add_columns(Verdict& verdict) const {
   const Comparer& comparer = layout_.comparer;
   std::vector<std::size_t> order;  // The fields that must be equal, and then the rounded ones.

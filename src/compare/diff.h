@@ -29,6 +29,9 @@ class Diff {
   /// put right, or if the query `excused` gives its identity. Either may be "".
   void classify(std::string_view next, std::string_view excused = "");
   Verdict verdict() const;
+  /// For a few of the different rows: the key, and each of these fields that differs, as the table and the query have
+  /// it.
+  Strings examples(const std::vector<Verdict::Tally>& columns) const;
   /// From the next classify() on, the rows that meet the condition count as matched. A repair leaves them as they are.
   void set_aside(std::string_view condition) { counted_ += fmt::format(" and not ({})", condition); }
   /// A query for the value of an expression in each row of either side that has no match.

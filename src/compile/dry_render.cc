@@ -21,11 +21,14 @@ Value is_incremental(jinja::Vm& vm, const Value& /*self*/, const jinja::Args& /*
 DryContext::DryContext(Runtime& runtime, const Node& node, Mode mode, const Node* model)
     : Context(runtime, &node, node.package_name) {
   set_mode(mode, model != nullptr ? *model : node);
-  const Value quiet = make_callable("log", ignore);
-  set("log", quiet);
-  set("print", quiet);
-  set("exceptions", Value::dict({{"warn", quiet}}));
+  const Value quiet = quiet_names();
+  for (const auto& entry : quiet.as_dict()) set(entry.key.as_string(), entry.value);
   assign(Value::interned("is_incremental"), make_callable("is_incremental", is_incremental));
+}
+
+Value quiet_names() {
+  const Value quiet = make_callable("log", ignore);
+  return Value::dict({{"log", quiet}, {"print", quiet}, {"exceptions", Value::dict({{"warn", quiet}})}});
 }
 
 std::string dry_render(Session& session, const Node& node, Mode mode, const std::function<void(Context&)>& prepare) {

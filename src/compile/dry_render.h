@@ -15,6 +15,9 @@ class DryContext : public Context {
   DryContext(Runtime& runtime, const Node& node, Mode mode, const Node* model = nullptr);
 };
 
+/// A dict of names for a context whose template is to log and print nothing.
+Value quiet_names();
+
 /// The model's query with its ephemeral parents, each rendered in a DryContext that `prepare` may add to. "" if it
 /// fails to render.
 std::string dry_render(Session& session, const Node& node, Mode mode,

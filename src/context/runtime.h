@@ -15,6 +15,8 @@
 
 namespace flowstone {
 
+class Outlook;
+
 /// What all renders of one invocation share. Make it once the manifest has its packages and macros; nodes may follow.
 class Runtime {
  public:
@@ -41,6 +43,7 @@ class Runtime {
   const std::string target_path;
   const MacroIndex macros;
   Catalog catalog;
+  Outlook* outlook = nullptr;  ///< Set while one lives.
   Strings selected_resources;  ///< Set before the run starts.
   /// The methods of `adapter` that materialize/ supplies, since they check or write tables. Set before the run starts.
   std::span<const jinja::NamedMethod> write_methods;

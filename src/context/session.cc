@@ -7,6 +7,7 @@
 #include "base/interrupt.h"
 #include "base/secrets.h"
 #include "context/draft_reading.h"
+#include "context/outlook.h"
 #include "context/query_comment.h"
 #include "engine/authorship.h"
 #include "engine/inspector.h"
@@ -148,6 +149,15 @@ void Session::shield(bool shielded) {
 QueryResult Session::send(std::string_view sql, std::string_view shown, Fetch fetch) {
   const bool from_template = template_lock_.owns_lock() && fetch != Fetch::kLookup;
   const Unlocked unlocked(template_lock_);
+  const std::string_view given = shown;
+  const bool is_secret = shown != sql;
+  std::string foreseen;
+  if (runtime_.outlook != nullptr) {
+    foreseen = runtime_.outlook->pass(sql, writes_scratch && !from_template ? nullptr : &withheld_);
+    if (foreseen.empty()) return {};
+    sql = foreseen;
+    if (!is_secret) shown = sql;
+  }
   Connection& line = connection();
   if (const std::lock_guard lock(cancel_mutex_); !shielded_) {
     check_interrupt();
@@ -165,8 +175,12 @@ QueryResult Session::send(std::string_view sql, std::string_view shown, Fetch fe
     if (!line.in_transaction()) undo_.clear();
     return result;
   } catch (Error& error) {
-    failed_sql_ = shown;
-    if (shown != sql) error.place = {};
+    failed_sql_ = given;
+    if (is_secret) error.place = {};
+    if (shown != given && error.place.line > 0) {
+      const Place place = Source{"", failed_sql_}.place_at_line(error.place.line, 0);
+      if (!contains(error.place.excerpt, trim(place.excerpt))) error.place = place;
+    }
     if (error.place.line > 0) {
       constexpr std::size_t kLongestShown = 200;
       const std::string excerpt = scrub_secrets(trim(error.place.excerpt)).substr(0, kLongestShown);
@@ -177,7 +191,8 @@ QueryResult Session::send(std::string_view sql, std::string_view shown, Fetch fe
 }
 
 void Session::begin() {
-  if (dialect().traits().transactions && !in_transaction()) send("begin", "begin", Fetch::kNothing);
+  if (dialect().traits().transactions && runtime_.outlook == nullptr && !in_transaction())
+    send("begin", "begin", Fetch::kNothing);
 }
 
 void Session::commit() {
@@ -232,6 +247,7 @@ void Session::rename(const Relation& from, const Relation& to) {
 }
 
 bool Session::claim(const Relation& relation) {
+  if (runtime_.outlook != nullptr) return false;
   if (std::ranges::any_of(claims_, [&](const auto& held) { return held.first.display() == relation.display(); }))
     return false;
   const Unlocked unlocked(template_lock_);
@@ -272,13 +288,14 @@ void Session::start_node(const Node* node) {
     rollback();
     release(false);
     const std::lock_guard lock(cancel_mutex_);
-    if (loan_ == nullptr || !loan_->shares_connection_) connection_.reset();
+    if (!keeps_connection && (loan_ == nullptr || !loan_->shares_connection_)) connection_.reset();
   }
   node_ = node;
   reach_ = reach_of(runtime_, node);
   transcript_.clear();
   query_id_.clear();
   failed_sql_.clear();
+  withheld_.clear();
 }
 
 Session::Loan::Loan(Session& session)

@@ -56,6 +56,9 @@ class Session final : public Database {
   /// The last statement that failed, into which its error's place points.
   const std::string& failed_sql() const { return failed_sql_; }
 
+  /// The statements of the node that an Outlook has kept from the database.
+  const Strings& withheld() const { return withheld_; }
+
   /// Stops the running statement, and makes every later one fail with an Error of kind kInterrupted. A statement that
   /// is just starting can miss it, so call it again every few milliseconds until the worker is back.
   void cancel();
@@ -153,6 +156,10 @@ class Session final : public Database {
   void outside_templates(const std::function<void()>& work);
 
   std::string thread_name = "MainThread";
+  /// Whether the next node goes on with this one's connection, and so can read its temporary tables.
+  bool keeps_connection = false;
+  /// Whether an Outlook lets Flowstone's own writes pass. Set it only while all of them are to temporary tables.
+  bool writes_scratch = false;
 
  private:
   QueryResult write(std::string_view sql, std::string_view shown, Fetch fetch);
@@ -178,6 +185,7 @@ class Session final : public Database {
   std::string transcript_;
   std::string query_id_;
   std::string failed_sql_;
+  Strings withheld_;
 };
 
 }  // namespace flowstone

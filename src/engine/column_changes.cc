@@ -57,6 +57,15 @@ Columns retyped_from(Columns after, const Columns& before, const Dialect& dialec
   return after;
 }
 
+Columns with_changes(Columns columns, const ColumnChanges& changes, const Dialect& dialect) {
+  columns = missing_from(std::move(columns), changes.drop, dialect);
+  for (Column& column : columns) {
+    if (const Column* retyped = dialect.find_column(changes.retype, column.name)) column.type = retyped->type;
+  }
+  columns.insert(columns.end(), changes.add.begin(), changes.add.end());
+  return columns;
+}
+
 ColumnChanges plan_columns(OnSchemaChange policy, const Columns& table, const Columns& batch, const Dialect& dialect,
                            std::string_view kind) {
   const Columns added = missing_from(batch, table, dialect);

@@ -76,6 +76,8 @@ struct Traits {
   bool transactions = false;
   /// Whether types are as in standard SQL, where text has a size and every type holds NULL.
   bool standard_types = true;
+  /// Whether a name that is both an alias of the select and a column of its inputs means the alias.
+  bool aliases_hide_columns = false;
 };
 
 /// The SQL of one engine. It holds no connection, so parsing can use it, and all threads share it.
@@ -116,6 +118,11 @@ class Dialect {
   /// Makes a work table with text columns of these plain names, for Connection::append. It is one that is cleared up
   /// with `owner`'s other work tables, or a temporary one, as it always is if there is no owner.
   virtual Relation text_table(Executor& db, const Relation* owner, const Strings& names) const = 0;
+  /// A query on one line that has these columns and no row.
+  virtual std::string no_rows(const Columns& columns) const = 0;
+  /// What follows `from` for rows of text with these plain names. Each row is a list of literals in brackets.
+  virtual std::string text_rows(const Strings& names, std::string_view rows) const = 0;
+
   /// Each relation has its type.
   virtual std::string drop_sql(const Relation& relation) const = 0;
   virtual std::string rename_sql(const Relation& from, const Relation& to) const = 0;

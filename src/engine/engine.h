@@ -49,6 +49,8 @@ class Engine {
   /// Says that connect() will be called, so that a library can be loaded meanwhile. It opens no database.
   virtual void expect_use() {}
 
+  /// Has a database that would be opened for writing opened for reading, and none made. Call it before connect().
+  virtual void forbid_writes() {}
   /// Throws for a source whose rows cannot be read as its configs ask.
   virtual void check_source(const Node& /*source*/) const {}
 

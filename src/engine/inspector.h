@@ -45,6 +45,8 @@ class Inspector {
 
   /// The engine's own parse of a query, for which no table need exist. Throws for what it cannot parse.
   virtual sql::Tree parse(Executor& db, std::string_view query) const = 0;
+  /// Whether two queries differ in nothing but their layout. False if either cannot be parsed.
+  virtual bool is_same_query(Executor& db, std::string_view a, std::string_view b) const = 0;
   /// The SQL of a tree that sql::serialize() gave.
   virtual std::string print(Executor& db, std::string_view serialized) const = 0;
 };

@@ -34,6 +34,7 @@ struct Response {
   Value batches;                    ///< The `batch_results` of a microbatch model.
   std::optional<Error> error;       ///< Set if no batch of a microbatch model succeeded, or the run was interrupted.
   std::string rebuild_reason;       ///< Why a relation that could have been skipped or patched was built anew, or "".
+  bool is_new = false;              ///< Whether a new relation took the place of what was there.
 };
 
 /// What an engine may ask of the project while it writes for one node. Through it, an engine reaches the macros that

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "engine/edits.h"
+#include "engine/intent.h"
 #include "engine/node_build.h"
 #include "engine/view_target.h"
 #include "manifest/model_config.h"
@@ -73,6 +74,8 @@ struct Materialization {
   /// Set if a node may be skipped when nothing has changed. It gives what decides the node's output, beside its query
   /// and its configs, or throws a Doubt.
   std::string (*settings)(NodeBuild&) = nullptr;
+  /// False if it makes something other than a relation with its query's columns. `plan` then binds nothing of it.
+  bool holds_query = true;
 };
 
 /// Keeps right the tables that the engine itself fills from a node's table, while that table is written.
@@ -129,6 +132,11 @@ class Writer {
   virtual bool is_filled_by_engine() { return false; }
   /// Null if nothing needs it. It sends no statement, and this writer must outlive the result.
   virtual std::unique_ptr<Upkeep> upkeep() { return nullptr; }
+  /// For `plan`: what a build would do to a rendered node that the engine builds in its own way, or fills; nothing for
+  /// any other. `given` are the columns of its query. Like the next, it throws what would stop the build.
+  virtual std::optional<Intent> intent(const Columns& /*given*/) { return std::nullopt; }
+  /// For `plan`: what the engine would do besides, while the node's relation is written in the shared way.
+  virtual Strings steps_around(const Intent& /*intent*/) { return {}; }
   /// The target of a rendered `materialized_view` model. `model` is the manifest's node, of which the build has a copy.
   virtual std::unique_ptr<ViewTarget> view_target(const Node& /*model*/, const ViewTarget::Render& /*render*/) {
     return nullptr;

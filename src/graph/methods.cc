@@ -287,7 +287,7 @@ void refuse_value(const Query& query, std::string_view expected) {
 
 NodeFilter method_filter(const Query& query) {
   const Criterion& criterion = query.criterion;
-  Strings names = {"selector"};
+  Strings names = {"selector", "column"};
   for (const SelectorMethod& method : kMethods) {
     if (method.name == criterion.method) return method.make(query);
     names.emplace_back(method.name);

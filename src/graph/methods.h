@@ -25,7 +25,7 @@ struct Query {
 [[noreturn]] void refuse_value(const Query& query, std::string_view expected);
 
 /// Which nodes a criterion names, before its graph operators. Throws for an unknown method or a value that it cannot
-/// take. `selector:` is not a matter of one node, and is the caller's.
+/// take. `selector:` and `column:` are not matters of one node, and are the caller's.
 NodeFilter method_filter(const Query& query);
 
 /// `*`, `?` and `[...]` as in a shell, except that `*` also matches dots and slashes.

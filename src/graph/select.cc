@@ -152,6 +152,8 @@ class Selector {
     if (selection.kind == Kind::kEverything) return {enabled_, enabled_};
     if (selection.kind == Kind::kCriterion) {
       const Criterion& criterion = selection.criterion;
+      if (criterion.method == "column" && request_.by_column)
+        return with_tests(request_.by_column(criterion), selection.indirect);
       // A named selector has made its own choice of tests.
       return with_tests(with_relatives(matching(criterion), criterion),
                         criterion.method == "selector" ? Indirect::kEmpty : selection.indirect);

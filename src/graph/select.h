@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct SelectionRequest {
   std::vector<ResourceType> types;
   bool keep_blank = false;  ///< Whether a file with no code in it counts.
   State* state = nullptr;   ///< What `--state` names, if it is given.
+  /// Gives the nodes of a `column:` criterion, with its `+` and `@` applied. That takes the database.
+  std::function<NodeSet(const Criterion&)> by_column;
 };
 
 /// The enabled nodes that the request names. Warns of each word that matches nothing.

@@ -35,6 +35,7 @@ Plan Maintenance::plan(std::string forced) {
   });
   is_hopeless_ = !doubt.empty();
   if (stored && stored->definition == definition_) record_ = stored;
+  is_redefined_ = stored && !record_ && !definition_.empty();
   if (!forced.empty()) doubt = std::move(forced);
   if (doubt.empty() && !stored) doubt = "there is no record of how it was built";
   if (doubt.empty() && !record_) doubt = "its query, its configs, a view that it reads or a setting has changed";

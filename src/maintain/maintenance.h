@@ -36,6 +36,8 @@ class Maintenance {
 
   /// `forced` is why the node must be rebuilt whatever has changed, or "".
   Plan plan(std::string forced);
+  /// After plan(): whether the node's record is of another definition.
+  bool is_redefined() const { return is_redefined_; }
   /// Call it if the planned patch has failed, before the rebuild.
   void give_up_patch();
   /// Call it with a table that is about to take the output's name. Nobody else can have written to that.
@@ -79,7 +81,8 @@ class Maintenance {
   Plan plan_;
   bool is_hopeless_ = false;  ///< Whether no record could be used.
   bool has_missed_ = false;   ///< Whether it had slices, and is rebuilt all the same.
-  bool is_stale_ = false;     ///< Whether a skipped node's record should be renewed.
+  bool is_redefined_ = false;
+  bool is_stale_ = false;  ///< Whether a skipped node's record should be renewed.
 };
 
 /// A hash of Watched::name.

@@ -63,6 +63,8 @@ struct NodeResult {
   jinja::Value batches;        ///< `batch_results`: None but for a microbatch model.
   /// For a model, whether its tests kept its write from being published. For a test, whether it read such a write.
   bool held_back = false;
+  const Node* blocked_by = nullptr;  ///< For a node that was skipped: the one above it that failed.
+  bool is_new = false;               ///< Whether a new relation took the place of what was there.
   /// A few of the rows that a data test found, laid out as text. They are for the terminal, and for no log or artifact.
   std::string failing_rows;
 
@@ -94,6 +96,12 @@ class RunProgress {
 
   virtual void started(const Node& node, Ordinal ordinal) = 0;
   virtual void finished(const NodeResult& result, Ordinal ordinal) = 0;
+};
+
+class SilentProgress final : public RunProgress {
+ public:
+  void started(const Node& /*node*/, Ordinal /*ordinal*/) override {}
+  void finished(const NodeResult& /*result*/, Ordinal /*ordinal*/) override {}
 };
 
 }  // namespace flowstone

@@ -35,6 +35,8 @@ struct Invocation {
     return command == "run" || command == "build" || command == "seed" || command == "snapshot" || command == "clone" ||
            command == "run-operation";
   }
+  /// Whether it writes nothing, whatever the templates ask for.
+  bool only_reads() const { return command == "plan" || command == "lineage"; }
   bool renders_queries() const { return command != "parse" && command != "list"; }
 };
 

@@ -35,6 +35,7 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
   std::optional<Session::Uncommitted> uncommitted;
   if (audit) uncommitted.emplace(session);
   Response response = main();
+  response.is_new = replaced_ || full_refresh();
   response.query_id = fill_id_.empty() ? session.query_id() : fill_id_;
 
   // For post-hooks that call load_result('main').
@@ -104,6 +105,17 @@ void Build::run_post_hooks(const std::function<void()>& before_exposure) {
     mends_later = std::ranges::any_of(std::span(all).subspan(i + 1), changes_own_rows);
     send_hook("post-hook", sql);
   }
+}
+
+std::string Build::rehearse() {
+  run_hooks("pre-hook", false);
+  run_hooks("pre-hook", true);
+  if (!config().sql_header.empty()) {
+    send_hook("sql_header", macro_sql("_sql_header", {}));
+    context.set("_header_has_run", true);
+  }
+  const bool has_settings = config().query_settings.truthy() && has_macro("_with_settings");
+  return has_settings ? macro_sql("_with_settings", {query(), config().query_settings}) : std::string(query());
 }
 
 bool Build::postpone_pre_hooks() {

@@ -47,6 +47,9 @@ class Build final : public NodeBuild {
   void unrecorded(const std::function<void()>& work) override;
   void reconnect() override;
 
+  /// For a command that has an Outlook: runs the pre-hooks and the header, of which only what sets up the connection is
+  /// sent. Gives the query under the node's `query_settings`.
+  std::string rehearse();
   /// Has run() leave out the last pre-hooks, as far as each only changes the table's rows. False if there is none.
   bool postpone_pre_hooks();
   /// Runs those. With a series they act on its table, and reach the node's own only when the series is published.
@@ -104,6 +107,8 @@ Response build_seed(Build& build);
 Value run_custom(Build& build, const Macro& macro);
 /// The project's own materialization for this node, or null if the built-in one applies.
 const Macro* find_custom(const Runtime& runtime, const Node& node);
+/// Throws for a kind of node that Flowstone cannot build.
+void refuse_unsupported(const Node& node);
 Response to_response(const Value& response);
 
 bool writes_relation(const Runtime& runtime, const Node& node);

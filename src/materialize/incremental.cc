@@ -97,6 +97,19 @@ class Incremental {
     return staged->rows;
   }
 
+  std::optional<Fit> foresee(const std::string& query, bool reads_rows) const {
+    Relation batch = build_.relation;
+    batch.external = in_brackets(query);
+    const Columns columns = session_.describe(batch);
+    const std::optional<LedgerEntry> entry = Ledger(session_, build_.relation).recall();
+    if (entry && entry->filled == false && !build_.node.is_microbatch() && may_start_over() && !has_rows() &&
+        !flowstone::has_rows(session_, batch.render()))
+      return std::nullopt;
+    Fit fit = fit_table(build_, batch, columns, policy_);
+    check_keys(build_, strategy_, batch, fit.written, reads_rows);
+    return fit;
+  }
+
   /// Whether run() took an increment that had no row.
   bool found_nothing() const { return found_nothing_; }
 
@@ -200,6 +213,12 @@ class Incremental {
 
 WindowRows replace_window(Build& build, const std::string& condition, bool may_shrink, Series* series) {
   return Incremental(build).replace_window(condition, may_shrink, series);
+}
+
+void check_incremental(Build& build) { const Incremental checked(build); }
+
+std::optional<Fit> foresee_increment(Build& build, const std::string& query, bool reads_rows) {
+  return Incremental(build).foresee(query, reads_rows);
 }
 
 std::int64_t add_increment(Build& build, const Relation* copy) { return Incremental(build).add(copy); }

@@ -224,9 +224,20 @@ bool has_record(Session& session, const Node& node) {
          is_recorded(session, session.runtime().relation_of(node).render());
 }
 
+Need need_of(Build& build, std::string forced) {
+  if (!can_be_maintained(build)) return {{.reason = forced.empty() ? "each run builds it anew" : std::move(forced)}};
+  build.config().maintain.check();
+  Need need;
+  const std::string doubt = maintain::doubt_in([&] {
+    maintain::Maintenance maintenance(build.session, subject_of(build));
+    need = {maintenance.plan(forced), maintenance.is_redefined()};
+  });
+  if (!doubt.empty()) need.plan.reason = forced.empty() ? doubt : forced;
+  return need;
+}
+
 std::string after_next_run(Build& build) {
-  Plan plan;
-  maintain::doubt_in([&] { plan = maintain::Maintenance(build.session, subject_of(build)).plan(""); });
+  const Plan plan = need_of(build, "").plan;
   if (plan.action == Plan::Action::kSkip) return build.relation.render();
   if (plan.action == Plan::Action::kRebuild) return "";
   return in_brackets(fmt::format("select * from {} where not coalesce({}, false)\nunion all\nselect * from {}",

@@ -12,6 +12,7 @@
 #include "engine/inspector.h"
 #include "jinja/ops.h"
 #include "materialize/build.h"
+#include "materialize/deferred.h"
 #include "materialize/maintained.h"
 #include "materialize/seed/seed.h"
 #include "materialize/snapshot/snapshot.h"
@@ -34,11 +35,6 @@ Error unsupported(std::string_view what, const Node& node) {
       .hint(fmt::format("Leave it out with --exclude {}, or build it with dbt.", node.name));
 }
 
-void refuse_unsupported(const Node& node) {
-  if (node.type == ResourceType::kFunction) throw unsupported("User-defined functions are", node);
-  if (jinja::to_string(node.fields["language"]) == "python") throw unsupported("Python models are", node);
-}
-
 Response build_node(Build& build) {
   refuse_unsupported(build.node);
   if (const Macro* custom = find_custom(build.session.runtime(), build.node)) {
@@ -50,6 +46,11 @@ Response build_node(Build& build) {
 }
 
 }  // namespace
+
+void refuse_unsupported(const Node& node) {
+  if (node.type == ResourceType::kFunction) throw unsupported("User-defined functions are", node);
+  if (jinja::to_string(node.fields["language"]) == "python") throw unsupported("Python models are", node);
+}
 
 Strings builtin_materializations(const Engine& engine) {
   Strings names = {"view", "table", "incremental", "ephemeral"};
@@ -113,6 +114,7 @@ Response materialize(Session& session, Node& node, const Audit& audit) {
       build.audit = audit;
       response = build_node(build);
       point_to_latest(build);
+      warn_of_deferred(build);
     });
   });
   return response;

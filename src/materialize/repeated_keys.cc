@@ -49,7 +49,7 @@ void check_repeats(NodeBuild& build, Strategy strategy, const Relation& rows, co
           "groups.");
 }
 
-void check_keys(NodeBuild& build, Strategy strategy, const Relation& batch, const Columns& columns) {
+void check_keys(NodeBuild& build, Strategy strategy, const Relation& batch, const Columns& columns, bool reads_rows) {
   const Key key = parse_key(build.dialect.key(strategy, build.config()), columns, build.dialect);
   // A strategy that the project supplies may mean anything by its `unique_key`.
   if (strategy == Strategy::kCustom) return;
@@ -63,7 +63,7 @@ void check_keys(NodeBuild& build, Strategy strategy, const Relation& batch, cons
       throw;
     }
   }
-  check_repeats(build, strategy, batch, key);
+  if (reads_rows) check_repeats(build, strategy, batch, key);
 }
 
 }  // namespace flowstone

@@ -19,6 +19,8 @@ std::optional<Error> missing_key(const Key& key, const Columns& columns);
 /// Throws if the strategy is a merge, and the rows have a key twice.
 void check_repeats(NodeBuild& build, Strategy strategy, const Relation& rows, const Key& key);
 /// Throws unless the strategy can match the batch's rows by the node's key. `columns` are those that the key may read.
-void check_keys(NodeBuild& build, Strategy strategy, const Relation& batch, const Columns& columns);
+/// Unless it `reads_rows`, it only binds the key.
+void check_keys(NodeBuild& build, Strategy strategy, const Relation& batch, const Columns& columns,
+                bool reads_rows = true);
 
 }  // namespace flowstone

@@ -109,6 +109,7 @@ std::unique_ptr<Project> load_project(const Invocation& invocation, Events& even
   project->timings.start("read settings and macros");
   project->target = read_target(invocation, read_project_settings(invocation, events), events);
   project->engine = make_engine(project->target, events);
+  if (invocation.only_reads()) project->engine->forbid_writes();
   if (invocation.renders_queries()) project->engine->expect_use();
   std::deque<Settings> packages = read_packages(invocation, target_value(project->target, *project->engine), events);
 

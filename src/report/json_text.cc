@@ -33,8 +33,8 @@ Text text_under(std::string_view key) {
         "original_file_path patch_path build_path compiled_path root_path depends_on direct_parents refs attached_node "
         "file_key_name doc_blocks checksum node_checksum resource_type materialized language access status node_status "
         "which macro adapter_type invocation_id thread_id thread level code ts at timing batch_results generated_at "
-        "run_started_at node_started_at node_finished_at max_loaded_at snapshotted_at generated verified package kind "
-        "period group_map group tags");
+        "run_started_at node_started_at node_finished_at max_loaded_at snapshotted_at generated package kind "
+        "period group_map group tags action blocked_by exposure_ids roles kinds");
     add(Text::kUsers, "meta source_meta vars env extra kwargs external owner args rows overrides show");
     add(Text::kMessage, "message msg error errors reason");
     return all;

@@ -27,21 +27,6 @@ Shape shape_of(const Node& node) {
   return {"([", "])", "ellipse"};
 }
 
-/// Mermaid reads HTML, Markdown and directives inside quotes, but not what is written as a number.
-std::string mermaid_escape(std::string_view text) {
-  std::string out;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto is_letter = [&](std::size_t at) {
-      return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
-    };
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const bool inside_word = byte == '_' && is_letter(i - 1) && is_letter(i + 1);
-    const bool plain = is_letter(i) || inside_word || byte == '.' || byte == ' ' || byte >= 0x80;
-    out += plain ? std::string(1, text[i]) : fmt::format("#{};", static_cast<int>(byte));
-  }
-  return out;
-}
-
 std::string dot_escape(std::string text) {
   for (const auto& [from, to] : {std::pair("\\", "\\\\"), {"\"", "\\\""}, {"&", "&amp;"}, {"\n", "\\n"}}) {
     text = replace_all(text, from, to);
@@ -88,6 +73,21 @@ std::string display_name(const Node& node) {
 std::string form_of(const Node& node) {
   if (node.type == kOperation) return "hook";
   return replace_all(node.type == kModel ? node.materialized() : resource_type_name(node.type), "_", " ");
+}
+
+/// Mermaid reads HTML, Markdown and directives inside quotes, but not what is written as a number.
+std::string mermaid_escape(std::string_view text) {
+  std::string out;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto is_letter = [&](std::size_t at) {
+      return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+    };
+    const auto byte = static_cast<unsigned char>(text[i]);
+    const bool inside_word = byte == '_' && is_letter(i - 1) && is_letter(i + 1);
+    const bool plain = is_letter(i) || inside_word || byte == '.' || byte == ' ' || byte >= 0x80;
+    out += plain ? std::string(1, text[i]) : fmt::format("#{};", static_cast<int>(byte));
+  }
+  return out;
 }
 
 std::string mermaid_text(const Manifest& manifest, std::span<const Node* const> nodes) {

@@ -19,6 +19,8 @@ std::string display_name(const Node& node);
 /// "incremental", "materialized view", "seed" and so on.
 std::string form_of(const Node& node);
 
+/// The text as it can stand between the quotes of a label.
+std::string mermaid_escape(std::string_view text);
 std::string mermaid_text(const Manifest& manifest, std::span<const Node* const> nodes);
 std::string dot_text(const Manifest& manifest, std::span<const Node* const> nodes);
 

@@ -49,6 +49,7 @@ class Log : public Events {
   /// Shows text to the person at the terminal, and to no log: it does nothing where the terminal gets JSON.
   void confide(Level level, std::string_view text);
   bool can_confide() const { return settings_.terminal.level && settings_.terminal.format != LogFormat::kJson; }
+  bool has_colours() const { return settings_.terminal.colours; }
   bool has_answered() const { return has_answered_; }
   /// The `errno` of a write to the terminal that failed, or 0. A reader that has gone away, as `head` does, is no
   /// failure.

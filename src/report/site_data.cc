@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <unordered_map>
 
 #include "base/clock.h"
@@ -14,6 +15,7 @@
 #include "report/json_text.h"
 #include "report/lineage.h"
 #include "report/site.h"
+#include "report/site_columns.h"
 
 namespace flowstone {
 namespace {
@@ -21,6 +23,7 @@ namespace {
 using enum ResourceType;
 using jinja::to_string;
 using Nodes = std::vector<const Node*>;
+using Positions = std::unordered_map<const Node*, std::size_t>;  // Among the nodes of the graph.
 
 /// A larger image is linked to, and not held in the page.
 constexpr std::size_t kLargestImage = std::size_t{4} << 20U;
@@ -35,10 +38,11 @@ void put(const Value& dict, std::string_view key, const Value& value) {
   if (value.truthy()) dict.as_dict().set(key, value);
 }
 
-bool has_page(const Node& node) {
+bool is_check(const Node& node) { return node.type == kTest || node.type == kUnitTest || node.type == kOperation; }
+
+bool is_shown(const Node& node) {
   const Value& show = node.config["docs"]["show"];
-  const std::array others = {kTest, kUnitTest, kOperation, kSqlOperation};
-  return node.enabled() && (show.is_nothing() || show.truthy()) && std::ranges::count(others, node.type) == 0;
+  return show.is_nothing() || show.truthy();
 }
 
 /// A test may read other nodes besides the one that it is about.
@@ -49,43 +53,6 @@ bool is_about(const Node& test, const Node& parent) {
   }
   const Value& subject = test.fields["test_metadata"]["kwargs"]["model"];
   return !subject.is_string() || (parent.type == kSource && contains(subject.as_string(), "'" + parent.name + "')"));
-}
-
-/// A dict of lists, by the unique id of what is tested.
-Value tests_by_subject(const Manifest& manifest, const SiteFacts& facts) {
-  Value tests = Value::dict();
-  for (const Node& test : manifest.nodes) {
-    if ((test.type != kTest && test.type != kUnitTest) || !test.enabled()) continue;
-    const Value entry = Value::dict({{"name", test.name}, {"kind", test.type == kUnitTest ? "unit test" : "singular"}});
-    put(entry, "kind", test.fields["test_metadata"]["name"]);
-    if (const Value& column = test.fields["column_name"]; column.is_string()) put(entry, "column", column);
-    put(entry, "run", facts.runs[test.unique_id]);
-    for (const std::string& id : test.depends_on) {
-      const Node* parent = manifest.find(id);
-      if (parent == nullptr || !is_about(test, *parent)) continue;
-      if (tests[id].is_absent()) tests.as_dict().set(id, Value::list());
-      tests[id].as_list().push_back(entry);
-    }
-  }
-  return tests;
-}
-
-/// The columns that the database has, in its order, and then those that only the project describes.
-Value columns_of(const Value& described, const Value& found) {
-  Value columns = Value::list();
-  std::unordered_map<std::string, Value> by_name;
-  for (const Value* all : {&found, &described}) {
-    if (!all->is_dict()) continue;
-    for (const auto& [name, given] : all->as_dict()) {
-      Value& column = by_name[lower(to_string(name))];
-      if (column.is_none()) {
-        column = columns.as_list().emplace_back(Value::dict({{"name", to_string(name)}}));
-        put(column, "type", given[all == &found ? "type" : "data_type"]);
-      }
-      put(column, "description", given[all == &found ? "comment" : "description"]);
-    }
-  }
-  return columns;
 }
 
 std::string plain_text(const Value& value) {
@@ -102,6 +69,11 @@ Value details_of(const Node& node, const Value& stats) {
   };
   for (const char* key : kShownConfigs) add(key, node.config[key]);
   for (const char* key : kShownFields) add(key, node.fields[key]);
+  for (const char* key : {"warn_after", "error_after"}) {
+    const Value& limit = node.fields["freshness"][key];
+    if (limit["count"].is_int() && limit["period"].is_string())
+      add(key, count_of(limit["count"].as_int(), limit["period"].as_string()));
+  }
   add("owner", node.fields["owner"]["name"]);
   add("email", node.fields["owner"]["email"]);
   if (node.config["contract"]["enforced"].truthy()) add("contract", "enforced");
@@ -115,38 +87,81 @@ Value details_of(const Node& node, const Value& stats) {
   return details;
 }
 
-Value page_of(const Node& node, const SiteFacts& facts) {
+Value heading_of(const Node& node, const SiteFacts& facts) {
   Value page = Value::dict({{"id", node.unique_id},
                             {"name", display_name(node)},
                             {"kind", resource_type_name(node.type)},
                             {"package", node.package_name},
                             {"path", node.original_file_path}});
-  const Value& found = facts.catalog[node.unique_id];
-  put(page, "materialized", node.materialized());
-  put(page, "relation", node.fields["relation_name"]);
-  put(page, "description", node.fields["source_description"]);
-  put(page, "description", node.fields["description"]);
-  put(page, "colour", node.config["docs"]["node_color"]);
-  put(page, "tags", Value::list_of(node.tags));
-  put(page, "columns", columns_of(node.fields["columns"], found["columns"]));
-  if (node.source && node.type != kSeed) put(page, "source", node.source->text);
-  put(page, "compiled", node.compiled.code);
-  put(page, "details", details_of(node, found["stats"]));
-  put(page, "run", facts.runs[node.unique_id]);
+  for (const char* of : {"run", "verify"}) put(page, of, facts.outcomes[of][node.unique_id]);
   return page;
 }
 
-/// By unique id. The sample keys are left out: they are rows of the database.
-Value verdicts_of(const Value& verification) {
-  Value verdicts = Value::dict();
-  if (!verification["results"].is_list()) return verdicts;
-  for (const Value& result : verification["results"].as_list()) {
-    const Value verdict = Value::dict();
-    for (const char* key : {"status", "missing", "extra", "different", "pending", "reason"})
-      put(verdict, key, result[key]);
-    put(verdicts, to_string(result["unique_id"]), verdict);
+void add_texts(const Value& page, const Node& node) {
+  put(page, "description", node.fields["source_description"]);
+  put(page, "description", node.fields["description"]);
+  if (node.source && node.type != kSeed) put(page, "source", node.source->text);
+  put(page, "compiled", node.compiled.code);
+}
+
+Value page_of(const Node& node, const SiteFacts& facts, SiteColumns& columns) {
+  Value page = heading_of(node, facts);
+  add_texts(page, node);
+  const Value& found = facts.catalog[node.unique_id];
+  put(page, "materialized", node.materialized());
+  put(page, "relation", node.fields["relation_name"]);
+  put(page, "colour", node.config["docs"]["node_color"]);
+  put(page, "tags", Value::list_of(node.tags));
+  put(page, "columns", columns.columns_of(node, found["columns"]));
+  put(page, "lineage", columns.rows_of(node));
+  put(page, "details", details_of(node, found["stats"]));
+  return page;
+}
+
+/// The page of a test, a hook or a hidden node. None if it is hidden, and has no trouble to show.
+Value check_of(const Manifest& manifest, const Node& node, const SiteFacts& facts, const Positions& positions) {
+  Value page = heading_of(node, facts);
+  const Value about = Value::list();
+  bool is_hidden = !is_check(node);
+  for (const std::string& id : is_check(node) && node.type != kOperation ? node.depends_on : Strings()) {
+    const Node* parent = manifest.find(id);
+    if (parent == nullptr || !is_about(node, *parent)) continue;
+    positions.contains(parent) ? about.as_list().push_back(positions.at(parent)) : void(is_hidden = true);
   }
-  return verdicts;
+  const auto is_trouble = [](const Value& outcome) {
+    return outcome.is_dict() && !contains(" success pass match repaired ", " " + to_string(outcome["status"]) + " ");
+  };
+  if (is_hidden && !about.truthy() && !is_trouble(page["run"]) && !is_trouble(page["verify"])) return {};
+  if (!is_check(node)) return page;
+  add_texts(page, node);
+  put(page, "about", about);
+  put(page, "test", node.fields["test_metadata"]["name"]);
+  if (node.is_generic_test()) page.as_dict().erase("source");
+  if (const Value& column = node.fields["column_name"]; column.is_string())
+    put(page, "column", unquoted(column.as_string()));
+  return page;
+}
+
+/// For each node that has a page, the positions of the nearest such nodes above it.
+std::vector<std::set<std::size_t>> bridged_flows(const Manifest& manifest, const Nodes& nodes,
+                                                 const Positions& positions) {
+  const auto flows = flows_into(manifest, nodes);
+  std::vector<std::set<std::size_t>> bridged(positions.size());
+  for (std::size_t to = 0; to < nodes.size(); ++to) {
+    if (!positions.contains(nodes[to])) continue;
+    std::set<std::size_t> seen = {to};
+    for (std::vector<std::size_t> open = flows[to]; !open.empty();) {
+      const std::size_t from = open.back();
+      open.pop_back();
+      if (!seen.insert(from).second) continue;
+      if (positions.contains(nodes[from])) {
+        bridged[positions.at(nodes[to])].insert(positions.at(nodes[from]));
+      } else {
+        open.insert(open.end(), flows[from].begin(), flows[from].end());
+      }
+    }
+  }
+  return bridged;
 }
 
 std::string base64(std::string_view bytes) {
@@ -172,28 +187,37 @@ Value images_of(const Manifest& manifest, const Strings& assets, std::string_vie
 }  // namespace
 
 std::string site_data(const Manifest& manifest, const SiteFacts& facts) {
-  Nodes nodes;
+  Nodes all;
   for (const Node& node : manifest.nodes) {
-    if (has_page(node)) nodes.push_back(&node);
+    if (node.enabled() && node.type != kSqlOperation) all.push_back(&node);
   }
-  std::ranges::sort(nodes, {}, &Node::unique_id);
-  const auto flows = flows_into(manifest, nodes);
-  const Value tests = tests_by_subject(manifest, facts);
-  const Value verdicts = verdicts_of(facts.verification);
+  std::ranges::sort(all, {}, &Node::unique_id);
+  Nodes nodes;
+  Positions positions;
+  for (const Node* node : all) {
+    if (!is_check(*node)) nodes.push_back(node);
+    if (!is_check(*node) && is_shown(*node)) positions.emplace(node, positions.size());
+  }
+  const auto flows = bridged_flows(manifest, nodes, positions);
+  SiteColumns columns(facts.lineage, positions);
 
   const Value pages = Value::list();
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    const Value& page = pages.as_list().emplace_back(page_of(*nodes[i], facts));
-    put(page, "from", Value::list({flows[i].begin(), flows[i].end()}));
-    put(page, "tests", tests[nodes[i]->unique_id]);
-    put(page, "verify", verdicts[nodes[i]->unique_id]);
+  const Value checks = Value::list();
+  for (const Node* node : all) {
+    if (positions.contains(node)) {
+      const std::set<std::size_t>& from = flows[positions.at(node)];
+      put(pages.as_list().emplace_back(page_of(*node, facts, columns)), "from",
+          Value::list({from.begin(), from.end()}));
+    } else if (Value check = check_of(manifest, *node, facts, positions); check.is_dict()) {
+      checks.as_list().push_back(std::move(check));
+    }
   }
   const Value project = Value::dict({{"name", manifest.root().name},
                                      {"engine", facts.engine},
                                      {"target", facts.target},
                                      {"generated", iso_timestamp(now())},
-                                     {"nodes", pages}});
-  put(project, "verified", facts.verification["metadata"]["generated_at"]);
+                                     {"nodes", pages},
+                                     {"checks", checks}});
   put(project, "overview", manifest.docs[fmt::format("doc.{}.__overview__", manifest.root().name)]["block_contents"]);
   std::string text;
   append_scrubbed_json(text, project);

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "manifest/column_lineage.h"
 #include "manifest/manifest.h"
 
 namespace flowstone {
@@ -11,9 +12,9 @@ struct SiteFacts {
   std::string engine;
   std::string target;
   Value catalog = Value::dict();  ///< The nodes and sources of catalog.json, by unique id.
-  Value runs = Value::dict();     ///< As read_last_runs gives them.
-  Value verification;             ///< verify.json, or None.
-  Strings assets;                 ///< The files under `asset-paths`, relative to the project.
+  Value outcomes;                 ///< As LastRuns::read() gives them.
+  ColumnLineage lineage;
+  Strings assets;  ///< The files under `asset-paths`, relative to the project.
 };
 
 /// The JSON that site/project.js describes, with no secret in it.

@@ -15,10 +15,12 @@
 namespace flowstone {
 namespace {
 
+/// `results` has that of the hook which failed.
 void skip_all(std::vector<const Node*> nodes, RunProgress& progress, std::vector<NodeResult>& results) {
   std::erase_if(nodes, [](const Node* node) { return node->is_ephemeral(); });
+  const Node* hook = std::ranges::find_if(results, &NodeResult::failed)->node;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    results.push_back({.node = nodes[i], .status = NodeStatus::kSkipped});
+    results.push_back({.node = nodes[i], .status = NodeStatus::kSkipped, .blocked_by = hook});
     progress.finished(results.back(), {i + 1, nodes.size()});
   }
 }
@@ -53,6 +55,7 @@ bool RunOutcome::succeeded() const {
 RunOutcome run_nodes(Runtime& runtime, const Graph& graph, const NodeSet& selected, const RunOptions& options,
                      RunProgress& progress) {
   std::vector<const Node*> nodes;
+  runtime.selected_resources.clear();
   for (const NodeId id : graph.sorted(selected)) {
     nodes.push_back(&graph.node(id));
     runtime.selected_resources.push_back(graph.node(id).unique_id);

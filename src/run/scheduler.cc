@@ -19,7 +19,7 @@ namespace {
 constexpr std::string_view kFailFastMessage = "Skipping due to fail_fast";
 
 NodeResult skipped(const Node& node, const Node& cause) {
-  NodeResult result{.node = &node, .status = NodeStatus::kSkipped};
+  NodeResult result{.node = &node, .status = NodeStatus::kSkipped, .blocked_by = &cause};
   if (cause.is_ephemeral()) {
     // The ephemeral model has no result to carry the blame.
     result.message = fmt::format("Compilation Error in {}, caused by an error in the referenced ephemeral model {}",

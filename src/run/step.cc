@@ -63,6 +63,7 @@ void build(Session& session, Node& node, const RunOptions& options, const Audit&
     result.message = response.message;
     result.response = response_value(response);
     result.batches = response.batches;
+    result.is_new = response.is_new;
     if (response.error) throw Error(*response.error);
     if (response.batches["failed"].truthy()) result.status = NodeStatus::kPartialSuccess;
     if (options.preview_seeds && node.type == ResourceType::kSeed) {

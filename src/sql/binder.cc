@@ -171,7 +171,7 @@ void Names::expand(const Expression& star, const ValueOf& value_of) {
       auto change = changes.find({i, key});
       if (change == changes.end()) change = changes.find({kAnySide, key});
       if (change == changes.end()) {
-        add_column(name, value);
+        add_column(name, star.path.empty() ? look_up(merged_, key).value_or(value) : value);
       } else {
         apply(*change->second);
       }

@@ -63,6 +63,8 @@ class Names {
   /// Names a value for this select and all within it.
   void define(std::string_view name, ValueId value) { defined_[fold(name)] = value; }
   void add_side(const Side& side, const Result& result);
+  /// Gives a column that a join's `using` names this value, wherever no side's name stands before it.
+  void merge(std::string_view name, ValueId value) { inputs_[fold(name)] = merged_[fold(name)] = value; }
   /// The place, among this select's own sides, of the one whose name stands before the column's.
   std::optional<std::size_t> side_of(const Expression& column) const;
   Binding bind(const Expression& column) const;
@@ -100,6 +102,7 @@ class Names {
   std::map<std::string, std::size_t> result_places_;
   std::set<ValueId> rest_;  ///< That of all sides.
   Values inputs_;           ///< The listed columns of all sides.
+  Values merged_;
   Values defined_;
   Values aliases_;
   Values shadows_;  ///< The aliases that read a column of their own name, as `x + 1 as x` does.
@@ -155,6 +158,15 @@ class Binder {
   virtual Rows read(const Input& input) = 0;
   /// The rows of a select or a set operation. The scope has its `with`, and no sides yet.
   virtual Rows evaluate(const Query& query, Scope<Rows>& scope) = 0;
+  /// The rows of a CTE. The scope is its own.
+  virtual Rows rows_of_cte(const Definition& definition, Scope<Rows>& scope) {
+    return renamed(rows_of(definition.query[0], scope), definition.columns);
+  }
+
+  static Rows renamed(Rows rows, const Strings& names) {
+    for (std::size_t i = 0; i < std::min(names.size(), rows.columns.size()); ++i) rows.columns[i].first = names[i];
+    return rows;
+  }
 
  private:
   void define(const Definition& definition, Scope<Rows>& scope) {
@@ -165,12 +177,7 @@ class Binder {
       return;
     }
     own.cte = definition.name;
-    scope.add_cte(definition.name, renamed(rows_of(definition.query[0], own), definition.columns));
-  }
-
-  static Rows renamed(Rows rows, const Strings& names) {
-    for (std::size_t i = 0; i < std::min(names.size(), rows.columns.size()); ++i) rows.columns[i].first = names[i];
-    return rows;
+    scope.add_cte(definition.name, rows_of_cte(definition, own));
   }
 };
 

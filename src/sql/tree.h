@@ -71,6 +71,9 @@ struct Expression {
   std::vector<Window> over;         ///< One, for a window function.
   std::vector<Query> query;         ///< One, for kQuery.
   std::vector<Expression> dropped;  ///< The columns that a star excludes or, if they have an alias, renames.
+  /// For a star that gives only some columns: strings that are regular expressions, and columns. Anything else here
+  /// picks them in a way that the tree does not model.
+  std::vector<Expression> picks;
   Source source;
 };
 
@@ -142,7 +145,9 @@ struct Input {
   std::vector<Query> query;  ///< One, for kQuery.
   std::vector<Input> inputs;
   Expressions values;
-  Strings groups;  ///< The columns by which a pivot groups.
+  Strings groups;      ///< The columns by which a pivot groups.
+  Expressions spread;  ///< What a pivot makes columns of, or an unpivot rows.
+  Strings made;        ///< The columns that an unpivot makes: that of the names, and then those of the values.
   Join join;
   Source source;
 };

@@ -58,14 +58,9 @@ std::string NextRun::classify(Diff& diff, const std::string& expected) {
 
 /// All the batches that are due count as one write.
 void NextRun::classify_by_batches(Diff& diff, const std::string& expected) const {
-  microbatch::Windows spans;
-  for (const Window& batch : due_batches(verified_.build)) microbatch::add(spans, batch);
+  const std::vector<Window> spans = due_batches(verified_.build);
   if (spans.empty()) return diff.classify("");
-  const std::string time = event_time_sql(verified_.model, verified_.dialect);
-  Strings due;
-  for (const Window& span : spans)
-    due.push_back(fmt::format("coalesce({}, false)", verified_.dialect.within(time, span.start, span.end)));
-  const std::string window = fmt::format("({})", join(due, " or "));
+  const std::string window = within_any(verified_.dialect, event_time_sql(verified_.model, verified_.dialect), spans);
   // A project's own macro for the strategy may read `model.batch`.
   Node node = with_batch(db_, verified_.build.node, {spans.front().start, spans.back().end});
   Build build(db_, node);

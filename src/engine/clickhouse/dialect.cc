@@ -77,6 +77,21 @@ class ClickHouseDialect final : public Dialect, public Inspector {
   Relation text_table(Executor& db, const Relation* owner, const Strings& names) const override {
     return make_text_table(db, owner, names);
   }
+  /// Constants would be folded, and `1 / x` would fail for the default of `x`.
+  std::string no_rows(const Columns& columns) const override {
+    return fmt::format("select * from null({})", literal(column_definitions(columns)));
+  }
+  std::string text_rows(const Strings& names, std::string_view rows) const override {
+    return fmt::format("values('{} Nullable(String)', {})", join(names, " Nullable(String), "), rows);
+  }
+  bool is_same_query(Executor& db, std::string_view a, std::string_view b) const override {
+    return db
+        .lookup(fmt::format("select ifNull(formatQuerySingleLineOrNull({}) = formatQuerySingleLineOrNull({}), 0)",
+                            literal(a), literal(b)))
+        .at(0)
+        .at(0)
+        .truthy();
+  }
   std::string drop_sql(const Relation& relation) const override { return drop_statement(relation); }
 
   std::string rename_sql(const Relation& from, const Relation& to) const override {
@@ -138,7 +153,8 @@ class ClickHouseDialect final : public Dialect, public Inspector {
                  .syntax = SqlSyntax::kBackslashes,
                  .databases = false,
                  .case_sensitive = true,
-                 .standard_types = false};
+                 .standard_types = false,
+                 .aliases_hide_columns = true};
 };
 
 }  // namespace

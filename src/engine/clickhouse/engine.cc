@@ -73,7 +73,7 @@ class ClickHouseEngine final : public Engine {
   Watcher& watcher() override { return *watcher_; }
   std::vector<Materialization> materializations() const override {
     return {{"materialized_view", views::build_materialized_view},
-            {"dictionary", build_dictionary},
+            {"dictionary", build_dictionary, nullptr, false},
             {"distributed_table", build_distributed_table},
             {"distributed_incremental", build_distributed_incremental}};
   }

@@ -183,8 +183,9 @@ class Reader {
     const bool is_array = words.back() == "ARRAY";
     if (!is_array || end < entry.size()) join_words = names(entry.subspan(end));
     entry = entry.first(end);
+    if (is_array) return add_array(entry, words, out);
     const Pieces table = before(entry, {"AS", "FINAL", "SAMPLE", "ON", "USING"});
-    if (is_array || table.empty()) return;
+    if (table.empty()) return;
     const Pieces alias = after(before(entry, {"ON", "USING"}), {"AS"});
     Input input{.kind = Input::Kind::kFunction, .alias = alias.empty() ? "" : alias[0].name()};
     if (table[0].is("(")) {
@@ -200,6 +201,15 @@ class Reader {
     sql::Join& join = add_join(out, std::move(input), words);
     if (has(entry, {"ON"})) join.on.push_back(expression(after(entry, {"ON"})));
     if (has(entry, {"USING"})) join.shared = names(entry.back().inside);
+  }
+
+  void add_array(Pieces entry, const Strings& words, Query& out) {
+    if (out.from.empty() || out.from[0].kind != Input::Kind::kArrayJoin) {
+      const sql::Join::Kind kind = words.front() == "LEFT" ? sql::Join::Kind::kLeft : sql::Join::Kind::kInner;
+      Input repeated{.kind = Input::Kind::kArrayJoin, .inputs = std::exchange(out.from, {}), .join = {kind}};
+      out.from.push_back(std::move(repeated));
+    }
+    out.from[0].values.push_back(expression(entry));
   }
 
   Expressions list(Pieces pieces) {
@@ -223,7 +233,15 @@ class Reader {
 
   Expression operation(Pieces pieces) {
     if (pieces.empty()) return {};
-    if (pieces[0].is("*") || (pieces.size() > 2 && pieces[1].is(".") && pieces[2].is("*"))) return star(pieces);
+    std::size_t head = 0;
+    while (head + 2 < pieces.size() && pieces[head].is_name() && pieces[head + 1].is(".")) head += 2;
+    if (pieces[head].is("*") || (pieces[head].is("COLUMNS") && head + 1 < pieces.size() && pieces[head + 1].is("(")))
+      return star(pieces.first(head), pieces.subspan(head));
+    if (pieces.size() > 3 && pieces[1].is("-") && pieces[2].is(">")) {
+      Expressions parts = list(pieces[0].is("(") ? Pieces(pieces[0].inside) : pieces.first(1));
+      parts.push_back(operation(pieces.subspan(3)));
+      return {.kind = Kind::kLambda, .name = "lambda", .arguments = std::move(parts)};
+    }
     if (has(pieces, {"OR"})) return call("or", operands(pieces, {"OR"}));
     if (has(pieces, {"AND"})) return call("and", operands(pieces, {"AND"}));
     if (pieces[0].is("NOT")) return call("not", sql::list_of(operand(pieces.subspan(1))));
@@ -249,16 +267,26 @@ class Reader {
     return out;
   }
 
-  Expression star(Pieces pieces) {
+  Expression star(Pieces qualifier, Pieces pieces) {
     const Pieces replaced = after(pieces, {"REPLACE"});
-    return {.kind = Kind::kStar,
-            .path = names(before(pieces, {"*"})),
-            .arguments = replaced.empty() ? Expressions{} : list(replaced[0].inside)};
+    Expression out{.kind = Kind::kStar, .path = names(qualifier)};
+    if (!replaced.empty()) out.arguments = list(replaced[0].inside);
+    if (pieces[0].is("COLUMNS")) out.picks = list(pieces[1].inside);
+    if (const Pieces dropped = after(pieces, {"EXCEPT"}); !dropped.empty())
+      out.dropped = list(dropped[0].is("(") ? Pieces(dropped[0].inside) : dropped.first(1));
+    if (std::erase_if(out.dropped, [](const Expression& entry) { return entry.kind != Kind::kColumn; }) > 0)
+      out.picks.push_back({.kind = Kind::kUnknown});
+    if (!out.picks.empty()) out.source.extras.emplace_back("pattern");
+    if (has(pieces, {"APPLY"})) out.source.extras.emplace_back("ColumnsApplyTransformer");
+    return out;
   }
 
   Expression operand(Pieces pieces) {
     if (pieces.empty()) return {};
     const Piece& first = pieces[0];
+    if (pieces.size() > 1 && pieces.back().is("["))
+      return call("arrayElement",
+                  sql::list_of(operand(pieces.first(pieces.size() - 1)), operation(pieces.back().inside)));
     if (first.is("(") && is_query(first.inside)) {
       Expression out{.kind = Kind::kQuery};
       out.query.push_back(query(first.inside));

@@ -252,8 +252,13 @@ class Reader {
   Expression star(const Json& node) {
     Expression out{.kind = Kind::kStar};
     if (node["qualifier"].is_set()) out.path = path_of(node["qualifier"]);
+    if (node["pattern"].is_set())
+      out.picks.push_back({.name = node["pattern"].text(), .literal = Expression::Literal::kString});
+    gather(node["column_list"], out.picks);
     for (const Json& transformer : children(node["transformers"])) {
       const std::string type = transformer["type"].text();
+      if (type == "ColumnsExceptTransformer" && transformer["pattern"].is_set())
+        out.picks.push_back({.kind = Kind::kUnknown});
       if (type == "ColumnsExceptTransformer" && !transformer["pattern"].is_set()) {
         for (const Json& name : children(transformer)) gather(name, out.dropped);
       } else if (type == "ColumnsReplaceTransformer") {

@@ -13,6 +13,7 @@
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/materialized_view.h"
 #include "engine/clickhouse/views/pipeline.h"
+#include "engine/clickhouse/views/rehearsal.h"
 #include "engine/clickhouse/views/server.h"
 #include "engine/clickhouse/views/upkeep.h"
 #include "engine/cluster.h"
@@ -164,6 +165,8 @@ class HouseWriter final : public Writer {
   bool is_filled_by_engine() override { return views::is_target(build_); }
   std::unique_ptr<Upkeep> upkeep() override { return views::make_upkeep(build_, *this); }
 
+  std::optional<Intent> intent(const Columns& given) override { return views::intent_of(build_, given); }
+  Strings steps_around(const Intent& intent) override { return views::steps_around(build_, intent); }
   std::unique_ptr<ViewTarget> view_target(const Node& model, const ViewTarget::Render& render) override {
     return views::make_view_target(build_, model, render);
   }

@@ -127,6 +127,16 @@ class DuckDialect final : public Dialect, public Inspector {
     return table;
   }
 
+  std::string no_rows(const Columns& columns) const override {
+    Strings cells;
+    for (const Column& column : columns) cells.push_back(concat({"null::", column.type, " as ", quote(column.name)}));
+    return concat({"select ", join(cells, ", "), " limit 0"});
+  }
+
+  std::string text_rows(const Strings& names, std::string_view rows) const override {
+    return fmt::format("(values {}) as cells({})", rows, join(names, ", "));
+  }
+
   std::string drop_sql(const Relation& relation) const override {
     return fmt::format("drop {} if exists {}", relation.type, relation.render());
   }
@@ -225,6 +235,17 @@ class DuckDialect final : public Dialect, public Inspector {
 
   const LedgerStore& ledger_store() const override { return duckdb::ledger_store(); }
   sql::Tree parse(Executor& db, std::string_view query) const override { return parse_query(db, query); }
+  bool is_same_query(Executor& db, std::string_view a, std::string_view b) const override {
+    try {
+      const auto printed = [&](std::string_view query) {
+        return fmt::format("json_deserialize_sql(json_serialize_sql({}))", literal(query));
+      };
+      return db.lookup(fmt::format("select {} = {}", printed(a), printed(b))).at(0).at(0).truthy();
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::kDatabase) throw;
+      return false;
+    }
+  }
   std::string print(Executor& db, std::string_view serialized) const override { return print_query(db, serialized); }
 
   Strategy strategy(const ModelConfig& config) const override {

@@ -69,11 +69,12 @@ class DuckEngine final : public Engine {
     });
   }
 
+  void forbid_writes() override { profile_ = read_profile(target_, /*only_reads=*/true); }
   void check_source(const Node& source) const override { refuse_plugin(source); }
   std::unique_ptr<Writer> writer(NodeBuild& build) override { return make_writer(build, profile_); }
   Watcher& watcher() override { return *watcher_; }
   std::vector<Materialization> materializations() const override {
-    return {{"external", build_external, external_settings}, {"table_function", build_table_function}};
+    return {{"external", build_external, external_settings}, {"table_function", build_table_function, nullptr, false}};
   }
 
   std::unique_ptr<Connection> connect() override {

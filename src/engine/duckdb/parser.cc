@@ -181,6 +181,11 @@ class Reader {
       if (node[name].is_set()) out.inputs.push_back(input(node[name]));
     }
     for (const std::string_view name : {"function", "values", "aggregates"}) gather(node[name], out.values);
+    for (const Json& pivot : node["pivots"].items) {
+      gather(pivot[out.kind == kPivot ? "pivot_expressions" : "entries"], out.spread);
+      add_missing(out.made, pivot["unpivot_names"].texts());
+    }
+    add_missing(out.made, node["unpivot_names"].texts());
     return out;
   }
 
@@ -294,6 +299,11 @@ class Reader {
     for (const Json& entry : node["qualified_exclude_list"].items) out.dropped.push_back(star_column(entry, ""));
     for (const Json& entry : node["rename_list"].items)
       out.dropped.push_back(star_column(entry["key"], entry["value"].text()));
+    gather(node["expr"], out.picks);
+    if (!out.picks.empty() && out.picks[0].name == "list_value") {
+      const Expressions list = std::exchange(out.picks, {});
+      for (const Expression& name : list[0].arguments) out.picks.push_back(sql::column({name.name}));
+    }
     return out;
   }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "engine/duckdb/dialect.h"
 #include "engine/settings.h"
@@ -87,12 +88,19 @@ std::string missing_capability(const Value& catalog) {
   return "";
 }
 
-SetupStep attach_step(const Value& entry, std::size_t number) {
+bool is_local_file(std::string_view path) { return !path.empty() && !contains(path, ":"); }
+
+SetupStep attach_step(const Value& entry, std::size_t number, bool only_reads) {
+  const std::string origin = fmt::format("entry {} of `attach`", number);
+  const std::string path = required_text(entry, "path", "attach");
+  const bool is_read_only = flag_at(entry, "read_only");
+  if (only_reads && !is_read_only && (path == ":memory:" || (is_local_file(path) && !is_file(path))))
+    return {origin, fmt::format("attach if not exists ':memory:' as {} (read_write)", quote(attached_name(entry)))};
   Strings options;
   for (const std::string_view key : {"type", "secret"}) {
     if (entry[key].truthy()) options.push_back(fmt::format("{} {}", key, literal(text_of(entry[key]))));
   }
-  if (flag_at(entry, "read_only")) options.emplace_back("read_only");
+  if (is_read_only || (only_reads && is_local_file(path))) options.emplace_back("read_only");
   for (auto [key, value] : entries_at(entry, "options")) {
     if (entry[key].truthy())
       throw runtime_error("An entry of `attach` has `{}` both by itself and under `options`.", key);
@@ -102,13 +110,13 @@ SetupStep attach_step(const Value& entry, std::size_t number) {
       value = text.substr(1, text.size() - 2);
     options.push_back(quote(key) + " " + option_value(value));
   }
-  std::string sql = "attach if not exists " + literal(required_text(entry, "path", "attach"));
+  std::string sql = "attach if not exists " + literal(path);
   if (entry["alias"].truthy()) sql += " as " + quote(attached_name(entry));
   if (!options.empty()) sql += " (" + join(options, ", ") + ")";
-  return {fmt::format("entry {} of `attach`", number), sql};
+  return {origin, sql};
 }
 
-std::vector<SetupStep> database_setup(const Value& settings) {
+std::vector<SetupStep> database_setup(const Value& settings, bool only_reads) {
   std::vector<SetupStep> steps;
   for (const Value& entry : list_at(settings, "extensions")) steps.push_back(extension_step(entry));
   jinja::Values secrets = list_at(settings, "secrets");
@@ -118,8 +126,19 @@ std::vector<SetupStep> database_setup(const Value& settings) {
   }
   for (std::size_t i = 0; i < secrets.size(); ++i) steps.push_back(secret_step(secrets[i], i + 1));
   const jinja::Values attached = list_at(settings, "attach");
-  for (std::size_t i = 0; i < attached.size(); ++i) steps.push_back(attach_step(attached[i], i + 1));
+  for (std::size_t i = 0; i < attached.size(); ++i) steps.push_back(attach_step(attached[i], i + 1, only_reads));
   return steps;
+}
+
+void open_for_reading(Profile& profile) {
+  std::erase_if(profile.options, [](const auto& option) { return option.first == "access_mode"; });
+  if (is_file(profile.path)) {
+    profile.options.emplace_back("access_mode", "read_only");
+    return;
+  }
+  const std::string name = quote(database_name(std::exchange(profile.path, ":memory:")));
+  profile.database_setup.push_back({"the path", "attach if not exists ':memory:' as " + name});
+  profile.connection_setup.push_back({"the path", "use " + name});
 }
 
 std::string choose_database(const Value& settings, const std::string& path) {
@@ -132,7 +151,7 @@ std::string choose_database(const Value& settings, const std::string& path) {
       .hint("Leave `database` out, or set it to that name or to the name of an attached database.");
 }
 
-Profile read_settings(const Value& settings) {
+Profile read_settings(const Value& settings, bool only_reads) {
   for (const std::string_view key : kUnsupportedKeys) {
     if (settings[key].truthy())
       throw runtime_error("`{}` is not supported.", key).hint("Remove it, or use a target without it.");
@@ -148,7 +167,8 @@ Profile read_settings(const Value& settings) {
   profile.lacks[lower(profile.database)] = missing_capability(settings);
   for (const Value& entry : list_at(settings, "attach"))
     profile.lacks[lower(attached_name(entry))] = missing_capability(entry);
-  profile.database_setup = database_setup(settings);
+  profile.database_setup = database_setup(settings, only_reads);
+  if (only_reads && is_local_file(profile.path)) open_for_reading(profile);
   for (const auto& [key, value] : entries_at(settings, "settings")) {
     profile.connection_setup.push_back(
         {"the setting " + key, fmt::format("set {} = {}", quote(key), option_value(value))});
@@ -159,7 +179,9 @@ Profile read_settings(const Value& settings) {
 
 }  // namespace
 
-Profile read_profile(const Target& target) { return read_target(target, read_settings); }
+Profile read_profile(const Target& target, bool only_reads) {
+  return read_target(target, [&](const Value& settings) { return read_settings(settings, only_reads); });
+}
 
 Value public_settings(const Target& target, const Profile& profile) {
   Value shown =

@@ -29,7 +29,9 @@ struct Profile {
   double lock_timeout = 60;  ///< Seconds to wait for a file that another process holds.
 };
 
-Profile read_profile(const Target& target);
+/// With `only_reads`, local files are opened for reading, and an empty database in memory stands for one that is
+/// missing.
+Profile read_profile(const Target& target, bool only_reads = false);
 
 /// The keys that dbt-duckdb shows in `target`, with credentials masked.
 jinja::Value public_settings(const Target& target, const Profile& profile);

@@ -49,6 +49,15 @@ void check_inputs(Build& build) {
 
 std::vector<Window> all_batches(const Build& build) { return microbatch::schedule_of(build).due({}); }
 
+std::string within_any(const Dialect& dialect, std::string_view time, const std::vector<Window>& windows) {
+  microbatch::Windows spans;
+  for (const Window& window : windows) microbatch::add(spans, window);
+  Strings parts;
+  for (const Window& span : spans)
+    parts.push_back(fmt::format("coalesce({}, false)", dialect.within(time, span.start, span.end)));
+  return spans.empty() ? "false" : fmt::format("({})", join(parts, " or "));
+}
+
 std::vector<Window> due_batches(Build& build) {
   const microbatch::Schedule schedule = microbatch::schedule_of(build);
   LedgerEntry entry = Ledger(build.session, build.relation).read().value_or(LedgerEntry{});

@@ -58,6 +58,12 @@ class Microbatch {
     return response(retried.empty() ? Value() : previous_["successful"]);
   }
 
+  Windows foresee(bool continues) {
+    entry_ = continues ? ledger_.read().value_or(LedgerEntry{}) : first_entry();
+    if (continues) adopt_foreign_rows(build_, schedule_, entry_);
+    return plan(continues);
+  }
+
  private:
   /// The entry of a table that is to be added to.
   LedgerEntry resume() {
@@ -393,6 +399,10 @@ class Microbatch {
 
 }  // namespace
 }  // namespace microbatch
+
+std::vector<Window> planned_batches(Build& build, bool continues) {
+  return microbatch::Microbatch(build).foresee(continues);
+}
 
 Response build_microbatch(Build& build) {
   microbatch::check_inputs(build);

@@ -14,8 +14,13 @@ Response build_microbatch(Build& build);
 
 /// The batches that a full refresh would run now.
 std::vector<Window> all_batches(const Build& build);
+/// The batches that this command would run, on a table that it `continues` or on a new one. It writes nothing.
+std::vector<Window> planned_batches(Build& build, bool continues);
 /// The batches that a run without flags would run now, on a table that exists. It writes nothing.
 std::vector<Window> due_batches(Build& build);
+
+/// The condition that `time` lies in one of these windows. It is never NULL.
+std::string within_any(const Dialect& dialect, std::string_view time, const std::vector<Window>& windows);
 
 struct WindowRows {
   std::int64_t written = 0;

@@ -57,7 +57,7 @@ class StagedSeed {
 
   /// `owner` is the relation that the run has claimed, if it has.
   StagedSeed& stage(const Relation* owner) {
-    Strings names = {"file_offset"};
+    Strings names = {"_flowstone_offset"};
     for (std::size_t i = 0; i < plan_.columns.size(); ++i) names.push_back(cell(i));
     table_ = dialect_.text_table(session_, owner, names);
     session_.connection().append(table_, [&](const std::function<void(TextRow)>& write) { each_row(write); });
@@ -65,37 +65,46 @@ class StagedSeed {
     return *this;
   }
 
-  /// The rows, from one query that holds their text, so that a read-only user can see them. Nothing if they are too
-  /// many for that, or if the database refuses it: read() then says why.
-  std::optional<Value> read_unstaged() {
-    constexpr std::size_t kLongestText = 50'000;
+  /// The columns, and a query that holds the text of the rows, so that a read-only user can see them. The query is ""
+  /// if there is no row, or if it would be longer than this.
+  SeedOutlook unstaged(std::size_t longest) {
     std::string text;
     each_row([&](TextRow row) {
-      if (text.size() > kLongestText) return;
-      text += fmt::format("{}select {} as file_offset", text.empty() ? "" : "\nunion all ", row[0].value_or("0"));
-      for (std::size_t i = 1; i < row.size(); ++i) {
-        const std::optional<std::string_view>& given = row[i];
-        text += fmt::format(", {} as {}", given ? dialect_.literal(*given) : "null", cell(i - 1));
-      }
+      if (text.size() > longest) return;
+      text += concat({text.empty() ? "(" : ", (", dialect_.literal(row[0].value_or("0"))});
+      for (const std::optional<std::string_view>& given : row.subspan(1))
+        text += given ? ", " + dialect_.literal(*given) : ", null";
+      text += ')';
     });
-    if (text.empty() || text.size() > kLongestText) return std::nullopt;
     widen_bare_decimals();
-    Strings types;
+    SeedOutlook seed{.rows = rows_};
+    Strings names = {"_flowstone_offset"};
     Strings values;
-    Columns columns;
     for (const SeedColumn& column : plan_.columns) {
-      const std::string own = cell(types.size());
-      const std::string& type = types.emplace_back(type_of(column));
+      const std::string own = names.emplace_back(cell(values.size()));
+      const std::string type = bare_declaration(type_of(column));
       const std::string value = needs_parsing(column) ? dialect_.parse_cell(own, type) : own;
       const bool blank_is_empty = column.is_text && dialect_.nullable(type) != type;
-      values.push_back(fmt::format("cast({} as {}) as value_{}",
+      values.push_back(fmt::format("cast({} as {}) as {}",
                                    blank_is_empty ? fmt::format("coalesce({}, '')", value) : value, type,
-                                   values.size()));
-      columns.push_back({column.name, type});
+                                   dialect_.quote(column.name)));
+      seed.columns.push_back({column.name, type});
     }
+    if (text.empty() || text.size() > longest) return seed;
+    seed.query = fmt::format("select {} from {} order by cast(_flowstone_offset as bigint)", join(values, ", "),
+                             dialect_.text_rows(names, text));
+    return seed;
+  }
+
+  /// Nothing if the rows are too many for one query, or if the database refuses it: read() then says why.
+  std::optional<Value> read_unstaged() {
+    constexpr std::size_t kLongestText = 50'000;
+    const auto [columns, query, rows] = unstaged(kLongestText);
+    if (query.empty()) return std::nullopt;
+    Strings types;
+    for (const Column& column : columns) types.push_back(column.type);
     try {
-      QueryResult result = session_.execute(
-          fmt::format("select {} from ({}) order by file_offset", join(values, ", "), text), Fetch::kLookup);
+      QueryResult result = session_.execute(query, Fetch::kLookup);
       refuse_rounding(columns);
       result.names = column_names(columns);
       return result_table(std::move(result), std::move(types), session_.runtime().events);
@@ -181,7 +190,17 @@ class StagedSeed {
   }
 
  private:
-  static std::string cell(std::size_t index) { return fmt::format("cell_{}", index + 1); }
+  static std::string cell(std::size_t index) { return fmt::format("_flowstone_cell_{}", index + 1); }
+
+  /// The type alone, of a declaration that may go on with `not null` or the like.
+  std::string bare_declaration(const std::string& declaration) const {
+    constexpr std::string_view kClauses = "not null default primary unique check references codec comment ttl collate";
+    for (const SqlToken& token : tokenize_sql(declaration, dialect_.traits().syntax)) {
+      if (token.depth == 0 && token.text.data() != declaration.data() && token.is_one_of(kClauses))
+        return std::string(trim({declaration.data(), token.text.data()}));
+    }
+    return declaration;
+  }
 
   /// A bare `numeric` asks for exact numbers, and not for the few decimal places that the engine gives it by default.
   void widen_bare_decimals() {
@@ -247,7 +266,7 @@ class StagedSeed {
     for (const std::string& value : values) probes.push_back(fmt::format("max({})", dialect_.to_text(value)));
     try {
       session_.lookup(fmt::format("{0} where {1} >= {2} and {1} < {3}", select(join(probes, ", ")),
-                                  "cast(file_offset as bigint)", begin, end));
+                                  "cast(_flowstone_offset as bigint)", begin, end));
       return false;
     } catch (const Error& error) {
       if (error.kind != ErrorKind::kDatabase) throw;
@@ -265,7 +284,7 @@ class StagedSeed {
     const std::size_t begin =
         bisect(size, [&](std::size_t first, std::size_t end) { return fails(values.subspan(index, 1), first, end); });
     const Column& column = columns[index];
-    const auto rows = session_.lookup(fmt::format("{} where file_offset = '{}'", select(cell(index)), begin));
+    const auto rows = session_.lookup(fmt::format("{} where _flowstone_offset = '{}'", select(cell(index)), begin));
     if (rows.empty()) return;
     throw Error(ErrorKind::kDatabase, fmt::format("The value '{}' in column '{}' is no {}.",
                                                   jinja::to_string(rows[0][0]), column.name, column.type))
@@ -315,11 +334,22 @@ Response load_through_macros(Build& build) {
 
 }  // namespace
 
+void check_seed_relation(Session& session, const Relation& relation) {
+  if (session.type_of(relation) != "view") return;
+  throw compilation_error("Cannot seed to {}: it is a view.", relation.render())
+      .hint("Drop the view, or give the seed another `alias`.");
+}
+
+SeedOutlook foresee_seed(Session& session, const Node& node) {
+  constexpr std::size_t kLongestText = 2'000'000;
+  SeedOutlook seed = StagedSeed(session, node, session.runtime().invocation.empty ? 0 : -1).unstaged(kLongestText);
+  // The database has its own spelling of each type.
+  seed.columns = session.describe(in_brackets(session.dialect().no_rows(seed.columns)));
+  return seed;
+}
+
 Response build_seed(Build& build) {
-  if (build.session.type_of(build.relation) == "view") {
-    throw compilation_error("Cannot seed to {}: it is a view.", build.relation.render())
-        .hint("Drop the view, or give the seed another `alias`.");
-  }
+  check_seed_relation(build.session, build.relation);
   const auto is_overridden = [&](std::string_view name) {
     return has_override(build.session.runtime(), name, build.node.package_name);
   };

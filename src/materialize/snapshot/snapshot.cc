@@ -54,6 +54,29 @@ class Snapshot {
     return counts;
   }
 
+  SnapshotOutlook foresee(bool exists, bool counts) const {
+    SnapshotOutlook outlook{first_versions()};
+    Relation batch = build_.relation;
+    batch.external = in_brackets(outlook.first_versions);
+    const Columns staged = session_.describe(batch);
+    if (counts) check_rows(batch, staged);
+    if (!exists) return outlook;
+    check_engine(build_.relation);
+    const Fit fit = fit_history(build_, meta_, batch, staged);
+    const History history = this->history(fit.changes.retype);
+    outlook.changes = fit.changes;
+    Relation plan = batch;
+    plan.external = in_brackets(history.plan_sql({batch.render(), staged, fit.written}));
+    if (!counts || has_own_steps(build_) || sees_part_of_input(build_)) {
+      session_.describe(plan);
+      return outlook;
+    }
+    const Counts found = check_plan(history, plan);
+    outlook.begun = found.begun;
+    outlook.ended = found.ended;
+    return outlook;
+  }
+
  private:
   std::string name() const { return build_.relation.display(); }
   History history(const Columns& retyped = {}) const {
@@ -221,13 +244,25 @@ class Snapshot {
 }  // namespace
 }  // namespace snapshot
 
+namespace {
+
+/// "table", or "" if there is none yet.
+std::string type_of_snapshot(Build& build) {
+  std::string type = build.session.type_of(build.relation);
+  if (type.empty() || type == "table") return type;
+  throw compilation_error("Trying to create table {}, but it currently exists as a {}.", build.relation.render(), type)
+      .hint("Drop it, or give the snapshot another name.");
+}
+
+}  // namespace
+
+SnapshotOutlook foresee_snapshot(Build& build, bool exists, bool counts) {
+  exists = exists && !type_of_snapshot(build).empty();
+  return snapshot::Snapshot(build, exists).foresee(exists, counts);
+}
+
 Response build_snapshot(Build& build) {
-  const std::string type = build.session.type_of(build.relation);
-  if (!type.empty() && type != "table") {
-    throw compilation_error("Trying to create table {}, but it currently exists as a {}.", build.relation.render(),
-                            type)
-        .hint("Drop it, or give the snapshot another name.");
-  }
+  const std::string type = type_of_snapshot(build);
   return build.run("table", [&] {
     // The strategy may ask about the query, which may need what the header makes.
     if (const std::string header = build.macro_sql("_sql_header", {}); !header.empty()) build.session.run(header);

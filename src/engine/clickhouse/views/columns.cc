@@ -3,6 +3,7 @@
 #include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/views/joins.h"
 #include "engine/clickhouse/views/model.h"
+#include "engine/clickhouse/views/rehearsal.h"
 #include "engine/clickhouse/views/widening.h"
 #include "engine/column_changes.h"
 #include "engine/inspector.h"
@@ -15,7 +16,7 @@ namespace {
 /// A contract's types are known in the server's spelling only once a table has them.
 Columns declared_columns(Server& server) {
   NodeBuild& build = server.build;
-  if (!build.config().enforces_contract)
+  if (!build.config().enforces_contract || server.rehearsal != nullptr)
     return server.describe(
         under_settings(build.query(), is_view_model(build.node) ? view_settings(server, build.node) : ""));
   const Relation sample = server.relation(work_name(name_of(build.node), "fill")).as("table");
@@ -82,6 +83,12 @@ void conform_table(Server& server, std::string_view setting, const std::function
     throw;
   }
   protect_joins(server, name_of(server.build.node), changes.drop);
+  if (Rehearsal* rehearsal = server.rehearsal) {
+    const Relation& table = server.build.relation;
+    rehearsal->columns = with_changes(server.db.describe(table), changes, server.dialect);
+    if (!changes.empty()) rehearsal->steps.push_back(fmt::format("Alter the columns of {}.", table.display()));
+    return meanwhile();
+  }
   widen_below(server, name_of(server.build.node), changes.retype);
   for (const Column& column : changes.retype) {
     if (retype_in_place(server, server.build.relation, column)) continue;
@@ -123,7 +130,8 @@ bool retype_in_place(Server& server, const Relation& table, const Column& column
 }
 
 void check_columns(Server& server, const View& view, const TableName& target, std::string_view hint) {
-  const Columns held = server.db.describe(target.sql());
+  const bool is_rehearsed = server.rehearsal != nullptr && !server.rehearsal->columns.empty();
+  const Columns held = is_rehearsed ? server.rehearsal->columns : server.db.describe(target.sql());
   for (const Column& column : server.describe(view.query)) {
     if (server.dialect.find_column(held, column.name) != nullptr) continue;
     throw compilation_error(

@@ -11,6 +11,7 @@
 #include "engine/clickhouse/views/losses.h"
 #include "engine/clickhouse/views/prepare.h"
 #include "engine/clickhouse/views/refill.h"
+#include "engine/clickhouse/views/rehearsal.h"
 #include "engine/clickhouse/views/steps.h"
 
 namespace flowstone::clickhouse::views {
@@ -83,7 +84,7 @@ bool gather(Server& server, const Deployment& deployment, Journal& journal, Chan
   if (change.rebuilds && !change.target_uuid.empty()) protect_joins(server, change.target, change.draft().sql());
   if (change.feeds.empty()) return false;
   match_columns(server, change.rebuilds ? change.draft() : change.target, change);
-  const std::vector<const Table*> outdated = outdated_readers(server, deployment, change);
+  const std::vector<const Table*> outdated = outdated_readers(server, deployment, change, change.draft().sql());
   const bool was_quiet = fill(server, journal, change);
   // Only now, or equal blocks of the history could be taken for one.
   if (change.rebuilds) match_deduplication(server, deployment, change, change.draft());
@@ -199,6 +200,7 @@ bool has_work_on_cluster(Server& server, const TableName& target) {
 }  // namespace
 
 void apply(Server& server, const Deployment& deployment, Change change, const MakeTable& make_table) {
+  if (server.rehearsal != nullptr) return rehearse(server, deployment, std::move(change), make_table != nullptr);
   Journal journal(server.db, change.target);
   load(journal, deployment);
   check_history(server, deployment, change);
@@ -217,6 +219,12 @@ Deployment settle(Server& server, const TableName& target, const TableNames& nam
   const std::optional<Change> change = load(journal, deployment);
   if (change) server.peers = change->peers;
   const auto marked = journal.facts().find("inexact");
+  if (server.rehearsal != nullptr) {
+    if (marked != journal.facts().end() && !rebuilding) throw inexact(target, marked->second);
+    server.rehearsal->steps.push_back(
+        fmt::format("Finish or undo the change to {} that an earlier run did not complete.", target.display()));
+    return deployment;
+  }
   if (marked != journal.facts().end()) {
     clear(server, journal, target, true);
     if (!rebuilding) throw inexact(target, marked->second);

@@ -4,6 +4,7 @@
 
 #include "engine/clickhouse/query_log.h"
 #include "engine/clickhouse/server_codes.h"
+#include "engine/clickhouse/views/rehearsal.h"
 #include "manifest/views.h"
 
 namespace flowstone::clickhouse::views {
@@ -90,15 +91,21 @@ void check_update(Server& server, const Table& deployed, const View& view, std::
 }
 
 void update(Server& server, const Table& deployed, const View& view) {
+  if (Rehearsal* rehearsal = server.rehearsal) {
+    const bool requeries = !server.was_rebuilt(deployed.view.target) && !has_query(server, deployed, view);
+    if (requeries)
+      rehearsal->steps.push_back(fmt::format("Give the view {} its new query, in place.", view.name.display()));
+    if (!view.refresh.empty()) rehearsal->steps.push_back(fmt::format("Set the schedule of {}.", view.name.display()));
+    rehearsal->requeries |= requeries && trigger_of(view) != Trigger::kReplacingRefresh;
+    return;
+  }
   if (!view.refresh.empty()) server.db.run(fmt::format("alter table {} modify {}", view.name.sql(), view.refresh));
   if (!has_query(server, deployed, view))
     server.db.run(fmt::format("alter table {} modify query\n{}", view.name.sql(), view.query));
 }
 
 bool has_query(Server& server, const Table& deployed, const View& view) {
-  return server.number(
-             fmt::format("select ifNull(formatQuerySingleLineOrNull({}) = formatQuerySingleLineOrNull({}), 0)",
-                         literal(view.query), literal(deployed.query))) != 0;
+  return server.db.inspector().is_same_query(server.db, view.query, deployed.query);
 }
 
 bool does_the_same(Server& server, const Table& deployed, const View& view) {

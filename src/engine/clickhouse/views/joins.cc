@@ -10,6 +10,7 @@
 #include "engine/clickhouse/views/prepare.h"
 #include "engine/clickhouse/views/probe.h"
 #include "engine/clickhouse/views/readers.h"
+#include "engine/clickhouse/views/rehearsal.h"
 
 namespace flowstone::clickhouse::views {
 namespace {
@@ -91,6 +92,10 @@ void protect_joins(Server& server, const TableName& table, std::string_view succ
     broken.push_back(&view);
   }
   if (broken.empty()) return;
+  if (server.rehearsal != nullptr) {
+    return server.rehearsal->steps.push_back(fmt::format(
+        "Have the views that join {} read a copy of it, until they get their new queries.", table.display()));
+  }
 
   const TableName copy = copy_of(server, table);
   for (const Table* view : broken) {

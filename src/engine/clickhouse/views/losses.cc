@@ -130,14 +130,15 @@ void check_history(Server& server, const Deployment& deployment, Change& change)
   }
 }
 
-std::vector<const Table*> outdated_readers(Server& server, const Deployment& deployment, const Change& change) {
+std::vector<const Table*> outdated_readers(Server& server, const Deployment& deployment, const Change& change,
+                                           std::string_view draft) {
   const Table* target = deployment.find(change.target);
   std::vector<const Table*> outdated;
   for (const TableName& name : change.rebuilds&& target != nullptr ? target->readers : TableNames{}) {
     const Table* reader = deployment.find(name);
     if (reader == nullptr) continue;
     try {
-      server.describe(with_table(reader->query, change.target, change.draft().sql(), name.database));
+      server.describe(with_table(reader->query, change.target, draft, name.database));
     } catch (const Error& error) {
       if (!is_refusal(error)) throw;
       const Node* rebuilder = server.node_at(reader->view.target);

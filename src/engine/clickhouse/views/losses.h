@@ -13,7 +13,8 @@ namespace flowstone::clickhouse::views {
 void check_history(Server& server, const Deployment& deployment, Change& change);
 
 /// The views that read the target and could not read the draft, and so would fail every insert. It refuses the change
-/// unless this run is about to rebuild them.
-std::vector<const Table*> outdated_readers(Server& server, const Deployment& deployment, const Change& change);
+/// unless this run is about to rebuild them. `draft` is SQL.
+std::vector<const Table*> outdated_readers(Server& server, const Deployment& deployment, const Change& change,
+                                           std::string_view draft);
 
 }  // namespace flowstone::clickhouse::views

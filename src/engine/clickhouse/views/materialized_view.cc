@@ -76,6 +76,7 @@ void record(Server& server, const Model& model) {
 }
 
 void run_header(Server& server) {
+  if (server.rehearsal != nullptr) return;  // It has run, for the query to be bound.
   if (const std::string& header = server.build.config().sql_header; !header.empty()) server.db.run(header);
 }
 
@@ -121,7 +122,7 @@ void deploy(Server& server, const Model& planned) {
       keeps_views(server, deployment, model))
     schedule_refill(server, *target);
   (model.implicit ? deploy_implicit : deploy_explicit)(server, deployment, model);
-  if (empty) return;
+  if (empty || server.rehearsal != nullptr) return;
   drop_joined_copies(server, deployment, model.target);
   if (target != nullptr) follow_sources(server, model.target);
   match_deduplication(server, server.read({model.target}), {.target = model.target}, model.target);
@@ -270,6 +271,23 @@ Response build_materialized_view(NodeBuild& build) {
                          [&] { on_each_shard(server, model.target, [&](bool /*first*/) { deploy(server, model); }); });
     return Response{"OK"};
   });
+}
+
+bool rehearse_node(Server& server) {
+  NodeBuild& build = server.build;
+  const TableName name = name_of(build.node);
+  if (is_view_model(build.node)) {
+    const std::shared_ptr<const Deployment> known = server.known();
+    const Model model = read_model(server, build.node, *known);
+    if (build.full_refresh() || !is_current(server, model, *known)) deploy(server, model);
+    return true;
+  }
+  const std::string_view kind = build.node.materialized();
+  if (kind == "table" && build.db.reach().sharded.empty() && is_target(build) && deploy_table(server, true))
+    return true;
+  if (kind == "view" && build.db.type_of(build.relation) == "table" && has_views(server, name)) drop_views(server);
+  if (kind == "table") server.note_rebuilt(name);
+  return false;
 }
 
 bool is_target(NodeBuild& build) {

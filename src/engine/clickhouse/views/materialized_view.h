@@ -15,6 +15,10 @@ Response build_materialized_view(NodeBuild& build);
 /// name, they are dropped, or they would fail every insert into their sources.
 Response rebuild(NodeBuild& build, std::string_view materialization, const std::function<Response()>& plain);
 
+class Server;
+/// Goes through the node's deployment on a server that has a `rehearsal`. False if the node is built in the shared way.
+bool rehearse_node(Server& server);
+
 /// Whether materialized views write to the node's table, or are about to.
 bool is_target(NodeBuild& build);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/clickhouse/server_codes.h"
+#include "engine/clickhouse/views/rehearsal.h"
 #include "engine/clickhouse/views/sources.h"
 #include "jinja/ops.h"
 #include "manifest/target.h"
@@ -60,6 +61,11 @@ std::string refresh_clause(Server& server, const Node& node, const Deployment& d
 
 /// Tries it on tables of its own: a server that feeds a view from every branch lists the view under each table.
 bool feeds_every_branch(Server& server, const TableName& view) {
+  if (server.rehearsal != nullptr) {
+    add_missing(server.rehearsal->steps,
+                {fmt::format("Stop unless the server feeds {} from each branch of its union.", view.display())});
+    return true;
+  }
   const TableName first = work_name(view, "clone1");
   const TableName second = work_name(view, "clone2");
   const TableName target = work_name(view, "slot");

@@ -13,6 +13,7 @@
 #include "engine/clickhouse/query_log.h"
 #include "engine/clickhouse/server_codes.h"
 #include "engine/clickhouse/store.h"
+#include "engine/clickhouse/table_engine.h"
 #include "engine/clickhouse/tables.h"
 #include "engine/clickhouse/views/hosts.h"
 #include "engine/clickhouse/views/sources.h"
@@ -22,6 +23,7 @@
 #include "manifest/invocation.h"
 #include "manifest/target.h"
 #include "manifest/views.h"
+#include "sql/sections.h"
 
 namespace flowstone::clickhouse::views {
 
@@ -98,10 +100,29 @@ void Server::forget_if_read(const TableName& table) {
 Deployment Server::read(const TableNames& names) {
   const int changes = shared_.changes;
   Deployment deployment = shared_.read(db, names);
+  for (const TableName& name : names) {
+    if (std::optional<Table> table = foreseen(name, deployment.find(name))) deployment.tables[name] = std::move(*table);
+  }
   const std::lock_guard lock(shared_.reading);
   if (!shared_.known && shared_.changes == changes && !is_on_shard(*this))
     shared_.known = std::make_shared<Deployment>(deployment);
   return deployment;
+}
+
+std::optional<Table> Server::foreseen(const TableName& name, const Table* found) const {
+  const Node* node = rehearsal != nullptr ? node_at(name) : nullptr;
+  const std::string type = node != nullptr ? db.type_of(relation(name)) : "";
+  if ((type != "table" && type != "view") || (found != nullptr && found->is_table() == (type == "table")))
+    return std::nullopt;
+  const Value& engine = node->config["engine"];
+  const std::string configured = engine.truthy() ? TableEngine(jinja::to_string(engine)).name : "MergeTree";
+  return Table{name, type == "view" ? "View" : configured};
+}
+
+std::optional<Table> Server::table(const TableName& name) {
+  const std::optional<Table> found = read_table(db, name);
+  const std::optional<Table> other = foreseen(name, found ? &*found : nullptr);
+  return other ? other : found;
 }
 
 const Node* Server::node_at(const TableName& name) const {
@@ -335,6 +356,11 @@ TableNames Server::sources(std::string_view query) {
 
 bool Server::is_embedded() const {
   return build.target().settings["path"].truthy() && !build.target().settings["host"].truthy();
+}
+
+TableName target_of(const Node& node) {
+  const std::optional<std::string> written = is_view_model(node) ? target_comment(node.compiled.body) : std::nullopt;
+  return written ? parse_name(*written, node.schema).value_or(name_of(node)) : name_of(node);
 }
 
 TableName name_of(const Node& node) { return {node.schema, node.alias}; }

@@ -16,6 +16,7 @@
 
 namespace flowstone::clickhouse::views {
 
+struct Rehearsal;
 struct Shared;
 
 /// What this run knows of a target's refill.
@@ -38,7 +39,7 @@ class Server {
   void forget_if_read(const TableName& table);
   /// The deployment as it is now, with these tables too.
   Deployment read(const TableNames& names);
-  std::optional<Table> table(const TableName& name) { return read_table(db, name); }
+  std::optional<Table> table(const TableName& name);
 
   /// The model, seed or snapshot that is built under this name; null if there is none.
   const Node* node_at(const TableName& name) const;
@@ -115,14 +116,21 @@ class Server {
   Strings shards;             ///< The address of each shard, once on_each_shard() goes through them.
   std::string peers;          ///< Change::peers of the change that is under way.
   bool owes_refresh = false;  ///< Whether an earlier run's full refresh did not get as far as this shard.
+  /// Set for `plan`. A table that the build would have made by now then counts as deployed.
+  Rehearsal* rehearsal = nullptr;
 
  private:
+  /// The node's table as the plan has it, where that is of another kind than `found`, which may be null.
+  std::optional<Table> foreseen(const TableName& name, const Table* found) const;
+
   Shared& shared_;
   std::string default_database_;
   std::map<std::string, bool> replicates_;
 };
 
 TableName name_of(const Node& node);
+/// The table that a rendered `materialized_view` model writes to. For any other node, its own.
+TableName target_of(const Node& node);
 /// The assignments for `settings` or `set`, with commas between. `settings` is a dict, or None.
 std::string assignments_of(const Value& settings);
 /// The settings that say how much a statement may take, and how it writes. The other settings may change its rows.

@@ -106,11 +106,6 @@ class ViewUpkeep final : public Upkeep {
   }
 
  private:
-  TableName target_of(const Node& view) const {
-    const std::optional<std::string> written = target_comment(view.compiled.body);
-    return written ? parse_name(*written, view.schema).value_or(name_of(view)) : name_of(view);
-  }
-
   void catch_up(Server& server, const TableName& target) const {
     const std::shared_ptr<const Deployment> known = server.known();
     const auto is_to_come = [&](const Node* node) {
