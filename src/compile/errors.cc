@@ -1,6 +1,7 @@
 #include "compile/errors.h"
 
 #include <algorithm>
+#include <array>
 
 namespace flowstone {
 namespace {
@@ -22,11 +23,56 @@ std::size_t literal_match(std::string_view line, std::string_view output) {
   }
 }
 
+/// Where the query has the name or the function that an error with no place speaks of; npos unless that is plain.
+std::size_t find_culprit(std::string_view query, std::string_view cause, SqlSyntax syntax) {
+  const std::vector<SqlToken> words = tokenize_sql(cause.substr(0, cause.find('\n')), syntax);
+  const auto mark = std::ranges::adjacent_find(words, [](const SqlToken& word, const SqlToken& next) {
+    return word.is_one_of("identifier function name") && !next.is_one_of("identifier with") &&
+           next.kind != SqlToken::Kind::kSymbol;
+  });
+  if (mark == words.end()) return std::string::npos;
+  const std::string quoted =
+      mark[1].is_name() ? mark[1].name() : std::string(mark[1].text.substr(1, mark[1].text.size() - 2));
+  const std::string name = split(quoted, '.').back();
+  constexpr auto kOperators = std::to_array<std::pair<std::string_view, char>>({{"plus", '+'},
+                                                                                {"minus", '-'},
+                                                                                {"multiply", '*'},
+                                                                                {"divide", '/'},
+                                                                                {"modulo", '%'},
+                                                                                {"equals", '='},
+                                                                                {"less", '<'},
+                                                                                {"greater", '>'},
+                                                                                {"lessOrEquals", '<'},
+                                                                                {"greaterOrEquals", '>'}});
+  const auto* const symbol = std::ranges::find(kOperators, name, &std::pair<std::string_view, char>::first);
+
+  const std::vector<SqlToken> tokens = tokenize_sql(query, syntax);
+  std::vector<std::size_t> found;
+  for (std::size_t at = 1; at < tokens.size(); ++at) {
+    const bool is_it = tokens[at].is_name() ? equal_ignoring_case(tokens[at].name(), name)
+                                            : symbol != kOperators.end() && tokens[at].is_symbol(symbol->second);
+    // A star after a word of SQL or a comma multiplies nothing.
+    const SqlToken& before = tokens[at - 1];
+    if (is_it && !before.is_word("as") &&
+        (tokens[at].is_name() || (!before.is_one_of("select distinct") && !contains(",(.", before.text))))
+      found.push_back(tokens[at].text.data() - query.data());
+  }
+  if (found.empty()) return std::string::npos;
+  // Each use of an unknown name is wrong, but only some call of a function.
+  const bool is_one_line = !contains(query.substr(found[0], found.back() - found[0]), "\n");
+  return is_one_line || !mark->is_word("function") ? found[0] : std::string::npos;
+}
+
 void point_at_source(Error& error, const Session& session, const Node& node) {
   const std::string& sent = session.failed_sql();
   const std::string_view query = trim(session.dialect().trim_query(node.compiled.code));
   const std::size_t start = query.empty() ? std::string::npos : sent.find(query);
-  if (start == std::string::npos || error.place.line == 0) return;
+  if (start == std::string::npos) return;
+  if (error.place.line == 0) {
+    const std::size_t culprit = find_culprit(query, error.cause, session.dialect().traits().syntax);
+    if (culprit == std::string::npos) return;
+    error.place = Source{"", sent}.place_at(start + culprit);
+  }
 
   const Source compiled{node.compiled.path, node.compiled.code};
   const int first = compiled.place_at(query.data() - node.compiled.code.data()).line;

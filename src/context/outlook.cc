@@ -204,7 +204,7 @@ std::string Outlook::pass(std::string_view sql, Strings* withheld) const {
     const bool only_binds =
         tokens[0].is_one_of("describe desc") &&
         std::ranges::none_of(tokens, [](const SqlToken& token) { return token.is_one_of("pivot pivot_wider"); });
-    if (!by_name_.empty())
+    if (!by_name_.empty() && !tokens[0].is_one_of("check exists show"))
       out.replace(statement, rewritten(statement, [&](std::size_t index) { return source(index, only_binds); }));
   }
   return sends ? out.text() : "";

@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/version.h"
 #include "engine/edits.h"
+#include "jinja/ops.h"
 
 namespace flowstone::maintain {
 namespace {
@@ -26,6 +27,9 @@ Maintenance::Maintenance(Session& session, Subject subject)
       subject_(std::move(subject)),
       started_(watcher_.now()) {}
 
+/// A definition is three hashes: of the node's logic, of its surroundings, and of the user.
+constexpr std::size_t kPartSize = 32;
+
 Plan Maintenance::plan(std::string forced) {
   std::optional<Record> stored;
   std::string doubt = doubt_in([&] {
@@ -34,8 +38,18 @@ Plan Maintenance::plan(std::string forced) {
     if (stored || !watcher_.guards_tables() || records_.admits()) look();
   });
   is_hopeless_ = !doubt.empty();
-  if (stored && stored->definition == definition_) record_ = stored;
-  is_redefined_ = stored && !record_ && !definition_.empty();
+  if (stored && !definition_.empty()) {
+    const auto differs = [&](std::size_t part) {
+      return stored->definition.size() != definition_.size() ||
+             stored->definition.compare(part * kPartSize, kPartSize, definition_, part * kPartSize, kPartSize) != 0;
+    };
+    is_redefined_ = differs(0);
+    // Another user's plan is of a build by the one who built it last, whose settings are not to be seen.
+    const bool is_for_other = session_.runtime().outlook != nullptr && differs(2);
+    if (!is_redefined_ && (is_for_other || stored->definition == definition_)) record_ = stored;
+    if (!is_redefined_ && !record_)
+      doubt = "the user, the settings, or the version of Flowstone or the engine has changed";
+  }
   if (!forced.empty()) doubt = std::move(forced);
   if (doubt.empty() && !stored) doubt = "there is no record of how it was built";
   if (doubt.empty() && !record_) doubt = "its query, its configs, a view that it reads or a setting has changed";
@@ -46,8 +60,7 @@ Plan Maintenance::plan(std::string forced) {
 
 void Maintenance::look() {
   Survey found = subject_.query.empty() ? Survey() : survey(session_, watcher_, subject_.query);
-  std::string text =
-      concat({flowstone_version(), "\n", watcher_.surroundings(session_), "\n", subject_.settings, "\n", found.text});
+  std::string text = concat({subject_.settings, "\n", found.text});
   inputs_.assign(found.inputs.size(), {});
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     const Watched& input = found.inputs[i];
@@ -56,7 +69,10 @@ void Maintenance::look() {
     Proof& proof = inputs_[i].proof.emplace(watcher_.prove(session_, input));
     if (!proof.digest) proof.digest = records_.digest_of(proof.layout);
   }
-  definition_ = sha256(text);
+  const std::string surroundings =
+      concat({flowstone_version(), "\n", watcher_.surroundings(session_), subject_.circumstances});
+  const std::string user = jinja::to_string(session_.runtime().target.settings["user"]);
+  definition_ = concat({sha256(text).substr(0, kPartSize), sha256(surroundings).substr(0, kPartSize), md5(user)});
   survey_ = std::move(found);
 }
 

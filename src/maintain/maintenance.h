@@ -17,6 +17,7 @@ struct Subject {
   std::optional<Relation> output;  ///< Nothing for a test.
   bool may_be_patched = false;
   jinja::Value config;
+  std::string circumstances;  ///< What the profile and the flags add to `settings`.
 };
 
 struct Plan {

@@ -88,12 +88,8 @@ Value all_but(const Value& dict, std::string_view keys) {
 /// All but the query that decides what the node's relation holds. Throws a Doubt if that cannot be told.
 std::string settings_of(Build& build) {
   const Node& node = build.node;
-  const Value& flags = build.invocation().args;
-  // A skipped node repeats no warning, so it is built again when warnings become errors.
-  std::string text =
-      json_of(Value::list({all_but(node.config, kCosmetic), node.fields["columns"], node.fields["constraints"],
-                           all_but(build.engine().public_settings(), kOfConnection), build.invocation().empty,
-                           flags["warn_error"], flags["warn_error_options"]}));
+  std::string text = json_of(Value::list(
+      {all_but(node.config, kCosmetic), node.fields["columns"], node.fields["constraints"], build.invocation().empty}));
   if (node.type == ResourceType::kSeed) {
     const std::string& root = build.manifest().find_package(node.package_name)->root;
     text += sha256(read_file(join_path(root, node.original_file_path)));
@@ -117,12 +113,12 @@ maintain::Subject subject_of(Build& build) {
   if (const std::string& macro = build.shared().get<Override>(build.session.runtime()).name; !macro.empty())
     throw Doubt(fmt::format("the project has its own `{}`", macro));
   const bool is_seed = build.node.type == ResourceType::kSeed;
-  return {build.relation.render(),
-          settings_of(build),
-          is_seed ? "" : std::string(build.query()),
-          build.relation,
-          !is_seed && build.node.materialized() == "table",
-          build.node.config};
+  const Value& flags = build.invocation().args;
+  return {build.relation.render(), settings_of(build), is_seed ? "" : std::string(build.query()), build.relation,
+          !is_seed && build.node.materialized() == "table", build.node.config,
+          // A skipped node repeats no warning, so it is built again when warnings become errors.
+          json_of(Value::list({all_but(build.engine().public_settings(), kOfConnection), flags["warn_error"],
+                               flags["warn_error_options"]}))};
 }
 
 bool is_recorded(Session& session, const std::string& node) {

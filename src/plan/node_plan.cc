@@ -48,7 +48,8 @@ class NodePlan {
         throw;
       }
     }
-    if (!session_.withheld().empty() && node_.is_refable())
+    const auto is_users = [](const std::string& statement) { return !contains(statement, "_flowstone"); };
+    if (node_.is_refable() && std::ranges::any_of(session_.withheld(), is_users))
       out_.notes.emplace_back("Its hooks or its template would write, which the plan has left out.");
     return node_.is_refable() ? conclude() : Effect();
   }
@@ -206,9 +207,22 @@ class NodePlan {
     if (adds) query_.clear();
   }
 
+  /// A view is stored without the name of its own database.
+  std::string without_database(std::string_view query) const {
+    const std::vector<SqlToken> tokens = tokenize_sql(query, dialect_.traits().syntax);
+    Splice out(query);
+    for (std::size_t at = 0; dialect_.traits().databases && at + 3 < tokens.size(); ++at) {
+      if (tokens[at].is_name() && tokens[at + 1].is_symbol('.') && tokens[at + 3].is_symbol('.') &&
+          dialect_.same_name(tokens[at].name(), build_.relation.database))
+        out.replace({tokens[at].text.data(), tokens[at + 1].end()}, "");
+    }
+    return out.text();
+  }
+
   void plan_view() {
     is_redefined_ =
-        setting_.view == nullptr || !dialect_.inspector().is_same_query(session_, setting_.view->query, query_);
+        setting_.view == nullptr ||
+        !dialect_.inspector().is_same_query(session_, without_database(setting_.view->query), without_database(query_));
     const auto is_same = [](const Column& a, const Column& b) { return a.name == b.name && a.type == b.type; };
     if (is_redefined_) {
       decide(Action::kRebuild, "its query has changed");

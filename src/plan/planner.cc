@@ -4,6 +4,7 @@
 
 #include "compile/compile.h"
 #include "compile/errors.h"
+#include "maintain/records.h"
 #include "manifest/views.h"
 #include "materialize/materialize.h"
 
@@ -80,12 +81,13 @@ void Planner::step(Session& session, Node& node) {
   std::unique_lock lock(mutex_);
   const Setting setting{above(node), stored_view(node), hook_names_, diffs_ ? comparer_.get() : nullptr, position};
   lock.unlock();
-  session.keeps_connection = diffs_;
+  if (diffs_ && !std::exchange(session.keeps_connection, true)) {
+    // The records are judged by the settings of a build, and not by those of a comparison.
+    maintain::doubt_in([&] { runtime_.engine.watcher().surroundings(session); });
+    comparer_->prepare(session, Node(), /*read_only=*/true);
+  }
   Effect effect;
-  on_node(session, node, [&] {
-    if (diffs_ && !std::exchange(is_comparer_ready_, true)) comparer_->prepare(session, Node(), /*read_only=*/true);
-    effect = plan_node(session, node, setting, forecasts_[position]);
-  });
+  on_node(session, node, [&] { effect = plan_node(session, node, setting, forecasts_[position]); });
   lock.lock();
   effects_[position] = effect;
 }

@@ -40,7 +40,6 @@ class Planner {
   const std::vector<bool> selected_;
   const bool diffs_;
   std::unique_ptr<Comparer> comparer_;
-  bool is_comparer_ready_ = false;
   std::multimap<std::string, StoredView> views_;  ///< By their own names, in lower case.
   std::set<const Node*> fed_;                     ///< The shared targets of the selected materialized views.
   Strings hook_names_;

@@ -108,9 +108,7 @@ def test_materialized_views_feed_their_targets(server_project):
         p,
         t=target(),
         feed=view(f"select id, v * 2 as v from {source}", to="t"),
-        two=view(
-            sections(a=f"select id, v from {source}", b=f"select toInt64(id) as v, toUInt64(0) as id from {source}")
-        ),
+        two=view(sections(a=f"select id, v from {source}", b=f"select id, toInt64(id) as v from {source}")),
         below=model("select v from {{ ref('t') }}"),
     )
     nodes = traced(p)

@@ -87,7 +87,7 @@ def test_a_type_error_shows_far_below_its_cause(p):
     write_chain(p, "id, customer, concat('x', cast(amount as varchar)) as amount")
     entries = plan(p, code=1)
     assert [column["name"] for column in entries["wide"]["columns"]["retyped"]] == ["amount"]
-    assert entries["total"]["action"] == "stop"
+    assert (entries["total"]["action"], entries["total"]["error"]["line"]) == ("stop", 3)
 
 
 def test_a_view_that_is_not_selected_passes_the_change_on(p):

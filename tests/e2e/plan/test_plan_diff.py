@@ -52,15 +52,15 @@ def test_a_column_of_another_type_is_compared_as_text(p):
 
 @pytest.mark.parametrize("more", ["", ", 1 as more"])
 def test_an_increment_is_counted_beside_a_full_refresh(p, more):
-    def write(amount):
-        query = f"select id, {amount} as amount from {ORDERS} {{% if is_incremental() %}} where id > 2 {{% endif %}}"
+    def write(columns):
+        query = f"select id, {columns} from {ORDERS} o {{% if is_incremental() %}} where id > 2 {{% endif %}}"
         write_models(p, log=model(query, "incremental", unique_key="id", on_schema_change="append_new_columns"))
 
     write("amount")
     write_models(p, total=model("select 1 as one, sum(amount) as total from {{ ref('log') }}"))
     p.run("build")
     p.query("insert into orders values (4, 2, 40)")
-    write(f"amount * 2 as twice{more}, amount * 2".removeprefix("" if more else "amount * 2 as twice, "))
+    write(f"o.amount * 2 as amount{more}")
     entries = plan(p, "--diff")
     assert counts(entries["log"]["diff"]) == (1, 0, 1)
     assert counts(entries["log"]["full_refresh_diff"]) == (1, 0, 3)

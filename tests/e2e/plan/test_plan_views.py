@@ -31,6 +31,7 @@ def test_a_whole_pipeline_that_does_not_exist_yet(s):
     write_models(s, raw=model(select()), t=target(), feed=view("select id, v from {{ ref('raw') }}", to="t"))
     write_models(s, down=view("select id, v from {{ ref('t') }}"))
     assert actions_of(plan(s)) == dict.fromkeys(["raw", "t", "feed", "down"], "create")
+    assert [entry["notes"] for entry in plan(s).values()] == [[]] * 4
     deploy(s)
     assert plan(s)["feed"]["action"] == "unchanged"
     assert actions_of(plan(s, "--full-refresh")) == dict.fromkeys(["raw", "t", "feed", "down"], "rebuild")

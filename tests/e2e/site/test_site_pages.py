@@ -2,15 +2,14 @@
 
 import base64
 import json
-import shutil
 
 import pytest
 from bench.projects import Dag
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from support.site import card, focus_on, search
 
 pytestmark = pytest.mark.outside
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 PIXEL = base64.b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")
 
 SHOP = {
@@ -40,47 +39,6 @@ SHOP = {
 }
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        expect.set_options(timeout=60_000)
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a project's site. The test fails if the page then asks for anything, or reports an error."""
-    trouble = []
-
-    def open_site(project, **options):
-        page = browser.new_page(viewport={"width": 1280, "height": 800}, **options)
-        page.set_default_timeout(60_000)
-        page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error.message))
-        page.goto((project.root / "target/index.html").as_uri())
-        return page
-
-    yield open_site
-    for context in browser.contexts:
-        context.close()
-    assert trouble == []
-
-
-def card(page, name):
-    return page.locator(".card").get_by_role("link", name=name, exact=True)
-
-
-def focus_on(page, selection):
-    page.get_by_label("Selection").fill(selection)
-    page.keyboard.press("Enter")
-
-
-def search(page, query):
-    page.get_by_label("Search").fill(query)
-    return page.get_by_label("Results").get_by_role("link")
-
-
 def test_search_a_model_and_its_lineage(project, visit):
     project.write(SHOP)
     project.run("build")
@@ -104,7 +62,7 @@ def test_search_a_model_and_its_lineage(project, visit):
     expect(page.get_by_label("Rows written").locator("strong")).to_have_text("3")
     expect(page.get_by_label("Time")).to_contain_text("s")
     expect(page.get_by_label("Last verify")).to_contain_text("drift1 missing")
-    expect(page.get_by_label("Columns").locator("tbody tr")).to_have_text(
+    expect(page.get_by_role("region", name="Columns").locator("tbody tr")).to_have_text(
         ["idINTEGERThe key. unique", "amountINTEGERnot_null"]
     )
     expect(page.get_by_role("region", name="Tests")).to_contain_text("warn: 1 row")
@@ -180,7 +138,7 @@ def test_markup_stays_text_and_secrets_stay_out(project, visit):
     expect(prose.get_by_role("link", name="elsewhere")).to_have_attribute("href", "https://example.invalid/a.png")
     expect(page.locator("main :is(script, style, iframe, [onerror], [href^=javascript])")).to_have_count(0)
     expect(page.locator(".code pre")).to_contain_text(script)
-    expect(page.get_by_label("Columns")).to_contain_text(image)
+    expect(page.get_by_role("region", name="Columns")).to_contain_text(image)
     assert page.evaluate("window.ran") is None
 
 
@@ -205,6 +163,7 @@ def test_five_thousand_models_open_as_folders(project, visit):
     project.run("docs", "generate", "--no-compile", "--empty-catalog")
     page = visit(project)
     expect(page.locator(".card")).to_have_count(100)
+    page.get_by_role("button", name="Fit").click()
     card(page, "g7").click()
     expect(page.locator(".card")).to_have_count(50)
     search(page, "m04321").first.click()
