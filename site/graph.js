@@ -152,7 +152,9 @@ export function drawGraph(picture, inPage) {
   traceLineage(scene, cards, flows);
 
   const frame = svg('svg', { class: 'frame', tabindex: 0, 'aria-label': 'Lineage graph' }, scene);
-  const first = picture.cards.filter((card) => !card.isOutside).reduce((a, b) => (boxOf(b).x < boxOf(a).x ? b : a));
+  /** @param {Card} card */
+  const distance = (card) => boxOf(card).x + Math.abs(boxOf(card).y - layout.height / 2) / layout.height;
+  const first = picture.cards.reduce((a, b) => (distance(b) < distance(a) ? b : a));
   const failing = picture.cards.find((card) => card.health === 'bad' && !card.isOutside);
   const centre = picture.cards.find((card) => card.marked) ?? failing ?? first;
   const hasRows = picture.cards.some((card) => card.rows);

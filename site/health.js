@@ -65,12 +65,12 @@ export function driftOf(verdict) {
  */
 
 /**
- * An error's first line names only its kind and its subject.
+ * An error's first lines name only its kind and its subject.
  * @param {string} message
  */
 function gistOf(message) {
-  const [first, second] = message.split('\n').map((line) => line.trim()).filter(Boolean);
-  return (/ Error( in .*)?$/.test(first ?? '') && second) || first || '';
+  const lines = message.split('\n').map((line) => line.trim());
+  return lines.find((line) => line && !/( Error( in .*)?|error:)$/.test(line)) ?? message.trim();
 }
 
 /** @type {(item: Node | Check, project: Project) => Trouble[]} */

@@ -107,6 +107,25 @@ function addGrid(layout, loose) {
 }
 
 /**
+ * Puts boxes in a column beside the rest. Lanes for all their flows would push the other cards far apart.
+ * @param {Layout} layout
+ * @param {Box[]} side
+ * @param {boolean} isLeft
+ */
+function addSide(layout, side, isLeft) {
+  if (side.length === 0) return;
+  const width = Math.max(...side.map((box) => box.width));
+  const room = width + 5 * GAP;
+  for (const box of isLeft ? [...layout.boxes.values(), ...[...layout.crossings.values()].flat()] : []) box.x += room;
+  layout.width += room;
+  const step = CARD_HEIGHT + GAP;
+  const top = Math.max(0, (layout.height - side.length * step) / 2) + CARD_HEIGHT / 2;
+  const x = isLeft ? width / 2 : layout.width - width / 2;
+  side.forEach((box, index) => Object.assign(box, { x, y: top + index * step, width }));
+  layout.height = Math.max(layout.height, side.length * step);
+}
+
+/**
  * @param {Picture} picture
  * @param {(card: Card) => number} widthOf The least that a card needs.
  */
@@ -114,8 +133,14 @@ export function layOut({ cards, flows }, widthOf) {
   /** @param {Card} card */
   const heightOf = ({ rows = [] }) => CARD_HEIGHT + (rows.length > 0 ? rows.length * ROW_HEIGHT + 6 : 0);
   const boxes = new Map(cards.map((card) => [card, { x: 0, y: 0, width: widthOf(card), height: heightOf(card) }]));
-  const connected = new Set(flows.flatMap(({ from, to }) => [from, to]));
-  const layout = layOutConnected({ cards: cards.filter((card) => connected.has(card)), flows }, boxes);
-  addGrid(layout, [...boxes].flatMap(([card, box]) => (connected.has(card) ? [] : [box])));
+  const inner = flows.filter(({ from, to }) => !from.isOutside && !to.isOutside);
+  const connected = new Set(inner.flatMap(({ from, to }) => [from, to]));
+  const layout = layOutConnected({ cards: cards.filter((card) => connected.has(card)), flows: inner }, boxes);
+  /** @param {(card: Card) => boolean | undefined} isWanted */
+  const boxesOf = (isWanted) => [...boxes].flatMap(([card, box]) => (isWanted(card) ? [box] : []));
+  addGrid(layout, boxesOf((card) => !connected.has(card) && !card.isOutside));
+  const feeding = new Set(flows.map(({ from }) => from));
+  addSide(layout, boxesOf((card) => card.isOutside && feeding.has(card)), true);
+  addSide(layout, boxesOf((card) => card.isOutside && !feeding.has(card)), false);
   return layout;
 }

@@ -13,7 +13,7 @@ import { troublePanel } from './troubles.js';
 
 /** @param {string} selection */
 function selectionBox(selection) {
-  const placeholder = 'Focus on a selection: +orders+, tag:daily, column:orders.amount';
+  const placeholder = 'Select: +orders+, tag:daily, column:orders.amount';
   const input = html('input', { value: selection, placeholder, spellcheck: 'false', 'aria-label': 'Selection' });
   input.addEventListener('keydown', (event) => {
     if (event.key === 'Enter') location.hash = graphLink(input.value.trim());

@@ -44,7 +44,8 @@ const FLOWS_INTO_GROUP = 2;
 export function nodeCard(node, marked) {
   const { run, colour, label: title } = node;
   const form = formOf(node);
-  const outcome = run && (run.status === 'success' ? duration(run.seconds) : run.status);
+  const status = run?.age === undefined ? run?.status : run.status === 'pass' ? 'fresh' : 'stale';
+  const outcome = run && (status === 'success' ? duration(run.seconds) : status);
   const caption = outcome ? `${form} · ${run.edited ? 'edited' : outcome}` : form;
   const links = { link: nodeLink(node), focus: focusLink(node), columns: node.columns && columnLink(node) };
   return { title, caption, form, ...links, colour, health: healthOf([node]), marked };

@@ -30,6 +30,7 @@ void note_stop(plan::Forecast& forecast, const NodeResult& result) {
 Value make_plan(const Job& job, Workspace& workspace, const NodeSet& selected) {
   Runtime& runtime = *workspace.project().runtime;
   const Graph& graph = workspace.graph();
+  workspace.project().timings.start("plan nodes");
   plan::Planner planner(runtime, selected, job.is_on("diff"));
   planner.start(Sessions(runtime, 1)[0], find_hooks(runtime.manifest, "on-run-start"));
 

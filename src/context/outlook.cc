@@ -110,26 +110,28 @@ std::string Outlook::rewritten(std::string_view sql, const SourceOf& source_of) 
   const std::vector<Mention> found = mentions(tokens);
   Splice out(sql);
   for (const auto& [first, last, index] : found) {
+    const std::string source = source_of(index);
+    if (source.empty()) continue;
     const std::string_view text(tokens[first].text.data(), tokens[last].end());
     const auto follows = [&](std::string_view words) { return first > 0 && tokens[first - 1].is_one_of(words); };
     std::size_t next = last + 1;
     if (next < tokens.size() && tokens[next].is_symbol('.')) {
       out.replace(text, tokens[last].text);
     } else if (follows("in describe desc table summarize")) {
-      out.replace(text, fmt::format("(select * from {})", source_of(index)));
+      out.replace(text, fmt::format("(select * from {})", source));
     } else if (next < tokens.size() && tokens[next].starts_alias()) {
-      out.replace(text, source_of(index));
+      out.replace(text, source);
       next += tokens[next].is_word("as") ? 2 : 1;
     } else {
-      out.replace(text, concat({source_of(index), " as ", tokens[last].text}));
+      out.replace(text, concat({source, " as ", tokens[last].text}));
     }
     if (next < tokens.size() && tokens[next].is_word("final")) out.replace(tokens[next].text, "");
   }
   return found.empty() || syntax == SqlSyntax::kStandard ? out.text() : without_prewhere(out.text());
 }
 
-void Outlook::foresee(const Relation& relation, Columns columns, std::string_view query) {
-  StandIn stand_in{relation, std::move(columns)};
+void Outlook::foresee(const Relation& relation, Columns columns, std::string_view query, bool has_them) {
+  StandIn stand_in{relation, std::move(columns), has_them};
   const std::lock_guard lock(mutex_);
   stand_in.query = rewritten(on_one_line(query, dialect_.traits().syntax), [&](std::size_t index) {
     stand_in.reads.insert(index);
@@ -149,6 +151,7 @@ std::string Outlook::source(std::size_t index, bool only_binds) const {
   const auto is_empty = [&](const StandIn& stand_in) {
     return stand_in.query.empty() || (only_binds && !stand_in.columns.empty());
   };
+  if (only_binds && stand_ins_[index].has_them) return "";
   if (is_empty(stand_ins_[index])) return concat({"(", dialect_.no_rows(stand_ins_[index].columns), ")"});
   Strings ctes;
   for (std::set<std::size_t> open = {index}; !open.empty();) {
@@ -185,6 +188,13 @@ bool Outlook::writes(const Tokens& tokens) const {
     if (is_word(at, "update create copy") && tokens[at + 1].starts_alias() && !is_word(at + 1, "from as")) return true;
   }
   return false;
+}
+
+QueryResult Outlook::remembered(const std::string& key, const std::function<QueryResult()>& ask) {
+  if (const std::shared_lock lock(mutex_); answers_.contains(key)) return answers_.at(key);
+  QueryResult answer = ask();
+  const std::lock_guard lock(mutex_);
+  return answers_[key] = std::move(answer);
 }
 
 std::string Outlook::pass(std::string_view sql, Strings* withheld) const {

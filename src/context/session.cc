@@ -171,7 +171,12 @@ QueryResult Session::send(std::string_view sql, std::string_view shown, Fetch fe
     line.set_reach(reach_);
     if (auto* aware = dynamic_cast<AuthorshipAware*>(&line))
       aware->attribute(authorship_of(runtime_, node_, from_template));
-    QueryResult result = line.execute(sql, fetch);
+    // What a node has sent may change what its statements mean.
+    const bool is_stable = runtime_.outlook != nullptr && node_ != nullptr && sql.starts_with("describe ");
+    const auto execute = [&] { return line.execute(sql, fetch); };
+    QueryResult result = is_stable ? runtime_.outlook->remembered(
+                                         fmt::format("{} {} {}", node_->unique_id, transcript_.size(), sql), execute)
+                                   : execute();
     if (!line.in_transaction()) undo_.clear();
     return result;
   } catch (Error& error) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -131,6 +132,8 @@ class Comparer {
 
   /// The views that have one of these names, in any schema.
   virtual std::vector<StoredView> views(Executor& db, const Strings& names) const = 0;
+  /// The columns of all tables by their rendered names, if one statement can tell what describing each would.
+  virtual std::unordered_map<std::string, Columns> table_columns(Executor& /*db*/) const { return {}; }
   /// Whether the query parses, and all its names exist. Asking ends no transaction.
   virtual bool accepts(Executor& db, std::string_view query) const = 0;
 

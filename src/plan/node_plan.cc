@@ -192,7 +192,8 @@ class NodePlan {
 
   void read_stored() {
     try {
-      if (!type_.empty()) out_.stored = session_.describe(build_.relation);
+      if (!type_.empty())
+        out_.stored = setting_.table != nullptr ? *setting_.table : session_.describe(build_.relation);
     } catch (const Error& error) {
       // A view that has lost its table has no columns, and a build replaces it all the same.
       if (error.kind != ErrorKind::kDatabase || type_ == "table") throw;
@@ -352,7 +353,8 @@ class NodePlan {
     const bool is_other = effect.redefined != nullptr || (type_ == "view" && outlook_.is_read_by(query_));
     if (rows.empty() && !keeps_rows && (differs || is_other)) rows = query_;
     if (rows.empty() && differs && !out_.stored.empty() && !out_.columns.empty()) rows = kept_rows();
-    if (!out_.columns.empty() && (differs || !rows.empty())) outlook_.foresee(build_.relation, out_.columns, rows);
+    if (!out_.columns.empty() && (differs || !rows.empty()))
+      outlook_.foresee(build_.relation, out_.columns, rows, !differs && type_ == next_type());
     if (holds_query() && out_.action != Action::kUnchanged) session_.note(build_.relation, next_type());
     return effect;
   }

@@ -24,6 +24,7 @@ struct Effect {
 struct Setting {
   Effect inputs;
   const StoredView* view = nullptr;  ///< The view that the database has under the node's name, or null.
+  const Columns* table = nullptr;    ///< The columns of the table that has the node's name, if they are known.
   const Strings& hook_names;         ///< What the project's start hooks would have made, in lower case.
   Comparer* comparer = nullptr;      ///< Set under `--diff`.
   std::size_t serial = 0;            ///< The node's position in the manifest.

@@ -4,6 +4,8 @@
 
 #include "compile/compile.h"
 #include "compile/errors.h"
+#include "context/adapter.h"
+#include "jinja/ops.h"
 #include "maintain/records.h"
 #include "manifest/views.h"
 #include "materialize/materialize.h"
@@ -27,6 +29,7 @@ void Planner::start(Session& session, std::span<Node* const> hooks) {
     add_missing(hook_names_, names_made_by(session.withheld(), session.dialect().traits().syntax));
   }
   session.start_node(nullptr);
+  tables_ = comparer_->table_columns(session);
   Strings names;
   for (const Node& node : runtime_.manifest.nodes) {
     if (node.materialized() == "view") names.push_back(node.alias);
@@ -46,6 +49,28 @@ const StoredView* Planner::stored_view(const Node& node) const {
       return &at->second;
   }
   return nullptr;
+}
+
+const Columns* Planner::stored_table(const Node& node) const {
+  const auto found = node.is_refable() ? tables_.find(runtime_.relation_of(node).render()) : tables_.end();
+  return found != tables_.end() ? &found->second : nullptr;
+}
+
+std::string Planner::shape_of(const Node& test) const {
+  const Value& metadata = test.fields["test_metadata"];
+  const std::string name = jinja::to_string(metadata["name"]);
+  const Node* subject = runtime_.manifest.find(jinja::to_string(test.fields["attached_node"]));
+  if ((name != "unique" && name != "not_null") || subject == nullptr || !selected_[position_of(*subject)] ||
+      metadata["namespace"].truthy() || metadata["kwargs"].as_dict().size() != 2 || test.config["where"].truthy() ||
+      has_override(runtime_, "test_" + name, test.package_name) ||
+      has_override(runtime_, "get_where_subquery", test.package_name))
+    return "";
+  const Columns& next = forecasts_[position_of(*subject)].columns;
+  const Columns* columns =
+      next.empty() && forecasts_[position_of(*subject)].action == Action::kUnchanged ? stored_table(*subject) : &next;
+  const std::string column = jinja::to_string(metadata["kwargs"]["column_name"]);
+  const Column* found = columns != nullptr ? runtime_.engine.dialect().find_column(*columns, column) : nullptr;
+  return found != nullptr ? concat({name, " ", column, " ", found->type}) : "";
 }
 
 Effect Planner::above(const Node& node) {
@@ -77,9 +102,12 @@ Effect Planner::effect_of(const Node& node) {
 void Planner::step(Session& session, Node& node) {
   if (node.is_ephemeral()) return compile_node(session, node);
   if (!node.is_refable() && node.type != ResourceType::kTest && node.type != ResourceType::kFunction) return;
+  const std::string shape = node.type == ResourceType::kTest ? shape_of(node) : "";
   const std::size_t position = position_of(node);
   std::unique_lock lock(mutex_);
-  const Setting setting{above(node), stored_view(node), hook_names_, diffs_ ? comparer_.get() : nullptr, position};
+  if (bound_.contains(shape)) return;
+  const Setting setting{
+      above(node), stored_view(node), stored_table(node), hook_names_, diffs_ ? comparer_.get() : nullptr, position};
   lock.unlock();
   if (diffs_ && !std::exchange(session.keeps_connection, true)) {
     // The records are judged by the settings of a build, and not by those of a comparison.
@@ -90,6 +118,8 @@ void Planner::step(Session& session, Node& node) {
   on_node(session, node, [&] { effect = plan_node(session, node, setting, forecasts_[position]); });
   lock.lock();
   effects_[position] = effect;
+  // A test that was excused has a note.
+  if (!shape.empty() && forecasts_[position].notes.empty()) bound_.insert(shape);
 }
 
 bool Planner::reaches(const Node& exposure) {

@@ -31,6 +31,9 @@ class Planner {
  private:
   std::size_t position_of(const Node& node) const { return runtime_.manifest.position_of(node.unique_id).value_or(0); }
   const StoredView* stored_view(const Node& node) const;
+  const Columns* stored_table(const Node& node) const;
+  /// For a built-in test that reads one column and nothing else, all that decides whether it binds. Otherwise "".
+  std::string shape_of(const Node& test) const;
   // The caller holds the mutex for these.
   Effect above(const Node& node);
   Effect effect_of(const Node& node);
@@ -41,11 +44,13 @@ class Planner {
   const bool diffs_;
   std::unique_ptr<Comparer> comparer_;
   std::multimap<std::string, StoredView> views_;  ///< By their own names, in lower case.
-  std::set<const Node*> fed_;                     ///< The shared targets of the selected materialized views.
+  std::unordered_map<std::string, Columns> tables_;
+  std::set<const Node*> fed_;  ///< The shared targets of the selected materialized views.
   Strings hook_names_;
   std::vector<Forecast> forecasts_;
   std::mutex mutex_;
   std::vector<std::optional<Effect>> effects_;
+  std::set<std::string> bound_;  ///< The shapes of the tests that have been bound.
 };
 
 }  // namespace flowstone::plan

@@ -20,6 +20,8 @@ SIZES = {
     w.OneModel: 5_000,
     w.Hook: 5_000,
     w.Build: 300,
+    w.Rebuild: 1_000,
+    w.Plan: 1_000,
     w.Seed: 200_000,
     w.Increment: 10_000_000,
     w.FullRefresh: 10_000_000,
@@ -72,9 +74,9 @@ def compare(chosen, root, server, options):
         results[workload] = samples
 
         own, judged = samples[FLOWSTONE.name], ["", ""]
-        if kind is w.Verify:
-            refresh = next((found for other, found in results.items() if type(other) is w.FullRefresh), {})
-            base, floor, against = refresh.get(FLOWSTONE.name), 1 / 3, "the full refresh"
+        if kind.base:
+            own_base = next((found for other, found in results.items() if type(other) is kind.base), {})
+            base, floor, against = own_base.get(FLOWSTONE.name), kind.floor, "the " + kind.base.title.split(",")[0]
         else:
             against = workload.peers[0].name if workload.peers else ""
             base, floor = samples.get(against), workload.floor

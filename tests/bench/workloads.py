@@ -16,6 +16,7 @@ class Workload:
     arguments = ()
     peers = (DBT2, DBT1)
     floor = None  # How many times as fast as the first peer Flowstone must be.
+    base = None  # A workload of Flowstone's own, which the floor is of in place of a peer.
     most_megabytes = None
     place = None  # Workloads with the same place share each tool's folder, and so its cache of the parse.
 
@@ -135,6 +136,35 @@ class Build(Parse):
         return [sql for index in range(self.size) for sql in [self.dag.create(index), *self.dag.tests(index)]]
 
 
+class Rebuild(Build):
+    title = "build, {size:,} models below an edited one"
+    peers, floor, place = (), None, "edited"
+
+    def set_up(self, folder, tool):
+        super().set_up(folder, tool)
+        if not (folder / "before.duckdb").exists():
+            tool.run(folder, "build")
+            shutil.copy(folder / "bench.duckdb", folder / "before.duckdb")
+            root = folder / self.dag.path(0)
+            root.write_text(root.read_text().replace("select", "select 1 as more,", 1))
+
+    def reset(self, folder):
+        shutil.copy(folder / "before.duckdb", folder / "bench.duckdb")
+
+    def statements(self, folder):
+        return []
+
+
+class Plan(Rebuild):
+    title = "plan, {size:,} models below an edited one"
+    arguments = ("plan",)
+    base, floor = Rebuild, 5
+
+    def check(self, folder):
+        nodes = json.loads((folder / "target/plan.json").read_bytes())["nodes"]
+        assert len(nodes) == self.size and [column["name"] for column in nodes[0]["columns"]["added"]] == ["more"]
+
+
 class Chain(Build):
     title = "build, a chain of {size:,} models"
     make_dag = Dag.chain
@@ -211,6 +241,7 @@ class FullRefresh(Increment):
 class Verify(FullRefresh):
     title = "verify, {size:,} rows"
     arguments = ("verify",)
+    base, floor = FullRefresh, 1 / 3
 
     def reset(self, folder):
         super().reset(folder)

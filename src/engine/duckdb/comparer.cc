@@ -119,6 +119,19 @@ class DuckComparer final : public Comparer {
     return found;
   }
 
+  /// The catalog's columns of a view are those that it had when it was made.
+  std::unordered_map<std::string, Columns> table_columns(Executor& db) const override {
+    std::unordered_map<std::string, Columns> tables;
+    for (const jinja::Values& row : db.lookup(
+             "select database_name, schema_name, table_name, column_name, data_type from system.main.duckdb_columns() "
+             "where table_oid in (select table_oid from system.main.duckdb_tables()) order by column_index")) {
+      const auto quoted = [&](std::size_t i) { return dialect_.quote(row[i].as_string()); };
+      tables[concat({quoted(0), ".", quoted(1), ".", quoted(2)})].push_back(
+          {std::string(row[3].as_string()), std::string(row[4].as_string())});
+    }
+    return tables;
+  }
+
   /// A statement that fails would end the transaction. A plan that only cannot be serialized has been bound.
   bool accepts(Executor& db, std::string_view query) const override {
     return db

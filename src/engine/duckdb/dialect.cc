@@ -237,10 +237,13 @@ class DuckDialect final : public Dialect, public Inspector {
   sql::Tree parse(Executor& db, std::string_view query) const override { return parse_query(db, query); }
   bool is_same_query(Executor& db, std::string_view a, std::string_view b) const override {
     try {
-      const auto printed = [&](std::string_view query) {
-        return fmt::format("json_deserialize_sql(json_serialize_sql({}))", literal(query));
+      const auto print = [&](std::string_view query) {
+        const std::string question = fmt::format("select json_deserialize_sql(json_serialize_sql({}))", literal(query));
+        return std::string(db.lookup(question).at(0).at(0).as_string());
       };
-      return db.lookup(fmt::format("select {} = {}", printed(a), printed(b))).at(0).at(0).truthy();
+      // A stored view is printed already.
+      const std::string second = print(b);
+      return trim(a) == second || print(a) == second;
     } catch (const Error& error) {
       if (error.kind != ErrorKind::kDatabase) throw;
       return false;

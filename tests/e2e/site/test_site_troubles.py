@@ -69,6 +69,7 @@ def test_the_opening_page_leads_to_each_cause(p, visit):
     break_shop(p)
     page = visit(p)
     expect(problems(page).locator("h2")).to_have_text("5 failed · 1 drifted · 1 stale · 3 skipped")
+    expect(problems(page).locator(".trouble", has_text="hook")).to_contain_text("no_such_table")
     picture(page, f"troubles-{p.engine}")
     expect(follow(page, "broken").locator(".problem")).to_contain_text("models/broken.sql:2")
     expect(follow(page, "shop-on-run-end-0").locator(".problem")).to_contain_text("no_such_table")
