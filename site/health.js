@@ -2,7 +2,7 @@
 
 /** @import {Check, Item, Node, Outcome, Project, Verdict} from './project.js' */
 import { age, countOf } from './format.js';
-import { formOf } from './project.js';
+import { formOf, shortLabel } from './project.js';
 
 /** @typedef {'good' | 'warn' | 'bad'} Health */
 
@@ -82,7 +82,8 @@ function runTrouble(item, project) {
     return [{ kind: 'stale', item, outcome, cause: `Its newest row was ${age(outcome.age)} old.` }];
   }
   if (status === 'skipped' || status === 'interrupted') {
-    const blocker = project.byId.get(outcome.blocked_by ?? '')?.label ?? outcome.blocked_by;
+    const failed = project.byId.get(outcome.blocked_by ?? '');
+    const blocker = failed ? shortLabel(failed) : outcome.blocked_by;
     return [{ kind: 'skipped', item, outcome, cause: blocker ? `${blocker} failed.` : 'The run was stopped.' }];
   }
   const found = item.kind === 'test' && status !== 'error' && `It found ${countOf(failures ?? 0, 'row')}.`;

@@ -167,3 +167,12 @@ export function groupBy(items, keyOf) {
 export function formOf({ kind, materialized }) {
   return kind === 'operation' ? 'hook' : ((kind === 'model' && materialized) || kind).replaceAll('_', ' ');
 }
+
+/**
+ * A generic test's name spells out all its arguments, so it is called "unique on orders.id" here.
+ * @param {Node | Check} item
+ */
+export function shortLabel(item) {
+  if (!('subjects' in item) || !item.test || item.subjects.length !== 1) return item.label;
+  return `${item.test} on ${[item.subjects[0].label, item.column].filter(Boolean).join('.')}`;
+}

@@ -121,7 +121,7 @@ export function sidebar(project) {
     html('header', {}, html('a', { class: 'brand', href: graphLink() }, icon('logo'), title), menu),
     searchBox(project, tree),
     tree,
-    html('footer', {}, `Made by Flowstone, ${moment(project.generated)}`),
+    html('footer', {}, `Flowstone, ${moment(project.generated)}`),
   );
   aside.addEventListener('input', () => unfold(true));
   aside.addEventListener('click', ({ target }) => target instanceof Element && target.closest('a') && unfold(false));

@@ -5,7 +5,7 @@
 import { html, icon } from './dom.js';
 import { countOf, moment } from './format.js';
 import { doubtOf, healthOfOutcome, troublesOf } from './health.js';
-import { formOf, groupBy } from './project.js';
+import { formOf, groupBy, shortLabel } from './project.js';
 import { nodeLink } from './routes.js';
 
 const KINDS = ['failed', 'drifted', 'stale', 'warned', 'skipped'];
@@ -14,13 +14,14 @@ const KINDS = ['failed', 'drifted', 'stale', 'warned', 'skipped'];
 function row({ kind, item, outcome, cause }) {
   const subjects = 'subjects' in item ? item.subjects : [];
   const doubt = doubtOf(outcome, outcome === item.verify ? [item] : subjects);
-  const about = subjects.length > 0 ? ` on ${subjects.map((subject) => subject.label).join(', ')}` : '';
+  const label = shortLabel(item);
+  const about = subjects.length > 0 && label === item.label ? ` on ${subjects.map(shortLabel).join(', ')}` : '';
   const form = formOf(item);
   return html(
     'a',
     { class: 'trouble', href: nodeLink(item) },
     html('span', { class: `badge ${healthOfOutcome(outcome)}` }, kind),
-    html('span', { class: 'who' }, icon(form), html('b', {}, item.label), html('small', {}, form + about)),
+    html('span', { class: 'who' }, icon(form), html('b', {}, label), html('small', {}, form + about)),
     html('span', { class: 'cause' }, cause),
     html('small', {}, [moment(outcome.at), doubt].filter(Boolean).join(', ')),
   );
@@ -31,7 +32,7 @@ function row({ kind, item, outcome, cause }) {
  * @param {Trouble[]} skipped
  */
 function folded(skipped) {
-  const names = skipped.slice(0, 3).map(({ item }) => item.label);
+  const names = skipped.slice(0, 3).map(({ item }) => shortLabel(item));
   const more = skipped.length > names.length ? ` and ${skipped.length - names.length} more` : '';
   const summary = html(
     'summary',

@@ -58,10 +58,10 @@ def problems(page):
     return page.get_by_label("Problems")
 
 
-def follow(page, name):
+def follow(page, name, title=None):
     page.get_by_role("link", name="shop").first.click()
     problems(page).get_by_role("link").filter(has=page.get_by_text(name, exact=True)).click()
-    expect(page.locator("h1")).to_have_text(name)
+    expect(page.locator("h1")).to_have_text(title or name)
     return page.locator("article")
 
 
@@ -74,7 +74,7 @@ def test_the_opening_page_leads_to_each_cause(p, visit):
     expect(follow(page, "broken").locator(".problem")).to_contain_text("models/broken.sql:2")
     expect(follow(page, "shop-on-run-end-0").locator(".problem")).to_contain_text("no_such_table")
     expect(follow(page, "lonely").locator(".code pre")).to_have_text("select 42 as answer")
-    expect(follow(page, "unique_twice_id").locator(".code pre")).to_contain_text("having count(*) > 1")
+    expect(follow(page, "unique on twice.id", "unique_twice_id").locator(".code pre")).to_contain_text("having count(*) > 1")
     page.get_by_role("link", name="twice.id").click()
     expect(page.locator(".problem")).to_have_text("These tests failed:unique_twice_id")
     expect(follow(page, "doubles").locator(".problem")).to_contain_text("4→6")
