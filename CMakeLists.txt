@@ -76,6 +76,7 @@ set_source_files_properties(src/base/version.cc PROPERTIES SKIP_PRECOMPILE_HEADE
   COMPILE_DEFINITIONS FLOWSTONE_VERSION="${PROJECT_VERSION}")
 include(cmake/embed.cmake)
 embed_folder(context macros builtin_macro_files)
+embed_folder(engine runner runner_files)
 embed_folder(cli starter starter_files)
 include(cmake/site.cmake)
 embed_folder(report ${site_folder} site_files)

@@ -86,7 +86,7 @@ lint: build/build.ninja .deps/lint.installed $(VENV)/.installed .deps/tsc/.insta
 	clang-format --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff check --no-cache .
 	$(VENV)/bin/ruff format --no-cache --check .
-	$(VENV)/bin/mypy scripts
+	$(VENV)/bin/mypy scripts runner python
 	.deps/tsc/node_modules/.bin/tsc --project site/tsc.json
 	$(VENV)/bin/python scripts/check_layers.py src
 	printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 4 -P $(CMAKE_BUILD_PARALLEL_LEVEL) scripts/tidy.sh

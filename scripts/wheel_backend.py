@@ -87,6 +87,7 @@ def add_licences(folder: Path, build: Path, libraries: Iterable[str]) -> None:
 
 
 def add_metadata(folder: Path, version: str) -> None:
+    write(folder / "entry_points.txt", "[sqlfluff]\nflowstone = flowstone.templater\n")
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     write(
         folder / "METADATA",
@@ -112,6 +113,7 @@ def build_wheel(wheel_directory: str, config_settings: object = None, metadata_d
         add_libraries(data / "data/lib/flowstone", libraries)
         for shell, path in COMPLETIONS.items():
             write(data / "data/share" / path, output(executable, "completions", shell))
+        shutil.copytree(ROOT / "python/flowstone", data.parent / "flowstone", ignore=shutil.ignore_patterns("__py*__"))
         add_licences(info / "licenses", build, libraries)
         add_metadata(info, version)
         output(sys.executable, "-m", "wheel", "pack", "--dest-dir", work, data.parent)

@@ -41,6 +41,8 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"exclude-resource-types", kWords, kEnvironment, "build plan test list clone", "No nodes of these types.", "",
      "--exclude-resource-type", kTypes},
     {"inline", kText, kCommandLine, "compile show", "SQL with Jinja, in place of a node."},
+    {"from-stdin", kSwitch, kCommandLine, "compile",
+     "Render standard input in the place of the one selected node's code, and print that as a JSON string."},
     {"inline-direct", kText, kCommandLine, "show", "Plain SQL, which is run without parsing the project."},
 
     // Of single commands.

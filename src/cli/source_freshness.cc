@@ -26,8 +26,8 @@ Value freshness_row(const NodeResult& result) {
 void write_sources(const Job& job, const Runtime& runtime, const RunOutcome& outcome) {
   if (!job.is_on("write_json")) return;
   const std::string usual = join_path(join_path(job.invocation.project_dir, runtime.target_path), "sources.json");
-  ArtifactWriter writer(job.is_on("output") ? absolute_path(job.text("output")) : usual, "sources/v3", job.invocation,
-                        Value::dict());
+  const std::string path = job.is_on("output") ? absolute_path(job.text("output")) : usual;
+  ArtifactWriter writer(path, "sources/v3", job.invocation, Value::dict());
   const Value rows = Value::list();
   for (const NodeResult& result : outcome.results) {
     if (result.node->type == ResourceType::kSource && result.status != NodeStatus::kSkipped)
@@ -36,6 +36,7 @@ void write_sources(const Job& job, const Runtime& runtime, const RunOutcome& out
   writer.add("results", rows);
   writer.add("elapsed_time", outcome.seconds);
   writer.commit();
+  report_artifact(job.log, "FreshnessResult", path);
 }
 
 }  // namespace

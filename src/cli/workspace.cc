@@ -40,7 +40,9 @@ void show_seeds(const Job& job, std::span<const NodeResult> results) {
 void close_project(const Job& job, Project& project, ManifestWriter& manifest) {
   project.timings.start("write manifest, close database");
   const Thread closer([&project] { project.engine.reset(); });
-  if (job.is_on("write_json")) manifest.finish();
+  if (!job.is_on("write_json")) return;
+  manifest.finish();
+  report_artifact(job.log, "WritableManifest", artifact_path(project, "manifest.json"));
 }
 
 void report_timings(const Job& job, Project& project) {
@@ -155,7 +157,8 @@ RunOutcome Workspace::execute(const NodeSet& selected, const RunOptions& options
   }
   project_.timings.start("run nodes");
   report_concurrency(job_.log, options.threads, project_.target.name, count);
-  ProgressLines progress(job_.log, project_.engine->database(), job_.invocation.args["printer_width"].as_int(),
+  ProgressLines progress(job_.log, project_.manifest, project_.engine->database(),
+                         job_.invocation.args["printer_width"].as_int(),
                          options.goal == Goal::kBuild || options.goal == Goal::kFreshness);
   write_ahead(selected);
   return run_nodes(*project_.runtime, graph_, selected, options, progress);
@@ -190,6 +193,7 @@ void Workspace::write_results(std::span<const NodeResult> results, double second
   if (!job_.is_on("write_json")) return;
   project_.timings.start("write results");
   write_run_results(artifact_path(project_, "run_results.json"), results, seconds, job_.invocation);
+  report_artifact(job_.log, "RunExecutionResult", artifact_path(project_, "run_results.json"));
 }
 
 void Workspace::write_artifact(std::string_view name, const Value& value) const {

@@ -6,9 +6,11 @@
 #include "context/adapter.h"
 #include "context/column_object.h"
 #include "context/context.h"
+#include "context/relation_object.h"
 #include "context/results.h"
 #include "context/session.h"
 #include "context/table/frame.h"
+#include "engine/inspector.h"
 #include "engine/write_settings.h"
 #include "jinja/ops.h"
 #include "manifest/model_config.h"
@@ -90,10 +92,18 @@ Value strategy_sql(Vm& vm, const Value& /*self*/, const Args& args) {
   const auto [strategy, target, source, key, columns, predicates] =
       args.bind("strategy_sql", {"strategy", "target", "source", "unique_key", "dest_columns", "predicates"}, 5);
   const Node* node = Context::of(vm).node();
-  return dialect_of(vm).strategy_sql(
-      argument_text(strategy),
-      {argument_text(target), argument_text(source), key, to_columns(columns),
-       text_list(predicates, "incremental_predicates"), node != nullptr ? node->config : Value()});
+  Increment increment{argument_text(target),
+                      argument_text(source),
+                      key,
+                      to_columns(columns),
+                      text_list(predicates, "incremental_predicates"),
+                      node != nullptr ? node->config : Value()};
+  Session* session = Context::of(vm).session();
+  const Relation* table = as_relation(target);
+  if (session != nullptr && table != nullptr && !table->schema.empty() && argument_text(strategy) != "append" &&
+      session->type_of(*table) == "table")
+    increment.pinned = session->inspector().pinned_columns(*session, increment.target);
+  return dialect_of(vm).strategy_sql(argument_text(strategy), increment);
 }
 
 Value rename_sql(Vm& vm, const Value& /*self*/, const Args& args) {

@@ -17,15 +17,22 @@ using jinja::Vm;
 
 class DictObject final : public jinja::Object {
  public:
-  DictObject(Value dict, Value plain) : dict_(std::move(dict)), plain_(std::move(plain)) {}
+  /// `derived` is None, or a dict of attributes that are no keys. A config gives None for all that it lacks.
+  DictObject(Value dict, Value plain, Value derived = {}, bool is_config = false)
+      : dict_(std::move(dict)), plain_(std::move(plain)), derived_(std::move(derived)), is_config_(is_config) {}
 
   std::string_view type_name() const override { return "dict"; }
   std::string repr() const override { return jinja::repr(dict_); }
   jinja::Method method(std::string_view name) const override { return name == "to_dict" ? to_dict : nullptr; }
   Value attribute(std::string_view name) const override {
-    if (name == "config" && dict_[name].is_dict()) return dict_object(dict_[name], dict_[name]);
+    if (const Value& config = dict_[name]; name == "config" && config.is_dict()) {
+      const Value hooks = Value::dict();
+      if (config["pre-hook"].is_list()) hooks.as_dict().set("pre_hook", config["pre-hook"]);
+      if (config["post-hook"].is_list()) hooks.as_dict().set("post_hook", config["post-hook"]);
+      return Value::make<DictObject>(config, config, hooks, true);
+    }
     Value found = jinja::get_attribute(dict_, name);
-    return found.is_undefined() ? Value::absent() : found;
+    return found.is_undefined() ? otherwise(name) : found;
   }
 
   bool is_mapping() const override { return true; }
@@ -43,9 +50,48 @@ class DictObject final : public jinja::Object {
     return jinja::deep_copy(self.as<DictObject>()->plain_);
   }
 
+  Value otherwise(std::string_view name) const {
+    return derived_[name].is_absent() && is_config_ ? Value() : derived_[name];
+  }
+
   Value dict_;
   Value plain_;
+  Value derived_;
+  bool is_config_;
 };
+
+/// The properties that dbt's classes of nodes compute.
+Value derived_properties(const Node& node, const Value& fields) {
+  const bool is_versioned = node.type == ResourceType::kModel && !fields["version"].is_nothing();
+  const bool stores_failures = node.type == ResourceType::kTest && node.config["store_failures"].truthy();
+  const std::string materialized(node.materialized());
+  std::string search_name =
+      is_versioned ? fmt::format("{}.v{}", node.name, jinja::to_string(fields["version"])) : node.name;
+  if (node.type == ResourceType::kSource) search_name = jinja::to_string(fields["source_name"]) + "." + node.name;
+  Value derived = Value::dict({
+      {"identifier", node.alias},
+      {"search_name", search_name},
+      {"file_id", fmt::format("{}://{}", node.package_name, node.original_file_path)},
+      {"depends_on_nodes", Value::list_of(node.depends_on)},
+      {"depends_on_macros", Value::list_of(node.depends_on_macros)},
+      {"is_refable", node.is_refable()},
+      {"is_relational", node.is_refable() || stores_failures},
+      {"is_versioned", is_versioned},
+      {"is_ephemeral", node.is_ephemeral()},
+      {"is_ephemeral_model", node.is_refable() && node.is_ephemeral()},
+      {"is_external_node", false},
+      {"should_store_failures", stores_failures},
+      {"empty", node.source && node.type != ResourceType::kSeed && trim(node.source->text).empty()},
+      {"get_materialization",
+       jinja::make_function("get_materialization", [materialized](Vm&, const Args&) { return Value(materialized); })},
+  });
+  if (node.type == ResourceType::kModel)
+    derived.as_dict().set("is_latest_version",
+                          is_versioned && jinja::equal(fields["version"], fields["latest_version"]));
+  if (node.type == ResourceType::kTest)
+    derived.as_dict().set("test_node_type", node.is_generic_test() ? "generic" : "singular");
+  return derived;
+}
 
 bool is_derived(const Node& metric) {
   const std::string type = jinja::to_string(metric.fields["type"]);
@@ -115,7 +161,7 @@ Value dict_object(Value dict, Value plain) { return Value::make<DictObject>(std:
 Value node_object(const Node& node) {
   const Value fields = node_value(node);
   fields.as_dict().set("resource_type", jinja::enum_text(resource_type_name(node.type)));
-  return dict_object(fields, fields);
+  return Value::make<DictObject>(fields, fields, derived_properties(node, fields));
 }
 
 Value metric_function() { return make_callable("metric", metric); }

@@ -87,7 +87,7 @@ Value source(Vm& vm, const Value& /*self*/, const Args& args) {
   if (node != nullptr) {
     const std::string& command = context.invocation().command;
     if (context.session() != nullptr && command != "compile" && command != "generate")
-      runtime.engine.check_source(*node);
+      load_source(*context.session(), *node);
     return readable(context, *node, runtime.relation_of(*node));
   }
   throw compilation_error("source() asks for '{}.{}', which was not found or is disabled.", name, table)
@@ -95,6 +95,12 @@ Value source(Vm& vm, const Value& /*self*/, const Args& args) {
 }
 
 }  // namespace
+
+void load_source(Session& session, const Node& source) {
+  Runtime& runtime = session.runtime();
+  const Relation table = runtime.relation_of(source);
+  if (runtime.outlook == nullptr && runtime.engine.load_source(source, table)) runtime.catalog.forget_all();
+}
 
 RefTarget parse_ref_args(const Args& args) {
   if (args.positional.empty() || args.positional.size() > 2) {

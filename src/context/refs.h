@@ -16,4 +16,9 @@ std::pair<std::string, std::string> parse_source_args(const jinja::Args& args);
 Value ref_function();
 Value source_function();
 
+class Session;
+
+/// Has the engine fill the source's table, if a plugin is to.
+void load_source(Session& session, const Node& source);
+
 }  // namespace flowstone

@@ -54,6 +54,13 @@ enum class SeedType : std::uint8_t {
 
 enum class TypeFamily : std::uint8_t { kNull, kInteger, kFloat, kDecimal, kDate, kTimestamp, kText, kOther };
 
+/// Of a table that a foreign key refers to. A row that is referred to cannot be deleted, and these of its columns
+/// cannot be assigned, not even the values that they have.
+struct PinnedColumns {
+  Strings referenced;
+  Strings others;
+};
+
 /// One batch of an incremental model, staged and ready to apply.
 struct Increment {
   std::string target;  ///< `target` and `batch` are SQL.
@@ -62,6 +69,7 @@ struct Increment {
   Columns columns;          ///< The columns to write.
   Strings predicates;
   jinja::Value config;
+  PinnedColumns pinned;
 };
 
 /// The facts that shared code may ask about an engine.

@@ -27,6 +27,14 @@ class Claim {
   virtual void note_failure() = 0;
 };
 
+/// What a Python model returned. The query can be run while this lives.
+class PythonRows {
+ public:
+  virtual ~PythonRows() = default;
+
+  std::string query;
+};
+
 /// A database, as a profile's target names it. Nothing is opened before the first connect().
 class Engine {
  public:
@@ -51,8 +59,21 @@ class Engine {
 
   /// Has a database that would be opened for writing opened for reading, and none made. Call it before connect().
   virtual void forbid_writes() {}
-  /// Throws for a source whose rows cannot be read as its configs ask.
-  virtual void check_source(const Node& /*source*/) const {}
+  /// Says that the command is not expected to write, so that other readers may share the database until it does. Call
+  /// it before connect().
+  virtual void expect_only_reads() {}
+  /// Whether reopen() would let the work succeed that failed with this error.
+  virtual bool wants_reopening(const Error& /*error*/) const { return false; }
+  /// Opens the database for writing, or in a newer format. No statement or transaction may be under way.
+  virtual void reopen(const Error& /*error*/) {}
+
+  /// Fills a source's table, once in a run, if its configs ask for that. True if it has just done so. Throws if they
+  /// ask for what cannot be done.
+  virtual bool load_source(const Node& /*source*/, const Relation& /*table*/) { return false; }
+  virtual bool runs_python() const { return false; }
+  /// Runs a Python model on the committed state of the database. No other node may run meanwhile. `job` is what
+  /// runner/_flowstone_model.py describes, with the `query` for the model's own rows if those are not committed.
+  virtual std::unique_ptr<PythonRows> run_python(Executor& /*db*/, const jinja::Value& /*job*/) { return nullptr; }
 
   /// The writer for one node. The build must outlive it.
   virtual std::unique_ptr<Writer> writer(NodeBuild& build) = 0;

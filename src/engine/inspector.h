@@ -40,6 +40,9 @@ class Inspector {
   /// The types to try, narrowest first, for a column that must hold values of both types.
   virtual Strings wider_types(Executor& db, std::string_view a, std::string_view b) const = 0;
 
+  /// None, unless a foreign key refers to the table, which is given as SQL.
+  virtual PinnedColumns pinned_columns(Executor& /*db*/, std::string_view /*table*/) const { return {}; }
+
   /// What the table of a model with these configs does to its rows. It sends no statement.
   virtual Merging merging(const jinja::Value& /*config*/) const { return {}; }
 

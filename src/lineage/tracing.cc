@@ -11,6 +11,7 @@
 #include "manifest/model_config.h"
 #include "manifest/views.h"
 #include "materialize/build.h"
+#include "materialize/python_model.h"
 #include "materialize/seed/seed.h"
 #include "materialize/snapshot/snapshot.h"
 #include "sql/sections.h"
@@ -162,6 +163,7 @@ void Tracing::foresee(Session& session, const Node& node, const Columns& columns
 TracedQuery Tracing::trace_node(Session& session, const Node& node) {
   if (node.type == ResourceType::kSource) return described(session, node, "");
   refuse_unsupported(node);
+  if (is_python(node)) return described(session, node, "it is a Python model");
   TracedQuery traced;
   if (node.type == ResourceType::kSeed) {
     const SeedOutlook seed = foresee_seed(session, node);

@@ -14,6 +14,7 @@
 #include "context/node_files.h"
 #include "engine/cluster.h"
 #include "jinja/ops.h"
+#include "materialize/python_model.h"
 #include "materialize/table_hooks.h"
 
 namespace flowstone {
@@ -30,6 +31,15 @@ Response Build::run(std::string_view type, const std::function<Response()>& main
 
   run_hooks("pre-hook", false);
   run_hooks("pre-hook", true);
+  if (is_python(node)) {
+    // What the hooks did to the table itself must be undone if the model fails.
+    const auto names_table = [](const Value& hook) { return contains(jinja::to_string(hook["sql"]), "this"); };
+    const bool has_own_edits =
+        session.in_transaction() && existed && std::ranges::any_of(hooks("pre-hook"), names_table);
+    if (!has_own_edits) session.commit();
+    python_rows_ = run_python(*this, has_own_edits);
+    rewritten = python_rows_->query;
+  }
   session.begin();
   // A hook that commits would publish ahead of the audit.
   std::optional<Session::Uncommitted> uncommitted;
@@ -119,6 +129,7 @@ std::string Build::rehearse() {
 }
 
 bool Build::postpone_pre_hooks() {
+  if (is_python(node)) return false;
   const jinja::Values all = hooks("pre-hook");
   postponed_hooks_.assign(std::find_if_not(all.rbegin(), all.rend(), changes_own_rows).base(), all.end());
   return !postponed_hooks_.empty();

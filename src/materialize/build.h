@@ -83,6 +83,7 @@ class Build final : public NodeBuild {
   void send_hook(std::string_view config, std::string_view sql, const Relation* preview = nullptr);
 
   std::unique_ptr<Writer> writer_;
+  std::unique_ptr<PythonRows> python_rows_;
   std::vector<std::size_t> hooks_on_draft_;  ///< The post-hooks that ran on a draft, and must not run again.
   jinja::Values postponed_hooks_;
   bool replaced_ = false;

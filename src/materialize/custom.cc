@@ -19,7 +19,7 @@ constexpr std::array<std::string_view, 3> kGeneral = {"seed", "test", "snapshot"
 void follow_rewrite(Build& build) {
   if (build.node.type == ResourceType::kSeed) return;
   build.rewritten.clear();
-  const std::string original(build.query());
+  const std::string original(build.dialect.trim_query(build.node.compiled.code));
   for (const std::string_view name : {"sql", "compiled_code"}) {
     std::string given = jinja::to_string(build.context.lookup(Value::interned(name)));
     if (given != original) build.rewritten = std::move(given);
@@ -77,8 +77,10 @@ Value run_custom(Build& build, const Macro& macro) {
   if (build.node.type == ResourceType::kSeed) {
     offer_seed_table(build.context);
   } else {
-    build.context.set("sql", build.query());
-    build.context.set("compiled_code", build.query());
+    // It may write the whole statement itself, and so the model needs no query.
+    const std::string_view query = build.dialect.trim_query(build.node.compiled.code);
+    for (const std::string_view name : {"sql", "compiled_code"})
+      build.context.set(name, query.empty() ? std::string_view(build.node.compiled.code) : query);
   }
   const Session::TemplateScope scope(&build.session);
   const Value returned = build.context.call(macro.callable(), {});

@@ -166,7 +166,9 @@ class Incremental {
     }
   }
 
-  bool may_start_over() const { return config_.full_refresh != FullRefresh::kNever && !build_.invocation().empty; }
+  bool may_start_over() const {
+    return config_.full_refresh != FullRefresh::kNever && !build_.invocation().empty && build_.node.is_template;
+  }
 
   /// `where x > (select max(x) from this)` passes nothing while the table is empty, so it would stay so for ever. So
   /// the model is rendered as on a first run.

@@ -10,6 +10,7 @@
 #include "jinja/json.h"
 #include "jinja/ops.h"
 #include "maintain/maintenance.h"
+#include "materialize/python_model.h"
 
 namespace flowstone {
 namespace {
@@ -64,6 +65,7 @@ std::string obstacle(Build& build) {
   const ModelConfig& config = build.config();
   const SqlSyntax syntax = build.dialect.traits().syntax;
   if (!config.maintain->value_or(true)) return "it has `maintain: false`";
+  if (is_python(build.node)) return "it is a Python model";
   if (!trim(config.sql_header).empty()) return "its `sql_header` may change what its query gives";
   for (const Strings* hooks : {&config.pre_hooks, &config.post_hooks}) {
     if (!std::ranges::all_of(*hooks, [&](const std::string& hook) { return is_harmless(hook, syntax); }))

@@ -14,6 +14,7 @@
 #include "materialize/build.h"
 #include "materialize/deferred.h"
 #include "materialize/maintained.h"
+#include "materialize/python_model.h"
 #include "materialize/seed/seed.h"
 #include "materialize/snapshot/snapshot.h"
 #include "materialize/upkeep.h"
@@ -37,6 +38,7 @@ Error unsupported(std::string_view what, const Node& node) {
 
 Response build_node(Build& build) {
   refuse_unsupported(build.node);
+  if (is_python(build.node)) check_python(build.session.runtime(), build.node);
   if (const Macro* custom = find_custom(build.session.runtime(), build.node)) {
     if (build.node.is_microbatch())
       throw unsupported("The strategy 'microbatch' with a project's own `incremental` materialization is", build.node);
@@ -49,7 +51,6 @@ Response build_node(Build& build) {
 
 void refuse_unsupported(const Node& node) {
   if (node.type == ResourceType::kFunction) throw unsupported("User-defined functions are", node);
-  if (jinja::to_string(node.fields["language"]) == "python") throw unsupported("Python models are", node);
 }
 
 Strings builtin_materializations(const Engine& engine) {
@@ -140,6 +141,10 @@ Value preview(Session& session, Node& node, std::int64_t limit) {
       return;
     }
     if (!node.compiled.done) refuse_unsupported(node);
+    if (is_python(node)) {
+      throw runtime_error("`show` does not run Python models.")
+          .hint(fmt::format("Build it, and then give --inline \"select * from {{{{ ref('{}') }}}}\".", node.name));
+    }
     Build build(session, node);
     const Value header = build.config().sql_header.empty() ? Value() : Value(build.config().sql_header);
     QueryResult result = session.execute(

@@ -14,6 +14,7 @@
 #include "materialize/incremental.h"
 #include "materialize/maintained.h"
 #include "materialize/microbatch/microbatch.h"
+#include "materialize/python_model.h"
 #include "materialize/seed/seed.h"
 #include "materialize/snapshot/snapshot.h"
 #include "materialize/sql_change.h"
@@ -127,6 +128,11 @@ class NodePlan {
   }
 
   void plan_query() {
+    if (is_python(node_)) {
+      check_python(session_.runtime(), node_);
+      out_.notes.emplace_back("A plan runs no Python, so its next columns are taken to be those that it has.");
+      return leave_unbound("it is a Python model");
+    }
     node_.is_microbatch() ? compile_batches() : compile(node_);
     if (node_.type == ResourceType::kTest) {
       session_.describe(in_brackets(build_.rehearse()));

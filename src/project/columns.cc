@@ -74,7 +74,7 @@ Value column_value(const YamlNode& column, const Describer& describe) {
   for (const std::string_view role : {"dimension", "entity"}) put(value, role, semantic_role(column, role));
   for (const auto& [key, extra] : column.value().as_dict()) {
     const bool is_known = key.is_string() && std::ranges::count(kColumnKeys, key.as_string()) > 0;
-    if (!is_known) value.as_dict().set_key(key, extra);
+    if (!is_known && !jinja::equal(key, "doc_blocks")) value.as_dict().set_key(key, extra);
   }
   warn_of_near_keys(describe.worker.parser, column, kColumnKeys);
   return value;

@@ -21,12 +21,17 @@ std::string name_of(const Need& need) {
   return need.type == ResourceType::kSource ? need.target.package + "." + need.target.name : need.target.name;
 }
 
+std::string plural_of(std::string_view type) {
+  if (type == "analysis") return "analyses";
+  return type == "saved_query" ? "saved_queries" : concat({type, "s"});
+}
+
 Error duplicate_error(const Node& first, const Node& second) {
   const std::string advice =
       second.is_generic_test() ? "Remove one, or give one its own 'name'." : "Rename or disable one of them.";
-  return compilation_error("There are two {}s with the name \"{}\":\n- {} ({})\n- {} ({})",
-                           resource_type_name(first.type), identity_of(first).first, first.unique_id, first.place.path,
-                           second.unique_id, second.place.path)
+  return compilation_error("There are two {} with the name \"{}\":\n- {} ({})\n- {} ({})",
+                           plural_of(resource_type_name(first.type)), identity_of(first).first, first.unique_id,
+                           first.place.path, second.unique_id, second.place.path)
       .at(second.place)
       .hint(advice);
 }

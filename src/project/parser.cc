@@ -54,10 +54,21 @@ void Parser::flush_warnings() {
     if (event.name.empty()) {
       event.name = "Note";
       runtime.events.emit(event);
-    } else {
+      continue;
+    }
+    try {
       runtime.events.warn(event);
+    } catch (Error& error) {
+      if (!flag("enable_grouped_warn_error_parser_logs", false)) throw;
+      if (grouped_) error.cause = grouped_->cause + "\n" + error.cause;
+      grouped_ = std::move(error);
     }
   }
+}
+
+void Parser::raise_grouped_warnings() {
+  flush_warnings();
+  if (grouped_) throw Error(*grouped_);
 }
 
 std::string Parser::suggest_in_warning(std::string_view name, const std::function<Strings()>& candidates) {

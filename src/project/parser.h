@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,8 @@ class Parser {
   /// name for the event. `--warn-error` never turns a warning with no name into an error.
   void warn(std::string_view name, std::string message, const Place& place);
   void flush_warnings();
+  /// Throws, as one error, the warnings that are errors and that a flag has kept for the end of the parse.
+  void raise_grouped_warnings();
   /// Suggests a name for a warning, as ::suggest does. A search takes time and a project can have thousands of
   /// warnings, so only the first few get a suggestion.
   std::string suggest_in_warning(std::string_view name, const std::function<Strings()>& candidates);
@@ -51,6 +54,7 @@ class Parser {
   std::vector<std::unique_ptr<Worker>> workers_;
   std::mutex mutex_;
   std::vector<std::pair<Place, Event>> warnings_;
+  std::optional<Error> grouped_;
   std::atomic<int> suggestions_ = 0;
 };
 

@@ -99,6 +99,7 @@ void parse_files(Parser& parser, std::vector<FileFinder>& finders, Timings& timi
   link_metrics(manifest);
   timings.start("check");
   check_manifest(parser);
+  parser.raise_grouped_warnings();
   manifest.index();
 }
 
@@ -110,6 +111,8 @@ std::unique_ptr<Project> load_project(const Invocation& invocation, Events& even
   project->target = read_target(invocation, read_project_settings(invocation, events), events);
   project->engine = make_engine(project->target, events);
   if (invocation.only_reads()) project->engine->forbid_writes();
+  if (!invocation.builds() && !invocation.only_reads() && !invocation.args["repair"].truthy())
+    project->engine->expect_only_reads();
   if (invocation.renders_queries()) project->engine->expect_use();
   std::deque<Settings> packages = read_packages(invocation, target_value(project->target, *project->engine), events);
 

@@ -23,7 +23,9 @@ bool is_one_of(const Value& key, std::initializer_list<std::string_view> names) 
 bool is_rendered_later(std::string_view section, KeyPath path) {
   const bool is_semantic = section == "metrics" || section == "saved_queries" || is_one_of(path[0], {"metrics"});
   for (std::size_t i = 0; i < path.size(); ++i) {
-    if (is_one_of(path[i], {"meta", "external", "given", "expect", "overrides"})) return false;
+    if (is_one_of(path[i], {"meta", "external", "given", "expect", "overrides", "column_types", "grants",
+                            "query_settings", "settings"}))
+      return false;
     if (is_semantic && is_one_of(path[i], {"filter", "where"})) return true;
     const bool in_config = i > 0 && is_one_of(path[i - 1], {"config"});
     if (in_config && is_one_of(path[i], {"pre_hook", "post_hook", "pre-hook", "post-hook"})) return true;

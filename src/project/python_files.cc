@@ -20,8 +20,24 @@ std::size_t skip_token(std::string_view code, std::size_t at) {
   return std::max(end, at + 1);
 }
 
+/// dbt's manifest lists the keys that a model reads, with their defaults.
+void note_key(ParseContext& context, std::string_view function, const CallText& call, const Place& place) {
+  const std::optional<LiteralArgs> args = literal_args(call);
+  if (!args || args->positional.empty()) return;
+  const std::string stem = function == "config.get" ? "config_keys_" : "meta_keys_";
+  std::vector<jinja::Keyword> lists;
+  for (const auto& [name, item] : {std::pair(stem + "used", args->positional[0]),
+                                   {stem + "defaults", args->positional.size() > 1 ? args->positional[1] : Value()}}) {
+    const Value& earlier = context.draft().own.calls[name];
+    lists.push_back({name, Value::list(earlier.is_list() ? earlier.as_list() : jinja::Values())});
+    lists.back().value.as_list().push_back(item);
+  }
+  context.configure({{}, lists}, place);
+}
+
 void take_call(ParseContext& context, const CallText& call, const Place& place) {
   const std::string_view function = call.name.substr(call.name.find('.') + 1);
+  if (function == "config.get" || function == "config.meta_get") return note_key(context, function, call, place);
   if (function != "ref" && function != "source" && function != "config") return;
   try {
     const std::optional<LiteralArgs> args = literal_args(call);
@@ -29,7 +45,7 @@ void take_call(ParseContext& context, const CallText& call, const Place& place) 
       throw parsing_error("The arguments of {}() must be literals.", call.name)
           .hint("They are read without running the code, so write the values in the call.");
     }
-    if (function == "config") return context.configure(args->args(), place);
+    if (function == "config") return call.arguments.empty() ? void() : context.configure(args->args(), place);
     context.draft().needs.push_back(make_need(function, args->args(), place));
   } catch (Error& error) {
     throw std::move(error).at(place);

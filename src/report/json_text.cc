@@ -30,7 +30,8 @@ Text text_under(std::string_view key) {
     };
     add(Text::kKept,
         "unique_id id name node node_name package_name project_name project_id source_name fqn path node_path "
-        "original_file_path patch_path build_path compiled_path root_path depends_on direct_parents refs attached_node "
+        "original_file_path patch_path build_path compiled_path root_path artifact_path depends_on direct_parents refs "
+        "attached_node "
         "file_key_name doc_blocks checksum node_checksum resource_type materialized language access status node_status "
         "which macro adapter_type invocation_id thread_id thread level code ts at timing batch_results generated_at "
         "run_started_at node_started_at node_finished_at max_loaded_at snapshotted_at generated package kind "

@@ -102,6 +102,19 @@ Value finish_data(const NodeResult& result, Ordinal ordinal, const std::string& 
   return data;
 }
 
+/// Orchestrators route their alerts by it.
+Value group_data(const Manifest& manifest, const Value& name) {
+  for (const auto& [id, group] : manifest.groups.as_dict()) {
+    if (!jinja::equal(group["name"], name)) continue;
+    const Value owner = Value::dict();
+    for (const auto& [key, value] : group["owner"].as_dict()) {
+      if (!value.is_none()) owner.as_dict().set_key(key, jinja::to_string(value));
+    }
+    return Value::dict({{"name", name}, {"package_name", group["package_name"]}, {"owner", owner}});
+  }
+  return {};
+}
+
 Value run_result_data(const NodeResult& result, const Value& info) {
   const Value fields = result_value(result);
   return Value::dict({{"node_info", info},
@@ -171,6 +184,8 @@ void ProgressLines::finished(const NodeResult& result, Ordinal ordinal) {
   if (ending.event == "LogTestResult") description = test_name(node);
   if (ending.event == "LogSnapshotResult") description.erase(0, description.find(' ') + 1);
   const Value data = log_.has_json() ? finish_data(result, ordinal, description, ending) : Value();
+  if (data.is_dict() && node.fields["group"].truthy())
+    data.as_dict().set("group", group_data(manifest_, node.fields["group"]));
 
   if (announce_ && ordinal.index == 0) {
     report_failure(log_, result);

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "manifest/events.h"
+#include "manifest/manifest.h"
 #include "report/live.h"
 #include "report/log.h"
 
@@ -13,8 +14,13 @@ class ProgressLines : public RunProgress {
  public:
   /// Names leave out `database`. Dots fill each line to `width`. Without `announce`, as for a run that only
   /// compiles, just a JSON log hears of each node.
-  ProgressLines(Log& log, std::string database, std::size_t width, bool announce)
-      : log_(log), database_(std::move(database)), width_(width), announce_(announce), live_(log, announce) {}
+  ProgressLines(Log& log, const Manifest& manifest, std::string database, std::size_t width, bool announce)
+      : log_(log),
+        manifest_(manifest),
+        database_(std::move(database)),
+        width_(width),
+        announce_(announce),
+        live_(log, announce) {}
 
   void started(const Node& node, Ordinal ordinal) override;
   void finished(const NodeResult& result, Ordinal ordinal) override;
@@ -24,6 +30,7 @@ class ProgressLines : public RunProgress {
   std::string lay_out(Ordinal ordinal, std::string_view text, std::string_view status) const;
 
   Log& log_;
+  const Manifest& manifest_;
   std::string database_;
   std::size_t width_;
   bool announce_;

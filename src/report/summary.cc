@@ -166,6 +166,11 @@ void report_summary(Log& log, std::span<const NodeResult> results, double second
   log.show(closing_line(results, seconds, interrupted));
 }
 
+void report_artifact(Events& events, std::string_view type, const std::string& path) {
+  events.emit({"ArtifactWritten", Level::kDebug, fmt::format("Wrote artifact {} to {}", type, path), nullptr,
+               Value::dict({{"artifact_type", type}, {"artifact_path", path}})});
+}
+
 void report_fatal(Events& events, const Error& error) {
   const std::string text = error.render();
   events.emit({"MainEncounteredError", Level::kError, tag_error("Encountered an error:\n" + text), nullptr,

@@ -18,6 +18,7 @@ void report_failure(Events& events, const NodeResult& result);
 /// failures first, and one line of totals.
 void report_summary(Log& log, std::span<const NodeResult> results, double seconds, bool interrupted);
 /// An error that ends the command.
+void report_artifact(Events& events, std::string_view type, const std::string& path);
 void report_fatal(Events& events, const Error& error);
 
 }  // namespace flowstone

@@ -9,6 +9,7 @@
 #include "jinja/ops.h"
 #include "materialize/materialize.h"
 #include "run/step.h"
+#include "run/turns.h"
 
 namespace flowstone {
 namespace {
@@ -60,8 +61,12 @@ class ResultObject : public jinja::Object {
 };
 
 NodeResult run_hook(Session& session, Node& hook, const Value& names, const std::string& label) {
-  NodeResult result{.node = &hook, .message = label + " passed", .timing = {{"compile", now(), now()}}, .failures = 0};
-  if (attempt(result, "execute", [&] { run_operation_hook(session, hook, names); })) return result;
+  NodeResult result;
+  Turns().take(session, true, [&]() -> const Error* {
+    result = {.node = &hook, .message = label + " passed", .timing = {{"compile", now(), now()}}, .failures = 0};
+    return attempt(result, "execute", [&] { run_operation_hook(session, hook, names); }) ? nullptr : &*result.error;
+  });
+  if (!result.error) return result;
   if (!hook.compiled.done || result.cancelled()) throw Error(*result.error);
   result.message = fmt::format("{} failed, error:\n{}", label, result.message);
   result.failures = 1;

@@ -11,6 +11,7 @@
 #include "run/scheduler.h"
 #include "run/sessions.h"
 #include "run/step.h"
+#include "run/turns.h"
 
 namespace flowstone {
 namespace {
@@ -23,6 +24,20 @@ void skip_all(std::vector<const Node*> nodes, RunProgress& progress, std::vector
     results.push_back({.node = nodes[i], .status = NodeStatus::kSkipped, .blocked_by = hook});
     progress.finished(results.back(), {i + 1, nodes.size()});
   }
+}
+
+void make_schemas(Session& session, const std::vector<const Node*>& nodes) {
+  std::optional<Error> failure;
+  Turns().take(session, true, [&]() -> const Error* {
+    try {
+      create_schemas(session, nodes);
+      failure.reset();
+    } catch (const Error& error) {
+      failure = error;
+    }
+    return failure ? &*failure : nullptr;
+  });
+  if (failure) throw Error(*failure);
 }
 
 const Macro& find_operation(const Runtime& runtime, std::string_view full_name) {
@@ -71,7 +86,7 @@ RunOutcome run_nodes(Runtime& runtime, const Graph& graph, const NodeSet& select
     const bool builds = options.goal == Goal::kBuild && !options.step;
     const Holding holding = builds ? find_holding(runtime, graph, selected) : Holding();
     Sessions own(runtime, 1);  // Apart from the workers', which `fail_fast` may cancel before `on-run-end`.
-    if (options.goal == Goal::kBuild || options.goal == Goal::kClone) create_schemas(own[0], nodes);
+    if (options.goal == Goal::kBuild || options.goal == Goal::kClone) make_schemas(own[0], nodes);
     const bool go =
         run_hooks(own[0], hooks("on-run-start"), Value::dict(), progress, outcome.results) || !options.start_hooks_gate;
     if (go) {

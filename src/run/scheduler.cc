@@ -9,9 +9,11 @@
 #include "base/interrupt.h"
 #include "graph/ready_queue.h"
 #include "manifest/model_config.h"
+#include "materialize/python_model.h"
 #include "run/auditor.h"
 #include "run/sessions.h"
 #include "run/step.h"
+#include "run/turns.h"
 
 namespace flowstone {
 namespace {
@@ -114,11 +116,13 @@ class Scheduler {
     std::vector<NodeResult> results;
     if (!runs) {
       results.push_back(skipped(node, *step.blocked_by));
-    } else if (tests.empty()) {
-      results.push_back(options_.step ? options_.step(session, node) : run_step(session, node, options_));
     } else {
-      const auto announce = [&](const Node& test, const auto& run) { return announced(session, test, run); };
-      results = Auditor(session, node, options_, announce).run(tests);
+      // Python reads the database's files, which no other node may write meanwhile.
+      turns_.take(session, options_.goal == Goal::kBuild && is_python(node), [&]() -> const Error* {
+        results = run_one(session, node, tests);
+        const std::optional<Error>& error = results.front().error;
+        return error && results.size() == 1 ? &*error : nullptr;
+      });
     }
     results.front().thread = session.thread_name;
     lock.lock();
@@ -128,6 +132,13 @@ class Scheduler {
       audited_.emplace(result.node, result.failed());
       keep(std::move(result));
     }
+  }
+
+  /// Gives the node's result, and then those of the tests that ran before it was published.
+  std::vector<NodeResult> run_one(Session& session, Node& node, const std::vector<Auditor::Test>& tests) {
+    if (tests.empty()) return {options_.step ? options_.step(session, node) : run_step(session, node, options_)};
+    const auto announce = [&](const Node& test, const auto& run) { return announced(session, test, run); };
+    return Auditor(session, node, options_, announce).run(tests);
   }
 
   Ordinal next_ordinal() { return {++ordinal_.index, ordinal_.total}; }
@@ -180,6 +191,7 @@ class Scheduler {
   RunProgress& progress_;
   const std::size_t workers_;
   Sessions sessions_;
+  Turns turns_;
 
   std::mutex mutex_;  ///< Guards all below.
   std::condition_variable changed_;

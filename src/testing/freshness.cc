@@ -1,6 +1,7 @@
 #include "testing/freshness.h"
 
 #include "compile/errors.h"
+#include "context/refs.h"
 #include "context/relation_object.h"
 #include "context/table.h"
 #include "jinja/modules.h"
@@ -25,6 +26,7 @@ Instant instant_in(const Value& cell, std::string_view column) {
 Value collect(Session& session, const Node& source) {
   const Runtime& runtime = session.runtime();
   Context context(session, &source, source.package_name);
+  load_source(session, source);
   const Value relation = relation_value(runtime.relation_of(source));
   if (const Value& query = source.fields["loaded_at_query"]; query.is_string()) {
     context.set("source_node", node_value(source));

@@ -6,6 +6,7 @@
 #include "compile/errors.h"
 #include "jinja/ops.h"
 #include "manifest/views.h"
+#include "materialize/python_model.h"
 #include "materialize/upkeep.h"
 #include "verify/table.h"
 #include "verify/verified_model.h"
@@ -18,7 +19,7 @@ bool can_drift(const Node& node) {
 }
 
 Verdict Verifier::verify(Session& session, const Node& node) {
-  if (jinja::to_string(node.fields["language"]) == "python") return unverifiable("it is a Python model");
+  if (is_python(node)) return unverifiable("it is a Python model");
   if (is_view_model(node) &&
       std::ranges::count(session.runtime().engine.materializations(), node.materialized(), &Materialization::name) == 0)
     return unverifiable("this engine has no materialized views");

@@ -155,6 +155,7 @@ def test_dbt_accepts_our_artifacts_and_lock_file(project, server, tmp_path):
         artifacts = keep_artifacts(project, tmp_path / "kept") + keep_artifacts(house, tmp_path / "kept")
     finally:
         house.drop_databases()
+    artifacts = [path for path in artifacts if path.stem != "column_lineage"]  # That one is not dbt's.
     assert {path.stem for path in artifacts} == {"manifest", "run_results", "catalog", "sources", "semantic_manifest"}
     manifest = json.loads((tmp_path / "kept/duckdb/build/manifest.json").read_text())
     assert all(manifest.values())

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "context/table/frame.h"
+#include "context/table/reshape.h"
 #include "jinja/json.h"
 #include "jinja/ops.h"
 #include "jinja/utf8.h"
@@ -19,13 +19,15 @@ using jinja::Value;
 using jinja::Values;
 using jinja::Vm;
 using table::Frame;
+using table::frame_of;
 using table::FramePtr;
+using table::one_or_several;
+using table::row_key;
 using Positions = std::vector<std::size_t>;
 
 constexpr std::string_view kUnsupported[] = {
-    "aggregate",  "bar_chart", "bins",        "column_chart", "compute",    "denormalize", "from_csv",
-    "from_fixed", "from_json", "from_object", "group_by",     "homogenize", "join",        "line_chart",
-    "merge",      "normalize", "pivot",       "print_bars",   "print_html", "scatterplot",
+    "bar_chart",   "bins",       "column_chart", "from_csv",   "from_fixed",  "from_json",
+    "from_object", "line_chart", "print_bars",   "print_html", "scatterplot",
 };
 
 std::string format_structure(const TableData& data, std::optional<std::size_t> max_rows) {
@@ -65,8 +67,6 @@ class Table final : public jinja::Object {
   Value rows_;
 };
 
-const FramePtr& frame_of(const Value& self) { return static_cast<const Table&>(self.as_object()).frame; }
-
 void refuse(const Value& argument, std::string_view function, std::string_view name) {
   if (argument.truthy())
     throw compilation_error("The argument '{}' of agate's Table.{}() is not supported", name, function);
@@ -101,20 +101,6 @@ Error no_column(const Frame& frame, const Value& name) {
 }
 
 bool is_several(const Value& key) { return !key.is_string() && !key.is_undefined() && jinja::is_iterable(key); }
-
-Values one_or_several(const Value& key) { return is_several(key) ? jinja::to_values(key) : Values{key}; }
-
-/// What a row gives for a key, which is a column's name or position, several of those, or a function of the row.
-Value row_key(Vm& vm, const FramePtr& frame, std::size_t position, const Value& key) {
-  const Value row = table::make_row(frame, position);
-  if (key.is_object() && key.as_object().callable()) return vm.call(key, {row});
-  Values cells;
-  for (const Value& column : one_or_several(key)) {
-    cells.push_back(row.as_object().item(column));
-    if (cells.back().is_absent()) throw no_column(*frame, column);
-  }
-  return is_several(key) ? Value::tuple(std::move(cells)) : cells[0];
-}
 
 Value select(Vm& /*vm*/, const Value& self, const Args& args) {
   const Frame& frame = *frame_of(self);
@@ -327,10 +313,32 @@ jinja::Method Table::method(std::string_view name) const {
       {"where", where},
       {"find", find},
   };
-  return jinja::find_method(kMethods, name);
+  const jinja::Method own = jinja::find_method(kMethods, name);
+  return own != nullptr ? own : table::find_reshaping(name);
 }
 
 }  // namespace
+
+const FramePtr& table::frame_of(const Value& self) { return static_cast<const Table&>(self.as_object()).frame; }
+
+Values table::one_or_several(const Value& key) { return is_several(key) ? jinja::to_values(key) : Values{key}; }
+
+Value table::row_key(Vm& vm, const FramePtr& frame, std::size_t position, const Value& key) {
+  const Value row = table::make_row(frame, position);
+  if (key.is_object() && key.as_object().callable()) return vm.call(key, {row});
+  Values cells;
+  for (const Value& column : one_or_several(key)) {
+    cells.push_back(row.as_object().item(column));
+    if (cells.back().is_absent()) throw no_column(*frame, column);
+  }
+  return is_several(key) ? Value::tuple(std::move(cells)) : cells[0];
+}
+
+std::size_t table::column_at(const Frame& frame, const Value& name) {
+  if (name.is_int() && name.as_int() >= 0 && name.as_int() < std::ssize(frame.data.names)) return name.as_int();
+  if (const std::optional<std::size_t> column = frame.find(name)) return *column;
+  throw no_column(frame, name);
+}
 
 Value make_table(TableData data, Printer print) {
   return Value::make<Table>(std::make_shared<const Frame>(std::move(data), std::move(print)));

@@ -22,12 +22,6 @@ constexpr std::int64_t kFirstDay = -719'162;
 constexpr std::int64_t kLastDay = 2'932'896;
 constexpr std::int64_t kDay = 86'400'000'000;
 
-struct StringCell {
-  std::uint32_t length;
-  char prefix[4];  // NOLINT(*-c-arrays)
-  const char* pointer;
-};
-
 struct ListCell {
   Index offset;
   Index length;
@@ -158,12 +152,7 @@ class Reader {
     }
   }
 
-  std::string_view text(Index row) const {
-    constexpr std::uint32_t kLongestInlined = 12;
-    const auto cell = at<StringCell>(row);
-    const char* inlined = data_ + row * sizeof(StringCell) + sizeof cell.length;
-    return {cell.length <= kLongestInlined ? inlined : cell.pointer, cell.length};
-  }
+  std::string_view text(Index row) const { return string_at(data_, row); }
 
   /// A blob as DuckDB casts it to text.
   std::string blob(Index row) const {

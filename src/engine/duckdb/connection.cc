@@ -44,6 +44,12 @@ Error query_error(Result& result, std::string_view sql) {
   const std::size_t mark = message.rfind(kMark);
   Error error(ErrorKind::kDatabase, std::string(message.substr(0, mark)));
   if (mark != std::string_view::npos) error.place = locate(message.substr(mark + 2), sql);
+  if (needs_newer_format(error)) {
+    error.cause = split(error.cause, '\n').front();
+    error.next_step =
+        "To move the file to a format that DuckDB 1.x cannot open, add `config_options: "
+        "{storage_compatibility_version: latest}` to the profile.";
+  }
   return error;
 }
 
@@ -163,6 +169,11 @@ class DuckConnection final : public CommentedConnection {
 };
 
 }  // namespace
+
+bool needs_newer_format(const Error& error) {
+  return contains(error.cause, "supported in storage versions") ||
+         contains(error.cause, "supported for storage versions");
+}
 
 std::unique_ptr<Connection> connect(Handle database, WriteLog& log, const std::function<void(Connection&)>& set_up) {
   Handle handle = nullptr;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "engine/duckdb/external.h"
+#include "engine/duckdb/foreign_keys.h"
 #include "engine/duckdb/ledger_store.h"
 #include "engine/duckdb/parser.h"
 #include "engine/duckdb/strategies.h"
@@ -119,6 +120,10 @@ class DuckDialect final : public Dialect, public Inspector {
       columns.push_back({std::string(row[0].as_string()), std::string(row[1].as_string())});
     }
     return columns;
+  }
+
+  PinnedColumns pinned_columns(Executor& db, std::string_view table) const override {
+    return find_pinned_columns(db, table);
   }
 
   Relation text_table(Executor& db, const Relation* /*owner*/, const Strings& names) const override {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "engine/duckdb/dialect.h"
+#include "engine/duckdb/python/plugins.h"
 #include "jinja/builtins.h"
 #include "jinja/ops.h"
 #include "jinja/vm.h"
@@ -54,6 +55,8 @@ std::string external_location(const Node& source) {
   const std::initializer_list<Value> layers = {source.fields["source_meta"], source.fields["meta"],
                                                source.config["meta"], source.config};
   if (std::ranges::none_of(layers, [](const Value& layer) { return layer["external_location"].truthy(); })) return "";
+  // The location is then the plugin's to read, and queries read the table that it fills.
+  if (!plugin_of(source).empty()) return "";
 
   const Value names = Value::dict(
       {{"name", source.name}, {"identifier", source.alias}, {"schema", source.schema}, {"database", source.database}});
@@ -69,16 +72,6 @@ std::string external_location(const Node& source) {
     error.cause =
         fmt::format("Cannot fill in the `external_location` of the source table '{}': {}", source.name, error.cause);
     throw std::move(error).at(source.place);
-  }
-}
-
-void refuse_plugin(const Node& source) {
-  for (const Value& layer :
-       {source.config, source.config["meta"], source.fields["meta"], source.fields["source_meta"]}) {
-    if (!layer["plugin"].truthy()) continue;
-    throw compilation_error("The {} is loaded by the dbt-duckdb plugin '{}', and plugins are not supported.",
-                            source.describe(), jinja::to_string(layer["plugin"]))
-        .hint("Remove `plugin`. Then load the table in another way, or read its file with `external_location`.");
   }
 }
 

@@ -5,7 +5,9 @@
 #include <string>
 
 #include "base/error.h"
+#include "engine/duckdb/engine.h"
 #include "engine/duckdb/external_files.h"
+#include "engine/duckdb/python/plugins.h"
 #include "engine/inspector.h"
 #include "engine/watcher.h"
 #include "engine/writer.h"
@@ -74,6 +76,22 @@ class External final : public Staged {
     return rows;
   }
 
+  /// For a plugin.
+  Value description() const {
+    const Value columns = Value::list();
+    for (const Column& column : db_.describe(build_.relation))
+      columns.as_list().push_back(Value::dict({{"column", column.name}, {"dtype", column.type}}));
+    const Relation& view = build_.relation;
+    return Value::dict({{"relation", Value::dict({{"database", view.database},
+                                                  {"schema", view.schema},
+                                                  {"identifier", view.identifier},
+                                                  {"text", view.render()}})},
+                        {"columns", columns},
+                        {"config", build_.node.config},
+                        {"path", location_},
+                        {"format", files_["format"].is_string() ? files_["format"] : Value()}});
+  }
+
   /// The rollback drops the table.
   void discard() override {}
 
@@ -105,16 +123,20 @@ class External final : public Staged {
 std::string external_settings(NodeBuild& build) {
   const Value files =
       build.call_macro("_external_files", {build.value_of(build.relation), build.call_macro("_model_config", {})});
+  if (build.node.config["plugin"].truthy()) throw Doubt("a plugin is told of each run");
   if (files["adds"].truthy()) throw Doubt("each run adds files to those that are there");
   return jinja::repr(files);
 }
 
 Response build_external(NodeBuild& build) {
-  for (const std::string_view name : {"plugin", "glue_register"}) {
-    if (build.node.config[name].truthy())
-      throw runtime_error("The config `{}` needs a dbt-duckdb plugin, and plugins are not supported.", name);
-  }
-  return External(build).run();
+  if (build.node.config["glue_register"].truthy())
+    throw runtime_error("The config `glue_register` needs the dbt-duckdb plugin 'glue', which is not supported.");
+  const Value& plugin = build.node.config["plugin"];
+  if (plugin.truthy()) plugins_of(build.engine()).check_store(jinja::to_string(plugin));
+  External external(build);
+  Response response = external.run();
+  if (plugin.truthy()) plugins_of(build.engine()).store(jinja::to_string(plugin), external.description());
+  return response;
 }
 
 }  // namespace flowstone::duckdb

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/shared_state.h"
+#include "engine/duckdb/dialect.h"
 #include "jinja/ops.h"
 #include "manifest/manifest.h"
 #include "manifest/model_config.h"
@@ -122,6 +123,43 @@ bool has_foreign_key(const NodeBuild& build) {
 std::unique_lock<std::mutex> lock_foreign_keys(NodeBuild& build) {
   if (!has_foreign_key(build) && !is_tied(build)) return {};
   return std::unique_lock(shared_keys(build).building);
+}
+
+PinnedColumns find_pinned_columns(Executor& db, std::string_view table) {
+  const std::vector<jinja::Values> columns = db.lookup(concat({"describe ", table}));
+  // Listing the keys reads the whole catalog.
+  if (std::ranges::none_of(columns, [](const jinja::Values& column) { return column[3].truthy(); })) return {};
+  Strings path;
+  for (const SqlToken& token : tokenize_sql(table, SqlSyntax::kStandard)) {
+    if (token.is_name()) path.insert(path.begin(), literal(lower(token.name())));
+  }
+  if (path.size() == 2) path.emplace_back("lower(current_database())");
+  const std::string here = fmt::format("lower(database_name) = {} and lower(schema_name) = {}", path.at(2), path.at(1));
+  PinnedColumns pinned;
+  for (const jinja::Values& row : db.lookup(fmt::format(
+           "select distinct lower(unnest(referenced_column_names)) from system.main.duckdb_constraints() where {} and "
+           "constraint_type = 'FOREIGN KEY' and lower(referenced_table) = {}",
+           here, path[0])))
+    pinned.referenced.push_back(jinja::to_string(row[0]));
+  if (pinned.referenced.empty()) return {};
+  for (const jinja::Values& row : db.lookup(fmt::format(
+           "select array_to_string(list_transform(constraint_column_names, lambda c: '\"' || replace(c, '\"', '\"\"') "
+           "|| '\"'), ',') "
+           "from system.main.duckdb_constraints() where {0} and lower(table_name) = {1} and constraint_type not in "
+           "('NOT NULL', 'CHECK') union all select sql[strpos(sql, '('):] from system.main.duckdb_indexes() where {0} "
+           "and lower(table_name) = {1}",
+           here, path[0]))) {
+    const std::string text = jinja::to_string(row[0]);
+    for (const SqlToken& token : tokenize_sql(text, SqlSyntax::kStandard)) {
+      if (token.is_name()) pinned.others.push_back(lower(token.name()));
+    }
+  }
+  for (const jinja::Values& column : columns) {
+    const std::string type = jinja::to_string(column[1]);
+    if (contains(type, "[") || contains(type, "MAP(") || contains(type, "UNION("))
+      pinned.others.push_back(lower(jinja::to_string(column[0])));
+  }
+  return pinned;
 }
 
 void release_dependents(NodeBuild& build) {

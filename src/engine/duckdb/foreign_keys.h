@@ -19,4 +19,7 @@ std::unique_lock<std::mutex> lock_foreign_keys(NodeBuild& build);
 /// their rows. Refuses unless the run will build each of them anew, which brings the constraints back.
 void release_dependents(NodeBuild& build);
 
+/// DuckDB updates a column that has an index, or that holds lists, by deleting the row and inserting it again.
+PinnedColumns find_pinned_columns(Executor& db, std::string_view table);
+
 }  // namespace flowstone::duckdb

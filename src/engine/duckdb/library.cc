@@ -1,5 +1,6 @@
 #include "engine/duckdb/library.h"
 
+#include "base/error.h"
 #include "engine/shared_library.h"
 
 namespace flowstone::duckdb {
@@ -21,6 +22,14 @@ Api load() {
 const Api& api() {
   static const Api loaded = load();
   return loaded;
+}
+
+void register_function(Handle database, Handle function) {
+  Handle handle = nullptr;
+  const State connected = api().connect(database, &handle);
+  const Owned<&Api::disconnect> connection(handle);
+  if (connected != 0 || api().register_scalar_function(handle, function) != 0)
+    throw Error(ErrorKind::kDatabase, "DuckDB refused a function that Flowstone adds to it.");
 }
 
 std::string take_text(char* text) {

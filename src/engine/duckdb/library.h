@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <string>
+#include <string_view>
 
 // The part of DuckDB's stable C API that is used, as duckdb.h declares it. The library is loaded at run time.
 namespace flowstone::duckdb {
@@ -117,6 +119,10 @@ inline constexpr int kInterruptError = 29;
   F(void, scalar_function_set_special_handling, Handle) \
   F(void, scalar_function_set_function, Handle, ScalarFunction) \
   F(void, scalar_function_set_error, Handle, const char*) \
+  F(void, scalar_function_set_extra_info, Handle, void*, void (*)(void*)) \
+  F(void*, scalar_function_get_extra_info, Handle) \
+  F(void, scalar_function_set_volatile, Handle) \
+  F(void, vector_assign_string_element_len, Handle, Index, const char*, Index) \
   F(State, register_scalar_function, Handle, Handle) \
   F(State, appender_create_ext, Handle, const char*, const char*, const char*, Handle*) \
   F(State, append_varchar_length, Handle, const char*, Index) \
@@ -139,6 +145,19 @@ struct Api {
 /// Loads the library on the first call: `$FLOWSTONE_DUCKDB_LIBRARY`, else the libduckdb.so beside the executable,
 /// else the system's.
 const Api& api();
+
+/// One cell of the data of a vector of strings.
+inline std::string_view string_at(const char* data, Index row) {
+  constexpr std::uint32_t kLongestInlined = 12;
+  const char* cell = data + (row * (sizeof(std::uint32_t) + kLongestInlined));
+  std::uint32_t length = 0;
+  std::memcpy(&length, cell, sizeof length);
+  const char* text = cell + sizeof length;
+  if (length > kLongestInlined) std::memcpy(&text, cell + sizeof text, sizeof text);
+  return {text, length};
+}
+
+void register_function(Handle database, Handle function);
 
 /// Copies and frees a string that the API allocated.
 std::string take_text(char* text);

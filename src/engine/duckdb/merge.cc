@@ -50,7 +50,8 @@ class MergeWriter {
     const Value matched =
         Value::dict({{"action", "update"}, {"condition", setting("merge_update_condition")}, {"update", update}});
     const Value unmatched = Value::dict({{"action", "insert"}, {"condition", setting("merge_insert_condition")}});
-    for (const Value& clause : clauses("when_matched", matched)) sql += write_clause("matched", clause);
+    for (const Value& clause : clauses("when_matched", matched))
+      sql += sparing_clause(clause) + write_clause("matched", clause);
     for (const Value& clause : clauses("when_not_matched", unmatched))
       sql += write_clause("not matched" + side(clause["by"]), clause);
     const Strings returning = text_list(config_["merge_returning_columns"], "merge_returning_columns");
@@ -127,6 +128,23 @@ class MergeWriter {
                        action(clause));
   }
 
+  /// It comes before a clause that updates, takes the rows whose pinned columns stay the same, and assigns the others.
+  std::string sparing_clause(const Value& clause) const {
+    if (increment_.pinned.referenced.empty() || jinja::to_string(clause["action"]) != "update" ||
+        jinja::to_string(clause["mode"]) == "by_position")
+      return "";
+    Strings conditions = text_list(clause["condition"], "condition");
+    Columns spared;
+    for (const Column& column : increment_.columns) {
+      const std::string name = quote(column.name);
+      const std::string agrees = agreement(increment_, column, concat({kDest, name}), concat({kSource, name}));
+      if (agrees.empty()) continue;
+      conditions.push_back(agrees);
+      spared.push_back(column);
+    }
+    return fmt::format("\nwhen matched{} then {}", all_of(conditions), update_action(clause, spared));
+  }
+
   std::string action(const Value& clause) const {
     std::string name = jinja::to_string(clause["action"]);
     if (name == "delete") return name;
@@ -156,7 +174,8 @@ class MergeWriter {
                        join(values, ", "));
   }
 
-  std::string update_action(const Value& clause) const {
+  /// The batch's values are not copied to the `spared` columns.
+  std::string update_action(const Value& clause, const Columns& spared = {}) const {
     // A row that the batch lacks has no columns to copy: its clause gives the expressions alone, one level up.
     const bool copies = clause["set_expressions"].is_nothing();
     const Value& expressions = copies ? clause["update"]["set_expressions"] : clause["set_expressions"];
@@ -164,7 +183,7 @@ class MergeWriter {
       throw config_error("set_expressions", "a dictionary", expressions);
 
     Strings assignments;
-    Columns assigned;
+    Columns assigned = spared;
     if (expressions.is_dict()) {
       for (const auto& entry : expressions.as_dict()) {
         for (const KeyPart& part : parse_key(entry.key, increment_.columns, dialect_)) {

@@ -359,9 +359,15 @@ std::string with_pivot_lists(std::string_view query) {
 
 sql::Tree parse_query(Executor& db, std::string_view query) {
   const std::string parsed = with_pivot_lists(query);
-  const std::string statement =
-      fmt::format("select json_serialize_sql({}, skip_null := true, skip_empty := true)::varchar", literal(parsed));
-  sql::Tree tree{.serialized = std::string(db.lookup(statement).at(0).at(0).as_string())};
+  const std::string statement = fmt::format(
+      "select json_serialize_sql({}, skip_null := true, skip_empty := true)::varchar, "
+      "current_setting('storage_compatibility_version')",
+      literal(parsed));
+  const jinja::Values answer = db.lookup(statement).at(0);
+  if (answer[1].as_string().starts_with("v0.") || answer[1].as_string().starts_with("v1."))
+    throw compilation_error(
+        "`storage_compatibility_version` has been set, so DuckDB gives the parse of an old release.");
+  sql::Tree tree{.serialized = std::string(answer[0].as_string())};
   const Json root = Json::read(tree.serialized);
   if (root["error"].is_set()) throw Error(ErrorKind::kDatabase, root["error_message"].text());
   if (root["statements"].items.size() != 1) throw compilation_error("It is not one query.");

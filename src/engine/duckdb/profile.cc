@@ -8,15 +8,18 @@
 #include "base/text.h"
 #include "engine/duckdb/dialect.h"
 #include "engine/settings.h"
+#include "sql/tokens.h"
 
 namespace flowstone::duckdb {
 namespace {
 
 using jinja::Value;
 
-/// These need Python, a remote service or an extension repository of one's own.
-constexpr std::array<std::string_view, 5> kUnsupportedKeys = {"plugins", "filesystems", "remote", "flights",
+/// These need a file system in Python, a remote service or an extension repository of one's own.
+constexpr std::array<std::string_view, 4> kUnsupportedKeys = {"filesystems", "remote", "flights",
                                                               "extension_repositories"};
+/// The newest format that a DuckDB 1.x opens. Older ones lack VARIANT and GEOMETRY.
+constexpr std::string_view kNewFileVersion = "v1.5.0";
 
 std::string required_text(const Value& entry, std::string_view key, std::string_view list) {
   if (!entry[key].truthy()) throw runtime_error("Each entry of `{}` needs a `{}`.", list, key);
@@ -90,17 +93,17 @@ std::string missing_capability(const Value& catalog) {
 
 bool is_local_file(std::string_view path) { return !path.empty() && !contains(path, ":"); }
 
-SetupStep attach_step(const Value& entry, std::size_t number, bool only_reads) {
+SetupStep attach_step(const Value& entry, std::size_t number, Access access, Profile& profile) {
   const std::string origin = fmt::format("entry {} of `attach`", number);
   const std::string path = required_text(entry, "path", "attach");
   const bool is_read_only = flag_at(entry, "read_only");
+  const bool only_reads = access == Access::kReadOnly;
   if (only_reads && !is_read_only && (path == ":memory:" || (is_local_file(path) && !is_file(path))))
     return {origin, fmt::format("attach if not exists ':memory:' as {} (read_write)", quote(attached_name(entry)))};
   Strings options;
   for (const std::string_view key : {"type", "secret"}) {
     if (entry[key].truthy()) options.push_back(fmt::format("{} {}", key, literal(text_of(entry[key]))));
   }
-  if (is_read_only || (only_reads && is_local_file(path))) options.emplace_back("read_only");
   for (auto [key, value] : entries_at(entry, "options")) {
     if (entry[key].truthy())
       throw runtime_error("An entry of `attach` has `{}` both by itself and under `options`.", key);
@@ -110,13 +113,24 @@ SetupStep attach_step(const Value& entry, std::size_t number, bool only_reads) {
       value = text.substr(1, text.size() - 2);
     options.push_back(quote(key) + " " + option_value(value));
   }
+  const std::string given = lower(join(options, " "));
+  if (is_read_only || (only_reads && is_local_file(path))) {
+    options.emplace_back("read_only");
+  } else if (is_local_file(path) && !entry["type"].truthy() && !contains(given, "type") && !contains(given, "read_") &&
+             !contains(given, "storage_version") && !path.ends_with(".sqlite")) {
+    const LocalFile& file = profile.files.emplace_back(
+        LocalFile{attached_name(entry), path, options, !is_file(path), access == Access::kReadFirst && is_file(path)});
+    if (file.is_shared) options.emplace_back("read_only");
+    const std::string_view version = profile.storage_version.empty() ? kNewFileVersion : profile.storage_version;
+    if (file.is_new) options.push_back("storage_version " + literal(version));
+  }
   std::string sql = "attach if not exists " + literal(path);
   if (entry["alias"].truthy()) sql += " as " + quote(attached_name(entry));
   if (!options.empty()) sql += " (" + join(options, ", ") + ")";
   return {origin, sql};
 }
 
-std::vector<SetupStep> database_setup(const Value& settings, bool only_reads) {
+std::vector<SetupStep> database_setup(const Value& settings, Access access, Profile& profile) {
   std::vector<SetupStep> steps;
   for (const Value& entry : list_at(settings, "extensions")) steps.push_back(extension_step(entry));
   jinja::Values secrets = list_at(settings, "secrets");
@@ -126,7 +140,7 @@ std::vector<SetupStep> database_setup(const Value& settings, bool only_reads) {
   }
   for (std::size_t i = 0; i < secrets.size(); ++i) steps.push_back(secret_step(secrets[i], i + 1));
   const jinja::Values attached = list_at(settings, "attach");
-  for (std::size_t i = 0; i < attached.size(); ++i) steps.push_back(attach_step(attached[i], i + 1, only_reads));
+  for (std::size_t i = 0; i < attached.size(); ++i) steps.push_back(attach_step(attached[i], i + 1, access, profile));
   return steps;
 }
 
@@ -141,6 +155,32 @@ void open_for_reading(Profile& profile) {
   profile.connection_setup.push_back({"the path", "use " + name});
 }
 
+bool has_option(const Profile& profile, std::string_view name) {
+  return std::ranges::any_of(profile.options,
+                             [&](const auto& option) { return equal_ignoring_case(option.first, name); });
+}
+
+/// The file is attached to an instance in memory, so that it can be attached anew for writing, and so that what a
+/// template attaches is writable.
+void open_shared(Profile& profile, LocalFile& file) {
+  file.is_shared = true;
+  if (!has_option(profile, "temp_directory")) profile.options.emplace_back("temp_directory", file.path + ".tmp");
+  profile.path = ":memory:";
+  profile.database_setup.insert(profile.database_setup.begin(), {"the path", file.attach_sql({"read_only"})});
+  profile.connection_setup.push_back({"the path", "use " + quote(file.name)});
+}
+
+void open_main_file(Profile& profile, Access access) {
+  if (access == Access::kReadOnly) return open_for_reading(profile);
+  LocalFile& file =
+      profile.files.emplace_back(LocalFile{database_name(profile.path), profile.path, {}, !is_file(profile.path)});
+  if (file.is_new && profile.storage_version.empty())
+    profile.defaults.emplace_back("storage_compatibility_version", kNewFileVersion);
+  const bool can_attach = !sql::has_word("memory main temp system", lower(file.name)) &&
+                          !has_option(profile, "access_mode") && !has_option(profile, "enable_external_access");
+  if (access == Access::kReadFirst && !file.is_new && can_attach) open_shared(profile, file);
+}
+
 std::string choose_database(const Value& settings, const std::string& path) {
   const std::string own = database_name(path);
   if (own.empty()) throw runtime_error("`path` names no file.").hint("Give it a name such as dev.duckdb.");
@@ -151,7 +191,7 @@ std::string choose_database(const Value& settings, const std::string& path) {
       .hint("Leave `database` out, or set it to that name or to the name of an attached database.");
 }
 
-Profile read_settings(const Value& settings, bool only_reads) {
+Profile read_settings(const Value& settings, Access access) {
   for (const std::string_view key : kUnsupportedKeys) {
     if (settings[key].truthy())
       throw runtime_error("`{}` is not supported.", key).hint("Remove it, or use a target without it.");
@@ -167,8 +207,17 @@ Profile read_settings(const Value& settings, bool only_reads) {
   profile.lacks[lower(profile.database)] = missing_capability(settings);
   for (const Value& entry : list_at(settings, "attach"))
     profile.lacks[lower(attached_name(entry))] = missing_capability(entry);
-  profile.database_setup = database_setup(settings, only_reads);
-  if (only_reads && is_local_file(profile.path)) open_for_reading(profile);
+  profile.storage_version = text_or(settings["config_options"]["storage_compatibility_version"], "");
+  // DuckDB 2.0 refuses `x -> x + 1` by default, which is how most projects write a lambda.
+  profile.defaults.emplace_back("lambda_syntax", "ENABLE_SINGLE_ARROW");
+  profile.database_setup = database_setup(settings, access, profile);
+  if (is_local_file(profile.path)) open_main_file(profile, access);
+  // Once the file is made, this would only change the form in which DuckDB gives the parse of a query.
+  const auto is_version = [](const auto& option) { return option.first == "storage_compatibility_version"; };
+  if (std::ranges::any_of(profile.defaults, is_version) || std::ranges::any_of(profile.options, is_version)) {
+    profile.database_setup.insert(profile.database_setup.begin(),
+                                  {"the format", "set global storage_compatibility_version = 'latest'"});
+  }
   for (const auto& [key, value] : entries_at(settings, "settings")) {
     profile.connection_setup.push_back(
         {"the setting " + key, fmt::format("set {} = {}", quote(key), option_value(value))});
@@ -179,13 +228,20 @@ Profile read_settings(const Value& settings, bool only_reads) {
 
 }  // namespace
 
-Profile read_profile(const Target& target, bool only_reads) {
-  return read_target(target, [&](const Value& settings) { return read_settings(settings, only_reads); });
+std::string LocalFile::attach_sql(const Strings& more) const {
+  Strings all = options;
+  all.insert(all.end(), more.begin(), more.end());
+  return fmt::format("attach {} as {}{}", literal(path), quote(name), all.empty() ? "" : " (" + join(all, ", ") + ")");
+}
+
+Profile read_profile(const Target& target, Access access) {
+  return read_target(target, [&](const Value& settings) { return read_settings(settings, access); });
 }
 
 Value public_settings(const Target& target, const Profile& profile) {
-  Value shown =
-      Value::dict({{"database", profile.database}, {"schema", profile.schema}, {"path", masked(profile.path)}});
+  Value shown = Value::dict({{"database", profile.database},
+                             {"schema", profile.schema},
+                             {"path", masked(text_or(target.settings["path"], ":memory:"))}});
   for (const std::string_view key : {"config_options", "extensions", "use_credential_provider", "attach", "filesystems",
                                      "plugins", "capabilities", "is_ducklake"}) {
     shown.as_dict().set(key, masked(target.settings[key]));

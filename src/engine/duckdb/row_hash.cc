@@ -93,12 +93,6 @@ Hash hash_float(Float value) {
   return XXH3_64bits(&value, sizeof value);
 }
 
-std::string_view string_at(const char* data, Index row) {
-  const char* cell = data + (row * (sizeof(std::uint32_t) + kInlineLength));
-  const auto length = cell_at<std::uint32_t>(cell, 0);
-  return {length <= kInlineLength ? cell + sizeof length : cell_at<const char*>(cell, 1), length};
-}
-
 Hash hash_string(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
 
 /// The entries of a map count in any order.
@@ -230,11 +224,7 @@ void register_row_hash(Handle database) {
   // Without this, one NULL among the arguments makes the result NULL.
   duck.scalar_function_set_special_handling(function.get());
   duck.scalar_function_set_function(function.get(), hash_rows);
-  Handle handle = nullptr;
-  const State connected = duck.connect(database, &handle);
-  const Owned<&Api::disconnect> connection(handle);
-  if (connected != 0 || duck.register_scalar_function(handle, function.get()) != 0)
-    throw Error(ErrorKind::kDatabase, "DuckDB refused a function that Flowstone adds to it.");
+  register_function(database, function.get());
 }
 
 bool can_hash(std::string_view type) {

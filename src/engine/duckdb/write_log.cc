@@ -111,7 +111,13 @@ WriteLog::Entry& WriteLog::entry_of(const Effect& effect) {
 
 void WriteLog::begin(const std::vector<Effect>& effects) {
   const std::lock_guard lock(mutex_);
+  if (refusal_) throw Error(*refusal_);
   for (const Effect& effect : effects) ++entry_of(effect).open;
+}
+
+void WriteLog::forbid(Error why) {
+  const std::lock_guard lock(mutex_);
+  refusal_ = std::move(why);
 }
 
 void WriteLog::end(const std::vector<Effect>& effects) {

@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "manifest/relation.h"
 
@@ -33,6 +35,9 @@ class WriteLog {
   /// Call it when their transaction has ended, in either way.
   void end(const std::vector<Effect>& effects);
 
+  /// From now on, begin() throws this.
+  void forbid(Error why);
+
   Moment now();
   /// How many transactions that may have changed the relation have ended since then, or are open.
   std::size_t writes_since(const Relation& relation, Moment moment);
@@ -53,6 +58,7 @@ class WriteLog {
 
   std::mutex mutex_;
   Moment clock_ = 0;
+  std::optional<Error> refusal_;
   std::map<std::string, std::vector<Entry>> entries_;  ///< By the last part of the path, or "".
 };
 

@@ -16,6 +16,7 @@ struct CsvRecord {
   std::vector<std::string_view> cells;
   std::deque<std::string> unescaped;
   bool has_quotes = false;
+  bool is_gap = false;    ///< Whether it is an empty line that stands for a NULL.
   bool is_short = false;  ///< Whether blank cells were added to give it the header's width.
 
   /// How many cells hold more than space.

@@ -100,9 +100,14 @@ void SeedFile::read_header() {
 void SeedFile::each_row(bool blank_rows, const std::function<void(const CsvRecord&)>& visit) const {
   CsvReader reader(source_, rows_offset_, delimiter_, crlf_);
   CsvRecord row;
+  // In a file of one column, that is how a NULL is written. But any file may end in empty lines.
+  CsvRecord gap{.cells = {""}, .has_quotes = true, .is_gap = true};
+  std::size_t gaps = 0;
   for (bool first = true; reader.next(row);) {
     check_interrupt();
     const bool blank = is_blank(row);
+    if (blank && header_.size() == 1 && row.cells.size() == 1 && gaps++ == 0) gap.offset = row.offset;
+    for (; !blank && gaps > 0; --gaps) visit(gap);
     if (blank && (!blank_rows || row.cells.size() == 1)) continue;
     if (blank) row.cells.resize(header_.size());
     if (first || row.cells.size() != header_.size()) check_width(row, first);

@@ -29,6 +29,7 @@ bool has_too_many_digits(std::string_view number) {
 /// What all the cells of one column have shown.
 struct Survey {
   Readings shared = kAll;
+  Readings ungrouped = kAll;  ///< Those that the cells share without their thousands separators.
   std::size_t filled = 0;
   bool has_blank = false;
   bool has_point = false;
@@ -52,6 +53,8 @@ struct Survey {
     if (readings == kShortYear && short_year.text.empty()) short_year = {std::string(cell), offset};
     shared &= readings;
     if (!can_be(kNumberLike)) return;
+    std::string buffer;
+    if (can_be(kGrouped)) ungrouped &= contains(cell, ",") ? readings_of(respell(cell, kGrouped, buffer)) : readings;
     if (cell[0] == '+' && plus.text.empty()) plus = {std::string(cell), offset};
     if (long_number.text.empty() && has_too_many_digits(cell)) long_number = {std::string(cell), offset};
     has_point = has_point || contains(cell, ".");
@@ -105,6 +108,10 @@ class Planner {
     plan_.single_quotes = habits.single_quotes && quoted_ > 0 && !stray_quote_ && !file_.has_double_quotes();
     if (plan_.single_quotes)
       plan_.notes.push_back(fmt::format("the single quotes around {} are dropped.", count_of(quoted_, "cell")));
+    if (gaps_ > 0) {
+      plan_.notes.push_back(fmt::format("{} between its rows loaded as NULL, since it has only one column.",
+                                        count_of(gaps_, "empty line")));
+    }
     name_columns();
     declare_types();
     decide_blank_rows();
@@ -125,6 +132,7 @@ class Planner {
         return;
       }
       ++filled_rows_;
+      if (row.is_gap) ++gaps_;
       if (row.is_short && short_rows_++ == 0) first_short_row_ = row.offset;
       for (std::size_t i = 0; i < surveys_.size(); ++i) {
         const std::string_view cell = trim(row.cells[i]);
@@ -182,7 +190,7 @@ class Planner {
     plan_.blank_rows = surveys_[plan_.columns.front().position].has_blank;
     plan_.notes.push_back(fmt::format(
         fmt::runtime(plan_.blank_rows ? "{} loaded as NULLs, since the first column is blank in other rows too."
-                                      : "{} left out."),
+                                      : "{} left out. To load such a row as NULLs, write null in its first cell."),
         count_of(blank_rows_, "blank row")));
   }
 
@@ -208,10 +216,15 @@ class Planner {
       column.inferred = SeedType::kFloat;
       plan_.notes.push_back(
           fmt::format("column '{}' is read with a decimal comma, as in {}.", column.name, describe(survey.not_plain)));
-    } else if (!plain && survey.can_be(kGrouped) && !survey.can_be(kDecimalComma) && survey.has_point &&
-               contains(survey.not_plain.text, ",")) {
+    } else if (!plain && survey.can_be(kGrouped) && has_thousands(survey)) {
       column.spelling = kGrouped;
-      column.inferred = SeedType::kFloat;
+      const auto* whole =
+          std::ranges::find_if(kTypes, [&](const auto& t) { return (survey.ungrouped & t.first) != 0; });
+      column.inferred = survey.has_point || whole == kTypes.end() ? SeedType::kFloat : whole->second;
+      if (survey.can_be(kDecimalComma)) {
+        plan_.notes.push_back(fmt::format("the comma in column '{}' is read as a thousands separator, as in {}.",
+                                          column.name, describe(survey.not_plain)));
+      }
     } else if (const auto* type = std::ranges::find_if(kTypes, [&](const auto& t) { return survey.can_be(t.first); });
                type != kTypes.end()) {
       column.inferred = narrowest(type->second, survey);
@@ -226,6 +239,13 @@ class Planner {
           "column '{}' is a float, which rounds {}. Declare a decimal in `column_types` to keep each digit.",
           column.name, describe(survey.long_number)));
     }
+  }
+
+  /// In `12,400` the comma could be a decimal mark too. A loader of dbt's that reads such a cell takes it for
+  /// thousands.
+  bool has_thousands(const Survey& survey) const {
+    return contains(survey.not_plain.text, ",") &&
+           (!survey.can_be(kDecimalComma) || (plan_.trimmed_text && file_.delimiter() == ","));
   }
 
   /// Each column is read by its own cells alone. But beside a decimal comma, `1.234` may well mean 1234.
@@ -294,6 +314,7 @@ class Planner {
   std::vector<Survey> surveys_;
   std::size_t blank_rows_ = 0;
   std::size_t filled_rows_ = 0;
+  std::size_t gaps_ = 0;
   std::size_t short_rows_ = 0;
   std::size_t first_short_row_ = 0;
   std::size_t quoted_ = 0;  ///< Cells in single quotes.

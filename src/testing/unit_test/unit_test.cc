@@ -187,8 +187,7 @@ std::string compare(Build& build, const Value& rows) {
 }
 
 UnitOutcome run(Build& build, Node& test, const Node& model) {
-  if (!model.is_template || jinja::to_string(model.fields["language"]) == "python")
-    throw runtime_error("Unit tests of Python models are not supported.");
+  if (!model.is_template) throw runtime_error("Unit tests of Python models are not supported.");
   compile(build, test, model);
   try {
     UnitOutcome outcome{{"OK"}, compare(build, test.fields["expect"]["rows"])};

@@ -165,7 +165,7 @@ def test_five_thousand_models_open_as_folders(project, visit):
     expect(page.locator(".card")).to_have_count(100)
     page.get_by_role("button", name="Fit").click()
     card(page, "g7").click()
-    expect(page.locator(".card")).to_have_count(50)
+    expect(page.locator(".card:not(.outside)")).to_have_count(50)
     search(page, "m04321").first.click()
     expect(page.locator("h1")).to_have_text("m04321")
     expect(page.locator("article > .prose")).to_have_text("Model 4321.")

@@ -74,7 +74,9 @@ def test_the_opening_page_leads_to_each_cause(p, visit):
     expect(follow(page, "broken").locator(".problem")).to_contain_text("models/broken.sql:2")
     expect(follow(page, "shop-on-run-end-0").locator(".problem")).to_contain_text("no_such_table")
     expect(follow(page, "lonely").locator(".code pre")).to_have_text("select 42 as answer")
-    expect(follow(page, "unique on twice.id", "unique_twice_id").locator(".code pre")).to_contain_text("having count(*) > 1")
+    expect(follow(page, "unique on twice.id", "unique_twice_id").locator(".code pre")).to_contain_text(
+        "having count(*) > 1"
+    )
     page.get_by_role("link", name="twice.id").click()
     expect(page.locator(".problem")).to_have_text("These tests failed:unique_twice_id")
     expect(follow(page, "doubles").locator(".problem")).to_contain_text("4→6")
