@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import urllib.request
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,38 @@ def test_it_builds_a_project_with_nothing_but_its_own_files(venv, tmp_path):
     own = {path for path in loaded if path.is_relative_to(venv.resolve())}
     assert {"libduckdb.so", "libcurl.so.4", "libmicrohttpd.so.12"} <= {path.name for path in own}
     assert [path for path in loaded - own if not OF_THE_SYSTEM.match(path.name)] == []
+
+
+def test_it_runs_a_python_model_and_serves_python_s_tools(venv, tmp_path):
+    pip = [sys.executable, "-m", "pip", "--python", venv / "bin/python"]
+    subprocess.run(
+        [*pip, "install", "--quiet", *(f"{name}=={version(name)}" for name in ["duckdb", "sqlfluff"])], check=True
+    )
+
+    def run(program, *words, code=0):
+        """The environment is not active."""
+        done = subprocess.run(
+            [venv / "bin" / program, *words], cwd=tmp_path, env={"HOME": str(tmp_path)}, capture_output=True, text=True
+        )
+        assert done.returncode == code, done.stdout + done.stderr
+        return done.stdout
+
+    files = {
+        "dbt_project.yml": "name: shop\nprofile: shop\n",
+        "profiles.yml": "shop: {target: dev, outputs: {dev: {type: duckdb, path: dev.duckdb}}}",
+        ".sqlfluff": "[sqlfluff]\ntemplater = flowstone\ndialect = duckdb\nrules = CP01\n",
+        "models/a.py": "def model(dbt, session):\n    return session.sql('select 41 + 1 as n')",
+        "models/b.sql": "{{ config(materialized='table') }}\nselect n FROM {{ ref('a') }}\n",
+    }
+    (tmp_path / "models").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    script = (
+        "from flowstone import dbtRunner; print([each.status for each in dbtRunner().invoke(['-q', 'build']).result])"
+    )
+    assert run("python", "-c", script) == "['success', 'success']\n"
+    assert "42" in run("flowstone", "show", "--select", "b")
+    assert re.search(r"L: +2 \| P: +10 \| CP01", run("sqlfluff", "lint", "models", code=1))
 
 
 def test_it_holds_its_licences_and_data(venv):
