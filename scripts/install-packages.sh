@@ -8,7 +8,7 @@ case "${1:-}" in
       libutf8proc-dev libcctz-dev libmimalloc-dev libcurl4-openssl-dev libarchive-dev zlib1g-dev
       libxxhash-dev libmicrohttpd-dev esbuild libgtest-dev librapidcheck-dev) ;;
   lint) packages=(clang-format clang-tidy) ;;
-  python) packages=(python3 python3-venv ca-certificates openssl git) ;;
+  python) packages=(python3 python3-venv ca-certificates openssl git openssh-client) ;;
   browser) packages=(chromium fonts-dejavu-core) ;;
   shells) packages=(zsh fish) ;;
   zookeeper) packages=(zookeeper) ;;

@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 
 import pytest
 
@@ -91,3 +92,19 @@ def proxy(server_project):
     """Stands between the binary and the server of `server_project`. The test's own queries do not pass through it."""
     with Proxy(server_project) as proxy:
         yield proxy
+
+
+@pytest.fixture(scope="session")
+def keys(tmp_path_factory):
+    """A folder with <name>.pem and <name>.key for an authority, and for a server and a client that it has signed."""
+    folder = tmp_path_factory.mktemp("keys")
+
+    def make(name, *options):
+        command = f"openssl req -x509 -newkey ed25519 -nodes -subj /CN={name} -keyout {name}.key -out {name}.pem"
+        subprocess.run([*command.split(), *options], cwd=folder, check=True, capture_output=True)
+
+    make("authority")
+    signed = ["-CA", "authority.pem", "-CAkey", "authority.key"]
+    make("server", *signed, "-addext", "subjectAltName=DNS:warehouse.test,IP:127.0.0.1")
+    make("client", *signed)
+    return folder

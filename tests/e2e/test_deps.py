@@ -1,42 +1,13 @@
 """`deps`, against a hub on loopback and local repositories."""
 
 import gzip
-import json
 import re
 import tarfile
 
 import pytest
-import yaml
-from support.hub import Hub, Repository, archive, entry, package_files
+from support.hub import Hub, Repository, Shop, archive, entry, from_hub, package_files
 
 SECRET = "hunter2-token"
-
-
-class Shop:
-    def __init__(self, project, hub):
-        self.project, self.hub, self.root = project, hub, project.root
-        self.home = project.root / "dbt_packages"
-
-    def list(self, *packages, file="packages.yml"):
-        self.project.write({file: json.dumps({"packages": packages}, indent=1)})
-
-    def deps(self, *flags, code=0, **env):
-        env = {"DBT_PACKAGE_HUB_URL": self.hub.url, "GIT_ALLOW_PROTOCOL": "file", **env}
-        return self.project.run("deps", *flags, code=code, env=env).out
-
-    def installed(self):
-        return {
-            folder.name: re.search("%}(.*){%", (folder / "macros/version.sql").read_text())[1]
-            for folder in self.home.iterdir()
-        }
-
-    def locked(self):
-        return yaml.safe_load(self.project.read("package-lock.yml"))["packages"]
-
-    def files(self):
-        """All around the project too, but for its log."""
-        found = (path for path in self.root.parent.rglob("*") if "logs" not in path.parts)
-        return {path: path.is_file() and path.read_bytes() for path in found}
 
 
 @pytest.fixture
@@ -44,10 +15,6 @@ def shop(project):
     (project.root / "profiles.yml").unlink()
     with Hub() as hub:
         yield Shop(project, hub)
-
-
-def from_hub(name, version, **keys):
-    return {"package": f"acme/{name}", "version": version, **keys}
 
 
 @pytest.mark.parametrize(

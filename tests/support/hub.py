@@ -3,10 +3,13 @@
 import io
 import json
 import os
+import re
 import subprocess
 import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import yaml
 
 
 def entry(name, kind=tarfile.REGTYPE, target=""):
@@ -59,9 +62,11 @@ class Handler(BaseHTTPRequestHandler):
 class Hub(ThreadingHTTPServer):
     """`files` has, by path: bytes, JSON, a status, a path to redirect to, or a list of these to give in turn."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+    def __init__(self, tls=None, handler=Handler):
+        super().__init__(("127.0.0.1", 0), handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.files = {}
         self.requests = []
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -107,3 +112,36 @@ class Repository:
         if tag:
             self.git("tag", "-a", tag, "-m", tag)
         return self.git("rev-parse", "HEAD")
+
+
+class Shop:
+    """A project that installs packages from a hub."""
+
+    def __init__(self, project, hub):
+        self.project, self.hub, self.root = project, hub, project.root
+        self.home = project.root / "dbt_packages"
+
+    def list(self, *packages, file="packages.yml"):
+        self.project.write({file: json.dumps({"packages": packages}, indent=1)})
+
+    def deps(self, *flags, code=0, **env):
+        env = {"DBT_PACKAGE_HUB_URL": self.hub.url, "GIT_ALLOW_PROTOCOL": "file", **env}
+        return self.project.run("deps", *flags, code=code, env=env).out
+
+    def installed(self):
+        return {
+            folder.name: re.search("%}(.*){%", (folder / "macros/version.sql").read_text())[1]
+            for folder in self.home.iterdir()
+        }
+
+    def locked(self):
+        return yaml.safe_load(self.project.read("package-lock.yml"))["packages"]
+
+    def files(self):
+        """All around the project too, but for its log."""
+        found = (path for path in self.root.parent.rglob("*") if "logs" not in path.parts)
+        return {path: path.is_file() and path.read_bytes() for path in found}
+
+
+def from_hub(name, version, **keys):
+    return {"package": f"acme/{name}", "version": version, **keys}

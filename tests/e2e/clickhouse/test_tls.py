@@ -9,22 +9,6 @@ from support.operations import fetch, send
 from support.proxy import Proxy
 
 
-@pytest.fixture(scope="module")
-def keys(tmp_path_factory):
-    """A folder with <name>.pem and <name>.key for an authority, and for a server and a client that it has signed."""
-    folder = tmp_path_factory.mktemp("keys")
-
-    def make(name, *options):
-        command = f"openssl req -x509 -newkey ed25519 -nodes -subj /CN={name} -keyout {name}.key -out {name}.pem"
-        subprocess.run([*command.split(), *options], cwd=folder, check=True, capture_output=True)
-
-    make("authority")
-    signed = ["-CA", "authority.pem", "-CAkey", "authority.key"]
-    make("server", *signed, "-addext", "subjectAltName=DNS:warehouse.test,IP:127.0.0.1")
-    make("client", *signed)
-    return folder
-
-
 def terminator(project, keys, clients=ssl.CERT_NONE):
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=keys / "authority.pem")
     context.load_cert_chain(keys / "server.pem", keys / "server.key")
