@@ -244,7 +244,7 @@ TEST(Table, SavesWhatItWouldPrint) {
 TEST(Table, DistinctTakesSeveralColumns) { EXPECT_EQ(show("t.distinct(['id', 'ok'])|length"), "3"); }
 
 TEST(Table, RefusesTheRestOfAgateByName) {
-  for (const auto& [expression, name] : {std::pair{"t.group_by('id')", "group_by"},
+  for (const auto& [expression, name] : {std::pair{"t.bins('id')", "bins"},
                                          {"t.rename(slug_columns=true)", "slug_columns"},
                                          {"t.print_table(locale='de_DE')", "locale"},
                                          {"t.column_types[0].cast(1)", "cast"}}) {
