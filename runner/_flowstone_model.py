@@ -5,6 +5,8 @@ The request has the model's `name`, `code`, `first_line`, `path`, `file` and `co
 """
 
 import asyncio
+import gc
+import os
 import sys
 import types
 from typing import Any
@@ -92,7 +94,7 @@ def connect(request: dict[str, Any]) -> Any:
     return session
 
 
-def model(request: dict[str, Any]) -> None:
+def run(request: dict[str, Any]) -> None:
     code = compile("\n" * (request["first_line"] - 1) + request["code"], request["file"], "exec", dont_inherit=True)
     session = connect(request)
     module = sys.modules["_flowstone_user_model"] = types.ModuleType("_flowstone_user_model")
@@ -103,7 +105,22 @@ def model(request: dict[str, Any]) -> None:
         raise TypeError("The file must define a function `model(dbt, session)`.")
     rows = module.model(Dbt(request, session), session)
     # A relation may read its connection's temporary tables. Batches that are still being read need that connection.
-    plugins.write_result(
-        session if isinstance(rows, duckdb.DuckDBPyRelation) else session.cursor(), rows, "_flowstone_result"
-    )
+    writer = session if isinstance(rows, duckdb.DuckDBPyRelation) else session.cursor()
+    plugins.write_result(writer, rows, "_flowstone_result")
+    writer.close()
     session.close()
+    del sys.modules["_flowstone_user_model"]
+
+
+def open_files() -> set[str]:
+    return {os.path.realpath(f"/proc/self/fd/{number}") for number in os.listdir("/proc/self/fd")}
+
+
+def model(request: dict[str, Any]) -> dict[str, bool]:
+    """The process may run another model only if it holds no database. A module may have kept a connection."""
+    folder = os.getcwd()
+    databases = {os.path.realpath(path) for path in [request["result"], *request["files"].values()]}
+    run(request)
+    os.chdir(folder)
+    gc.collect()
+    return {"has_let_go": not databases & open_files()}

@@ -119,7 +119,7 @@ class DuckEngine final : public Engine {
   bool load_source(const Node& source, const Relation& table) override { return plugins_.load(*this, source, table); }
   bool runs_python() const override { return true; }
   std::unique_ptr<PythonRows> run_python(Executor& db, const jinja::Value& job) override {
-    return run_python_model({*this, target_, events_, log_, loan_}, db, job);
+    return run_python_model({*this, target_, events_, log_, loan_, idle_python_}, db, job);
   }
   Plugins& plugins() { return plugins_; }
 
@@ -178,6 +178,7 @@ class DuckEngine final : public Engine {
   FileLoan loan_;                                                    ///< So must this, and the next.
   Plugins plugins_{target_, events_};
   OpenFile database_;
+  std::unique_ptr<PythonProcess> idle_python_;       ///< Python models run one at a time.
   std::set<std::pair<std::string, bool>> reopened_;  ///< The files, and whether it was for a newer format.
   std::optional<Error> failure_;
   std::optional<Thread> loader_;

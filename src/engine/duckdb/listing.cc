@@ -77,12 +77,13 @@ Listing::File Listing::file_of(Database& db, const std::string& database) {
 std::string Listing::settings(Database& db) {
   const std::lock_guard lock(mutex_);
   refresh(settings_at_, !settings_at_ || log_.has_changed_since(kSettings, *settings_at_), [&] {
-    settings_ =
-        jinja::to_string(db.lookup(fmt::format("select string_agg(concat(name, '=', value), ';' order by name) from "
-                                               "system.main.duckdb_settings() where not regexp_matches(name, '{}')",
-                                               kNeutralSettings))
-                             .at(0)
-                             .at(0));
+    // A file that is opened for reading is chosen with `use`, which spells out the search path that is the default.
+    const std::string question = fmt::format(
+        "select current_database() || string_agg(concat(';', name, '=', value), '' order by name) from "
+        "system.main.duckdb_settings() where not regexp_matches(name, '{}') and not (name = 'search_path' and "
+        "replace(value, '\"', '') in ('', current_database() || '.main'))",
+        kNeutralSettings);
+    settings_ = jinja::to_string(db.lookup(question).at(0).at(0));
   });
   return settings_;
 }

@@ -210,6 +210,17 @@ def test_many_run_among_sql_models(project):
     )
 
 
+def test_models_share_a_process_unless_one_fails_or_keeps_the_database(project):
+    kept = "import duckdb; os.kept = duckdb.connect(); os.kept.execute(\"attach 'dev.duckdb' (read_only)\")"
+    for name, does in {"a": "os.chdir('/')", "b": kept, "c": "pass", "d": "1 / 0", "e": "pass"}.items():
+        where = "session.sql(f'select {os.getpid()} as pid, {os.getcwd()!r} as folder')"
+        python(project, f"import os\nrows = {where}\n{does}\nreturn rows", name)
+    project.profile(threads=1)
+    project.run("run", code=1)
+    [a], [b], [c], [e] = (project.rows(name) for name in "abce")
+    assert a == b and len({b[0], c[0], e[0]}) == 3
+
+
 def test_plan_and_lineage_run_no_python(project):
     python(project, "return session.sql('select 1 as id')")
     write_models(project, below=model("select id from {{ ref('m') }}"))

@@ -73,8 +73,12 @@ std::unique_ptr<PythonRows> attach_result(std::unique_ptr<Connection> connection
 
 std::unique_ptr<PythonRows> run_python_model(const PythonHost& host, Executor& db, const Value& job) {
   const Profile profile = read_profile(host.target, Access::kReadOnly);
-  PythonProcess python(host.events);
-  python.ask(plugin_request(host.target));
+  std::unique_ptr<PythonProcess> process = std::move(host.idle);
+  if (!process || !process->is_running()) {
+    process = std::make_unique<PythonProcess>(host.events);
+    process->ask(plugin_request(host.target));
+  }
+  PythonProcess& python = *process;
   std::unique_ptr<Connection> own = host.engine.connect();
   const Value request = jinja::to_dict(job);
   const auto set = [&](std::string_view key, const Value& value) { request.as_dict().set(key, value); };
@@ -116,17 +120,21 @@ std::unique_ptr<PythonRows> run_python_model(const PythonHost& host, Executor& d
   set("connection_setup", sql_of(profile.connection_setup));
   set("result", python.scratch_path("_flowstone_result.duckdb"));
 
+  bool has_let_go = false;
   try {
     for (const std::string& path : writable) host.loan.lend(path);
-    python.ask(request);
+    has_let_go = python.ask(request)["has_let_go"].truthy();
   } catch (const Error&) {
     python.end();
     take_back(host, profile.lock_timeout);
     throw;
   }
-  python.end();
+  if (!has_let_go) python.end();
   take_back(host, profile.lock_timeout);
-  return attach_result(std::move(own), jinja::to_string(request["result"]));
+  std::unique_ptr<PythonRows> rows = attach_result(std::move(own), jinja::to_string(request["result"]));
+  python.clear_scratch();
+  host.idle = std::move(process);
+  return rows;
 }
 
 }  // namespace flowstone::duckdb

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "engine/duckdb/python/file_loan.h"
+#include "engine/duckdb/python/process.h"
 #include "engine/duckdb/write_log.h"
 #include "engine/engine.h"
 
@@ -19,6 +20,8 @@ struct PythonHost {
   Events& events;
   WriteLog& log;
   FileLoan& loan;
+  /// The process of the last model, if it ended well. The next one runs in it, since imports take seconds.
+  std::unique_ptr<PythonProcess>& idle;
 };
 
 /// As Engine::run_python().

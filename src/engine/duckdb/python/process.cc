@@ -68,6 +68,17 @@ PythonProcess::~PythonProcess() {
 
 std::string PythonProcess::scratch_path(std::string_view name) const { return join_path(folder_, name); }
 
+void PythonProcess::clear_scratch() const {
+  for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
+    if (entry.path().extension() != ".py") std::filesystem::remove_all(entry);
+  }
+}
+
+bool PythonProcess::is_running() {
+  if (pid_ != 0 && waitpid(pid_, &status_, WNOHANG) != 0) pid_ = 0;
+  return pid_ != 0;
+}
+
 void PythonProcess::start() {
   const char* temporary = std::getenv("TMPDIR");
   std::string folder =
@@ -119,10 +130,7 @@ bool PythonProcess::receive() {
     return true;
   }
   // A process that the script has started may keep the line open.
-  if (ends[0].revents == 0) {
-    if (pid_ != 0 && waitpid(pid_, &status_, WNOHANG) != 0) pid_ = 0;
-    return pid_ != 0;
-  }
+  if (ends[0].revents == 0) return is_running();
   const ssize_t count = read(line_, buffer.data(), buffer.size());
   received_.append(buffer.data(), std::max<ssize_t>(count, 0));
   return count > 0;
@@ -150,6 +158,7 @@ Value PythonProcess::ask(const Value& request) {
     if (sent > 0 && !unsent.empty()) continue;
     if (interrupted() || !receive()) throw death();
   }
+  pass_on_output(true);
   const Value answer = jinja::from_json(std::exchange(received_, ""));
   if (answer["error"].is_dict()) throw reported(answer["error"]);
   return answer;

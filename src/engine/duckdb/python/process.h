@@ -22,8 +22,11 @@ class PythonProcess {
   jinja::Value ask(const jinja::Value& request);
   /// Waits for the process to end, and kills one that takes long.
   void end() noexcept;
+  bool is_running();
   /// A path in a folder that only this user can read.
   std::string scratch_path(std::string_view name) const;
+  /// Deletes all in that folder but the scripts.
+  void clear_scratch() const;
 
  private:
   void start();
