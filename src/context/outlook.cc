@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <mutex>
-#include <ranges>
 
 #include "context/runtime.h"
 #include "sql/references.h"
@@ -48,7 +47,7 @@ std::string without_prewhere(std::string sql) {
       out.replace(tokens[end].text, ") and (");
       end = end_of_condition(tokens, end);
     }
-    out.replace({tokens[end - 1].end(), 0}, ")");
+    out.replace(tokens[end - 1].text.substr(tokens[end - 1].text.size()), ")");
     sql = out.text();
   }
 }
@@ -91,7 +90,8 @@ std::vector<Outlook::Mention> Outlook::mentions(const Tokens& tokens) const {
     const auto spells = [&](std::size_t back, std::string_view part, std::string_view usual) {
       return dialect_.same_name(back < parts ? tokens[last - (2 * back)].name() : std::string(usual), part);
     };
-    for (const std::size_t index : named->second | std::views::reverse) {
+    for (std::size_t left = named->second.size(); left > 0; --left) {
+      const std::size_t index = named->second[left - 1];
       const Relation& relation = stand_ins_[index].relation;
       if (!spells(0, relation.identifier, "") || !spells(1, relation.schema, runtime_.engine.schema()) ||
           (whole == 3 && !spells(2, relation.database, runtime_.engine.database())))
@@ -113,7 +113,9 @@ std::string Outlook::rewritten(std::string_view sql, const SourceOf& source_of) 
     const std::string source = source_of(index);
     if (source.empty()) continue;
     const std::string_view text(tokens[first].text.data(), tokens[last].end());
-    const auto follows = [&](std::string_view words) { return first > 0 && tokens[first - 1].is_one_of(words); };
+    const auto follows = [&, first = first](std::string_view words) {
+      return first > 0 && tokens[first - 1].is_one_of(words);
+    };
     std::size_t next = last + 1;
     if (next < tokens.size() && tokens[next].is_symbol('.')) {
       out.replace(text, tokens[last].text);

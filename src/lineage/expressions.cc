@@ -1,6 +1,7 @@
 #include "lineage/expressions.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/error.h"
 #include "jinja/modules/regex.h"

@@ -1,7 +1,6 @@
 #include "lineage/tracing.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "compile/compile.h"
 #include "compile/dry_render.h"
@@ -236,7 +235,8 @@ void Tracing::step(Session& session, const Node& node) {
 
 ColumnLineage Tracing::finish(const std::vector<const Node*>& order) {
   // A node whose columns are not all known has at least those that others read.
-  for (const Node* node : order | std::views::reverse) {
+  for (std::size_t left = order.size(); left > 0; --left) {
+    const Node* node = order[left - 1];
     const auto own = traced_.find(node);
     if (own == traced_.end()) continue;
     const auto list_origins = [&](const Trace& trace) {

@@ -1,5 +1,7 @@
 #include "report/plan_text.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -174,7 +176,7 @@ std::string plan_markdown(const Manifest& manifest, const Value& plan) {
   jinja::Values entries = plan["nodes"].as_list();
   std::erase_if(entries, [](const Value& entry) { return !is_news(entry); });
   // What is cut off at the end is what matters least.
-  std::ranges::stable_partition(entries, [](const Value& entry) { return entry["error"].is_dict(); });
+  std::stable_partition(entries.begin(), entries.end(), [](const Value& entry) { return entry["error"].is_dict(); });
   std::string table;
   std::string details;
   std::size_t shown = 0;

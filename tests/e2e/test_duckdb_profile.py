@@ -70,7 +70,7 @@ def test_a_source_may_be_a_file(project):
     ("keys", "words"),
     [
         ({"type": "snowflake"}, "'snowflake', which is not supported"),
-        ({"plugins": [{"module": "excel"}]}, "`plugins` is not supported"),
+        ({"filesystems": [{"fs": "gcs"}]}, "`filesystems` is not supported"),
         ({"database": "other"}, "`database` is 'other'"),
         ({"attach": "x.duckdb"}, "`attach` must be a list"),
         ({"settings": {"no_such_setting": 1}}, "no_such_setting"),

@@ -167,7 +167,7 @@ def test_bad_configs_and_broken_contracts_write_nothing(project):
         }
     )
     out = project.run("run", code=1).out
-    for words in ("Invalid format: xml", "plugins are not supported", "set it only once", "NOT NULL constraint"):
+    for words in ("Invalid format: xml", "'glue' is not supported", "set it only once", "NOT NULL constraint"):
         assert words in out
     assert (list(project.root.glob("*parquet*")), project.relations()) == ([], {})
 

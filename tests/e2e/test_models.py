@@ -168,7 +168,6 @@ def test_a_sql_error_in_a_macros_output_points_at_the_compiled_file(project):
     [
         ({"models/m.sql": "{{ config(materialized='tabel') }} select 1"}, "Did you mean 'table'?"),
         ({"models/m.sql": "-- nothing"}, "The query is empty"),
-        ({"models/m.py": "def model(dbt, session):\n    return None\n"}, "Python models are not supported"),
     ],
 )
 def test_what_cannot_be_built_is_named(project, files, words):

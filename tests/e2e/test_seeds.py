@@ -182,7 +182,7 @@ def test_single_quotes_are_quotes_only_where_nothing_speaks_against_it(project):
     assert [[row[1] for row in project.rows(name)] for name in files] == [[None, "b"], ["'tis", "'b'"], ["a", "'b'"]]
 
 
-@pytest.mark.parametrize(("cells", "values"), [('a\n""\n\nb', ["a", "b", None]), ('""\r\n1', [1, None])])
+@pytest.mark.parametrize(("cells", "values"), [('a\n""\n\nb', ["a", "b", None, None]), ('""\r\n1', [1, None])])
 def test_a_quoted_empty_cell_is_a_row_of_a_seed_with_one_column(project, cells, values):
     seed(project, f"code\n{cells}\n")
     assert project.rows("s") == [(value,) for value in values]

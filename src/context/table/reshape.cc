@@ -163,8 +163,9 @@ Value join_tables(Vm& vm, const Value& self, const Args& args) {
   const TableData& right = other_frame(other, "join").data;
   const Value& right_key = given_key.is_nothing() ? left_key : given_key;
   // With no key, rows are matched by their numbers.
+  const bool by_number = left_key.is_nothing();
   const auto key_of = [&](const FramePtr& frame, std::size_t row, const Value& key) {
-    return left_key.is_nothing() ? Value(row) : row_key(vm, frame, row, key);
+    return by_number ? Value(row) : row_key(vm, frame, row, key);
   };
   const bool drops_key =
       !left_key.is_nothing() && !right_key.is_object() && !full_outer.truthy() && wanted.is_nothing();

@@ -159,7 +159,7 @@ Value PythonProcess::ask(const Value& request) {
     if (interrupted() || !receive()) throw death();
   }
   pass_on_output(true);
-  const Value answer = jinja::from_json(std::exchange(received_, ""));
+  Value answer = jinja::from_json(std::exchange(received_, ""));
   if (answer["error"].is_dict()) throw reported(answer["error"]);
   return answer;
 }
