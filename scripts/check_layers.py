@@ -1,4 +1,5 @@
-"""Fails if an #include points against the layers of docs/architecture.md, or if shared code names an engine."""
+"""Fails if an #include points against the layers of docs/architecture.md, shared code names an engine, or two types
+share a name."""
 
 import re
 import sys
@@ -67,6 +68,22 @@ def violations(source: Path) -> Iterator[str]:
                 yield f"{path}:{number}: `{name[0]}` belongs in an engine's folder"
 
 
+def namesakes(source: Path) -> Iterator[str]:
+    """No compiler reports two types of one name, and the linker may then give one the other's code."""
+    defined: dict[str, Path] = {}
+    for path in sorted([*source.rglob("*.cc"), *source.rglob("*.h")]):
+        namespaces: list[str] = []
+        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+            if opened := re.fullmatch(r"namespace ([\w:]*) ?\{", line):
+                namespaces.append(opened[1])
+            elif line.startswith("}  // namespace"):
+                namespaces = namespaces[:-1]
+            elif (kind := re.match(r"(?:struct|class|enum class|enum) ([\w:]+)[^;]*\{", line)) and all(namespaces):
+                name = "::".join([*namespaces, kind[1]])
+                if defined.setdefault(name, path) != path:
+                    yield f"{path}:{number}: {name} is also defined in {defined[name]}"
+
+
 if __name__ == "__main__":
-    found = list(violations(Path(sys.argv[1])))
+    found = [line for check in (violations, namesakes) for line in check(Path(sys.argv[1]))]
     sys.exit("\n".join(found) if found else 0)

@@ -85,7 +85,8 @@ Thread::~Thread() { pthread_join(handle_, nullptr); }
 
 void give_way() {
   constexpr int kSteps = 10;
-  setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + kSteps);
+  // On Linux, a priority is the calling thread's own.
+  setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + kSteps);
 }
 
 std::size_t core_count() {

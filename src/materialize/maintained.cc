@@ -222,10 +222,10 @@ bool has_record(Session& session, const Node& node) {
          is_recorded(session, session.runtime().relation_of(node).render());
 }
 
-Need need_of(Build& build, std::string forced) {
+NeededWork need_of(Build& build, std::string forced) {
   if (!can_be_maintained(build)) return {{.reason = forced.empty() ? "each run builds it anew" : std::move(forced)}};
   build.config().maintain.check();
-  Need need;
+  NeededWork need;
   const std::string doubt = maintain::doubt_in([&] {
     maintain::Maintenance maintenance(build.session, subject_of(build));
     need = {maintenance.plan(forced), maintenance.is_redefined()};

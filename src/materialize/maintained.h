@@ -22,12 +22,12 @@ bool has_passed(Build& build, const std::string& sql, const std::function<bool()
 /// Whether the node is a table model that a run has kept a record of, and so may skip or patch.
 bool has_record(Session& session, const Node& node);
 /// What the next run would do to a rendered table model or a seed whose relation exists. It writes nothing.
-struct Need {
+struct NeededWork {
   maintain::Plan plan;
   bool is_redefined = false;  ///< Whether its record is of another query, or of other configs.
 };
 /// `forced` is why it would be rebuilt whatever its inputs hold now, or "".
-Need need_of(Build& build, std::string forced);
+NeededWork need_of(Build& build, std::string forced);
 /// What follows `from` for the rows that the next run would leave in a rendered table model's table; "" if it would
 /// rebuild it. It writes nothing.
 std::string after_next_run(Build& build);

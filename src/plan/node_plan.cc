@@ -99,7 +99,7 @@ class NodePlan {
     if (forced.empty() && node_.compiled.done && outlook_.is_read_by(build_.query()))
       forced = "a table that it reads changes";
     if (inputs_.redefined != nullptr) return decide(Action::kRebuild, forced);
-    const Need need = need_of(build_, forced);
+    const NeededWork need = need_of(build_, forced);
     is_redefined_ = need.is_redefined;
     const bool is_patch = need.plan.action == maintain::Plan::Action::kPatch;
     if (need.plan.action == maintain::Plan::Action::kSkip) {
