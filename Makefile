@@ -15,14 +15,16 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: all wheel test-wheel chdb rig demo demo-clickhouse quick test test-tools test-sanitize test-threads test-full soak soak-replicas bench lint format clean
+.PHONY: all wheel test-wheel test-install chdb rig demo demo-clickhouse quick test test-tools test-sanitize test-threads test-full soak soak-replicas bench lint format clean
 
 all: build/build.ninja
 	cmake --build build --target flowstone
 
-wheel: all $(VENV)/.installed
+# Compiles all again, for glibc 2.28.
+wheel: build/manylinux/build.ninja $(VENV)/.installed
+	cmake --build build/manylinux --target flowstone
 	rm -rf dist
-	FLOWSTONE_BUILD=build $(VENV)/bin/pip wheel --quiet --no-deps --wheel-dir dist .
+	FLOWSTONE_BUILD=build/manylinux $(VENV)/bin/pip wheel --quiet --no-deps --wheel-dir dist .
 
 # Embedded ClickHouse is 566 MB, so only these and the tests fetch it.
 chdb: .deps/libchdb.so
@@ -48,8 +50,11 @@ test: test-sanitize test-tools
 test-tools: all chdb $(VENV)/.installed .deps/browser.installed .deps/shells.installed .deps/dbt/.installed rig
 	cmake --build build --target jinja_render sql_driver
 
-test-wheel: wheel
-	FLOWSTONE_INSTALL=$$(realpath dist/*.whl) $(VENV)/bin/pytest -q tests/install.py
+test-install: all $(VENV)/.installed
+	FLOWSTONE_BUILD=build FLOWSTONE_INSTALL=$(CURDIR) $(VENV)/bin/pytest -q tests/install.py
+
+test-wheel: wheel .deps/bullseye/.installed
+	FLOWSTONE_INSTALL=$$(realpath dist/*.whl) $(VENV)/bin/pytest -q tests/install.py tests/old_systems.py
 
 test-sanitize: build/sanitize/build.ninja
 	cmake --build build/sanitize --target unit_tests
@@ -61,9 +66,9 @@ test-threads: build/threads/build.ninja $(VENV)/.installed
 	FLOWSTONE_BUILD=build/threads TSAN_OPTIONS='halt_on_error=1 suppressions=$(CURDIR)/tests/threads.supp' \
 	  $(PYTEST) tests/e2e $(SANITIZED)
 
-# An install from the git URL, more seeds and the slow matrices, and a binary with ASan and UBSan. The program does not
-# free its manifest before it exits, so leaks are left to the unit tests.
-test-full: test test-threads
+# The wheel, an install from the git URL, more seeds and the slow matrices, and a binary with ASan and UBSan. The program
+# does not free its manifest before it exits, so leaks are left to the unit tests.
+test-full: test test-threads test-wheel
 	FLOWSTONE_INSTALL=git+file://$(CURDIR) $(VENV)/bin/pytest -q tests/install.py
 	FLOWSTONE_SEEDS=$(SEEDS) $(PYTEST) -k 'property or slow or formats'
 	FLOWSTONE_TEST_RELEASE=25.8 $(PYTEST) $(VIEW_TESTS) -m 'not slow' -k 'not embedded and not older and not duckdb'
@@ -103,6 +108,18 @@ build/build.ninja: | .deps/build.installed .deps/libduckdb.so $(SITE_PACKAGES)
 
 build/%/build.ninja: | .deps/build.installed .deps/libduckdb.so $(SITE_PACKAGES)
 	cmake --preset $*
+
+build/manylinux/build.ninja: | .deps/manylinux/.installed
+
+.deps/manylinux/.installed: scripts/prepare-manylinux.sh | .deps/build.installed
+	scripts/prepare-manylinux.sh $(@D)
+	touch $@
+
+# Debian 11, in which the wheel is run. This needs root.
+.deps/bullseye/.installed: | .deps/debootstrap.installed
+	rm -rf $(@D)
+	debootstrap --variant=minbase bullseye $(@D) >/dev/null
+	touch $@
 
 .PRECIOUS: .deps/%.installed
 .deps/%.installed: scripts/install-packages.sh

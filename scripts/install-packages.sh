@@ -15,7 +15,9 @@ case "${1:-}" in
   maven) packages=(maven) ;;
   time) packages=(time) ;;
   npm) packages=(npm ca-certificates) ;;
-  *) echo "Usage: $0 build|lint|python|browser|shells|zookeeper|maven|time|npm" >&2; exit 2 ;;
+  manylinux) packages=(dpkg-dev patchelf) ;;
+  debootstrap) packages=(debootstrap) ;;
+  *) echo "Usage: $0 build|lint|python|browser|shells|zookeeper|maven|time|npm|manylinux|debootstrap" >&2; exit 2 ;;
 esac
 
 if ! command -v apt-get >/dev/null; then

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 # All that the manylinux tag promises of a machine.
-OF_THE_SYSTEM = re.compile(r"(ld-linux-x86-64|lib(c|m|dl|pthread|resolv|stdc\+\+|gcc_s))\.so")
+OF_THE_SYSTEM = re.compile(r"(ld-linux-x86-64|lib(c|m|dl|pthread|resolv|rt|stdc\+\+|gcc_s))\.so")
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +102,7 @@ def test_it_holds_its_licences_and_data(venv):
     assert "Apache License" in (licences / "LICENSE").read_text()
     assert "DuckDB" in (licences / "duckdb.txt").read_text()
     assert "==== marked ====" in (licences / "docs-site.txt").read_text()
-    assert {"libcurl4.txt", "libssl-dev.txt", "tzdata.txt"} <= {path.name for path in (licences / "debian").iterdir()}
+    assert {"libssl-dev.txt", "tzdata.txt"} <= {path.name for path in (licences / "debian").iterdir()}
+    assert list(licences.glob("*/libcurl*"))
     assert (venv / "lib/flowstone/zoneinfo/Europe/Berlin").read_bytes().startswith(b"TZif")
     assert (venv / "lib/flowstone/ca-certificates.crt").read_text().count("BEGIN CERTIFICATE") > 100
