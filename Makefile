@@ -7,7 +7,7 @@ PYTEST := $(VENV)/bin/pytest -q -n auto --dist loadgroup
 # The tests for a sanitized binary. chDB cannot be loaded into one, as it needs libc's malloc.
 SANITIZED := -m 'not slow' -k 'not embedded and not property and not kill and not dbt_round_trip'
 # The tests that also run on the oldest release that is fully supported.
-VIEW_TESTS := $(wildcard tests/e2e/clickhouse/test_views_*.py tests/e2e/clickhouse/test_cutover*.py) tests/e2e/verify
+VIEW_TESTS := $(wildcard tests/e2e/clickhouse/test_views_*.py tests/e2e/clickhouse/test_cutover*.py) tests/e2e/verify tests/e2e/plan
 CXX_FILES = $(shell find cmake src tests -name '*.cc' -o -name '*.h')
 
 # Lets checkouts in different folders share compiled objects.

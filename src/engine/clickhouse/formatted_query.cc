@@ -287,6 +287,10 @@ class Reader {
     if (pieces.size() > 1 && pieces.back().is("["))
       return call("arrayElement",
                   sql::list_of(operand(pieces.first(pieces.size() - 1)), operation(pieces.back().inside)));
+    // The server prints tupleElement(t, 2) as `t.2`. A float has a point too, but starts with a digit.
+    if (pieces.size() > 2 && pieces[pieces.size() - 2].is(".") && !pieces.back().is_name() &&
+        (first.is_name() || first.is("(")))
+      return call("tupleElement", sql::list_of(operand(pieces.first(pieces.size() - 2)), operand(pieces.last(1))));
     if (first.is("(") && is_query(first.inside)) {
       Expression out{.kind = Kind::kQuery};
       out.query.push_back(query(first.inside));
