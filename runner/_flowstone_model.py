@@ -15,10 +15,6 @@ import _flowstone_plugins as plugins
 import duckdb
 
 
-def quote(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
@@ -75,7 +71,7 @@ def apply(session: Any, steps: list[dict[str, str]]) -> None:
 def attach(session: Any, paths: dict[str, str]) -> None:
     for name, path in paths.items():
         if not name.startswith("__"):  # Such a database belongs to another, as a DuckLake's metadata does.
-            session.execute(f"attach if not exists {literal(path)} as {quote(name)} (read_only)")
+            session.execute(f"attach if not exists {literal(path)} as {plugins.quote(name)} (read_only)")
 
 
 def connect(request: dict[str, Any]) -> Any:
@@ -86,7 +82,7 @@ def connect(request: dict[str, Any]) -> Any:
     apply(session, request["database_setup"])
     plugins.configure(session)
     attach(session, request["files"])
-    session.execute(f"use {quote(request['database'])}")
+    session.execute(f"use {plugins.quote(request['database'])}")
     apply(session, request["connection_setup"])
     if "own_rows" in request:
         session.execute(f"create temporary view _flowstone_this as from read_parquet({literal(request['own_rows'])})")

@@ -11,6 +11,10 @@ from typing import Any
 Json = dict[str, Any]
 
 
+def quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 class Relation:
     def __init__(self, database: str, schema: str, identifier: str, text: str) -> None:
         self.database, self.schema, self.identifier, self.name, self._text = (
@@ -201,7 +205,7 @@ def call(request: Json) -> Json:
     """DuckDB casts the texts, and so gives the function what it would have given in its own process."""
     kinds = FUNCTIONS[request["name"].lower()]
     arguments = ", ".join(f"cast(cells ->> {index} as {kind})" for index, kind in enumerate(kinds))
-    name = '"' + request["name"].replace('"', '""') + '"'
+    name = quote(request["name"])
     question = f"select cast({name}({arguments}) as varchar) from (select unnest(cast(? as json[])) as cells)"
     rows = CONNECTIONS[0].execute(question, ["[" + ",".join(request["rows"]) + "]"]).fetchall()
     return {"values": [json.dumps(value) for (value,) in rows]}

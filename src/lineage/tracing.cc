@@ -178,8 +178,8 @@ TracedQuery Tracing::trace_node(Session& session, const Node& node) {
   }();
   const bool reads_foreseen = [&] {
     const std::lock_guard lock(mutex_);
-    return std::ranges::any_of(
-        foreseen_, [&](const Node* other) { return std::ranges::count(node.depends_on, other->unique_id) > 0; });
+    return std::ranges::any_of(node.depends_on,
+                               [&](const std::string& id) { return foreseen_.contains(runtime_.manifest.find(id)); });
   }();
   const auto render_as = [&](Mode mode) { copy.compiled = render(session, copy, mode, quiet_names()); };
   if (!copy.compiled.done || node.is_incremental() || reads_foreseen) render_as(Mode::kFullBuild);

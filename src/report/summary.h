@@ -17,8 +17,8 @@ void report_failure(Events& events, const NodeResult& result);
 /// What ran and for how long, each failure and warning, and "Done. PASS=...". A live terminal gets the
 /// failures first, and one line of totals.
 void report_summary(Log& log, std::span<const NodeResult> results, double seconds, bool interrupted);
-/// An error that ends the command.
 void report_artifact(Events& events, std::string_view type, const std::string& path);
+/// An error that ends the command.
 void report_fatal(Events& events, const Error& error);
 
 }  // namespace flowstone
