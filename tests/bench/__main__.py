@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import maintenance
+from bench import features, growth, maintenance, on_clickhouse
 from bench import workloads as w
 from bench.chart import draw
 from bench.tools import DBT1, DBT2, FLOWSTONE, Sample
@@ -20,16 +20,32 @@ SIZES = {
     w.OneModel: 5_000,
     w.Hook: 5_000,
     w.Build: 300,
+    w.Tests: 300,
+    features.UnitTests: 100,
     w.Rebuild: 1_000,
     w.Plan: 1_000,
     w.Seed: 200_000,
+    w.Seeds: 150,
+    features.Snapshot: 3_000_000,
+    features.Microbatch: 200,
     w.Increment: 10_000_000,
     w.FullRefresh: 10_000_000,
     w.Verify: 10_000_000,
-    w.ClickHouseSeed: 200_000,
-    w.Views: 100,
+    on_clickhouse.ClickHouseSeed: 200_000,
+    on_clickhouse.Views: 100,
 }
-GROWING = {w.Parse: 5_000, w.Seed: 200_000, w.Chain: 500, w.Increment: 10_000_000}
+GROWING = {
+    w.Parse: 5_000,
+    w.Seed: 200_000,
+    w.Chain: 500,
+    w.Increment: 10_000_000,
+    growth.InList: 5_000,
+    growth.Values: 5_000,
+    growth.Refs: 800,
+    growth.WideVerify: 100,
+    growth.Drift: 100_000,
+    growth.WideSnapshot: 200,
+}
 
 
 def measure(workload, tool, root, seconds):
@@ -44,7 +60,7 @@ def measure(workload, tool, root, seconds):
     while not samples or time.monotonic() < end:
         workload.reset(folder)
         os.sync()  # Or the run would pay for writing out what came before it.
-        samples.append(tool.run(folder, *workload.arguments) if tool else workload.run_statements(folder))
+        samples.append(workload.run(folder, tool) if tool else workload.run_statements(folder))
         workload.check(folder)
     return Sample(statistics.median(s.seconds for s in samples), tool and max(s.megabytes for s in samples))
 
@@ -89,13 +105,13 @@ def compare(chosen, root, server, options):
     return results, met
 
 
-def grow(chosen, root, options):
+def grow(chosen, root, server, options):
     row("Workload", "Flowstone", "At ten times the size", "Time", "Memory")
     print("|---" * 5 + "|")
     for kind, size in chosen.items():
-        small, large = (measure(kind(size * factor), FLOWSTONE, root, options.seconds) for factor in (1, 10))
-        growth = [f"{large.seconds / small.seconds:.1f}×", f"{large.megabytes / small.megabytes:.1f}×"]
-        row(kind.title.format(size=size), cell(small), cell(large), *growth)
+        small, large = (measure(kind(size * times, server), FLOWSTONE, root, options.seconds) for times in (1, 10))
+        ratios = [f"{large.seconds / small.seconds:.1f}×", f"{large.megabytes / small.megabytes:.1f}×"]
+        row(kind.title.format(size=size), cell(small), cell(large), *ratios)
 
 
 def main():
@@ -112,9 +128,9 @@ def main():
     chosen = {kind: size for kind, size in sizes.items() if not options.only or kind.__name__ in options.only}
     with tempfile.TemporaryDirectory() as scratch:
         root = (options.keep or Path(scratch)).absolute()
-        if options.growth:
-            return grow(chosen, root, options)
         with running_server(Path(scratch), logs=["part_log"]) as server:
+            if options.growth:
+                return grow(chosen, root, server, options)
             results, met = compare(chosen, root, server, options)
             if not options.only or "Maintenance" in options.only:
                 print()

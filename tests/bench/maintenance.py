@@ -23,10 +23,13 @@ PROJECT = {
 # Each is the share of the rows that changes, and whether those are scattered.
 CHANGES = {"Newest 0.1%": (0.001, False), "Newest 1%": (0.01, False), "Scattered 0.1%": (0.001, True)}
 REPEATS = 3
+SERIES = 8
 
 
 class Sources:
     """`events` and its 100,000 `customers`, on DuckDB or on a server."""
+
+    table = "events"
 
     def __init__(self, folder, size, server=None):
         self.folder, self.size, self.server, self.changes = folder, size, server, 0
@@ -38,7 +41,8 @@ class Sources:
             server.send("drop database if exists bench sync")
             server.send("create database bench engine Atomic")
             layout = "engine MergeTree partition by toYYYYMM(ts) order by id"
-        self.send(f"create table events {layout} as {self.events(0, size)}")
+        self.title = "ClickHouse" if server else "DuckDB"
+        self.send(f"create table {self.table} {layout} as {self.events(0, size)}")
         self.send(
             f"create table customers {layout and 'engine MergeTree order by id'} as "
             f"select i as id, concat('customer ', i) as name from {self.numbers(0, 100_000)}"
@@ -68,13 +72,45 @@ class Sources:
         step = self.size * 10 // rows if scattered else 10
         among = "true" if scattered else f"id >= {self.size - rows}"
         place = f"(id + {self.changes * 4}) % {step}"
-        update = "alter table events update" if self.server else "update events set"
+        update = "alter table events update" if self.server else f"update {self.table} set"
         self.send(
             f"{update} amount = amount + 1 where {among} and {place} in (1, {1 + step // 3}, {1 + 2 * step // 3})"
         )
-        self.send(f"delete from events where {among} and {place} = 0")
-        self.send(f"insert into events {self.events(self.size, self.size + rows * 6 // 10)}")
+        self.send(f"delete from {self.table} where {among} and {place} = 0")
+        self.send(f"insert into {self.table} {self.events(self.size, self.size + rows * 6 // 10)}")
         self.size += rows * 6 // 10
+
+    def share_of_state(self, name):
+        """The bytes of the model's record, as a share of its table's."""
+        if self.server:
+            state = f"select sum(length(state)) from _flowstone_maintained final where node like '%{name}%'"
+            table = f"select total_bytes from system.tables where database = 'bench' and name = '{name}'"
+            return int(self.send(state)) / int(self.send(table))
+        state = f"select sum(strlen(state)) from _flowstone._flowstone_maintained where node like '%{name}%'"
+        table = f"select count(distinct block_id) * 262144 from pragma_storage_info('{name}')"
+        return self.send(state)[0][0] / self.send(table)[0][0]
+
+
+class Files(Sources):
+    """`events` is a view of Parquet files with 500,000 rows each. A change writes again those that it touches."""
+
+    table, rows = "exported", 500_000
+
+    def __init__(self, folder, size):
+        super().__init__(folder, size)
+        self.title = "DuckDB on Parquet"
+        self.export(0)
+        self.send(f"create view events as from read_parquet('{folder}/events_*.parquet')")
+
+    def export(self, first):
+        for part in range(first // self.rows, (self.size - 1) // self.rows + 1):
+            rows = f"from exported where id between {part * self.rows} and {(part + 1) * self.rows - 1} order by id"
+            self.send(f"copy ({rows}) to '{self.folder}/events_{part:03}.parquet'")
+
+    def change(self, rows, scattered):
+        first = 0 if scattered else self.size - rows
+        super().change(rows, scattered)
+        self.export(first)
 
 
 def model_times(folder, *arguments):
@@ -99,10 +135,16 @@ def time_shape(sources, name, row):
     cells = [timed()]
     for share, scattered in CHANGES.values():
         cells.append(timed(before=lambda: sources.change(int(sources.size * share), scattered)))  # noqa: B023
+    state = sources.share_of_state(name)
+    # Each change touches every slice, so that no patch can pay.
+    series = [
+        (sources.change(sources.size // 100, True), model_times(folder, "-s", name)[0][0])[1] for _ in range(SERIES)
+    ]
     counts = "select count(*), sum(amount) from {}"
     assert sources.send(counts.format(f'"{name}"')) == sources.send(counts.format(f"({SHAPES[name]})"))
     ratios = [f"{rebuild / seconds:.3g}×" + (" (rebuilt)" if "OK" in words else "") for seconds, words in cells]
-    row(f"{'ClickHouse' if sources.server else 'DuckDB'}, {name}", f"{rebuild:.3g} s", f"{first:.3g} s", *ratios)
+    worst = f"{timed('--vars', 'maintain: false')[0] / statistics.mean(series):.2g}×"
+    row(f"{sources.title}, {name}", f"{rebuild:.3g} s", f"{first:.3g} s", *ratios, worst, f"{state:.2%}")
 
 
 def time_project(root, size, tool):
@@ -121,10 +163,13 @@ def time_project(root, size, tool):
 
 
 def report(root, server, peers, row, size=10_000_000):
-    row("The model's own time", "Rebuild", "Rebuild with a record", "Unchanged", *CHANGES)
-    print("|---" * 7 + "|")
-    for engine in (None, server):
-        sources = Sources(root / f"maintained-{bool(engine)}", size, engine)
+    row("The model's own time", "Rebuild", "Rebuild with a record", "Unchanged", *CHANGES, "Worst case", "State")
+    print("|---" * 9 + "|")
+    for sources in (
+        Sources(root / "tables", size),
+        Files(root / "files", size),
+        Sources(root / "server", size, server),
+    ):
         for name in SHAPES:
             time_shape(sources, name, row)
     print()

@@ -20,17 +20,17 @@ class Tool:
     flags: tuple = ()
     env: dict = field(default_factory=dict)
 
-    def run(self, folder, *arguments):
+    def run(self, folder, *arguments, exit=0):
         # GNU time is a small parent. A child of ours would start with our own peak memory as its peak.
         usage = folder / "usage.txt"
         env = {"HOME": str(folder), "DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "no_proxy": "*"}
-        command = ["/usr/bin/time", "-f", "%M", "-o", usage, self.program, *arguments, *self.flags]
+        command = ["/usr/bin/time", "-q", "-f", "%M", "-o", usage, self.program, *arguments, *self.flags]
         with (folder / "output.txt").open("w+") as output:
             started = time.perf_counter()
             ended = subprocess.run(command, cwd=folder, env=env | self.env, stdout=output, stderr=output)
             seconds = time.perf_counter() - started
             output.seek(0)
-            assert ended.returncode == 0, f"{self.name} {arguments} failed:\n{output.read()[-3000:]}"
+            assert ended.returncode == exit, f"{self.name} {arguments} failed:\n{output.read()[-3000:]}"
         return Sample(seconds, int(usage.read_text()) / 1000)
 
 

@@ -14,6 +14,7 @@ from support.clickhouse_server import Server
 class Workload:
     title = ""
     arguments = ()
+    exit = 0
     peers = (DBT2, DBT1)
     floor = None  # How many times as fast as the first peer Flowstone must be.
     base = None  # A workload of Flowstone's own, which the floor is of in place of a peer.
@@ -32,6 +33,9 @@ class Workload:
 
     def check(self, folder):
         raise NotImplementedError
+
+    def run(self, folder, tool):
+        return tool.run(folder, *self.arguments, exit=self.exit)
 
     def statements(self, folder):
         """The SQL alone, if there is any."""
@@ -53,6 +57,21 @@ def connect(folder):
 def ask(folder, sql):
     with connect(folder) as connection:
         return connection.execute(sql).fetchone()
+
+
+def save_database(folder):
+    shutil.copy(folder / "bench.duckdb", folder / "before.duckdb")
+
+
+def restore_database(folder):
+    shutil.copy(folder / "before.duckdb", folder / "bench.duckdb")
+
+
+def assert_all_ran(folder, count):
+    """The SQL alone leaves no results."""
+    if (artifact := folder / "target/run_results.json").exists():
+        results = json.loads(artifact.read_bytes())["results"]
+        assert len(results) == count and {result["status"] for result in results} <= {"success", "pass"}
 
 
 def write_duckdb_project(folder, files):
@@ -81,7 +100,7 @@ class OneModel(Parse):
     title = "edit one of {size:,} models, and run it"
     index = 4
     arguments = ("run", "-s", Dag.name(index))
-    floor, most_megabytes = 40, None
+    floor, most_megabytes = 80, None
 
     def set_up(self, folder, tool):
         super().set_up(folder, tool)
@@ -119,7 +138,7 @@ class Hook(OneModel):
 class Build(Parse):
     title = "build, {size:,} models with two tests each"
     arguments = ("build",)
-    floor, most_megabytes, place = 3, None, None
+    floor, most_megabytes, place = 5, None, None
 
     def reset(self, folder):
         super().reset(folder)
@@ -128,12 +147,32 @@ class Build(Parse):
     def check(self, folder):
         for index in range(self.size - 4, self.size):
             assert ask(folder, f"select sum(x) from {Dag.name(index)}") == (self.dag.sum_of_x(index),)
-        if (artifact := folder / "target/run_results.json").exists():
-            statuses = [result["status"] for result in json.loads(artifact.read_bytes())["results"]]
-            assert len(statuses) == 3 * self.size and set(statuses) <= {"success", "pass"}
+        assert_all_ran(folder, 3 * self.size)
 
     def statements(self, folder):
         return [sql for index in range(self.size) for sql in [self.dag.create(index), *self.dag.tests(index)]]
+
+
+class Tests(Build):
+    """The tables are made by hand, so no test has a record by which it could be skipped."""
+
+    title = "test, two tests on each of {size:,} models"
+    arguments = ("test",)
+    floor = 8
+
+    def set_up(self, folder, tool):
+        super().set_up(folder, tool)
+        ask(folder, ";".join(map(self.dag.create, range(self.size))))
+        save_database(folder)
+
+    def reset(self, folder):
+        restore_database(folder)
+
+    def check(self, folder):
+        assert_all_ran(folder, 2 * self.size)
+
+    def statements(self, folder):
+        return [sql for index in range(self.size) for sql in self.dag.tests(index)]
 
 
 class Rebuild(Build):
@@ -144,12 +183,12 @@ class Rebuild(Build):
         super().set_up(folder, tool)
         if not (folder / "before.duckdb").exists():
             tool.run(folder, "build")
-            shutil.copy(folder / "bench.duckdb", folder / "before.duckdb")
+            save_database(folder)
             root = folder / self.dag.path(0)
             root.write_text(root.read_text().replace("select", "select 1 as more,", 1))
 
     def reset(self, folder):
-        shutil.copy(folder / "before.duckdb", folder / "bench.duckdb")
+        restore_database(folder)
 
     def statements(self, folder):
         return []
@@ -173,7 +212,7 @@ class Chain(Build):
 class Seed(Workload):
     title = "seed, {size:,} rows, DuckDB"
     arguments = ("seed",)
-    floor = 1.3
+    floor = 2
 
     def set_up(self, folder, tool):
         text, self.total = projects.seed_file(self.size)
@@ -189,10 +228,27 @@ class Seed(Workload):
         return [f"create table customers as from read_csv('{folder}/seeds/customers.csv')"]
 
 
+class Seeds(Seed):
+    title = "seed, {size:,} files of 100 rows"
+    floor = 5
+
+    def set_up(self, folder, tool):
+        files = [projects.seed_file(100, seed) for seed in range(self.size)]
+        self.total = sum(total for _, total in files)
+        write_duckdb_project(folder, {f"seeds/s{i}.csv": text for i, (text, _) in enumerate(files)})
+
+    def check(self, folder):
+        tables = " union all ".join(f"from s{i}" for i in range(self.size))
+        assert ask(folder, f"select count(*), sum(amount) from ({tables})") == (100 * self.size, self.total)
+
+    def statements(self, folder):
+        return [f"create table s{i} as from read_csv('{folder}/seeds/s{i}.csv')" for i in range(self.size)]
+
+
 class Increment(Workload):
     title = "increment, 100,000 rows into {size:,}"
     arguments = ("run",)
-    floor = 1.2
+    floor = 2
     half = 50_000
 
     def set_up(self, folder, tool):
@@ -206,10 +262,10 @@ class Increment(Workload):
             f"delete from raw_events where id >= {kept}; "
             f"insert into raw_events {projects.events(kept, self.size + self.half, 2, day=2)}; checkpoint",
         )
-        shutil.copy(folder / "bench.duckdb", folder / "before.duckdb")
+        save_database(folder)
 
     def reset(self, folder):
-        shutil.copy(folder / "before.duckdb", folder / "bench.duckdb")
+        restore_database(folder)
 
     def check(self, folder):
         expected = (self.size + self.half, self.size + 3 * self.half)
@@ -253,42 +309,3 @@ class Verify(FullRefresh):
 
     def statements(self, folder):
         return []
-
-
-class OnClickHouse(Workload):
-    peers, floor = (DBT1,), 15
-
-    def write(self, folder, files):
-        self.server.send("drop database if exists bench sync")
-        self.server.send("create database bench engine Atomic")
-        output = {"type": "clickhouse", "host": "127.0.0.1", "port": self.server.port, "schema": "bench"}
-        projects.write(folder, files, output)
-
-
-class ClickHouseSeed(OnClickHouse):
-    title = "seed, {size:,} rows, ClickHouse"
-    arguments = ("seed",)
-
-    def set_up(self, folder, tool):
-        text, self.total = projects.seed_file(self.size)
-        self.write(folder, {"seeds/customers.csv": text})
-
-    def reset(self, folder):
-        self.server.send("drop table if exists bench.customers sync")
-
-    def check(self, folder):
-        assert self.server.send("select count(), sum(amount) from bench.customers") == f"{self.size}\t{self.total}\n"
-
-
-class Views(OnClickHouse):
-    title = "a plain run over {size:,} unchanged materialized views"
-    arguments = ("run",)
-
-    def set_up(self, folder, tool):
-        self.write(folder, projects.view_files(self.size))
-        self.server.send("create table bench.src engine MergeTree order by id as select 1 as id, 0 as v")
-        tool.run(folder, "run")
-
-    def check(self, folder):
-        total = self.size * (self.size - 1) // 2
-        assert self.server.send("select count(), sum(v) from merge('bench', '^v[0-9]+$')") == f"{self.size}\t{total}\n"
