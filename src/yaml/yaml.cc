@@ -92,7 +92,7 @@ class Loader {
     // A quote or bracket that is never closed fails at the end of the file, but the user must correct it where it
     // opens.
     const bool past_last_line =
-        parser_.problem_mark.line + 1 >= layout_.line_starts.size() && parser_.problem_mark.column == 0;
+        parser_.problem_mark.line + 1 >= layout_.lines.size() && parser_.problem_mark.column == 0;
     const bool unclosed = contains(problem, "end of stream") || (past_last_line && contains(problem, "',' or"));
     const Place place = layout_.place_of(spot_at(unclosed ? parser_.context_mark : parser_.problem_mark));
     const std::string context = parser_.context == nullptr ? ""
@@ -283,30 +283,19 @@ class Loader {
 }  // namespace
 
 Place YamlLayout::place_of(const Spot& spot) const {
-  constexpr std::size_t kLongestExcerpt = 2000;
-  const std::size_t row = std::min<std::size_t>(spot.line, line_starts.size() - 1);
-  const std::size_t end = row + 1 < line_starts.size() ? line_starts[row + 1] - 1 : source->text.size();
-  std::string_view line = std::string_view(source->text).substr(line_starts[row], end - line_starts[row]);
-  if (line.ends_with('\r')) line.remove_suffix(1);
-  const int number = source->first_line == 0 ? 0 : source->first_line + static_cast<int>(row);
-  // Each node of a file that is one long line would otherwise keep a copy of it.
-  if (line.size() > kLongestExcerpt) return {source->path, number, static_cast<int>(spot.column) + 1, ""};
+  Place place = lines.place_of_row(spot.line);
+  const std::string_view line = place.excerpt;
   std::size_t byte = 0;
   for (std::size_t character = 0; character < spot.column && byte < line.size(); ++character) {
     ++byte;
     while (byte < line.size() && (static_cast<unsigned char>(line[byte]) & 0xC0U) == 0x80U) ++byte;
   }
-  return {source->path, number, static_cast<int>(byte) + 1, std::string(line)};
+  place.column = static_cast<int>(line.empty() ? spot.column : byte) + 1;
+  return place;
 }
 
 Yaml::Yaml(SourcePtr source) {
-  const auto layout = std::make_shared<YamlLayout>();
-  layout->source = std::move(source);
-  const std::string& text = layout->source->text;
-  layout->line_starts.push_back(0);
-  for (std::size_t at = text.find('\n'); at != std::string::npos; at = text.find('\n', at + 1)) {
-    layout->line_starts.push_back(at + 1);
-  }
+  const auto layout = std::make_shared<YamlLayout>(YamlLayout{std::move(source)});
   Part root = Loader(*layout, repeated_keys_).document();
   layout->spots.push_back(root.spot);
   value_ = std::move(root.value);

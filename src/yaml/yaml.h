@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/lines.h"
 #include "base/source.h"
 #include "base/text.h"
 #include "jinja/value.h"
@@ -32,7 +33,7 @@ struct YamlLayout {
   Place place_of(const Spot& spot) const;
 
   SourcePtr source;
-  std::vector<std::size_t> line_starts;
+  Lines lines{source};
   std::vector<Spot> spots;  ///< The last spot is the document's root.
 };
 

@@ -1,5 +1,7 @@
 """Each mistake in a project is refused with its file, its line and its cause."""
 
+import re
+
 import pytest
 
 HEAD = "name: shop\nprofile: shop\n"
@@ -113,3 +115,10 @@ def test_slips_that_dbt_accepts_are_warnings(project):
         "Duplicate key",
     ):
         assert expected in out
+
+
+def test_a_missing_ref_on_a_very_long_line_has_its_line_and_column(project):
+    good = "select id from {{ ref('one') }} union all " * 3000
+    project.write({"models/one.sql": "select 1 as id", "models/many.sql": f"\n{good}from {{{{ ref('none') }}}}"})
+    out = project.run("parse", code=2).out
+    assert "'none'" in out and re.search(rf"models/many.sql:2:{len(good) // 100}\d\d", out), out[:500]

@@ -75,9 +75,9 @@ Machine::Frame::~Frame() {
   machine.autoescape_ = was_autoescape;
 }
 
-Place Machine::Frame::place() const {
-  return program->source->place_at(routine.offsets[current - routine.code.data()]);
-}
+std::size_t Machine::Frame::offset() const { return routine.offsets[current - routine.code.data()]; }
+
+Place Machine::Frame::place() const { return program->source->place_at(offset()); }
 
 Environment& Machine::Frame::outer(std::size_t levels) const {
   Environment* found = macro->outer.get();
@@ -162,7 +162,11 @@ Value Machine::call(const Value& callable, const Args& args) {
       .hint(is_name ? "If it is a macro, its name may be misspelt or its package not installed." : "");
 }
 
-Place Machine::current_place() const { return frame_ != nullptr ? frame_->place() : Place{}; }
+Place Machine::current_place() const {
+  if (frame_ == nullptr) return {};
+  const SourcePtr& source = frame_->program->source;
+  return lines_.try_emplace(source.get(), source).first->second.place_at(frame_->offset());
+}
 
 std::vector<std::string> Machine::macro_stack() const {
   std::vector<std::string> names;

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
+#include "base/lines.h"
 #include "jinja/runtime/macro.h"
 #include "jinja/undefined.h"
 #include "jinja/vm.h"
@@ -46,6 +48,7 @@ class Machine {
     Frame& operator=(const Frame&) = delete;
     ~Frame();
 
+    std::size_t offset() const;
     Place place() const;
     Environment& outer(std::size_t levels) const;
 
@@ -105,6 +108,7 @@ class Machine {
   std::span<Value> free_;
   /// The environments that closures kept alive after their calls ended.
   std::vector<std::weak_ptr<Environment>> survivors_;
+  mutable std::map<const Source*, Lines> lines_;  ///< For current_place(), which each `ref()` calls.
 };
 
 }  // namespace flowstone::jinja
