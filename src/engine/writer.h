@@ -17,6 +17,9 @@
 // audit, which shared code does between stage() and publish().
 namespace flowstone {
 
+/// The work tables that a node can have at one time.
+enum class Work : std::uint8_t { kChanges, kKeys };
+
 /// Makes a relation under the name that it is given.
 using Create = std::function<void(const Relation&)>;
 
@@ -117,9 +120,9 @@ class Writer {
   /// Stages the node's table with the query's rows in the place of those that meet the condition. The query has the
   /// table's columns, and does not read it. Its preview and its publishing take an empty Fit.
   virtual std::unique_ptr<Staged> stage_patch(const std::string& condition, const std::string& query) = 0;
-  /// Makes the node's one work table for such queries to read, with this query's rows. The caller drops it. After a
+  /// Makes one of the node's work tables for such queries to read, with this query's rows. The caller drops it. After a
   /// failure, the end of the node's transaction or claim does.
-  virtual Relation work_table(std::string_view query) = 0;
+  virtual Relation work_table(Work work, std::string_view query) = 0;
 
   // The rest is for an engine that writes to tables by itself, as materialized views do.
 

@@ -1,4 +1,5 @@
 #include "engine/clickhouse/edits_by_copy.h"
+#include "engine/clickhouse/journal.h"
 
 #include <cstdint>
 #include <optional>
@@ -136,8 +137,9 @@ std::unique_ptr<Staged> stage_by_copy(NodeBuild& build, Writer& writer, Edits ed
   return std::make_unique<StagedCopy>(build, writer, std::move(edits));
 }
 
-Relation make_work_table(NodeBuild& build, std::string_view query) {
-  Relation table = build.relation.suffixed(kScratchSuffix).as("table");
+Relation make_work_table(NodeBuild& build, Work work, std::string_view query) {
+  Relation table =
+      work == Work::kKeys ? keys_table(build.relation) : build.relation.suffixed(kScratchSuffix).as("table");
   build.db.run(build.macro_sql("_create_work_table", {build.value_of(table), query}));
   return table;
 }

@@ -13,6 +13,6 @@ namespace flowstone::clickhouse {
 std::unique_ptr<Staged> stage_by_copy(NodeBuild& build, Writer& writer, Edits edits);
 
 /// Writer::work_table.
-Relation make_work_table(NodeBuild& build, std::string_view query);
+Relation make_work_table(NodeBuild& build, Work work, std::string_view query);
 
 }  // namespace flowstone::clickhouse

@@ -50,6 +50,7 @@ Relation work_table(const Relation& target, std::string_view purpose) {
 }
 
 Relation batch_table(const Relation& target) { return work_table(target, "batch"); }
+Relation keys_table(const Relation& target) { return work_table(target, "keys"); }
 Relation stage_table(const Relation& target) { return work_table(target, "stage"); }
 
 Relation create_stage(Executor& db, const Relation& target, bool has_parts) {

@@ -13,6 +13,8 @@ namespace flowstone::clickhouse {
 Relation work_table(const Relation& target, std::string_view purpose);
 /// The query's rows, in the query's types.
 Relation batch_table(const Relation& target);
+/// The keys whose history a snapshot's run may change.
+Relation keys_table(const Relation& target);
 /// The batch's rows in a copy of the target's structure, which proves that they fit. Its comment is the journal.
 Relation stage_table(const Relation& target);
 /// Makes the stage, empty. `has_parts` says whether the target is of the MergeTree family.

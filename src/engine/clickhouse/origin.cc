@@ -15,9 +15,9 @@ using Tokens = std::vector<SqlToken>;
 
 /// Work tables that stand in for a view's source or target are not among these, as the view's query runs on them.
 constexpr auto kOurPrefixes = std::to_array<std::string_view>(
-    {"_flowstone_batch", "_flowstone_copy", "_flowstone_slot", "_flowstone_stage", "_flowstone_claims",
-     "_flowstone_ledger", "_flowstone_cluster_ledger", "_flowstone_views", "_flowstone_journal", "_flowstone_swap",
-     "_flowstone_maintained", "_flowstone_seed", "_flowstone_typed_seed"});
+    {"_flowstone_batch", "_flowstone_copy", "_flowstone_keys", "_flowstone_slot", "_flowstone_stage",
+     "_flowstone_claims", "_flowstone_ledger", "_flowstone_cluster_ledger", "_flowstone_views", "_flowstone_journal",
+     "_flowstone_swap", "_flowstone_maintained", "_flowstone_seed", "_flowstone_typed_seed"});
 
 struct Name {
   std::string schema;

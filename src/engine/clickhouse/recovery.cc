@@ -16,7 +16,7 @@ std::string with_work_tables(const Relation& relation) {
   // The first release gave a microbatch model's draft this name, and named that draft's batch after it.
   const Relation first_draft = relation.suffixed("__dbt_tmp");
   Strings names = {literal(relation.identifier), literal(stage_table(first_draft).identifier),
-                   literal(batch_table(first_draft).identifier)};
+                   literal(batch_table(first_draft).identifier), literal(keys_table(relation).identifier)};
   // A draft is written as a table is, and so has work tables of its own.
   for (const Relation& owner : {relation, draft_of(relation)}) {
     for (const Relation& table : {stage_table(owner), batch_table(owner), swap_journal(owner), copy_journal(owner),

@@ -156,7 +156,7 @@ class HouseWriter final : public Writer {
     return staged;
   }
 
-  Relation work_table(std::string_view query) override { return make_work_table(build_, query); }
+  Relation work_table(Work work, std::string_view query) override { return make_work_table(build_, work, query); }
 
   Response rebuild(std::string_view materialization, const std::function<Response()>& plain) override {
     return views::rebuild(build_, materialization, plain);

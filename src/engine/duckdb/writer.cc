@@ -161,8 +161,8 @@ class DuckWriter final : public Writer {
     return std::make_unique<StagedPatch>(build_, condition, query);
   }
 
-  Relation work_table(std::string_view query) override {
-    Relation table{.identifier = "_flowstone_work", .type = "table"};
+  Relation work_table(Work work, std::string_view query) override {
+    Relation table{.identifier = work == Work::kKeys ? "_flowstone_keys" : "_flowstone_work", .type = "table"};
     build_.db.run(fmt::format("create temporary table {} as (\n{}\n)", table.render(), query));
     return table;
   }

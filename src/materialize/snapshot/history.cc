@@ -51,7 +51,8 @@ History::History(NodeBuild& build, const Strategy& strategy, const Relation& tab
       dialect_(build.dialect),
       strategy_(strategy),
       meta_(strategy.meta),
-      table_(with_types(table.render(), retyped, dialect_)),
+      whole_(with_types(table.render(), retyped, dialect_)),
+      table_(whole_),
       columns_(std::move(columns)),
       key_(parse_key(strategy.fields["unique_key"], columns_, dialect_)) {
   expect_meta_columns(dialect_, table, columns_, meta_, strategy.hard_deletes == HardDeletes::kNewRecord);
@@ -67,6 +68,18 @@ History::History(NodeBuild& build, const Strategy& strategy, const Relation& tab
   }
   key_sql_.fields = join(fields, ", ");
   key_sql_.match = same_key(fmt::format("{}.", kNew), fmt::format("{}.", kOld));
+}
+
+void History::narrow(const Relation& keys) { table_ = in_brackets(with_keys_in(whole_, keys)); }
+
+std::string History::with_keys_in(std::string_view source, const Relation& keys) const {
+  Strings matches;
+  for (const KeyPart& part : key_)
+    matches.push_back(fmt::format("{} is not distinct from _flowstone_listed_{}", part.sql, matches.size() + 1));
+  return fmt::format(
+      "select _flowstone_all.* from {} as _flowstone_all\n"
+      "semi join (select * from {} where _flowstone_differs = 1) as _flowstone_list on {}",
+      source, keys.render(), join(matches, " and "));
 }
 
 std::string History::is_current(std::string_view end) const {
@@ -139,12 +152,52 @@ std::string History::current_versions(const Batch& batch) const {
   return fmt::format("({}) as {}", rows, kOld);
 }
 
+/// The condition that kOld is a record of deletion, or "" if the table has none.
+std::string History::is_deletion(const Batch& batch) const {
+  // Records of deletion outlast the config that made them.
+  const bool has_deletions = strategy_.hard_deletes == HardDeletes::kNewRecord ||
+                             (dialect_.find_column(columns_, meta_.is_deleted) != nullptr &&
+                              dialect_.find_column(batch.written, meta_.is_deleted) == nullptr);
+  return has_deletions ? fmt::format("coalesce({}.{}, '') = 'True'", kOld, name(meta_.is_deleted)) : "";
+}
+
+/// The condition that a row of the batch needs a new version.
+std::string History::has_changed(const Batch& batch) const {
+  std::string changed = fmt::format("{} = 0 or (\n    {}\n  )", matched(kOld), strategy_.row_changed);
+  if (const std::string deletion = is_deletion(batch); !deletion.empty()) changed += " or " + deletion;
+  if (batch.mends_repeats) changed += fmt::format(" or {}._flowstone_copies > 1", kOld);
+  return changed;
+}
+
+/// The condition that a current version whose key the batch lacks is still to be ended.
+std::string History::is_unrecorded(const Batch& batch) const {
+  if (strategy_.hard_deletes == HardDeletes::kNewRecord) return fmt::format("not ({})", is_deletion(batch));
+  return strategy_.hard_deletes == HardDeletes::kIgnore ? "false" : "true";
+}
+
+std::string History::sieve_sql(const Batch& batch) const {
+  Strings keys;
+  Strings listed;
+  Strings groups = {"_flowstone_new", "_flowstone_old", "_flowstone_differs"};
+  for (const std::string& alias : key_sql_.aliases) {
+    groups.push_back(fmt::format("_flowstone_listed_{}", keys.size() + 1));
+    keys.push_back(fmt::format("case when {0} = 0 then {1}.{3} else {2}.{3} end as _flowstone_{3}", matched(kNew), kOld,
+                               kNew, alias));
+    listed.push_back(
+        fmt::format("case when _flowstone_differs = 1 then _flowstone_{} end as {}", alias, groups.back()));
+  }
+  return fmt::format(
+      "select _flowstone_new, _flowstone_old, _flowstone_differs, {0}, count(*) as _flowstone_pairs\nfrom (\n"
+      "select {1}, {2} as _flowstone_new, {3} as _flowstone_old,\n"
+      "  case when {2} = 0 then (case when {4} then 1 else 0 end) when {5} then 1 else 0 end as _flowstone_differs\n"
+      "from {6}\nfull join {7}\n  on {8}\n) as pairs\ngroup by {9}",
+      join(listed, ", "), join(keys, ", "), matched(kNew), matched(kOld), is_unrecorded(batch), has_changed(batch),
+      source_rows(batch), current_versions(batch), key_sql_.match, join(groups, ", "));
+}
+
 /// The keys that are new, changed or gone, each with the values of its next version.
 std::string History::differences(const Batch& batch) const {
   const bool records_deletes = strategy_.hard_deletes == HardDeletes::kNewRecord;
-  // Records of deletion outlast the config that made them.
-  const bool has_deletions = records_deletes || (dialect_.find_column(columns_, meta_.is_deleted) != nullptr &&
-                                                 dialect_.find_column(batch.written, meta_.is_deleted) == nullptr);
   const std::string is_gone = matched(kNew) + " = 0";
   // `gone` says whether the rows are those of keys that the query lacks. Without it, they are of both kinds.
   const auto values = [&](std::optional<bool> gone) {
@@ -165,12 +218,8 @@ std::string History::differences(const Batch& batch) const {
     return fmt::format("select {}, {} as {}, {} as _flowstone_gone", join(cells, ", "), matched(kOld), kEnds,
                        gone.has_value() ? fmt::format("{:d}", *gone) : "1 - " + matched(kNew));
   };
-  const std::string deletion =
-      has_deletions ? fmt::format("coalesce({}.{}, '') = 'True'", kOld, name(meta_.is_deleted)) : "";
-  std::string changed = fmt::format("{} = 0 or (\n    {}\n  )", matched(kOld), strategy_.row_changed);
-  if (has_deletions) changed += " or " + deletion;
-  if (batch.mends_repeats) changed += fmt::format(" or {}._flowstone_copies > 1", kOld);
-  const std::string not_recorded = records_deletes ? fmt::format("not ({})", deletion) : "true";
+  const std::string changed = has_changed(batch);
+  const std::string not_recorded = is_unrecorded(batch);
   const std::string source = source_rows(batch);
   const std::string current = current_versions(batch);
   const auto joined = [&](std::string_view left, std::string_view kind, std::string_view right) {
@@ -246,9 +295,14 @@ std::string History::planned_value(const Column& column, const Batch& batch) con
     if_gone = fmt::format("cast({} as {})", hash(value, strategy_.clock), column.type);
     // An id is made of the key and the row's time, which two versions can share.
     if (batch.renews_ids) {
-      value = fmt::format(
-          "case when _flowstone_count > 0 and {0} in (select _taken.{1} from {2} as _taken) then {3} else {0} end",
-          value, name(meta_.scd_id), table_, hash(value, "_flowstone_count"));
+      std::string taken = fmt::format("select _taken.{} from {} as _taken", name(meta_.scd_id), whole_);
+      // A set of the few new ids is quicker to make than one of all.
+      if (table_ != whole_) {
+        taken += fmt::format(" where _taken.{0} in (select cast({0} as {1}) from {2})", name(meta_.scd_id), column.type,
+                             batch.table);
+      }
+      value = fmt::format("case when _flowstone_count > 0 and {0} in ({1}) then {2} else {0} end", value, taken,
+                          hash(value, "_flowstone_count"));
     }
   }
   // A table of changes gives the time of each deletion, even where no version records it.

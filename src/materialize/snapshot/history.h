@@ -39,6 +39,12 @@ class History {
   /// Replaces the SQL that the unique_key gives with that of the project's macros.
   void spell_key(KeySql key) { key_sql_ = std::move(key); }
 
+  /// From now on, reads only the versions of the keys that a table made by sieve_sql() lists.
+  void narrow(const Relation& keys);
+  /// Those rows of a source whose keys such a table lists, as a query.
+  std::string with_keys_in(std::string_view source, const Relation& keys) const;
+
+  const Strategy& strategy() const { return strategy_; }
   const Key& key() const { return key_; }
   /// The table's column of this name, which it must have.
   const Column& column(std::string_view name) const { return *dialect_.find_column(columns_, name); }
@@ -61,6 +67,9 @@ class History {
     bool is_query = false;       ///< Whether `table` names a CTE, whose rows no table holds.
   };
 
+  /// Joins the batch to the current versions, and counts the pairs as `_flowstone_pairs`. `_flowstone_new` and
+  /// `_flowstone_old` are 1 where a pair has that side. Each key that the plan would have gets a row of its own.
+  std::string sieve_sql(const Batch& batch) const;
   std::string plan_sql(const Batch& batch) const;
   /// Ends the versions that the rows of a plan's table replace.
   Amendment endings(std::string_view plan) const;
@@ -83,6 +92,9 @@ class History {
 
   std::string source_rows(const Batch& batch) const;
   std::string current_versions(const Batch& batch) const;
+  std::string is_deletion(const Batch& batch) const;
+  std::string has_changed(const Batch& batch) const;
+  std::string is_unrecorded(const Batch& batch) const;
   std::string differences(const Batch& batch) const;
   std::string lifetimes() const;
   bool is_temporal() const;
@@ -96,7 +108,8 @@ class History {
   const Dialect& dialect_;
   const Strategy& strategy_;
   const MetaNames& meta_;
-  std::string table_;
+  std::string whole_;  ///< All versions.
+  std::string table_;  ///< Those that are compared.
   Columns columns_;
   Key key_;
   KeySql key_sql_;

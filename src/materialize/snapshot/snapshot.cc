@@ -2,10 +2,12 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <thread>
 #include <utility>
 
 #include "base/error.h"
+#include "context/adapter.h"
 #include "context/draft_reading.h"
 #include "engine/inspector.h"
 #include "jinja/ops.h"
@@ -13,10 +15,14 @@
 #include "materialize/repeated_keys.h"
 #include "materialize/snapshot/changes.h"
 #include "materialize/snapshot/history.h"
+#include "materialize/snapshot/sieve.h"
 
 namespace flowstone {
 namespace snapshot {
 namespace {
+
+/// Below so many current versions, the sieve's statements cost more than they save.
+constexpr std::int64_t kFewestSieved = 50'000;
 
 /// One run of a snapshot. It compares the query's rows with the history, and has the engine publish the edits.
 class Snapshot {
@@ -45,19 +51,21 @@ class Snapshot {
     wait_for_clock(history());
     if (has_own_steps(build_)) return sees_part_of_input(build_) ? leave() : record_by_macros();
 
-    const std::string sql = first_versions();
+    // A project's own macro may give a row more than the columns that can be worked out from it alone.
+    const bool may_sieve = !sees_part_of_input(build_) &&
+                           !has_override(session_.runtime(), "build_snapshot_table", build_.node.package_name);
+    const std::int64_t current = may_sieve ? count_rows(session_, history().current_rows()) : 0;
+    const bool sieves = current >= kFewestSieved;
+    const std::string sql = sieves ? std::string(build_.query()) : first_versions();
     const std::unique_ptr<Staged> rows = build_.writer().stage({build_.relation, sql, flowstone::Strategy::kAppend});
-    const Columns staged = session_.describe(rows->batch);
-    check_rows(rows->batch, staged);
-    const Counts counts = sees_part_of_input(build_) ? leave() : record(rows->batch, staged);
+    const Counts counts = sieves ? record_sieved(*rows, current) : record_all(rows->batch);
     rows->discard();
     return counts;
   }
 
   SnapshotOutlook foresee(bool exists, bool counts) const {
     SnapshotOutlook outlook{first_versions()};
-    Relation batch = build_.relation;
-    batch.external = in_brackets(outlook.first_versions);
+    const Relation batch = standing_in(outlook.first_versions);
     const Columns staged = session_.describe(batch);
     if (counts) check_rows(batch, staged);
     if (!exists) return outlook;
@@ -65,8 +73,7 @@ class Snapshot {
     const Fit fit = fit_history(build_, meta_, batch, staged);
     const History history = this->history(fit.changes.retype);
     outlook.changes = fit.changes;
-    Relation plan = batch;
-    plan.external = in_brackets(history.plan_sql({batch.render(), staged, fit.written}));
+    const Relation plan = standing_in(history.plan_sql({batch.render(), staged, fit.written}));
     if (!counts || has_own_steps(build_) || sees_part_of_input(build_)) {
       session_.describe(plan);
       return outlook;
@@ -93,7 +100,18 @@ class Snapshot {
     const std::string query = build_.context.invocation().empty
                                   ? fmt::format("select * from (\n{}\n) as emptied limit 0", build_.query())
                                   : std::string(build_.query());
+    return first_versions(query);
+  }
+
+  std::string first_versions(const std::string& query) const {
     return std::string(dialect_.trim_query(build_.macro_sql("build_snapshot_table", {strategy_.fields, query})));
+  }
+
+  /// The query in the place of a table. Messages name the snapshot's.
+  Relation standing_in(const std::string& query) const {
+    Relation rows = build_.relation;
+    rows.external = in_brackets(query);
+    return rows;
   }
 
   /// The database would rename the snapshot's column, and the query's column of that name would be taken for it.
@@ -156,9 +174,33 @@ class Snapshot {
     }
   }
 
-  Counts record(const Relation& batch, const Columns& staged) const {
+  Counts record_all(const Relation& batch) const {
+    const Columns staged = session_.describe(batch);
+    check_rows(batch, staged);
+    if (sees_part_of_input(build_)) return leave();
     const Fit fit = fit_history(build_, meta_, batch, staged);
-    const History history = this->history(fit.changes.retype);
+    return record(batch, staged, fit, history(fit.changes.retype));
+  }
+
+  /// As record_all(), for the query's bare rows. Only those that may differ get an id, and are checked and compared.
+  Counts record_sieved(const Staged& rows, std::int64_t current) const {
+    Relation batch = standing_in(first_versions("select * from " + rows.batch.render()));
+    const Columns staged = session_.describe(batch);
+    const Fit fit = fit_history(build_, meta_, batch, staged);
+    History history = this->history(fit.changes.retype);
+    const std::optional<Relation> keys =
+        sieve_keys(build_, history, {batch.render(), staged, fit.written}, fit, rows.rows, current);
+    if (keys) {
+      batch = standing_in(first_versions(history.with_keys_in(rows.batch.render(), *keys)));
+      history.narrow(*keys);
+    }
+    check_rows(batch, staged);
+    const Counts counts = record(batch, staged, fit, history);
+    if (keys) session_.run(dialect_.drop_sql(*keys));
+    return counts;
+  }
+
+  Counts record(const Relation& batch, const Columns& staged, const Fit& fit, const History& history) const {
     const Relation plan = make_plan(history, {batch.render(), staged, fit.written}, fit.changes.add);
     const Counts counts = check_plan(history, plan);
     Edits edits{.target = build_.relation};
@@ -204,7 +246,7 @@ class Snapshot {
                       name(), repeats));
     }
     batch.renews_ids = history.can_renew_ids();
-    return build_.writer().work_table(history.plan_sql(batch));
+    return build_.writer().work_table(Work::kChanges, history.plan_sql(batch));
   }
 
   void refuse_stray_end(const Value& end) const {
