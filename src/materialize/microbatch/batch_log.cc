@@ -2,8 +2,8 @@
 
 namespace flowstone::microbatch {
 
-void BatchLog::started(std::size_t index) {
-  started_at_ = now();
+void BatchLog::started(std::size_t index, double seconds) {
+  started_at_ = now() - static_cast<Instant>(seconds * 1e6);
   line("LogStartBatch", Level::kInfo, index, "START", "RUN", false);
 }
 

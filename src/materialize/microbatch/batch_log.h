@@ -15,7 +15,8 @@ class BatchLog {
   /// `build` and `batches` must outlive the BatchLog.
   BatchLog(const Build& build, const Windows& batches, Grain grain) : build_(build), batches_(batches), grain_(grain) {}
 
-  void started(std::size_t index);
+  /// `seconds` is how long the batch has run already.
+  void started(std::size_t index, double seconds = 0);
   void succeeded(std::size_t index, std::int64_t rows) const;
   void failed(std::size_t index, const Error& error) const;
   void skipped(std::size_t index) const;

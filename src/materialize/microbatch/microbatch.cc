@@ -4,7 +4,9 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "compile/compile.h"
 #include "compile/errors.h"
@@ -21,6 +23,12 @@
 namespace flowstone {
 namespace microbatch {
 namespace {
+
+/// A commit and the ledger's row cost a quick batch more than its rows. So in a backfill, those that follow a quick one
+/// share a transaction for a moment.
+constexpr std::size_t kFewestGrouped = 10;
+constexpr double kQuickSeconds = 0.1;
+constexpr double kGroupSeconds = 0.5;
 
 /// One run of a microbatch model. Its batches go in order, on one connection.
 class Microbatch {
@@ -124,11 +132,16 @@ class Microbatch {
   /// Each batch stands alone. One that keeps failing must not hold up the later ones.
   void run_each() {
     std::size_t index = 0;
+    bool may_group = batches_.size() >= kFewestGrouped;
     for (bool goes_on = true; goes_on && index < batches_.size(); ++index) {
+      // The last batch has the post-hooks.
+      while (may_group && is_quick_ && index + 1 < batches_.size()) may_group = run_group(index);
+      const Instant start = now();
       const bool creates = session_.type_of(build_.relation).empty();
       const bool header_had_run = header_has_run_;
       Stage stage = Stage::kRender;
       done_[index] = attempt(index, [&] { return run_batch(index, creates, stage); });
+      is_quick_ = done_[index] && seconds_since(start) < kQuickSeconds;
       if (done_[index]) {
         pre_hooks_ = Value::list();
         continue;
@@ -139,6 +152,42 @@ class Microbatch {
                 !invocation_.args["fail_fast"].truthy();
     }
     for (; index < batches_.size() && !was_interrupted(); ++index) log_.skipped(index);
+  }
+
+  /// Writes some batches in one transaction, reports them once that is committed, and moves `index` past them. False if
+  /// none was written, because there are no transactions or something failed. They are then to be run one by one.
+  bool run_group(std::size_t& index) {
+    LedgerEntry entry = entry_;
+    const auto before = std::pair(written_, outside_);
+    std::vector<std::pair<std::int64_t, double>> writes;  // The rows and the seconds of each.
+    try {
+      session_.begin();
+      if (!session_.in_transaction()) return false;
+      std::optional<Session::Uncommitted> uncommitted(session_);
+      const Instant start = now();
+      for (std::size_t at = index; at + 1 < batches_.size() && is_quick_ && seconds_since(start) < kGroupSeconds;
+           ++at) {
+        const Instant own_start = now();
+        const std::int64_t rows = write(render(at), at, build_.relation, entry);
+        if (!session_.in_transaction()) throw runtime_error("The transaction has ended.");
+        is_quick_ = writes.emplace_back(rows, seconds_since(own_start)).second < kQuickSeconds;
+      }
+      ledger_.write(entry);
+      uncommitted.reset();
+      session_.commit();
+    } catch (const Error&) {
+      session_.rollback();
+      std::tie(written_, outside_) = before;
+      return false;
+    }
+    entry_ = std::move(entry);
+    for (const auto& [rows, seconds] : writes) {
+      log_.started(index, seconds);
+      log_.succeeded(index, rows);
+      rows_ += rows;
+      done_[index++] = true;
+    }
+    return true;
   }
 
   enum class Stage : std::uint8_t {
@@ -391,6 +440,7 @@ class Microbatch {
   std::optional<Node> last_;  ///< The latest batch, as rendered.
 
   bool is_plain_run_ = false;  ///< Whether the schedule chose the batches, and no flag or retry.
+  bool is_quick_ = false;      ///< Whether the latest batch succeeded quickly.
   bool header_has_run_ = false;
   std::int64_t rows_ = 0;
   std::int64_t outside_ = 0;
