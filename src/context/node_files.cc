@@ -1,5 +1,8 @@
 #include "context/node_files.h"
 
+#include <filesystem>
+#include <system_error>
+
 #include "base/files.h"
 #include "base/secrets.h"
 #include "context/event_time.h"
@@ -26,7 +29,12 @@ std::string write_node_file(const Runtime& runtime, const Node& node, std::strin
     path.resize(path.rfind('.'));
     path += fmt::format("/{}_{}.sql", file_name(path), batch);
   }
-  write_file(join_path(runtime.invocation.project_dir, path), scrub_data(text));
+  const std::string file = join_path(runtime.invocation.project_dir, path);
+  const std::string scrubbed = scrub_data(text);
+  // Most files are as the last run left them, and to replace one costs several times as much as to read it.
+  std::error_code missing;
+  if (std::filesystem::file_size(file, missing) != scrubbed.size() || read_file(file) != scrubbed)
+    write_file(file, scrubbed);
   return path;
 }
 

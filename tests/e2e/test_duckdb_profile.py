@@ -90,3 +90,23 @@ def test_a_missing_library_says_what_to_do(project):
     missing = {"FLOWSTONE_DUCKDB_LIBRARY": str(project.root / "none.so")}
     project.run("parse", env=missing)
     assert "FLOWSTONE_DUCKDB_LIBRARY" in project.run("run", env=missing, code=2).out
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "set variable leaked = 1",
+        "create temporary table leaked as select 1",
+        "select 1; set variable leaked = 1; select 2",
+        "set global default_order = 'asc'",
+    ],
+)
+def test_what_one_test_does_to_its_connection_does_not_reach_the_next(project, statement):
+    project.profile(threads=1, settings={"default_order": "desc"})
+    clean = (
+        "select 1 where getvariable('leaked') is not null or current_setting('default_order') not ilike 'desc%'"
+        " or exists (from duckdb_tables() where table_name = 'leaked')"
+    )
+    leak = f'{{% do run_query("{statement}") %}} select 1 where false'
+    project.write({"tests/a.sql": clean, "tests/b.sql": leak, "tests/c.sql": clean, "tests/d.sql": clean})
+    assert "PASS=4" in project.run("test").out

@@ -53,19 +53,28 @@ Error query_error(Result& result, std::string_view sql) {
   return error;
 }
 
+bool is_query(std::string_view statement) {
+  const std::string_view text = trim(statement);
+  return sql::has_word("select with describe", lower(text.substr(0, text.find_first_of(" \n"))));
+}
+
 class DuckConnection final : public CommentedConnection {
  public:
-  explicit DuckConnection(Handle handle) : handle_(handle) {}
+  explicit DuckConnection(Connections::Line line) : handle_(std::move(line.handle)), opened_(line.opened) {}
 
   DuckConnection(const DuckConnection&) = delete;
   DuckConnection& operator=(const DuckConnection&) = delete;
   ~DuckConnection() override {
+    if (reuser_ != nullptr) reuser_->take_back({std::move(handle_), opened_});
     handle_.reset();
     in_transaction_ = false;
     end_effects();
   }
 
-  void log_to(WriteLog& log) { log_ = &log; }
+  void start(WriteLog& log, Connections& reuser) {
+    log_ = &log;
+    reuser_ = &reuser;
+  }
 
   QueryResult execute(std::string_view sql, Fetch fetch) override {
     if (contains(sql, std::string_view("\0", 1))) {
@@ -92,6 +101,7 @@ class DuckConnection final : public CommentedConnection {
     if (failed && api().result_error(&result) != nullptr &&
         contains(api().result_error(&result), "no transaction is active"))
       in_transaction_ = false;
+    if (failed || fetch == Fetch::kNothing || !effects_.empty() || !is_query(sql)) reuser_ = nullptr;
     end_effects();
     if (failed) throw query_error(result, sent);
     QueryResult out = read(result, fetch);
@@ -163,6 +173,8 @@ class DuckConnection final : public CommentedConnection {
   }
 
   Owned<&Api::disconnect> handle_;
+  WriteLog::Moment opened_;
+  Connections* reuser_ = nullptr;  ///< Null once a statement may have left something in the connection.
   bool in_transaction_ = false;
   WriteLog* log_ = nullptr;
   std::vector<Effect> effects_;  ///< Those of the open transaction.
@@ -175,13 +187,27 @@ bool needs_newer_format(const Error& error) {
          contains(error.cause, "supported for storage versions");
 }
 
-std::unique_ptr<Connection> connect(Handle database, WriteLog& log, const std::function<void(Connection&)>& set_up) {
-  Handle handle = nullptr;
-  if (api().connect(database, &handle) != 0) throw Error(ErrorKind::kDatabase, "DuckDB refused a new connection.");
-  auto connection = std::make_unique<DuckConnection>(handle);
-  set_up(*connection);
-  connection->log_to(log);
+std::unique_ptr<Connection> Connections::open(Handle database, const std::function<void(Connection&)>& set_up) {
+  std::unique_ptr<DuckConnection> connection;
+  if (const std::lock_guard lock(mutex_); !idle_.empty()) {
+    // Setting a connection up also puts back the profile's settings for the whole database, which a hook may change.
+    if (!log_.has_changed_since(Effect::Kind::kSettings, idle_.back().opened))
+      connection = std::make_unique<DuckConnection>(std::move(idle_.back()));
+    idle_.pop_back();
+  }
+  if (!connection) {
+    Handle handle = nullptr;
+    if (api().connect(database, &handle) != 0) throw Error(ErrorKind::kDatabase, "DuckDB refused a new connection.");
+    connection = std::make_unique<DuckConnection>(Line{Owned<&Api::disconnect>(handle), log_.now()});
+    set_up(*connection);
+  }
+  connection->start(log_, *this);
   return connection;
+}
+
+void Connections::take_back(Line line) {
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(line));
 }
 
 }  // namespace flowstone::duckdb

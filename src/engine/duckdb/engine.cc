@@ -138,8 +138,7 @@ class DuckEngine final : public Engine {
         plugins_.configure(profile_);
         open_when_free(events_, profile_.lock_timeout, [this] { return unless_locked([this] { open(); }); });
       }
-      return duckdb::connect(database_.get(), log_,
-                             [&](Connection& own) { run_steps(own, profile_.connection_setup); });
+      return connections_.open(database_.get(), [&](Connection& own) { run_steps(own, profile_.connection_setup); });
     } catch (Error& error) {
       if (error.kind == ErrorKind::kDatabase && !is_locked(error))
         error.place = {target_.place.path, target_.place.line};
@@ -154,7 +153,7 @@ class DuckEngine final : public Engine {
     OpenFile database = open_file(profile_);
     register_row_hash(database.get());
     plugins_.register_in(database.get());
-    duckdb::connect(database.get(), log_, [&](Connection& own) { run_steps(own, profile_.database_setup); });
+    Connections(log_).open(database.get(), [&](Connection& own) { run_steps(own, profile_.database_setup); });
     database_ = std::move(database);
   }
 
@@ -178,6 +177,7 @@ class DuckEngine final : public Engine {
   FileLoan loan_;                                                    ///< So must this, and the next.
   Plugins plugins_{target_, events_};
   OpenFile database_;
+  Connections connections_{log_};
   std::unique_ptr<PythonProcess> idle_python_;       ///< Python models run one at a time.
   std::set<std::pair<std::string, bool>> reopened_;  ///< The files, and whether it was for a newer format.
   std::optional<Error> failure_;
