@@ -95,14 +95,15 @@ std::int64_t Gates::choose(const std::string& name, double seconds_ahead) {
   return time;
 }
 
-double Gates::ddl_seconds() const {
+double Gates::ddl_seconds() {
+  if (change_.idle && ddl_seconds_ > 0) return ddl_seconds_;
   // The first waits for whatever is ahead in the queue, and the second is timed.
   const std::string harmless =
       fmt::format("alter table {} modify comment {}", journal_.name().sql(), literal(journal_.comment()));
   server_.db.run(harmless);
   const Instant start = now();
   server_.db.run(harmless);
-  return seconds_since(start);
+  return ddl_seconds_ = seconds_since(start);
 }
 
 }  // namespace flowstone::clickhouse::views

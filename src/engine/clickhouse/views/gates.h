@@ -31,12 +31,13 @@ class Gates {
 
  private:
   std::int64_t choose(const std::string& name, double seconds_ahead);
-  /// How long DDL now takes to reach every host.
-  double ddl_seconds() const;
+  /// How long DDL now takes to reach every host. Where no rows arrive, it is timed once for all gates.
+  double ddl_seconds();
 
   Server& server_;
   Journal& journal_;
   const Change& change_;
+  double ddl_seconds_ = 0;
 };
 
 inline std::string fact_name(std::string_view what, std::size_t index) { return fmt::format("{} {}", what, index); }
