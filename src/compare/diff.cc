@@ -131,14 +131,19 @@ std::string Diff::with_float_classes(std::string rows) const {
 
 void Diff::classify(std::string_view next, std::string_view excused) {
   const auto count_where = [](std::string_view condition, std::string_view group) {
-    return fmt::format("sum(case when {} then 1 else 0 end) over (partition by {})", condition, group);
+    return fmt::format("count(case when {} then 1 end) over (partition by {})", condition, group);
+  };
+  // Numbers the query's and the table's rows, each from 1. Windows of one partition share a sort, which is most of the
+  // work.
+  const auto number_on_side = [&](std::string_view group, std::string_view order) {
+    return fmt::format("row_number() over (partition by {} order by side, {}) - side * {}", group, order,
+                       count_where("side = 0", group));
   };
   // The first so many copies of a row on each side match each other.
-  std::string rows = fmt::format(
-      "select *, row_number() over (partition by class, side order by line) as nth, {} as in_query, {} as in_table, {} "
-      "as in_next from (\n{}\n)",
-      count_where("side = 0", "class"), count_where("side = 1", "class"), count_where("side = 2", "class"),
-      with_float_classes(all_rows(next)));
+  std::string rows =
+      fmt::format("select *, {} as nth, {} as in_query, {} as in_table, {} as in_next from (\n{}\n)",
+                  number_on_side("class", "line"), count_where("side = 0", "class"), count_where("side = 1", "class"),
+                  count_where("side = 2", "class"), with_float_classes(all_rows(next)));
   const std::string heals = !excused.empty() ? fmt::format("id in ({})", excused)
                             : !next.empty()  ? "(side = 0) = (nth <= in_next)"
                                              : "false";
@@ -148,10 +153,10 @@ void Diff::classify(std::string_view next, std::string_view excused) {
       heals, rows);
   // Under one key, the rows that are left pair up, those that will be put right first.
   rows = fmt::format(
-      "select *, row_number() over (partition by id, side order by heals desc, class, line) as place, least({}, {}) as "
-      "pairs, least({}, {}) as healing from (\n{}\n)",
-      count_where(layout_.key.empty() ? "false" : "side = 0", "id"), count_where("side = 1", "id"),
-      count_where("side = 0 and heals = 1", "id"), count_where("side = 1 and heals = 1", "id"), rows);
+      "select *, cast({} as bigint) as place, least({}, {}) as pairs, least({}, {}) as healing from (\n{}\n)",
+      number_on_side("id", "heals desc, class, line"), count_where(layout_.key.empty() ? "false" : "side = 0", "id"),
+      count_where("side = 1", "id"), count_where("side = 0 and heals = 1", "id"),
+      count_where("side = 1 and heals = 1", "id"), rows);
   unmatched_ = layout_.comparer.hold(
       db_, "_flowstone_unmatched",
       fmt::format(
