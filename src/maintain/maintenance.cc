@@ -35,7 +35,11 @@ Plan Maintenance::plan(std::string forced) {
   std::string doubt = doubt_in([&] {
     watcher_.surroundings(session_);
     stored = records_.find(session_, subject_.node);
-    if (stored || !watcher_.guards_tables() || records_.admits()) look();
+    was_recorded_ = stored.has_value();
+    round_trip_ = records_.round_trip(session_);
+    const bool may_be_quicker_unproved = round_trip_ > 0 && !subject_.output;
+    if (stored || (watcher_.guards_tables() ? records_.admits() : !may_be_quicker_unproved)) look();
+    if (stored && stored->definition.empty()) stored.reset();
   });
   is_hopeless_ = !doubt.empty();
   if (stored && !definition_.empty()) {

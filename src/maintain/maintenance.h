@@ -61,6 +61,8 @@ class Maintenance {
   void check_outputs(const Record& record);
   Plan plan_patch(const Record& record);
 
+  /// For a test on a distant server: gives whether it is to get no proofs from this run.
+  bool is_left_unproved(double seconds);
   void note_outputs(Draft& draft);
   void note_input(Draft& draft, std::size_t index);
   /// After a rebuild: gives slices to the inputs for which they would pay.
@@ -83,6 +85,8 @@ class Maintenance {
   bool is_hopeless_ = false;  ///< Whether no record could be used.
   bool has_missed_ = false;   ///< Whether it had slices, and is rebuilt all the same.
   bool is_redefined_ = false;
+  bool was_recorded_ = false;
+  double round_trip_ = 0;  ///< What Records::round_trip() gives.
   bool is_stale_ = false;  ///< Whether a skipped node's record should be renewed.
 };
 

@@ -16,6 +16,9 @@ namespace {
 constexpr double kSlowSeconds = 0.05;
 /// A patch has a few statements of its own, and so gains nothing on a rebuild that is quicker than this.
 constexpr double kQuickSeconds = 0.1;
+/// About how many statements a look at a test's inputs takes, and a table's rebuild.
+constexpr double kTripsOfLook = 5;
+constexpr double kTripsOfRebuild = 8;
 /// About what one core takes to fingerprint a value. Putting a row into its slice counts as four values.
 constexpr double kSecondsForValue = 2e-9;
 constexpr double kScansForRebuild = 2;
@@ -55,8 +58,16 @@ void Maintenance::note_draft(const Relation& draft) {
                   }).empty();
 }
 
+/// There a test is looked at only once it has been slower than that look. No other node depends on its being skipped.
+bool Maintenance::is_left_unproved(double seconds) {
+  const bool is_quick = seconds < kTripsOfLook * round_trip_;
+  if (is_quick == was_recorded_) records_.add({.node = subject_.node, .is_withdrawn = is_quick});
+  return is_quick || !was_recorded_;
+}
+
 void Maintenance::finish(std::int64_t rows, double seconds) {
   const bool is_rebuilt = plan_.action == Plan::Action::kRebuild;
+  if (is_rebuilt && round_trip_ > 0 && !subject_.output && is_left_unproved(seconds)) return;
   if (is_hopeless_ || (plan_.action == Plan::Action::kSkip && !is_stale_) || (!survey_ && seconds < kSlowSeconds))
     return;
   const std::string doubt = doubt_in([&] {
@@ -77,7 +88,7 @@ void Maintenance::finish(std::int64_t rows, double seconds) {
       if (!is_rebuilt) draft.record.inputs = record_->inputs;
     }
     note_outputs(draft);
-    if (is_rebuilt && subject_.may_be_patched) slice_inputs(draft, rows, seconds);
+    if (is_rebuilt && subject_.may_be_patched) slice_inputs(draft, rows, seconds - (kTripsOfRebuild * round_trip_));
     for (std::size_t i = 0; i < inputs_.size(); ++i) note_input(draft, i);
     records_.add(std::move(draft));
   });

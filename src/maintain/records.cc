@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <limits>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "jinja/ops.h"
 
@@ -35,7 +37,7 @@ std::vector<RecordStore::Row> complete(Session& session, Watcher& watcher, Draft
     }
     if (slices) rows.push_back({draft.node, item.name, encode(*slices, item.slices)});
   }
-  rows.push_back({draft.node, "", encode(draft.record)});
+  rows.push_back({draft.node, "", draft.is_withdrawn ? "" : encode(draft.record)});
   return rows;
 }
 
@@ -85,6 +87,21 @@ Slices Records::slices(Session& session, const std::string& node, const Record::
 bool Records::admits() {
   const std::lock_guard lock(mutex_);
   return (stored_ && !stored_->empty()) || ++admitted_ <= kFirstRecords;
+}
+
+double Records::round_trip(Session& session) {
+  constexpr double kDistantSeconds = 0.02;
+  // A near server that is busy may be slow to answer once or twice.
+  constexpr int kProbes = 4;
+  const std::lock_guard lock(mutex_);
+  if (round_trip_) return *round_trip_;
+  double least = session.runtime().engine.watcher().guards_tables() ? 0 : std::numeric_limits<double>::max();
+  for (int i = 0; i < kProbes && least >= kDistantSeconds; ++i) {
+    const Instant start = now();
+    session.lookup("select 1");
+    least = std::min(least, seconds_since(start));
+  }
+  return round_trip_.emplace(least < kDistantSeconds ? 0 : least);
 }
 
 std::optional<std::uint64_t> Records::digest_of(const std::string& layout) {

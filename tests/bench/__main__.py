@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import features, growth, maintenance, on_clickhouse
+from bench import commands, features, growth, maintenance, on_clickhouse
 from bench import workloads as w
 from bench.chart import draw
 from bench.tools import DBT1, DBT2, FLOWSTONE, Sample
@@ -33,6 +33,15 @@ SIZES = {
     w.Verify: 10_000_000,
     on_clickhouse.ClickHouseSeed: 200_000,
     on_clickhouse.Views: 100,
+}
+OTHERS = {
+    **dict.fromkeys([commands.Compile, commands.Docs, commands.Show, commands.Lineage], 300),
+    **dict.fromkeys([commands.Modified, commands.Clone, commands.Retry, commands.Freshness], 300),
+    commands.External: 5_000_000,
+    commands.Wide: 1_000,
+    on_clickhouse.ClickHouseIncrement: 10_000_000,
+    on_clickhouse.ClickHouseSnapshot: 3_000_000,
+    on_clickhouse.FarBuild: 40,
 }
 GROWING = {
     w.Parse: 5_000,
@@ -62,13 +71,15 @@ def measure(workload, tool, root, seconds):
         os.sync()  # Or the run would pay for writing out what came before it.
         samples.append(workload.run(folder, tool) if tool else workload.run_statements(folder))
         workload.check(folder)
-    return Sample(statistics.median(s.seconds for s in samples), tool and max(s.megabytes for s in samples))
+    peak = tool and max(s.megabytes for s in samples)
+    return Sample(statistics.median(s.seconds for s in samples), peak, samples[-1].trips)
 
 
 def cell(sample):
     if not sample:
         return ""
-    return f"{sample.seconds:.3g} s" + (f", {sample.megabytes:.0f} MB" if sample.megabytes else "")
+    memory = f", {sample.megabytes:.0f} MB" if sample.megabytes else ""
+    return f"{sample.seconds:.3g} s{memory}" + (f", {sample.trips} round trips" if sample.trips else "")
 
 
 def row(*cells):
@@ -98,8 +109,8 @@ def compare(chosen, root, server, options):
             base, floor = samples.get(against), workload.floor
         if base:
             ratio = base.seconds / own.seconds
-            good = ratio >= floor and own.megabytes < (workload.most_megabytes or float("inf"))
-            judged = [f"{ratio:.3g}× {against}", f"{floor:.2g}×" + ("" if good else ", **missed**")]
+            good = ratio >= (floor or 0) and own.megabytes < (workload.most_megabytes or float("inf"))
+            judged = [f"{ratio:.3g}× {against}", (f"{floor:.2g}×" if floor else "") + ("" if good else ", **missed**")]
             met &= good
         row(workload.title.format(size=size), *(cell(samples.get(name)) for name in names), *judged)
     return results, met
@@ -116,15 +127,16 @@ def grow(chosen, root, server, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    names = [kind.__name__ for kind in SIZES | GROWING]
+    names = [kind.__name__ for kind in SIZES | OTHERS | GROWING]
     parser.add_argument("--only", nargs="+", choices=[*names, "Maintenance"], help="workloads")
     parser.add_argument("--peers", nargs="*", choices=["1.12", "2.0"], default=["1.12", "2.0"])
     parser.add_argument("--seconds", type=float, default=10, help="repeat each tool's run for this long")
     parser.add_argument("--growth", action="store_true", help="time Flowstone alone, at one and ten times the size")
+    parser.add_argument("--others", action="store_true", help="time the other commands, and ClickHouse's writes")
     parser.add_argument("--chart", type=Path, help="write the times to this SVG file")
     parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it for a profiler")
     options = parser.parse_args()
-    sizes = GROWING if options.growth else SIZES
+    sizes = GROWING if options.growth else OTHERS if options.others else SIZES
     chosen = {kind: size for kind, size in sizes.items() if not options.only or kind.__name__ in options.only}
     with tempfile.TemporaryDirectory() as scratch:
         root = (options.keep or Path(scratch)).absolute()
@@ -132,7 +144,7 @@ def main():
             if options.growth:
                 return grow(chosen, root, server, options)
             results, met = compare(chosen, root, server, options)
-            if not options.only or "Maintenance" in options.only:
+            if "Maintenance" in options.only if options.only else not options.others:
                 print()
                 maintenance.report(root, server, [DBT2] if "2.0" in options.peers else [], row)
     if options.chart:

@@ -11,6 +11,7 @@ from support.project import BINARY, ROOT
 class Sample:
     seconds: float
     megabytes: float | None = None
+    trips: int | None = None  # To the server and back.
 
 
 @dataclass
