@@ -51,10 +51,7 @@ class Snapshot {
     wait_for_clock(history());
     if (has_own_steps(build_)) return sees_part_of_input(build_) ? leave() : record_by_macros();
 
-    // A project's own macro may give a row more than the columns that can be worked out from it alone.
-    const bool may_sieve = !sees_part_of_input(build_) &&
-                           !has_override(session_.runtime(), "build_snapshot_table", build_.node.package_name);
-    const std::int64_t current = may_sieve ? count_rows(session_, history().current_rows()) : 0;
+    const std::int64_t current = may_sieve() ? count_rows(session_, history().current_rows()) : 0;
     const bool sieves = current >= kFewestSieved;
     const std::string sql = sieves ? std::string(build_.query()) : first_versions();
     const std::unique_ptr<Staged> rows = build_.writer().stage({build_.relation, sql, flowstone::Strategy::kAppend});
@@ -88,6 +85,13 @@ class Snapshot {
   std::string name() const { return build_.relation.display(); }
   History history(const Columns& retyped = {}) const {
     return {build_, strategy_, build_.relation, session_.describe(build_.relation), retyped};
+  }
+
+  /// Whether a row's meta columns can be added after it was staged, and then come out the same.
+  bool may_sieve() const {
+    const ModelConfig& config = build_.config();
+    return !sees_part_of_input(build_) && !config.enforces_contract && !config.query_settings.truthy() &&
+           !has_override(session_.runtime(), "build_snapshot_table", build_.node.package_name);
   }
 
   Counts leave() const {
