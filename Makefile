@@ -75,7 +75,7 @@ test-full: test test-threads test-wheel
 	cmake --build build/sanitize --target flowstone jinja_render sql_driver
 	FLOWSTONE_BUILD=build/sanitize ASAN_OPTIONS=detect_leaks=0 $(PYTEST) $(SANITIZED)
 
-# About twenty minutes. docs/performance.md has the options and the figures.
+# About half an hour. docs/performance.md has the options and the figures.
 bench: all $(VENV)/.installed .deps/time.installed .deps/dbt/.installed .deps/dbt2/.installed
 	PYTHONPATH=tests $(VENV)/bin/python -m bench $(BENCH)
 
