@@ -84,6 +84,7 @@ class Modified(Command):
 class Clone(Modified):
     title = "clone, {size:,} models"
     arguments = ("clone", "--state", "state")
+    peers = (DBT1,)  # The alpha fails on this project.
 
     def set_up(self, folder, tool):
         super().set_up(folder, tool)
@@ -120,7 +121,7 @@ class Retry(Build):
 class Freshness(Workload):
     title = "source freshness, {size:,} tables"
     arguments = ("source", "freshness")
-    floor = 2
+    peers, floor = (DBT1,), 2  # The alpha leaves no sources.json to check.
 
     def set_up(self, folder, tool):
         config = {"loaded_at_field": "loaded", "freshness": {"error_after": {"count": 9, "period": "day"}}}
