@@ -57,14 +57,15 @@ std::string mutations_query(const Executor& db, const Relation& holder) {
                      "select mutation_id, is_done, command from system.mutations where " + located(holder, "table")));
 }
 
-/// The whole state in one statement, at a cost that does not grow with the table's rows.
+/// The whole state in one statement, at a cost that does not grow with the table's rows. The pattern has no `(?s)`,
+/// which is the server's default, and whose letter 24.8 takes for text that must match.
 std::optional<TableState> read_from_catalog(Executor& db, const Relation& table) {
   const auto row = row_if_granted(
       db, fmt::format("select newest, last_mutation, mutating, definition, n, names from (select max(max_block_number) "
                       "as newest, count() as n, arrayStringConcat(groupArray({})(concat(partition_id, '_', "
                       "toString(min_block_number), '_', toString(max_block_number))), ' ') as names from system.parts "
                       "where {} and active and rows > 0) as p cross join ({}) as m cross join (select "
-                      R"(hex(sipHash64(extract(any(create_table_query), '(?s) \\(`.*'))) as definition )"
+                      R"(hex(sipHash64(extract(any(create_table_query), ' \\(`.*'))) as definition )"
                       "from system.tables where {}) as t",
                       kMostListedParts, located(table, "table"), mutations_query(db, table), located(table)));
   if (!row) return std::nullopt;
