@@ -393,8 +393,8 @@ std::string History::changes_sql(const Batch& batch, std::string_view query) con
   return fmt::format(
       "select\n  {0}\nfrom (\nwith {1} as (\n{2}\n)\n{3}\n) as _flowstone_timed\n"
       "cross join (select 'insert' as _flowstone_kind union all select 'update' union all select 'delete') as kinds\n"
-      "where case _flowstone_kind when 'insert' then {4} = 1 and coalesce(_flowstone_place, 0) <= 1\n"
-      "  when 'update' then {5} = 1 and _flowstone_gone = 0 else _flowstone_gone = 1 end",
+      "where case when _flowstone_kind = 'insert' then {4} = 1 and coalesce(_flowstone_place, 0) <= 1\n"
+      "  when _flowstone_kind = 'update' then {5} = 1 and _flowstone_gone = 0 else _flowstone_gone = 1 end",
       join(cells, ",\n  "), batch.table, query, replaced_versions(batch), begins(), kEnds);
 }
 
