@@ -10,16 +10,12 @@ from bench.workloads import (
     Build,
     Tests,
     Workload,
+    artifact,
     ask,
     assert_all_ran,
-    restore_database,
     save_database,
     write_duckdb_project,
 )
-
-
-def artifact(folder, name):
-    return json.loads((folder / "target" / name).read_bytes())
 
 
 class Command(Tests):
@@ -168,9 +164,6 @@ class Wide(Workload):
         tool.run(folder, "run")
         ask(folder, "update raw set c0 = 1")
         save_database(folder)
-
-    def reset(self, folder):
-        restore_database(folder)
 
     def check(self, folder):
         assert ask(folder, "select count(*), sum(c0) from wide") == (1000, 1000)

@@ -3,7 +3,7 @@
 import json
 from datetime import date, timedelta
 
-from bench.workloads import Workload, ask, assert_all_ran, restore_database, save_database, write_duckdb_project
+from bench.workloads import Workload, ask, assert_all_ran, save_database, write_duckdb_project
 
 SNAPSHOT = """{% snapshot history %}
 {{ config(unique_key='id', strategy='timestamp', updated_at='updated_at') }}
@@ -40,9 +40,6 @@ class Snapshot(Workload):
         tool.run(folder, "snapshot") if tool else ask(folder, first)
         ask(folder, "update customers set amount = 2, updated_at = '2024-01-02' where id % 100 = 0; checkpoint")
         save_database(folder)
-
-    def reset(self, folder):
-        restore_database(folder)
 
     def check(self, folder):
         changed = self.size // 100
@@ -81,9 +78,6 @@ class Microbatch(Workload):
             f"::int) + to_seconds(range % {self.rows}) as at_time, 1 as amount from range({self.size * self.rows})",
         )
         save_database(folder)
-
-    def reset(self, folder):
-        restore_database(folder)
 
     def check(self, folder):
         rows = self.size * self.rows

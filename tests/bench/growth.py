@@ -3,14 +3,14 @@
 import json
 
 from bench.on_clickhouse import OnClickHouse
-from bench.workloads import Workload, ask, restore_database, save_database, write_duckdb_project
+from bench.workloads import Workload, artifact, ask, save_database, write_duckdb_project
 
 INCREMENTAL = "{{ config(materialized='incremental', unique_key='id') }}\n"
 NEWER = "{% if is_incremental() %}id > (select max(id) from {{ this }}){% else %}true{% endif %}"
 
 
 def verdict(folder):
-    (result,) = json.loads((folder / "target/verify.json").read_bytes())["results"]
+    (result,) = artifact(folder, "verify.json")["results"]
     return result
 
 
@@ -80,9 +80,6 @@ class Drift(Workload):
         tool.run(folder, "run")
         ask(folder, "update raw set amount = 2")
         save_database(folder)
-
-    def reset(self, folder):
-        restore_database(folder)
 
     def check(self, folder):
         assert verdict(folder)["different"] == self.size

@@ -29,7 +29,9 @@ class Workload:
         raise NotImplementedError
 
     def reset(self, folder):
-        pass
+        """Puts back the database, if set_up() has saved it."""
+        if (folder / "before.duckdb").exists():
+            restore_database(folder)
 
     def check(self, folder):
         raise NotImplementedError
@@ -67,10 +69,14 @@ def restore_database(folder):
     shutil.copy(folder / "before.duckdb", folder / "bench.duckdb")
 
 
+def artifact(folder, name):
+    return json.loads((folder / "target" / name).read_bytes())
+
+
 def assert_all_ran(folder, count):
     """The SQL alone leaves no results."""
-    if (artifact := folder / "target/run_results.json").exists():
-        results = json.loads(artifact.read_bytes())["results"]
+    if (folder / "target/run_results.json").exists():
+        results = artifact(folder, "run_results.json")["results"]
         assert len(results) == count and {result["status"] for result in results} <= {"success", "pass"}
 
 
@@ -93,7 +99,7 @@ class Parse(Workload):
         shutil.rmtree(folder / "target", ignore_errors=True)
 
     def check(self, folder):
-        assert len(json.loads((folder / "target/manifest.json").read_bytes())["nodes"]) == 3 * self.size
+        assert len(artifact(folder, "manifest.json")["nodes"]) == 3 * self.size
 
 
 class OneModel(Parse):
@@ -200,7 +206,7 @@ class Plan(Rebuild):
     base, floor = Rebuild, 5
 
     def check(self, folder):
-        nodes = json.loads((folder / "target/plan.json").read_bytes())["nodes"]
+        nodes = artifact(folder, "plan.json")["nodes"]
         assert len(nodes) == self.size and [column["name"] for column in nodes[0]["columns"]["added"]] == ["more"]
 
 
@@ -264,9 +270,6 @@ class Increment(Workload):
         )
         save_database(folder)
 
-    def reset(self, folder):
-        restore_database(folder)
-
     def check(self, folder):
         expected = (self.size + self.half, self.size + 3 * self.half)
         assert ask(folder, "select count(*), sum(amount) from events") == expected
@@ -304,7 +307,7 @@ class Verify(FullRefresh):
         FLOWSTONE.run(folder, "run")
 
     def check(self, folder):
-        (result,) = json.loads((folder / "target/verify.json").read_bytes())["results"]
+        (result,) = artifact(folder, "verify.json")["results"]
         assert [result[key] for key in ("status", "missing", "extra", "different", "pending")] == ["match", 0, 0, 0, 0]
 
     def statements(self, folder):
